@@ -1,0 +1,82 @@
+// `holders`: finds which processes have the given character devices open, under any path.
+//
+// Request:  device   MAJOR MINOR       all of these first
+//           process  PID
+// Answer:   holds    PID MAJOR MINOR   once per process and device
+//           denied   PID ERRNO         its descriptors could not be listed
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+struct device {
+  unsigned major, minor;
+  unsigned long last_holder;
+};
+
+static struct device *devices;
+static size_t device_count;
+
+// An O_PATH descriptor passed no check and gives no use. Its link shows neither r nor w.
+static bool is_path_only(int dir, const char *fd) {
+  struct stat link;
+  if (fstatat(dir, fd, &link, AT_SYMLINK_NOFOLLOW) != 0) return true;  // closed since
+  if (link.st_mode & (S_IRUSR | S_IWUSR)) return false;
+  char path[NAME_MAX + 16], text[128] = "";
+  snprintf(path, sizeof path, "../fdinfo/%s", fd);
+  int info = openat(dir, path, O_RDONLY);
+  if (info < 0) return true;
+  bool was_read = read(info, text, sizeof text - 1) > 0;
+  close(info);
+  unsigned flags;
+  return was_read && sscanf(text, "pos: %*s flags: %o", &flags) == 1 && (flags & O_PATH);
+}
+
+static void look_at(int dir, const char *fd, unsigned long pid) {
+  // DONT_SYNC answers from the cached inode, so a dead NFS or FUSE server is never asked.
+  struct statx file;
+  if (statx(dir, fd, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE, &file) != 0) return;
+  if (!S_ISCHR(file.stx_mode)) return;
+  for (struct device *d = devices; d < devices + device_count; d++) {
+    if (d->major != file.stx_rdev_major || d->minor != file.stx_rdev_minor) continue;
+    if (d->last_holder == pid || is_path_only(dir, fd)) return;
+    d->last_holder = pid;
+    printf("holds\t%lu\t%u\t%u\n", pid, d->major, d->minor);
+  }
+}
+
+static void scan(unsigned long pid) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%lu/fd", pid);
+  DIR *fds = opendir(path);
+  if (!fds) {
+    if (errno != ENOENT && errno != ESRCH) printf("denied\t%lu\t%d\n", pid, errno);
+    return;
+  }
+  for (struct dirent *fd; (fd = readdir(fds));) {
+    if (fd->d_name[0] != '.') look_at(dirfd(fds), fd->d_name, pid);
+  }
+  closedir(fds);
+}
+
+int run_holders(void) {
+  for (char *line; (line = next_line());) {
+    const char *kind = take_word(&line);
+    if (strcmp(kind, "process") == 0) {
+      scan(take_number(&line, INT_MAX));
+    } else if (strcmp(kind, "device") == 0) {
+      devices = grow(devices, device_count, sizeof *devices);
+      devices[device_count].major = (unsigned)take_number(&line, UINT_MAX);
+      devices[device_count++].minor = (unsigned)take_number(&line, UINT_MAX);
+    } else {
+      bad_request("unknown line");
+    }
+  }
+  return 0;
+}

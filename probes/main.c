@@ -1,0 +1,20 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "probe.h"
+
+int main(int argc, char **argv) {
+  // SIGTERM, not SIGKILL: `reach` holds it back until its child has left the job.
+  if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0) die("prctl");
+  // Whole lines only, so that an answer cut short is still worth what it says.
+  setvbuf(stdout, NULL, _IOLBF, 1 << 16);
+
+  const char *command = argc == 2 ? argv[1] : "";
+  if (strcmp(command, "reach") == 0) return run_reach();
+  if (strcmp(command, "programs") == 0) return run_programs();
+  if (strcmp(command, "holders") == 0) return run_holders();
+  fputs("usage: gpu-audit-probe reach|programs|holders <REQUEST (gpu-audit runs this)\n", stderr);
+  return 2;
+}

@@ -1,0 +1,126 @@
+// `programs`: lists and dumps the device programs of cgroups. It only reads.
+//
+// Request:  cgroup   DIR
+// Answer:   program  ID ERRNO TAG NAME CODE      once per id, before its first mention
+//           cgroup   ERRNO FLAGS ATTACHED EFFECTIVE     one per request line; ids with commas
+// TAG and CODE are hexadecimal. CODE is empty where the kernel withholds it.
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+#define MAX_PROGRAMS 1024
+#define MAX_CODE (1 << 20)
+
+struct listing {
+  uint32_t flags, count, ids[MAX_PROGRAMS];
+};
+
+// Always the whole, zeroed union: some kernels write past a shorter one.
+static int bpf(int command, union bpf_attr *attr) {
+  return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
+}
+
+static int list(int cgroup, uint32_t flags, struct listing *listing) {
+  union bpf_attr attr;
+  memset(&attr, 0, sizeof attr);
+  attr.query.target_fd = (uint32_t)cgroup;
+  attr.query.attach_type = BPF_CGROUP_DEVICE;
+  attr.query.query_flags = flags;
+  attr.query.prog_ids = (uintptr_t)listing->ids;
+  attr.query.prog_cnt = MAX_PROGRAMS;
+  if (bpf(BPF_PROG_QUERY, &attr) != 0) return errno;
+  listing->flags = attr.query.attach_flags;
+  listing->count = attr.query.prog_cnt;
+  return 0;
+}
+
+static int describe(uint32_t id, struct bpf_prog_info *info) {
+  union bpf_attr attr;
+  memset(&attr, 0, sizeof attr);
+  attr.prog_id = id;
+  int fd = bpf(BPF_PROG_GET_FD_BY_ID, &attr);
+  if (fd < 0) return errno;
+  memset(&attr, 0, sizeof attr);
+  attr.info.bpf_fd = (uint32_t)fd;
+  attr.info.info_len = sizeof *info;
+  attr.info.info = (uintptr_t)info;
+  int error = bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) == 0 ? 0 : errno;
+  close(fd);
+  return error;
+}
+
+static void print_hex(const uint8_t *bytes, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    putchar("0123456789abcdef"[bytes[i] >> 4]);
+    putchar("0123456789abcdef"[bytes[i] & 15]);
+  }
+}
+
+// Returns false if the program has been replaced since it was listed.
+static bool dump(uint32_t id) {
+  static uint8_t code[MAX_CODE];
+  static uint32_t *seen;
+  static size_t seen_count;
+  for (size_t i = 0; i < seen_count; i++) {
+    if (seen[i] == id) return true;
+  }
+  struct bpf_prog_info info;
+  memset(&info, 0, sizeof info);
+  info.xlated_prog_len = MAX_CODE;
+  info.xlated_prog_insns = (uintptr_t)code;
+  int error = describe(id, &info);
+  if (error == ENOENT) return false;
+  if (!error && info.xlated_prog_len > MAX_CODE) error = E2BIG;
+
+  printf("program\t%u\t%d\t", id, error);
+  print_hex(info.tag, sizeof info.tag);
+  printf("\t%.*s\t", (int)sizeof info.name, info.name);  // the kernel allows only [A-Za-z0-9_.]
+  // For blinded code that it won't show, the kernel reports success and clears the pointer.
+  if (!error && info.xlated_prog_insns) print_hex(code, info.xlated_prog_len);
+  putchar('\n');
+  seen = grow(seen, seen_count, sizeof *seen);
+  seen[seen_count++] = id;
+  return true;
+}
+
+static int read_cgroup(int cgroup, struct listing *attached, struct listing *effective) {
+  int error = list(cgroup, 0, attached);
+  if (!error) error = list(cgroup, BPF_F_QUERY_EFFECTIVE, effective);
+  if (error) return error;
+  bool whole = true;
+  for (uint32_t i = 0; i < attached->count; i++) whole &= dump(attached->ids[i]);
+  for (uint32_t i = 0; i < effective->count; i++) whole &= dump(effective->ids[i]);
+  return whole ? 0 : EAGAIN;
+}
+
+static void print_ids(const struct listing *listing) {
+  putchar('\t');
+  for (uint32_t i = 0; i < listing->count; i++) printf(i ? ",%u" : "%u", listing->ids[i]);
+}
+
+int run_programs(void) {
+  for (char *line; (line = next_line());) {
+    if (strcmp(take_word(&line), "cgroup") != 0) bad_request("unknown line");
+    static struct listing attached, effective;
+    int cgroup = open(take_path(&line), O_RDONLY | O_DIRECTORY);
+    int error = cgroup < 0 ? errno : EAGAIN;
+    // Slurm replaces a job's program whenever a step starts.
+    for (int tries = 0; cgroup >= 0 && error == EAGAIN && tries < 3; tries++) {
+      error = read_cgroup(cgroup, &attached, &effective);
+    }
+    if (cgroup >= 0) close(cgroup);
+    if (error) attached.flags = attached.count = effective.count = 0;
+    printf("cgroup\t%d\t%u", error, attached.flags);
+    print_ids(&attached);
+    print_ids(&effective);
+    putchar('\n');
+  }
+  return 0;
+}

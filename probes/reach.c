@@ -1,0 +1,250 @@
+// `reach`: tries every device node from inside each place, with that place's credentials.
+//
+// Request:  budget   MILLISECONDS
+//           outside  CGROUP_DIR                  one per hierarchy: a cgroup outside every job
+//           node     PATH MAY_OPEN
+//           missing  MAJOR MINOR MODE UID GID    a node that does not exist yet
+//           place    UID GID GROUPS MAY_OPEN HAS_ROOM CGROUP_DIR...
+// Answer:   one line per place, in order, until the budget is spent:
+//           done     MICROSECONDS_INSIDE RESULT...   per node: CALL,READ,WRITE,BOTH (errno values)
+//           refused  STEP ERRNO                      nothing was tried
+//           lost     killed|overdue
+//
+// A job at its memory limit is OOM-killed for one page. So a child gets ready outside, is moved in
+// by its parent, makes only calls that it has rehearsed, exits and is reaped at once.
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+#define NR_FACCESSAT2 439
+#define MAX_ID (UINT_MAX - 1)  // -1 would mean "stay root"
+#define HIERARCHIES 2
+#define PLACE_US 1000000
+#define CONTROL_US 2000000
+#define REAP_US 200000
+
+enum call { OPEN, FACCESSAT2, ACCESS };
+static const char *const CALL_NAMES[] = {"open", "faccessat2", "access"};
+
+struct place {
+  uid_t uid;
+  gid_t gid, *groups;
+  size_t group_count, cgroup_count;
+  bool may_open, has_room;
+  const char *cgroups[HIERARCHIES];
+};
+
+struct result {
+  enum call call;
+  int errors[3];
+};
+
+static struct node *nodes;
+static struct place *places;
+static struct result *results;  // shared with the child
+static size_t node_count, place_count, outside_count;
+static int outside[HIERARCHIES];
+static enum call check_call;
+
+// Raw system calls: libc's faccessat() and eaccess() may answer from the file modes alone.
+static int try_node(const struct node *node, enum call call, int way) {
+  static const int open_flags[] = {O_RDONLY, O_WRONLY, O_RDWR};
+  static const int masks[] = {R_OK, W_OK, R_OK | W_OK};
+  long done;
+  if (call == OPEN) {
+    done = syscall(SYS_openat, node->dir_fd, node->path, open_flags[way] | O_NOCTTY);
+    if (done >= 0) syscall(SYS_close, done);
+  } else if (call == FACCESSAT2) {
+    done = syscall(NR_FACCESSAT2, node->dir_fd, node->path, masks[way], AT_EACCESS);
+  } else {
+    done = syscall(SYS_faccessat, node->dir_fd, node->path, masks[way]);
+  }
+  return done < 0 ? errno : 0;
+}
+
+static void try_nodes(bool may_open) {
+  for (size_t i = 0; i < node_count; i++) {
+    results[i].call = may_open && nodes[i].may_open ? OPEN : check_call;
+    for (int way = 0; way < 3; way++) {
+      results[i].errors[way] = try_node(&nodes[i], results[i].call, way);
+    }
+  }
+}
+
+// While the real and saved ids stay root's, the job's owner can neither signal nor trace us.
+// access() answers for the real ids, so a kernel without faccessat2 needs them all changed.
+static bool take_credentials(const struct place *place) {
+  uid_t uid = check_call == ACCESS ? place->uid : (uid_t)-1;
+  gid_t gid = check_call == ACCESS ? place->gid : (gid_t)-1;
+  return setgroups(place->group_count, place->groups) == 0 &&
+         setresgid(gid, place->gid, gid) == 0 && setresuid(uid, place->uid, uid) == 0 &&
+         prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+static _Noreturn void be_probe(const struct place *place, pid_t parent, int ready, int go) {
+  // Faults in every page now. If it is refused, the rehearsal still touches all that matter.
+  (void)mlockall(MCL_CURRENT);
+  if (!take_credentials(place)) _exit(errno);
+  die_with_parent(parent);
+  try_nodes(false);
+  char byte = 0;
+  if (syscall(SYS_write, ready, &byte, 1) != 1 || syscall(SYS_read, go, &byte, 1) != 1)
+    _exit(EPIPE);
+  try_nodes(place->may_open && place->has_room);
+  for (;;) syscall(SYS_exit_group, 0);
+}
+
+// Out first, then killed: a process stuck inside a job makes Slurm drain the node.
+static int evict(pid_t child) {
+  for (size_t i = 0; i < outside_count; i++) (void)move_process(outside[i], child);
+  kill(child, SIGKILL);
+  int status = 0;
+  await_exit(child, &status, now_us() + REAP_US);
+  return status;
+}
+
+// The parent moves the child: before Linux 5.16 the writer's current ids must be root's.
+static int move_in(const struct place *place, pid_t child) {
+  int fds[HIERARCHIES], error = 0;
+  for (size_t i = 0; i < place->cgroup_count; i++) {
+    if ((fds[i] = open_cgroup(place->cgroups[i])) < 0) error = errno;
+  }
+  for (size_t i = 0; i < place->cgroup_count; i++) {
+    if (!error && move_process(fds[i], child) != 0) error = errno;
+    if (fds[i] >= 0) close(fds[i]);
+  }
+  return error;
+}
+
+static void print_results(long long inside_us) {
+  printf("done\t%lld", inside_us);
+  for (const struct result *r = results; r < results + node_count; r++) {
+    printf("\t%s,%d,%d,%d", CALL_NAMES[r->call], r->errors[0], r->errors[1], r->errors[2]);
+  }
+  putchar('\n');
+}
+
+static void escort(const struct place *place, pid_t child, int ready, int go) {
+  long long deadline = now_us() + PLACE_US;
+  if (!await_byte(ready, deadline)) {
+    int status = evict(child);
+    printf("refused\tprepare\t%d\n", WIFEXITED(status) && status ? WEXITSTATUS(status) : ETIMEDOUT);
+    return;
+  }
+  long long entered = now_us();
+  int status, error = move_in(place, child);
+  if (error) {
+    evict(child);
+    printf("refused\tjoin\t%d\n", error);
+  } else if (write(go, "", 1) != 1 || !await_exit(child, &status, deadline)) {
+    evict(child);
+    puts("lost\toverdue");
+  } else if (status != 0) {
+    puts("lost\tkilled");
+  } else {
+    print_results(now_us() - entered);
+  }
+}
+
+static void probe(const struct place *place) {
+  if (check_call == ACCESS && !place->has_room) {  // access() allocates credentials
+    printf("refused\troom\t%d\n", ENOMEM);
+    return;
+  }
+  // Fresh memory each time: a lost child that wakes late can't write into another's results.
+  size_t size = (node_count + 1) * sizeof *results;
+  results = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  int ready[2], go[2];
+  if (results == MAP_FAILED || pipe(ready) != 0 || pipe(go) != 0) die("probe");
+
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  pid_t parent = getpid(), child = fork_child();
+  if (child == 0) be_probe(place, parent, ready[1], go[0]);
+  close(ready[1]);
+  escort(place, child, ready[0], go[1]);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+
+  close(ready[0]);
+  close(go[0]);
+  close(go[1]);
+  munmap(results, size);
+}
+
+static void read_place(char *line) {
+  places = grow(places, place_count, sizeof *places);
+  struct place *place = &places[place_count++];
+  place->uid = (uid_t)take_number(&line, MAX_ID);
+  place->gid = (gid_t)take_number(&line, MAX_ID);
+  for (char *groups = take_word(&line); groups && *groups;) {
+    place->groups = grow(place->groups, place->group_count, sizeof(gid_t));
+    place->groups[place->group_count++] = (gid_t)parse_number(strsep(&groups, ","), MAX_ID);
+  }
+  place->may_open = take_number(&line, 1);
+  place->has_room = take_number(&line, 1);
+  while (line) {
+    if (place->cgroup_count == HIERARCHIES) bad_request("too many cgroups");
+    place->cgroups[place->cgroup_count++] = take_path(&line);
+  }
+}
+
+static struct node read_node(const char *kind, char *line, bool outside_jobs) {
+  if (strcmp(kind, "node") == 0) {
+    const char *path = take_path(&line);
+    return (struct node){AT_FDCWD, path, take_number(&line, 1) && outside_jobs};
+  }
+  if (strcmp(kind, "missing") != 0) bad_request("unknown line");
+  unsigned numbers[5];
+  for (int i = 0; i < 5; i++) numbers[i] = (unsigned)take_number(&line, MAX_ID);
+  return stand_in(makedev(numbers[0], numbers[1]), numbers[2] & 0777, numbers[3], numbers[4]);
+}
+
+// The auditor may itself run in a job, or in a cgroup that denies the GPUs.
+static bool step_outside(char *line) {
+  if (outside_count == HIERARCHIES) bad_request("too many cgroups");
+  int fd = outside[outside_count++] = open_cgroup(take_path(&line));
+  return fd >= 0 && move_process(fd, getpid()) == 0;
+}
+
+int run_reach(void) {
+  long long budget = 0, started = now_us();
+  bool outside_jobs = true;
+  for (char *line; (line = next_line());) {
+    const char *kind = take_word(&line);
+    if (strcmp(kind, "budget") == 0) {
+      budget = 1000LL * (long long)take_number(&line, INT_MAX);
+    } else if (strcmp(kind, "outside") == 0) {
+      outside_jobs &= step_outside(line);
+    } else if (strcmp(kind, "place") == 0) {
+      read_place(line);
+    } else {
+      nodes = grow(nodes, node_count, sizeof *nodes);
+      nodes[node_count++] = read_node(kind, line, outside_jobs);
+    }
+  }
+  sigset_t exited;
+  sigemptyset(&exited);
+  sigaddset(&exited, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &exited, NULL);
+  signal(SIGCHLD, SIG_DFL);
+  check_call = syscall(NR_FACCESSAT2, AT_FDCWD, "/", F_OK, AT_EACCESS) == 0 ? FACCESSAT2 : ACCESS;
+
+  long long patience = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
+  pid_t control = start_control(nodes, node_count, now_us() + patience);
+  for (size_t i = 0; i < place_count && now_us() < started + budget; i++) probe(&places[i]);
+  if (control) evict(control);
+  return 0;
+}

@@ -1,0 +1,259 @@
+package gpuaudit.audit;
+
+import gpuaudit.gpu.Nvidia;
+import gpuaudit.host.Accounts;
+import gpuaudit.host.CgroupMounts;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.Proc;
+import gpuaudit.host.ProcessTable;
+import gpuaudit.host.Self;
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Evidence;
+import gpuaudit.model.Holder;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.Problem;
+import gpuaudit.probe.OpenNodes;
+import gpuaudit.scheduler.Answers;
+import gpuaudit.scheduler.Scene;
+import gpuaudit.scheduler.Scheduler;
+import gpuaudit.scheduler.Survey;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One look at the node: it runs the collectors in order, and gathers what they saw. */
+final class Look {
+  /** Daemons of systems whose allocations only a declared record can give us. */
+  private static final Pattern OTHER_SYSTEMS =
+      Pattern.compile(
+          "condor_startd|sge_execd|pbs_mom|sbatchd|flux-broker.*|kubelet|containerd-shim|conmon");
+
+  /**
+   * The outcome of a look.
+   *
+   * @param ran false if it failed before it could judge anything, which no waiver may hide
+   */
+  record Sight(Evidence evidence, Subject subject, List<String> notes, boolean ran) {}
+
+  private final Scan.Request request;
+  private final List<Scheduler> schedulers;
+  private final Answers answers;
+  private final Accounts accounts;
+  private final List<Problem> problems = new ArrayList<>();
+  private Inventory inventory = Inventory.EMPTY;
+  private @Nullable Inventory named;
+
+  Look(Scan.Request request, List<Scheduler> schedulers, Answers answers, Accounts accounts) {
+    this.request = request;
+    this.schedulers = schedulers;
+    this.answers = answers;
+    this.accounts = accounts;
+  }
+
+  /** It never throws: whatever goes wrong is in the evidence, with what had been learned. */
+  Sight take(Set<String> doubted, Deadline deadline) {
+    try {
+      Future<ProcessTable> processes = Deadline.start(ProcessTable::read);
+      inventory = Nvidia.inventory(deadline.share(0.5), false);
+      if (inventory.gpus().isEmpty()) {
+        return new Sight(
+            Evidence.incomplete(request.probe(), inventory, List.of()),
+            Subject.NODE,
+            List.of(),
+            true);
+      }
+      if (!Self.isRoot()) {
+        return failed(
+            Problem.onNode(
+                "not-root",
+                "The audit needs root, to enter jobs' cgroups and read their policies.",
+                "Run it through sudo, or have cron run it and read the result with `check"
+                    + " --from`."));
+      }
+      ProcessTable table = deadline.await("reading the process list", processes);
+      CgroupMounts mounts = deadline.call("reading the cgroup mounts", CgroupMounts::read);
+      Deadline asking = deadline.share(0.65);
+      return examine(
+          new Scene(
+              inventory,
+              () -> withMigUuids(asking),
+              table,
+              mounts,
+              accounts,
+              answers,
+              doubted,
+              asking),
+          deadline);
+    } catch (IOException e) {
+      return failed(
+          Problem.onNode(
+              "scan-failed",
+              "The audit could not finish: " + HostFiles.reason(e) + ".",
+              "If it ran out of time, look for a hung driver or file system, or raise --timeout."));
+    }
+  }
+
+  private Sight failed(Problem problem) {
+    return new Sight(
+        Evidence.incomplete(request.probe(), inventory, List.of(problem)),
+        Subject.NODE,
+        List.of(),
+        false);
+  }
+
+  private Sight examine(Scene scene, Deadline deadline) throws IOException {
+    Future<OpenNodes> open = Deadline.start(() -> openNodes(scene, deadline.share(0.9)));
+    List<Survey> surveys = survey(scene);
+    Bystanders bystanders =
+        new Bystanders(
+            scene.processes(),
+            accounts,
+            scene.mounts(),
+            request.settings().exempt(),
+            deadline.share(0.3));
+    Census census = new Census(scene.until(deadline.share(0.4)), bystanders, surveys);
+    census.focusOn(request.focus());
+
+    Observer observer =
+        new Observer(census.places(), inventory, scene.mounts(), request.probe(), deadline);
+    Observer.Seen seen;
+    try {
+      seen = observer.observe(deadline);
+    } finally {
+      schedulers.forEach(scheduler -> scheduler.tidy(observer.entered(), deadline));
+    }
+    List<Holder> holders = holders(scene, census, open, deadline);
+
+    surveys.forEach(survey -> problems.addAll(survey.problems()));
+    problems.addAll(census.problems());
+    Evidence evidence =
+        new Evidence(
+            request.probe(),
+            scene.mounts().layout(),
+            inventory,
+            surveys.stream().map(Survey::facts).toList(),
+            census.jobs(),
+            census.passing(),
+            seen.observations(),
+            seen.programs(),
+            holders,
+            surveys.stream().flatMap(survey -> survey.diagnoses().stream()).toList(),
+            List.copyOf(problems));
+    // A job whose every place has gone since the process list was read has ended.
+    Set<String> ended = new HashSet<>(census.passing());
+    observer.places().forEach(place -> ended.addAll(Stream.ofNullable(place.job()).toList()));
+    seen.observations().forEach(observation -> ended.remove(observation.place().job()));
+    List<String> notes =
+        bystanders.unknownNames().stream()
+            .map(name -> "The exempt " + name + " is not known on this node.")
+            .toList();
+    return new Sight(evidence.without(ended), census.subject(), notes, true);
+  }
+
+  private List<Survey> survey(Scene scene) {
+    List<Future<Optional<Survey>>> running =
+        schedulers.stream()
+            .map(
+                scheduler ->
+                    Deadline.start(
+                        () -> scheduler.survey(scene.until(scene.deadline().share(0.95)))))
+            .toList();
+    List<Survey> surveys = new ArrayList<>();
+    for (Future<Optional<Survey>> each : running) {
+      try {
+        scene.deadline().await("asking a scheduler about its jobs", each).ifPresent(surveys::add);
+      } catch (IOException e) {
+        problems.add(
+            Problem.onNode(
+                "scheduler-failed",
+                "Jobs may have been missed: " + HostFiles.reason(e) + ".",
+                "Check that the scheduler's files and commands answer on this node."));
+      }
+    }
+    if (!problems.isEmpty()) {
+      return List.of(); // that scheduler's jobs would look like processes outside every job
+    }
+    if (surveys.isEmpty()) {
+      scene.processes().all().stream()
+          .filter(
+              process ->
+                  !accounts.isOrdinary(process.realUid())
+                      && OTHER_SYSTEMS.matcher(process.name()).matches())
+          .findFirst()
+          .ifPresent(
+              daemon ->
+                  problems.add(
+                      Problem.onNode(
+                          "no-scheduler",
+                          daemon.name() + " runs here, and its allocations can't be read.",
+                          "Have a prolog declare each job's GPUs in /run/gpu-audit/allocations.")));
+    }
+    return surveys;
+  }
+
+  private OpenNodes openNodes(Scene scene, Deadline deadline) {
+    List<DeviceNode> nodes =
+        inventory.nodes().stream()
+            .filter(
+                node -> node.role() == DeviceNode.Role.GPU || node.role() == DeviceNode.Role.MIG)
+            .toList();
+    Collection<Proc> all = scene.processes().all();
+    Set<Integer> users =
+        all.stream()
+            .filter(process -> accounts.isOrdinary(process.realUid()))
+            .map(Proc::tid)
+            .collect(Collectors.toSet());
+    return OpenNodes.find(
+        nodes,
+        all.stream()
+            .filter(process -> process.pid() != Self.pid() && !Census.isProbe(process))
+            .map(Proc::tid)
+            .toList(),
+        users,
+        deadline);
+  }
+
+  private List<Holder> holders(
+      Scene scene, Census census, Future<OpenNodes> search, Deadline deadline) {
+    OpenNodes open;
+    try {
+      open = deadline.await("the search", search);
+    } catch (IOException e) {
+      open = new OpenNodes(Map.of(), HostFiles.reason(e));
+    }
+    if (open.failure() != null) {
+      problems.add(
+          Problem.onNode(
+              "holders-unknown",
+              "Not every process's open files could be checked: " + open.failure() + ".",
+              "Look for a hung file system, or raise --timeout."));
+    }
+    Map<Integer, List<String>> held = open.byThread();
+    return scene.processes().all().stream()
+        .filter(process -> held.containsKey(process.tid()))
+        .map(process -> census.holder(process, held.getOrDefault(process.tid(), List.of())))
+        .toList();
+  }
+
+  private synchronized Inventory withMigUuids(Deadline deadline) {
+    if (named == null) {
+      try {
+        named = Nvidia.inventory(deadline.share(0.5), true);
+      } catch (IOException e) {
+        named = inventory;
+      }
+    }
+    return named;
+  }
+}

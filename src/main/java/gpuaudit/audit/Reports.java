@@ -1,0 +1,62 @@
+package gpuaudit.audit;
+
+import gpuaudit.host.Machine;
+import gpuaudit.host.Self;
+import gpuaudit.model.Evidence;
+import gpuaudit.model.Finding;
+import gpuaudit.model.HostFacts;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.ProbeMode;
+import gpuaudit.model.Report;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Status;
+import gpuaudit.model.TestCase;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+
+/** Stamps reports with the version and the time. */
+public final class Reports {
+  private Reports() {}
+
+  static Report of(
+      HostFacts host,
+      long millis,
+      Status status,
+      String summary,
+      List<JobResult> jobs,
+      List<Finding> findings,
+      List<String> notes,
+      List<TestCase> cases,
+      Evidence evidence) {
+    return new Report(
+        Report.SCHEMA,
+        Self.version(),
+        host,
+        Instant.now().truncatedTo(ChronoUnit.SECONDS).toString(),
+        millis,
+        status,
+        summary,
+        jobs,
+        findings,
+        notes,
+        cases,
+        evidence);
+  }
+
+  /** A valid report of an audit that could not run. */
+  public static Report ofFailure(String cause, String message, String fix) {
+    Finding finding = Finding.of(Rule.UNVERIFIED, cause).saying(message, fix);
+    return of(
+        Machine.brief(),
+        0,
+        Status.UNKNOWN,
+        message,
+        List.of(),
+        List.of(finding),
+        List.of(),
+        List.of(),
+        Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
+  }
+}

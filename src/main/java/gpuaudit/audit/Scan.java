@@ -1,0 +1,158 @@
+package gpuaudit.audit;
+
+import gpuaudit.host.Accounts;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Machine;
+import gpuaudit.model.Finding;
+import gpuaudit.model.HostFacts;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.ProbeMode;
+import gpuaudit.model.Report;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import gpuaudit.model.Status;
+import gpuaudit.rules.Judge;
+import gpuaudit.rules.Waivers;
+import gpuaudit.scheduler.Answers;
+import gpuaudit.scheduler.Scheduler;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+
+/** The audit of one node: look, judge, look again if anything was found, and report. */
+public final class Scan {
+  /** Lets a job that was caught in the middle of starting or ending get past that. */
+  private static final long SETTLE_MILLIS = 100;
+
+  /**
+   * What to audit, and how.
+   *
+   * @param describeHost add the operating system and the hardware, which takes a moment
+   */
+  public record Request(Focus focus, ProbeMode probe, Settings settings, boolean describeHost) {}
+
+  /** A report, and what in it was asked about. */
+  public record Result(Report report, Subject subject) {}
+
+  private final Request request;
+  private final Answers answers;
+  private final List<Scheduler> schedulers = Schedulers.all();
+  private final Accounts accounts = new Accounts();
+
+  public Scan(Request request, Answers answers) {
+    this.request = request;
+    this.answers = answers;
+  }
+
+  /** A scan that asks every question afresh. */
+  public static Result run(Request request, Deadline deadline) {
+    return new Scan(request, new Answers()).run(deadline);
+  }
+
+  public Result run(Deadline deadline) {
+    long start = System.nanoTime();
+    Future<HostFacts> host =
+        Deadline.start(request.describeHost() ? Machine::detailed : Machine::brief);
+    Look.Sight sight = look(Set.of(), deadline.share(0.6));
+    Judge judge = new Judge(sight.evidence());
+    List<Finding> findings = findings(judge, sight);
+
+    boolean aboutProcesses =
+        ranked(findings, sight).findings().stream()
+            .anyMatch(
+                finding ->
+                    finding.status() != Status.OK
+                        && (finding.job() != null || !finding.pids().isEmpty()));
+    if (aboutProcesses) {
+      SecondLook again = new SecondLook(findings);
+      deadline.pause(SETTLE_MILLIS);
+      sight = look(again.doubted(), deadline);
+      judge = new Judge(sight.evidence());
+      findings = findings(judge, sight);
+      Set<String> inFlux = again.inFlux(findings);
+      if (!inFlux.isEmpty()) {
+        // Judged anew: a fault that only these jobs showed is now one that no job shows.
+        judge = new Judge(sight.evidence().without(inFlux));
+        findings = findings(judge, sight);
+      }
+      findings = again.confirmed(findings);
+    }
+    return new Result(
+        report(
+            sight,
+            judge,
+            findings,
+            hostFacts(host, deadline),
+            (System.nanoTime() - start) / 1_000_000),
+        sight.subject());
+  }
+
+  private Look.Sight look(Set<String> doubted, Deadline deadline) {
+    return new Look(request, schedulers, answers, accounts).take(doubted, deadline);
+  }
+
+  private List<Finding> findings(Judge judge, Look.Sight sight) {
+    Stream<Finding> onInventory =
+        sight.ran() ? judge.inventoryFindings(request.settings()).stream() : Stream.of();
+    return Stream.concat(judge.findings().stream(), onInventory)
+        .filter(sight.subject()::includes)
+        .toList();
+  }
+
+  private Waivers ranked(List<Finding> findings, Look.Sight sight) {
+    return Waivers.apply(
+        findings,
+        sight.ran() ? request.settings() : Settings.DEFAULT,
+        LocalDate.now(ZoneId.systemDefault()));
+  }
+
+  private Report report(
+      Look.Sight sight, Judge judge, List<Finding> found, HostFacts host, long millis) {
+    Subject subject = sight.subject();
+    List<Finding> findings = new ArrayList<>(found);
+    if (findings.isEmpty()
+        && subject.job() != null
+        && judge.results(found).stream().noneMatch(job -> subject.includesJob(job.id()))) {
+      findings.add(
+          Finding.of(Rule.UNVERIFIED, "not-found")
+              .saying(
+                  "Job " + subject.job() + " ended or changed during the scan.", "Scan again."));
+    }
+    Waivers ranked = ranked(findings, sight);
+    List<JobResult> jobs =
+        judge.results(ranked.findings()).stream()
+            .filter(job -> subject.includesJob(job.id()))
+            .toList();
+    List<String> notes =
+        Stream.of(
+                Summary.notes(judge.evidence(), jobs),
+                sight.notes(),
+                subject.equals(Subject.NODE) ? ranked.notes() : List.<String>of())
+            .flatMap(List::stream)
+            .toList();
+    return Reports.of(
+        host,
+        millis,
+        ranked.status(),
+        Summary.of(jobs, ranked.findings(), judge.evidence()),
+        jobs,
+        ranked.findings(),
+        notes,
+        List.of(),
+        judge.evidence());
+  }
+
+  private static HostFacts hostFacts(Future<HostFacts> host, Deadline deadline) {
+    try {
+      return deadline.atMost(Duration.ofSeconds(1)).await("describing the host", host);
+    } catch (IOException e) {
+      return Machine.brief();
+    }
+  }
+}

@@ -1,0 +1,170 @@
+package gpuaudit.bpf;
+
+import gpuaudit.model.Access;
+import gpuaudit.model.DeviceRule;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Turns a device program back into rules, of which the first that matches decides.
+ *
+ * <p>It matches no patterns. It sweeps the whole space of device numbers with the {@link
+ * Interpreter}, one run for each stretch that the program can't tell apart, and then writes the
+ * rules from the most general up, each only where those before it would be wrong. So the rules are
+ * exact for any program that only compares the major and the minor with constants.
+ */
+public final class Decompiler {
+  private static final long MAJORS = 1 << 12;
+  private static final long MINORS = 1 << 20;
+
+  /** About a second of work; Slurm's program for 56 MIG instances takes a hundredth of it. */
+  private static final long MAX_STEPS = 100_000_000;
+
+  private static final String TYPES = "cb";
+  private static final List<Access> WAYS = List.of(Access.values());
+
+  /** A stretch of minors, with the answer and the exit taken for each type and access. */
+  private record Cell(DeviceRule.Range minors, boolean[] allowed, int[] exits) {}
+
+  private record Row(DeviceRule.Range majors, List<Cell> cells) {
+    Cell last() {
+      return cells.get(cells.size() - 1);
+    }
+  }
+
+  private final Interpreter program;
+
+  private Decompiler(String hex) {
+    program = new Interpreter(hex);
+  }
+
+  public static List<DeviceRule> rules(String hex) throws Undecidable {
+    return new Decompiler(hex).decompile();
+  }
+
+  private List<DeviceRule> decompile() throws Undecidable {
+    Row anyMajor = sweep(MAJORS - 1, List.of());
+    List<DeviceRule> general = rulesOf(new Row(DeviceRule.Range.ANY, anyMajor.cells()), List.of());
+    List<DeviceRule> rules = new ArrayList<>();
+    for (long major = 0; major < MAJORS; ) {
+      Row row = sweep(major, anyMajor.cells());
+      rules.addAll(rulesOf(row, general));
+      major = row.majors().high() + 1;
+    }
+    rules.addAll(general);
+    return List.copyOf(rules);
+  }
+
+  /** Walks up the minors of one major, stopping also wherever one of {@code cuts} begins. */
+  private Row sweep(long major, List<Cell> cuts) throws Undecidable {
+    List<Cell> cells = new ArrayList<>();
+    long nextMajor = MAJORS;
+    for (long minor = 0; minor < MINORS; ) {
+      long nextMinor = MINORS;
+      for (Cell cut : cuts) {
+        nextMinor =
+            cut.minors().low() > minor ? Math.min(nextMinor, cut.minors().low()) : nextMinor;
+      }
+      boolean[] allowed = new boolean[2 * WAYS.size()];
+      int[] exits = new int[allowed.length];
+      for (int lane = 0; lane < allowed.length; lane++) {
+        allowed[lane] =
+            program.allows(
+                TYPES.charAt(lane / WAYS.size()), major, minor, WAYS.get(lane % WAYS.size()));
+        exits[lane] = program.exit();
+        nextMajor = Math.min(nextMajor, program.nextMajor());
+        nextMinor = Math.min(nextMinor, program.nextMinor());
+      }
+      if (program.mixedNumbers()) {
+        throw new Undecidable("it does arithmetic on device numbers, which rules can't express");
+      }
+      if (program.steps() > MAX_STEPS) {
+        throw new Undecidable("it is too large to turn into rules");
+      }
+      cells.add(new Cell(new DeviceRule.Range(minor, nextMinor - 1), allowed, exits));
+      minor = nextMinor;
+    }
+    return new Row(new DeviceRule.Range(major, nextMajor - 1), cells);
+  }
+
+  /** The rules that one row needs in front of {@code general}. */
+  private static List<DeviceRule> rulesOf(Row row, List<DeviceRule> general) {
+    List<DeviceRule> anyMinor = corrections(row, row.last(), DeviceRule.Range.ANY, general);
+    List<DeviceRule> fallback = Stream.concat(anyMinor.stream(), general.stream()).toList();
+    List<DeviceRule> rules = new ArrayList<>();
+    for (Cell cell : row.cells()) {
+      rules.addAll(corrections(row, cell, cell.minors(), fallback));
+    }
+    rules.addAll(anyMinor);
+    return rules;
+  }
+
+  /** Rules for one cell wherever {@code fallback} would answer otherwise. */
+  private static List<DeviceRule> corrections(
+      Row row, Cell cell, DeviceRule.Range minors, List<DeviceRule> fallback) {
+    // A device that the program names is worth a line even if it gets the default answer.
+    boolean oneDevice = row.majors().low() == row.majors().high() && minors.low() == minors.high();
+    List<List<DeviceRule>> byType = new ArrayList<>();
+    for (int type = 0; type < 2; type++) {
+      Map<Access, Boolean> answers = new EnumMap<>(Access.class);
+      Set<Access> wrong = EnumSet.noneOf(Access.class);
+      for (int way = 0; way < WAYS.size(); way++) {
+        int lane = type * WAYS.size() + way;
+        boolean allowed = cell.allowed()[lane];
+        answers.put(WAYS.get(way), allowed);
+        Optional<DeviceRule> deciding =
+            DeviceRule.deciding(
+                fallback,
+                TYPES.charAt(type),
+                row.majors().low(),
+                cell.minors().low(),
+                WAYS.get(way));
+        if (deciding.isEmpty()
+            || deciding.get().allow() != allowed
+            || (oneDevice && cell.exits()[lane] != row.last().exits()[lane])) {
+          wrong.add(WAYS.get(way));
+        }
+      }
+      byType.add(lines(answers, wrong, row.majors(), minors));
+    }
+    if (byType.get(0).equals(byType.get(1))) {
+      return byType.get(0);
+    }
+    return Stream.concat(typed('c', byType.get(0)), typed('b', byType.get(1))).toList();
+  }
+
+  private static List<DeviceRule> lines(
+      Map<Access, Boolean> answers,
+      Set<Access> wrong,
+      DeviceRule.Range majors,
+      DeviceRule.Range minors) {
+    List<DeviceRule> lines = new ArrayList<>();
+    boolean both = answers.getOrDefault(Access.READ_WRITE, false);
+    for (Access way : WAYS) {
+      boolean allow = answers.getOrDefault(way, false);
+      // An rw line also matches r alone and w alone, so they get a line first if they differ.
+      boolean underRw =
+          wrong.contains(Access.READ_WRITE) && (way == Access.READ || way == Access.WRITE);
+      if (underRw ? allow == both : !wrong.contains(way)) {
+        continue;
+      }
+      int last = lines.size() - 1;
+      boolean joins = way == Access.MKNOD && last >= 0 && lines.get(last).allow() == allow;
+      lines.add(
+          new DeviceRule(
+              allow, 'a', majors, minors, way.bits() | (joins ? lines.remove(last).access() : 0)));
+    }
+    return lines;
+  }
+
+  private static Stream<DeviceRule> typed(char type, List<DeviceRule> rules) {
+    return rules.stream()
+        .map(rule -> new DeviceRule(rule.allow(), type, rule.major(), rule.minor(), rule.access()));
+  }
+}

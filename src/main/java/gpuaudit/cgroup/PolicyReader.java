@@ -1,0 +1,174 @@
+package gpuaudit.cgroup;
+
+import gpuaudit.bpf.Decompiler;
+import gpuaudit.bpf.Undecidable;
+import gpuaudit.host.CgroupMounts;
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.RawPath;
+import gpuaudit.model.Cgroups;
+import gpuaudit.model.DeviceRule;
+import gpuaudit.model.Policy;
+import gpuaudit.model.Program;
+import gpuaudit.model.ProgramListing;
+import gpuaudit.model.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Reads the device policies over a set of cgroups, level by level. */
+public final class PolicyReader {
+  /** Levels below this depth are skipped, but for the cgroup itself. Their programs still count. */
+  private static final int MAX_LEVELS = 32;
+
+  private static final String ELSEWHERE = "(a level that is not visible here)";
+  private static final List<String> FLAGS = List.of("none", "override", "multi");
+
+  private final CgroupMounts mounts;
+  private final ProgramListing listing;
+  private final Map<String, List<DeviceRule>> devicesLists = new HashMap<>();
+  private final Map<String, Program> programs = new LinkedHashMap<>();
+
+  /** {@code dump} is called once, with every v2 directory that matters. */
+  public PolicyReader(
+      CgroupMounts mounts, Collection<Cgroups> all, Function<List<String>, ProgramListing> dump) {
+    this.mounts = mounts;
+    listing =
+        dump.apply(
+            all.stream()
+                .flatMap(cgroups -> Stream.ofNullable(cgroups.v2()))
+                .flatMap(path -> levels(path).stream())
+                .distinct()
+                .flatMap(level -> mounts.directory(2, level).stream())
+                .toList());
+  }
+
+  public List<Policy> policiesOf(Cgroups cgroups) {
+    List<Policy> policies = new ArrayList<>();
+    for (int version = 1; version <= 2; version++) {
+      String path = cgroups.in(version);
+      if (path == null) {
+        continue;
+      }
+      try {
+        String dir =
+            mounts
+                .directory(version, path)
+                .orElseThrow(() -> new IOException("it is not mounted here"));
+        policies.add(
+            new Policy(version, path, version == 1 ? v1Levels(path) : v2Levels(path, dir), null));
+      } catch (IOException e) {
+        policies.add(Policy.unreadable(version, path, HostFiles.reason(e)));
+      }
+    }
+    return List.copyOf(policies);
+  }
+
+  /** Each distinct program in the policies returned so far, with its rules. */
+  public List<Program> programs() {
+    return programs.values().stream().map(PolicyReader::decoded).toList();
+  }
+
+  private static Program decoded(Program program) {
+    if (program.problem() != null) {
+      return program;
+    }
+    try {
+      return new Program(
+          program.key(), program.name(), program.code(), Decompiler.rules(program.code()), null);
+    } catch (Undecidable e) {
+      return new Program(
+          program.key(), program.name(), program.code(), List.of(), HostFiles.reason(e));
+    }
+  }
+
+  private List<Policy.Level> v1Levels(String path) throws IOException {
+    List<Policy.Level> levels = new ArrayList<>();
+    for (String level : levels(path)) {
+      Optional<String> dir = mounts.directory(1, level);
+      if (dir.isPresent()) {
+        levels.add(new Policy.Level(level, devicesList(dir.get()), List.of()));
+      }
+    }
+    return levels;
+  }
+
+  private List<DeviceRule> devicesList(String dir) throws IOException {
+    List<DeviceRule> rules = devicesLists.get(dir);
+    if (rules == null) {
+      Path file = RawPath.toPath(dir + "/devices.list");
+      try {
+        rules = Words.split(HostFiles.text(file), '\n').stream().map(DeviceRule::parse).toList();
+      } catch (IllegalArgumentException e) {
+        throw new IOException(file + ": " + e.getMessage(), e);
+      }
+      devicesLists.put(dir, rules);
+    }
+    return rules;
+  }
+
+  private List<Policy.Level> v2Levels(String path, String dir) throws IOException {
+    ProgramListing.Entry own = Objects.requireNonNull(listing.cgroups().get(dir));
+    if (!own.error().equals("OK")) {
+      throw new IOException("its programs could not be listed (" + own.error() + ")");
+    }
+    List<Long> unplaced = new ArrayList<>(own.effective());
+    Deque<Policy.Level> levels = new ArrayDeque<>();
+    List<String> upwards = new ArrayList<>(levels(path));
+    Collections.reverse(upwards);
+    for (String level : upwards) {
+      ProgramListing.Entry entry =
+          mounts.directory(2, level).map(listing.cgroups()::get).orElse(null);
+      if (entry != null) {
+        String flags = FLAGS.get(Math.min(entry.flags() & 3, 2));
+        levels.addFirst(
+            new Policy.Level(
+                level,
+                List.of(),
+                entry.attached().stream()
+                    .map(id -> attachment(id, flags, unplaced.remove(id)))
+                    .toList()));
+      }
+    }
+    if (!unplaced.isEmpty()) {
+      levels.addFirst(
+          new Policy.Level(
+              ELSEWHERE,
+              List.of(),
+              unplaced.stream().map(id -> attachment(id, "unknown", true)).toList()));
+    }
+    return List.copyOf(levels);
+  }
+
+  private Policy.Attachment attachment(Long id, String flags, boolean effective) {
+    Program program = Objects.requireNonNull(listing.programs().get(id));
+    programs.putIfAbsent(program.key(), program);
+    return new Policy.Attachment(id, program.key(), flags, effective);
+  }
+
+  /** "/", "/a" and "/a/b" for "/a/b". */
+  private static List<String> levels(String path) {
+    Set<String> levels =
+        new LinkedHashSet<>(Cgroups.within(path, "/..") ? List.of() : List.of("/"));
+    for (int slash = path.indexOf('/', 1);
+        slash > 0 && levels.size() < MAX_LEVELS;
+        slash = path.indexOf('/', slash + 1)) {
+      levels.add(path.substring(0, slash));
+    }
+    levels.add(path);
+    return List.copyOf(levels);
+  }
+}

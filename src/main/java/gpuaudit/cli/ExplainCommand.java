@@ -1,0 +1,64 @@
+package gpuaudit.cli;
+
+import gpuaudit.audit.Focus;
+import gpuaudit.audit.Scan;
+import gpuaudit.host.Deadline;
+import gpuaudit.model.ProbeMode;
+import gpuaudit.model.Report;
+import gpuaudit.report.TextViews;
+import gpuaudit.rules.Explainer;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "explain",
+    description = "Show step by step how a job, process or cgroup gets its verdict.")
+final class ExplainCommand implements Callable<Integer> {
+  private final Terminal terminal;
+
+  @Parameters(
+      index = "0",
+      paramLabel = "TARGET",
+      description = "A job id, a pid or a cgroup path. Write pid:N if a job has the same number.")
+  private String target = "";
+
+  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = GpuName.HELP)
+  private @Nullable String gpu;
+
+  @Option(names = "--disassemble", description = "Also print each device program's instructions.")
+  private boolean disassemble;
+
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
+  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Timeout timeout = new Timeout(30);
+
+  ExplainCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Deadline deadline = timeout.deadline();
+    Scan.Result result =
+        Scan.run(audit.request(Focus.of(target), output.showsHost(), deadline), deadline);
+    Report report = result.report();
+    if (report.evidence().observations().isEmpty()) {
+      return output.emit(report, terminal); // the report says why there is nothing to explain
+    }
+    Explainer explainer =
+        new Explainer(
+            report, GpuName.resolve(gpu, report.evidence().inventory(), deadline), disassemble);
+    return output.emit(
+        report,
+        terminal,
+        () ->
+            TextViews.explanation(
+                explainer.explain("process " + result.subject().pid(), result.subject()::includes),
+                terminal.style()));
+  }
+}

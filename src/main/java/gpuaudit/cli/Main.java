@@ -1,0 +1,132 @@
+package gpuaudit.cli;
+
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.Self;
+import gpuaudit.model.Status;
+import gpuaudit.report.PluginOutput;
+import gpuaudit.report.Style;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Help;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. Whatever goes wrong ends in exit code 3 and one line, never a stack trace. */
+@Command(
+    name = "gpu-audit",
+    description = "Proves that each job on this node can reach only the GPUs it was given.",
+    synopsisSubcommandLabel = "COMMAND",
+    scope = CommandLine.ScopeType.INHERIT,
+    mixinStandardHelpOptions = true,
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    footer = "%nExit codes: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.")
+public final class Main {
+  private static final int UNKNOWN = Status.UNKNOWN.exitCode();
+
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    System.exit(run(List.of(arguments), Terminal.ofThisProcess()));
+  }
+
+  public static int run(List<String> arguments, Terminal terminal) {
+    String name = arguments.isEmpty() ? "" : arguments.get(0);
+    boolean plugin = name.equals("check");
+    try {
+      int code = execute(commandLine(name, terminal), arguments, terminal, plugin);
+      return terminal.out().checkError()
+          ? fail(terminal, false, "standard output could not be written")
+          : code;
+    } catch (ParameterException e) {
+      String command = e.getCommandLine().getCommandSpec().qualifiedName();
+      List<String> near =
+          e instanceof UnmatchedArgumentException unmatched
+              ? unmatched.getSuggestions()
+              : List.of();
+      return fail(
+          terminal,
+          plugin,
+          e.getMessage()
+              + (near.isEmpty() ? "" : "; did you mean " + near.get(0) + "?")
+              + " (see "
+              + command
+              + " --help)");
+    } catch (IOException e) {
+      return fail(terminal, plugin, HostFiles.reason(e));
+    } catch (Exception | Error e) { // the JVM's own exit code, 1, would read as WARNING
+      return fail(
+          terminal,
+          plugin,
+          "internal error: "
+              + e
+              + " at "
+              + Arrays.stream(e.getStackTrace())
+                  .filter(frame -> frame.getClassName().startsWith("gpuaudit"))
+                  .findFirst()
+                  .map(String::valueOf)
+                  .orElse("an unknown place"));
+    }
+  }
+
+  private static int execute(
+      CommandLine cli, List<String> arguments, Terminal terminal, boolean plugin) throws Exception {
+    ParseResult parsed = cli.parseArgs(arguments.toArray(String[]::new));
+    if (CommandLine.printHelpIfRequested(parsed)) {
+      terminal.out().flush();
+      return plugin ? UNKNOWN : 0; // a plugin that printed its help has not checked anything
+    }
+    if (!parsed.hasSubcommand()) {
+      cli.usage(terminal.err());
+      return UNKNOWN;
+    }
+    Callable<Integer> command = parsed.subcommand().commandSpec().commandLine().getCommand();
+    return command.call();
+  }
+
+  private static CommandLine commandLine(String name, Terminal terminal) {
+    Map<String, Supplier<Callable<Integer>>> commands = new LinkedHashMap<>();
+    commands.put("scan", () -> new ScanCommand(terminal));
+    commands.put("check", () -> new CheckCommand(terminal));
+    commands.put("accept", () -> new AcceptCommand(terminal));
+    commands.put("devices", () -> new DevicesCommand(terminal));
+    commands.put("explain", () -> new ExplainCommand(terminal));
+    commands.put("who", () -> new WhoCommand(terminal));
+    commands.put("demo", () -> new DemoCommand(terminal));
+
+    CommandLine cli = new CommandLine(new Main());
+    cli.getCommandSpec().version("gpu-audit " + Self.version());
+    // Building a command's model takes a while, so the others are built only for help.
+    commands.forEach(
+        (each, command) -> {
+          if (each.equals(name) || !commands.containsKey(name)) {
+            cli.addSubcommand(each, command.get());
+            cli.getSubcommands().get(each).getCommandSpec().version("gpu-audit " + Self.version());
+          }
+        });
+    return cli.setExpandAtFiles(false) // under sudo, "@file" would read any file as root
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setOut(terminal.out())
+        .setErr(terminal.err())
+        .setColorScheme(
+            Help.defaultColorScheme(
+                terminal.style() == Style.COLOUR ? Help.Ansi.ON : Help.Ansi.OFF));
+  }
+
+  private static int fail(Terminal terminal, boolean plugin, String message) {
+    if (plugin) {
+      terminal.print(PluginOutput.unknown(message));
+    } else {
+      terminal.say(message);
+    }
+    return UNKNOWN;
+  }
+}

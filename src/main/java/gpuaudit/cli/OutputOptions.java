@@ -1,0 +1,110 @@
+package gpuaudit.cli;
+
+import gpuaudit.host.AtomicFile;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.HostFiles;
+import gpuaudit.model.Report;
+import gpuaudit.model.Status;
+import gpuaudit.report.Format;
+import gpuaudit.report.TextReport;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
+
+/** {@code --format} and {@code --output}. */
+final class OutputOptions {
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "For standard output: text (the default), json, html, junit or prometheus.")
+  private Format format = Format.TEXT;
+
+  @Option(
+      names = "--output",
+      paramLabel = "FILE",
+      converter = Converter.class,
+      description =
+          "Also write this file, atomically, in the format that its extension names: .txt .json"
+              + " .html .xml .prom. May be repeated.")
+  private List<Output> outputs = new ArrayList<>();
+
+  /** A file to write. */
+  record Output(Path file, Format format) {}
+
+  /** Refuses an unknown extension before the audit runs, not after. */
+  static final class Converter implements ITypeConverter<Output> {
+    @Override
+    public Output convert(String name) {
+      return new Output(
+          Path.of(name),
+          Format.ofFile(name)
+              .orElseThrow(
+                  () ->
+                      new TypeConversionException(
+                          "'"
+                              + name
+                              + "' must end in "
+                              + Arrays.stream(Format.values())
+                                  .map(each -> "." + each.extension())
+                                  .collect(Collectors.joining(", ")))));
+    }
+  }
+
+  Format format() {
+    return format;
+  }
+
+  /** Whether any output shows the host's operating system and hardware. */
+  boolean showsHost() {
+    return Stream.concat(Stream.of(format), outputs.stream().map(Output::format))
+        .anyMatch(each -> each == Format.JSON || each == Format.HTML);
+  }
+
+  void add(String file) {
+    outputs.add(new Converter().convert(file));
+  }
+
+  int emit(Report report, Terminal terminal) {
+    return emit(report, terminal, () -> TextReport.render(report, terminal.style()));
+  }
+
+  /** Writes the files, then prints; {@code text} is the command's own text output. */
+  int emit(Report report, Terminal terminal, Supplier<String> text) {
+    List<String> failures = write(report);
+    terminal.print(format == Format.TEXT ? text.get() : format.render(report));
+    failures.forEach(terminal::say);
+    return (failures.isEmpty() ? report.status() : report.status().worse(Status.UNKNOWN))
+        .exitCode();
+  }
+
+  /** Returns a message for each file that could not be written. Such a file keeps its content. */
+  List<String> write(Report report) {
+    List<String> failures = new ArrayList<>();
+    for (Output output : outputs) {
+      String content = output.format().render(report);
+      try {
+        Deadline.in(PATIENCE)
+            .call(
+                "writing " + output.file(),
+                () -> {
+                  AtomicFile.write(output.file(), content, "rw-r--r--");
+                  return true;
+                });
+      } catch (IOException e) {
+        failures.add("could not write " + HostFiles.reason(e));
+      }
+    }
+    return failures;
+  }
+}

@@ -1,0 +1,14 @@
+package gpuaudit.cli;
+
+import gpuaudit.model.Words;
+
+/** The formats of the commands that answer a question and make no report. */
+enum ViewFormat {
+  TEXT,
+  JSON;
+
+  @Override
+  public String toString() {
+    return Words.kebab(this);
+  }
+}

@@ -1,0 +1,195 @@
+package gpuaudit.config;
+
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.Self;
+import gpuaudit.host.Stat;
+import gpuaudit.model.HostRange;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import gpuaudit.model.Severity;
+import gpuaudit.model.Waiver;
+import gpuaudit.model.Words;
+import java.io.IOException;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns the cluster's one config file into this node's settings. All of it is checked on every
+ * node.
+ */
+public final class ConfigFile {
+  public static final Path DEFAULT = Path.of("/etc/gpu-audit/config.yaml");
+
+  private static final List<String> RULES =
+      Arrays.stream(Rule.values()).map(Rule::toString).toList();
+  private static final List<String> SEVERITIES =
+      Arrays.stream(Severity.values()).map(Severity::toString).toList();
+  private static final List<String> MATCHERS = List.of("hosts", "cause", "job", "user", "gpus");
+  private static final Pattern GPU_ID =
+      Pattern.compile(
+          "(?:0000(?=\\p{XDigit}{4}:))?(\\p{XDigit}{4,8}:)?(\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(?:/\\d+/\\d+)?)");
+
+  private final List<String> hostNames;
+
+  private ConfigFile(String hostName) {
+    String full = hostName.toLowerCase(Locale.ROOT);
+    hostNames = List.of(full, full.replaceFirst("\\..*", ""));
+  }
+
+  /** With no file named, a missing default file is no error. */
+  public static Settings read(@Nullable Path named) throws IOException {
+    Path file = named == null ? DEFAULT : named;
+    if (named == null && Stat.of(file, LinkOption.NOFOLLOW_LINKS).isEmpty()) {
+      return Settings.DEFAULT;
+    }
+    // Whoever can write the file can waive any leak.
+    if (Self.isRoot()) {
+      Stat.requireRootOnly(file);
+    }
+    return parse(file.toString(), HostFiles.text(file), Self.hostName());
+  }
+
+  public static Settings parse(String file, String text, String hostName) throws IOException {
+    ConfigFile reader = new ConfigFile(hostName);
+    Function<String, Yaml> top =
+        Yaml.parse(file, text).fields(List.of("expect", "exempt", "severity", "waivers", "format"));
+    Yaml format = top.apply("format");
+    if (format.isPresent() && !format.text().equals("1")) {
+      throw format.error("this release reads only format 1");
+    }
+    Function<String, Yaml> exempt =
+        top.apply("exempt").fields(List.of("users", "groups", "cgroups"));
+    return new Settings(
+        reader.expected(top.apply("expect")),
+        new Settings.Exempt(
+            exempt.apply("users").words(),
+            exempt.apply("groups").words(),
+            cgroups(exempt.apply("cgroups"))),
+        severities(top.apply("severity")),
+        reader.waivers(top.apply("waivers")));
+  }
+
+  /** The first entry that fits the host counts. */
+  private Settings.@Nullable Expected expected(Yaml list) throws IOException {
+    List<Settings.Expected> fitting = new ArrayList<>();
+    for (Yaml item : list.items()) {
+      Function<String, Yaml> entry = item.fields(List.of("hosts", "gpus", "mig"));
+      Settings.Expected expected =
+          new Settings.Expected(
+              count(entry.apply("gpus")), count(entry.apply("mig")), item.where());
+      if (expected.gpus() == null && expected.mig() == null) {
+        throw item.error("an entry of expect needs gpus or mig");
+      }
+      if (isForThisHost(entry.apply("hosts"))) {
+        fitting.add(expected);
+      }
+    }
+    return fitting.isEmpty() ? null : fitting.get(0);
+  }
+
+  private static @Nullable Integer count(Yaml value) throws IOException {
+    if (value.isPresent() && !value.text().matches("\\d{1,4}(\\.0+)?")) {
+      throw value.error(value.name() + " must be a whole number, not \"" + value.text() + "\"");
+    }
+    return value.isPresent() ? Integer.valueOf(value.text().replaceFirst("\\..*", "")) : null;
+  }
+
+  private static List<String> cgroups(Yaml list) throws IOException {
+    List<String> paths = list.words();
+    for (String path : paths) {
+      if (!path.matches("/+[^/].*")) {
+        throw list.error(
+            "the cgroup \""
+                + path
+                + "\" must be a path below the root, such as /system.slice/jupyter.service");
+      }
+    }
+    return paths;
+  }
+
+  private static Map<Rule, Severity> severities(Yaml map) throws IOException {
+    Function<String, Yaml> byRule = map.fields(RULES);
+    Map<Rule, Severity> severities = new EnumMap<>(Rule.class);
+    for (Rule rule : Rule.values()) {
+      Yaml value = byRule.apply(rule.toString());
+      if (value.isPresent()) {
+        severities.put(
+            rule, Severity.values()[SEVERITIES.indexOf(value.oneOf("severity", SEVERITIES))]);
+      }
+    }
+    return severities;
+  }
+
+  private List<Waiver> waivers(Yaml list) throws IOException {
+    List<Waiver> waivers = new ArrayList<>();
+    for (Yaml item : list.items()) {
+      Function<String, Yaml> entry =
+          item.fields(
+              Stream.concat(Stream.of("rule", "reason", "expires"), MATCHERS.stream()).toList());
+      String cause = entry.apply("cause").textOrNull();
+      Waiver waiver =
+          new Waiver(
+              Rule.values()[RULES.indexOf(entry.apply("rule").oneOf("rule", RULES))],
+              cause == null ? null : cause.toLowerCase(Locale.ROOT).replace('_', '-'),
+              entry.apply("job").textOrNull(),
+              entry.apply("user").textOrNull(),
+              gpuIds(entry.apply("gpus")),
+              entry.apply("reason").text(),
+              ExpiryDate.of(entry.apply("expires")).toString(),
+              item.where());
+      if (MATCHERS.stream().allMatch(key -> entry.apply(key).items().isEmpty())) {
+        throw item.error(
+            "a waiver must say what it matches, with at least one of " + Words.list(MATCHERS));
+      }
+      if (isForThisHost(entry.apply("hosts"))) {
+        waivers.add(waiver);
+      }
+    }
+    return waivers;
+  }
+
+  private static List<String> gpuIds(Yaml list) throws IOException {
+    List<String> ids = new ArrayList<>();
+    for (String word : list.words()) {
+      Matcher id = GPU_ID.matcher(word.toLowerCase(Locale.ROOT));
+      if (!id.matches()) {
+        throw list.error(
+            "\""
+                + word
+                + "\" is not a PCI address such as 0000:2b:00.0, or an instance such as"
+                + " 0000:2b:00.0/3/0");
+      }
+      ids.add(Objects.requireNonNullElse(id.group(1), "0000:") + id.group(2));
+    }
+    return ids;
+  }
+
+  /** An entry without hosts is for every host. */
+  private boolean isForThisHost(Yaml hosts) throws IOException {
+    boolean fits = !hosts.isPresent();
+    for (Yaml range : hosts.items()) {
+      try {
+        fits |=
+            range.text().equals("*")
+                || !Collections.disjoint(
+                    hostNames, HostRange.expand(range.text().toLowerCase(Locale.ROOT)));
+      } catch (IllegalArgumentException e) {
+        throw range.error(HostFiles.reason(e));
+      }
+    }
+    return fits;
+  }
+}

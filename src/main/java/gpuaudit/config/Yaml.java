@@ -1,0 +1,170 @@
+package gpuaudit.config;
+
+import gpuaudit.model.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.LoaderOptions;
+import org.yaml.snakeyaml.composer.Composer;
+import org.yaml.snakeyaml.error.Mark;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+import org.yaml.snakeyaml.error.YAMLException;
+import org.yaml.snakeyaml.nodes.MappingNode;
+import org.yaml.snakeyaml.nodes.Node;
+import org.yaml.snakeyaml.nodes.NodeTuple;
+import org.yaml.snakeyaml.nodes.ScalarNode;
+import org.yaml.snakeyaml.nodes.SequenceNode;
+import org.yaml.snakeyaml.nodes.Tag;
+import org.yaml.snakeyaml.parser.ParserImpl;
+import org.yaml.snakeyaml.reader.StreamReader;
+import org.yaml.snakeyaml.resolver.Resolver;
+
+/**
+ * A value in a YAML file that knows its line. Scalars stay the text that was typed, so YAML's own
+ * guesses (010 as eight, "no" as false) never apply.
+ *
+ * @param node null for a value that is absent or empty
+ */
+record Yaml(String file, int line, String name, @Nullable Node node) {
+  static Yaml parse(String file, String text) throws IOException {
+    try {
+      LoaderOptions limits = new LoaderOptions();
+      Node root =
+          new Composer(new ParserImpl(new StreamReader(text), limits), new Resolver(), limits)
+              .getSingleNode();
+      return new Yaml(file, 1, "the file", null).child("the file", root);
+    } catch (MarkedYAMLException e) {
+      Mark mark = e.getProblemMark();
+      String hint =
+          mark != null && mark.get_snippet().contains("[")
+              ? " (inside [ ] or { }, put a host range in quotes)"
+              : "";
+      throw new IOException(
+          file
+              + (mark == null ? "" : ":" + (mark.getLine() + 1))
+              + ": not valid YAML: "
+              + e.getProblem()
+              + hint,
+          e);
+    } catch (YAMLException e) {
+      throw new IOException(file + ": not valid YAML: " + e.getMessage(), e);
+    }
+  }
+
+  private Yaml child(String childName, @Nullable Node child) {
+    boolean empty = child == null || child.getTag().equals(Tag.NULL);
+    return new Yaml(
+        file,
+        child == null ? line : child.getStartMark().getLine() + 1,
+        childName,
+        empty ? null : child);
+  }
+
+  boolean isPresent() {
+    return node != null;
+  }
+
+  String where() {
+    return file + ":" + line;
+  }
+
+  IOException error(String what) {
+    return new IOException(where() + ": " + what);
+  }
+
+  /** A value for each of {@code keys}, present or not. Letter case and "_" for "-" don't matter. */
+  Function<String, Yaml> fields(List<String> keys) throws IOException {
+    if (node != null && !(node instanceof MappingNode)) {
+      throw error(name + " must have keys, such as \"" + keys.get(0) + ":\"");
+    }
+    Map<String, Yaml> fields = new HashMap<>();
+    for (NodeTuple entry : node == null ? List.<NodeTuple>of() : ((MappingNode) node).getValue()) {
+      Yaml key = child("a key", entry.getKeyNode());
+      String known = key.oneOf("key", keys);
+      if (fields.put(known, child(known, entry.getValueNode())) != null) {
+        throw key.error("\"" + known + "\" is given twice");
+      }
+    }
+    return key -> fields.getOrDefault(key, child(key, null));
+  }
+
+  /** A list's items. One item may stand alone, without its dash. */
+  List<Yaml> items() {
+    if (node instanceof SequenceNode list) {
+      return list.getValue().stream().map(item -> child("an entry of " + name, item)).toList();
+    }
+    return node == null ? List.of() : List.of(this);
+  }
+
+  String text() throws IOException {
+    if (node instanceof ScalarNode scalar && !isBlank(scalar.getValue())) {
+      return scalar.getValue().replaceAll("^[\\s\\h]+|[\\s\\h]+$", "");
+    }
+    throw error(
+        name
+            + (node == null || node instanceof ScalarNode
+                ? " is missing"
+                : " must be a single value"));
+  }
+
+  private static boolean isBlank(String text) {
+    return text.matches("[\\s\\h]*");
+  }
+
+  @Nullable String textOrNull() throws IOException {
+    return node == null ? null : text();
+  }
+
+  /** The items of a list, or of one value with commas in it. */
+  List<String> words() throws IOException {
+    List<String> words = new ArrayList<>();
+    for (Yaml item : items()) {
+      Words.split(item.text(), ',').forEach(word -> words.add(word.strip()));
+    }
+    return words;
+  }
+
+  /** The choice that was typed. If it is none of them, the error suggests the nearest. */
+  String oneOf(String what, List<String> choices) throws IOException {
+    String typed = text().toLowerCase(Locale.ROOT).replace('_', '-');
+    if (choices.contains(typed)) {
+      return typed;
+    }
+    String nearest =
+        choices.stream()
+            .min(
+                Comparator.comparing(
+                    choice -> distance(typed.substring(0, Math.min(typed.length(), 64)), choice)))
+            .orElseThrow();
+    throw error(
+        "unknown "
+            + what
+            + " \""
+            + text()
+            + "\"; did you mean \""
+            + nearest
+            + "\"? The choices are "
+            + Words.list(choices));
+  }
+
+  /** Levenshtein's. */
+  private static int distance(String from, String to) {
+    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
+    for (int i = 1; i <= from.length(); i++) {
+      int diagonal = row[0]++;
+      for (int j = 1; j <= to.length(); j++) {
+        int replaced = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+        diagonal = row[j];
+        row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
+      }
+    }
+    return row[to.length()];
+  }
+}

@@ -1,0 +1,82 @@
+package gpuaudit.demo;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Self;
+import gpuaudit.host.Subprocess;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.Report;
+import gpuaudit.model.Rule;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Runs libexec/demo-run.sh, which stages the node, scans it and cleans up. */
+public final class Demo {
+  /** What demo-node.sh stages: the GPUs that each job can reach without having been given them. */
+  private static final Map<String, Set<String>> STAGED =
+      Map.of(
+          "declared:101", Set.of(),
+          "declared:102",
+              Set.of(
+                  "0000:17:00.0",
+                  "0000:65:00.0",
+                  "0000:ca:00.0/3/0",
+                  "0000:ca:00.0/4/0",
+                  "0000:ca:00.0/5/0",
+                  "0000:ca:00.0/6/0"),
+          "declared:103", Set.of("0000:ca:00.0/4/0", "0000:ca:00.0/5/0", "0000:ca:00.0/6/0"));
+
+  private Demo() {}
+
+  /** The JSON report of a live scan of the staged node. */
+  public static byte[] stageAndScan(Deadline deadline) throws IOException {
+    // The script cleans up by itself if we are killed. On Ctrl-C we wait for it, so that the
+    // prompt does not come back while its cgroups still exist.
+    Runtime.getRuntime().addShutdownHook(new Thread(Demo::endScript));
+    String seconds = String.valueOf(Math.max(1, deadline.millisLeft() / 1000 - 2));
+    Subprocess.Result result =
+        Subprocess.run(
+            Self.installed("libexec/demo-run.sh"),
+            List.of(seconds),
+            Map.of("JAVA_HOME", System.getProperty("java.home")),
+            "",
+            deadline);
+    if (!result.finished() || result.out().isEmpty()) {
+      throw new IOException("the demo node could not be staged: " + result.complaint());
+    }
+    return result.out().getBytes(UTF_8);
+  }
+
+  private static void endScript() {
+    Deadline patience = Deadline.in(Duration.ofSeconds(5));
+    for (ProcessHandle script : ProcessHandle.current().children().toList()) {
+      script.destroy();
+      while (script.isAlive() && patience.pause(20)) {
+        Thread.onSpinWait();
+      }
+    }
+  }
+
+  /** The report of such a scan, recorded for those who are not root. */
+  public static byte[] recorded() throws IOException {
+    try (InputStream json =
+        Objects.requireNonNull(Demo.class.getResourceAsStream("/recorded/example.json"))) {
+      return json.readAllBytes();
+    }
+  }
+
+  public static boolean showsExactlyWhatIsStaged(Report report) {
+    Map<String, Set<String>> found =
+        report.jobs().stream()
+            .collect(Collectors.toMap(JobResult::id, job -> Set.copyOf(job.leaks())));
+    return found.equals(STAGED)
+        && report.findings().stream().allMatch(finding -> finding.rule() == Rule.GPU_LEAK);
+  }
+}

@@ -1,0 +1,151 @@
+package gpuaudit.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import gpuaudit.model.Words;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads files. An error's message names the file and the cause, ready to show. */
+public final class HostFiles {
+  /** For configuration and kernel files, the largest of which are a few hundred kilobytes. */
+  public static final int TEXT_LIMIT = 16 << 20;
+
+  private HostFiles() {}
+
+  /** Reads a regular file. A pipe or a device could block for ever, and is refused. */
+  public static byte[] bytes(Path file, int limit) throws IOException {
+    byte[] content;
+    try {
+      if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
+        throw new IOException("not a regular file");
+      }
+      try (InputStream in = Files.newInputStream(file)) {
+        content = in.readNBytes(limit + 1);
+      }
+    } catch (IOException e) {
+      throw failure(file, e);
+    }
+    if (content.length > limit) {
+      throw new IOException(file + ": larger than the limit of " + (limit >> 10) + " KiB");
+    }
+    return content;
+  }
+
+  /** Reads text as editors save it: a byte-order mark picks UTF-16, and is dropped. */
+  public static String text(Path file) throws IOException {
+    byte[] content = bytes(file, TEXT_LIMIT);
+    boolean wide =
+        content.length > 1 && (content[0] & 0xfe) == 0xfe && (content[0] ^ content[1]) == 1;
+    String text = new String(content, wide ? StandardCharsets.UTF_16 : UTF_8);
+    return text.startsWith("\uFEFF") ? text.substring(1) : text;
+  }
+
+  /** A kernel file's text without the final newline, or nothing if it can't be read. */
+  public static Optional<String> value(Path file) {
+    try {
+      return Optional.of(text(file).strip());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The "Name: value" lines of a kernel file. Values may hold colons themselves. */
+  public static Map<String, String> fields(String text) {
+    Map<String, String> fields = new HashMap<>();
+    for (String line : Words.split(text, '\n')) {
+      int colon = line.indexOf(':');
+      if (colon > 0) {
+        fields.put(line.substring(0, colon).strip(), line.substring(colon + 1).strip());
+      }
+    }
+    return fields;
+  }
+
+  /** A directory's entries, sorted. A missing directory has none. */
+  public static List<Path> list(Path dir) throws IOException {
+    List<Path> entries = new ArrayList<>();
+    try (DirectoryStream<Path> stream = Files.newDirectoryStream(dir)) {
+      stream.forEach(entries::add);
+    } catch (NoSuchFileException | NotDirectoryException e) {
+      return List.of();
+    } catch (IOException e) {
+      throw failure(dir, e);
+    } catch (DirectoryIteratorException e) {
+      throw failure(dir, e.getCause());
+    }
+    Collections.sort(entries);
+    return entries;
+  }
+
+  public static void makeDirectory(Path dir) throws IOException {
+    try {
+      Files.createDirectories(dir);
+    } catch (IOException e) {
+      throw failure(dir, e);
+    }
+  }
+
+  public static boolean exists(Path file) {
+    return Files.exists(file);
+  }
+
+  public static Optional<Path> linkTarget(Path link) {
+    try {
+      return Optional.of(Files.readSymbolicLink(link));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  public static Optional<Path> realPath(Path file) {
+    try {
+      return Optional.of(file.toRealPath());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  public static String name(Path file) {
+    return String.valueOf(file.getFileName());
+  }
+
+  /** Says why in the shell's words. Java's own messages are often just the path. */
+  public static IOException failure(Path file, @Nullable IOException e) {
+    String why;
+    if (e instanceof NoSuchFileException) {
+      why = "No such file or directory";
+    } else if (e instanceof AccessDeniedException) {
+      why = "Permission denied";
+    } else if (e instanceof FileAlreadyExistsException) {
+      why = "File exists";
+    } else if (e instanceof FileSystemException system && system.getReason() != null) {
+      why = system.getReason();
+    } else {
+      why = e == null ? "I/O error" : reason(e);
+    }
+    return new IOException(file + ": " + why, e);
+  }
+
+  public static String reason(Exception e) {
+    return e.getMessage() == null ? e.toString() : e.getMessage();
+  }
+}

@@ -1,0 +1,5 @@
+/** The one door to files, processes and subprocesses. Everything has a size limit or a deadline. */
+@NullMarked
+package gpuaudit.host;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,19 @@
+package gpuaudit.model;
+
+import java.util.List;
+
+/**
+ * What a job was given, according to a source that the job can't write.
+ *
+ * @param count how many GPUs or instances; more than {@code gpus} if the source doesn't say which
+ * @param shared those of {@code gpus} that other jobs may rightly be given too
+ * @param inferred which GPUs the scheduler's indices stand for is a deduction
+ * @param exclusive no other job may run on the node
+ */
+public record Allocation(
+    String source,
+    List<String> gpus,
+    int count,
+    List<String> shared,
+    boolean inferred,
+    boolean exclusive) {}

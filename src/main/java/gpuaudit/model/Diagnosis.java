@@ -1,0 +1,61 @@
+package gpuaudit.model;
+
+import java.util.List;
+
+/**
+ * A scheduler's reading of its own settings. Rules attach it to the findings that it explains.
+ *
+ * @param gpus the GPUs that it is about; empty for all
+ * @param jobs the jobs that it is about; empty for all of the scheduler's
+ */
+public record Diagnosis(
+    String scheduler,
+    Kind kind,
+    Symptom symptom,
+    String cause,
+    List<String> gpus,
+    List<String> jobs,
+    String message,
+    String fix) {
+
+  /** How much a diagnosis claims. */
+  public enum Kind {
+    /** The settings are wrong, whether or not a job shows it yet. */
+    FAULT,
+    /** Nothing is wrong with the settings, but if the symptom is seen this is why. */
+    EXPLANATION,
+    /** Worth adding to the fix if the symptom is seen, such as a known bug. */
+    HINT;
+
+    @Override
+    public String toString() {
+      return Words.kebab(this);
+    }
+  }
+
+  /** What a job looks like when the diagnosis applies. */
+  public enum Symptom {
+    ANY_LEAK,
+    /** It leaks, and its cgroup denies no GPU at all. */
+    NO_POLICY,
+    /** It leaks, although its cgroup denies some GPUs. */
+    PARTIAL_POLICY,
+    LOCKED_OUT;
+
+    @Override
+    public String toString() {
+      return Words.kebab(this);
+    }
+  }
+
+  public boolean covers(Gpu gpu) {
+    return gpus.isEmpty() || gpus.contains(gpu.id());
+  }
+
+  public boolean explains(Job job, Symptom seen, Gpu gpu) {
+    return scheduler.equals(job.scheduler())
+        && (symptom == seen || (symptom == Symptom.ANY_LEAK && seen != Symptom.LOCKED_OUT))
+        && (jobs.isEmpty() || jobs.contains(job.id()))
+        && covers(gpu);
+  }
+}

@@ -1,0 +1,31 @@
+package gpuaudit.model;
+
+import java.util.List;
+
+/**
+ * The result of an audit, with the evidence behind it. Every output format is made from this.
+ *
+ * @param time when the audit ended, in ISO 8601 and UTC
+ * @param findings worst first
+ * @param notes things worth knowing that leave the status alone
+ * @param cases the cases of an acceptance test; empty for a scan
+ */
+public record Report(
+    int schema,
+    String version,
+    HostFacts host,
+    String time,
+    long millis,
+    Status status,
+    String summary,
+    List<JobResult> jobs,
+    List<Finding> findings,
+    List<String> notes,
+    List<TestCase> cases,
+    Evidence evidence) {
+  public static final int SCHEMA = 1;
+
+  public long count(JobResult.Verdict verdict) {
+    return jobs.stream().filter(job -> job.verdict() == verdict).count();
+  }
+}

@@ -1,0 +1,128 @@
+package gpuaudit.probe;
+
+import gpuaudit.host.Deadline;
+import gpuaudit.host.RawPath;
+import gpuaudit.model.Credentials;
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Probe;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Has the probe program try device nodes from inside cgroups. */
+public final class Prober {
+  /** The probe program needs this long, past its budget, to bring its last child out. */
+  private static final long WIND_DOWN_MILLIS = 1300;
+
+  /**
+   * One stay in a place.
+   *
+   * @param directories the cgroup to join in each hierarchy
+   * @param hasRoom a few pages charged there would reach no memory limit
+   */
+  public record Visit(
+      Credentials credentials, List<String> directories, boolean mayOpen, boolean hasRoom) {}
+
+  private final List<DeviceNode> nodes;
+  private final List<String> outside;
+
+  /** {@code outside} is a cgroup directory, for each hierarchy, that belongs to no job. */
+  public Prober(List<DeviceNode> nodes, List<String> outside) {
+    this.nodes = nodes;
+    this.outside = outside;
+  }
+
+  /** One result for each visit, in order. */
+  public List<Probe> probe(List<Visit> visits, Deadline deadline) {
+    if (visits.isEmpty()) {
+      return List.of();
+    }
+    long left = deadline.millisLeft();
+    Wire wire = new Wire().line("budget", Math.max(left - WIND_DOWN_MILLIS, left / 2));
+    outside.forEach(dir -> wire.line("outside", dir));
+    boolean anyOpen = visits.stream().anyMatch(visit -> visit.mayOpen() && visit.hasRoom());
+    for (DeviceNode node : nodes) {
+      if (node.missing()) {
+        wire.line(
+            "missing",
+            node.major(),
+            node.minor(),
+            node.mode().bits(),
+            node.mode().uid(),
+            node.mode().gid());
+      } else {
+        wire.line("node", RawPath.encode(node.path()), bit(anyOpen && node.safeToOpen()));
+      }
+    }
+    for (Visit visit : visits) {
+      Credentials who = visit.credentials();
+      String groups = who.groups().stream().map(String::valueOf).collect(Collectors.joining(","));
+      wire.line(
+          Stream.concat(
+                  Stream.of(
+                      "place",
+                      who.uid(),
+                      who.gid(),
+                      groups,
+                      bit(visit.mayOpen()),
+                      bit(visit.hasRoom())),
+                  visit.directories().stream())
+              .toArray());
+    }
+    Wire.Answer answer = wire.send("reach", deadline);
+    Probe unanswered =
+        Probe.without(
+            Probe.Outcome.LOST,
+            Objects.requireNonNullElse(answer.failure(), "time ran out before its turn"));
+    return IntStream.range(0, visits.size())
+        .mapToObj(i -> i < answer.lines().size() ? parse(answer.lines().get(i)) : unanswered)
+        .toList();
+  }
+
+  private Probe parse(List<String> line) {
+    if (line.get(0).equals("refused")) {
+      String step =
+          switch (line.get(1)) {
+            case "join" -> "it could not join the cgroup";
+            case "room" -> "the job is near its memory limit, and this kernel has no faccessat2";
+            default -> "it could not take the job's credentials";
+          };
+      return Probe.without(Probe.Outcome.SKIPPED, step + " (" + Wire.errno(line.get(2)) + ")");
+    }
+    if (!line.get(0).equals("done") || line.size() != nodes.size() + 2) {
+      return Probe.without(
+          Probe.Outcome.LOST,
+          line.contains("overdue") ? "it did not answer in time" : "it was killed");
+    }
+    Map<String, List<String>> byResult = new LinkedHashMap<>();
+    for (int i = 0; i < nodes.size(); i++) {
+      byResult
+          .computeIfAbsent(line.get(i + 2), result -> new ArrayList<>())
+          .add(nodes.get(i).path());
+    }
+    List<Probe.Attempt> attempts = new ArrayList<>();
+    byResult.forEach(
+        (result, paths) -> {
+          List<String> parts = Words.split(result, ',');
+          attempts.add(
+              new Probe.Attempt(
+                  parts.get(0),
+                  Wire.errno(parts.get(1)),
+                  Wire.errno(parts.get(2)),
+                  Wire.errno(parts.get(3)),
+                  List.copyOf(paths)));
+        });
+    return new Probe(
+        Probe.Outcome.INSIDE, null, Long.parseLong(line.get(1)), List.copyOf(attempts), List.of());
+  }
+
+  private static int bit(boolean value) {
+    return value ? 1 : 0;
+  }
+}

@@ -1,0 +1,184 @@
+package gpuaudit.report;
+
+import freemarker.core.HTMLOutputFormat;
+import freemarker.template.Configuration;
+import freemarker.template.DefaultObjectWrapper;
+import freemarker.template.TemplateException;
+import freemarker.template.TemplateExceptionHandler;
+import freemarker.template.TemplateModel;
+import freemarker.template.TemplateModelException;
+import gpuaudit.model.DeviceRule;
+import gpuaudit.model.Evidence;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.Observation;
+import gpuaudit.model.Policy;
+import gpuaudit.model.Report;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** One self-contained page: no script, no link to anything, fit for mail and for print. */
+public final class HtmlReport {
+  /** A card, and its columns in the matrix. */
+  public record Card(Gpu first, List<Gpu> units) {}
+
+  /** A job's row: its cells, card by card. */
+  public record Row(JobResult job, List<List<Cell>> cards) {}
+
+  /** A policy as the page lists it, with the jobs that it applies to. */
+  public record Listing(
+      String title,
+      Set<String> levels,
+      Set<String> jobs,
+      List<String> rules,
+      @Nullable String remark) {}
+
+  private HtmlReport() {}
+
+  static String render(Report report) {
+    List<Card> cards =
+        report.evidence().inventory().gpus().stream()
+            .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
+            .values()
+            .stream()
+            .map(units -> new Card(units.get(0), units))
+            .toList();
+    List<Row> rows =
+        report.jobs().stream()
+            .map(
+                job ->
+                    new Row(
+                        job,
+                        cards.stream()
+                            .map(
+                                card ->
+                                    card.units().stream().map(gpu -> Cell.of(job, gpu)).toList())
+                            .toList()))
+            .toList();
+    Map<String, Object> page =
+        Map.of(
+            "report",
+            report,
+            "cards",
+            cards,
+            "rows",
+            rows,
+            "legend",
+            List.copyOf(Cell.usedIn(report)),
+            "groups",
+            FindingGroup.of(report),
+            "policies",
+            policies(report.evidence()),
+            "schedulers",
+            Headline.schedulers(report),
+            "method",
+            Headline.method(report),
+            "seconds",
+            Headline.seconds(report),
+            "size",
+            report.evidence().inventory().size());
+    try {
+      StringWriter html = new StringWriter();
+      engine().getTemplate("report.ftlh").process(page, html);
+      return html.toString();
+    } catch (IOException | TemplateException e) {
+      throw new IllegalStateException("the page template failed: " + e.getMessage(), e);
+    }
+  }
+
+  private static List<Listing> policies(Evidence evidence) {
+    Map<String, Listing> listings = new LinkedHashMap<>();
+    for (Observation seen : evidence.observations()) {
+      String who = Objects.requireNonNullElse(seen.place().job(), "user " + seen.place().user());
+      for (Policy policy : seen.policies()) {
+        listingsOf(policy, evidence)
+            .forEach(
+                (key, found) -> {
+                  Listing listing = listings.computeIfAbsent(key, unused -> found);
+                  listing.levels().addAll(List.copyOf(found.levels()));
+                  listing.jobs().add(who);
+                });
+      }
+    }
+    return List.copyOf(listings.values());
+  }
+
+  /** By a key that is equal for equal policies. */
+  private static Map<String, Listing> listingsOf(Policy policy, Evidence evidence) {
+    if (policy.problem() != null) {
+      return Map.of(
+          policy.problem(),
+          listing("Unreadable policy", policy.path(), List.of(), policy.problem()));
+    }
+    if (policy.version() == 1) {
+      List<String> lines = policy.devicesList().stream().map(DeviceRule::pattern).toList();
+      String remark =
+          lines.equals(List.of("a *:* rwm"))
+              ? "This line hides any denials, so the probe decides."
+              : "All other devices are denied.";
+      return Map.of(
+          lines.toString(), listing("devices.list (cgroup v1)", policy.path(), lines, remark));
+    }
+    Map<String, Listing> programs = new LinkedHashMap<>();
+    for (Policy.Level level : policy.levels()) {
+      level.programs().stream()
+          .filter(Policy.Attachment::effective)
+          .flatMap(attached -> evidence.program(attached.program()).stream())
+          .forEach(
+              program ->
+                  programs.put(
+                      program.key(),
+                      listing(
+                          "Program " + (program.name().isEmpty() ? program.key() : program.name()),
+                          level.path(),
+                          program.rules().stream().map(DeviceRule::toString).toList(),
+                          program.problem())));
+    }
+    return programs.isEmpty()
+        ? Map.of(
+            "none",
+            listing(
+                "No program (cgroup v2)",
+                policy.path(),
+                List.of(),
+                "Nothing in this hierarchy restricts devices."))
+        : programs;
+  }
+
+  private static Listing listing(
+      String title, String level, List<String> rules, @Nullable String remark) {
+    return new Listing(
+        title, new LinkedHashSet<>(List.of(level)), new LinkedHashSet<>(), rules, remark);
+  }
+
+  private static Configuration engine() {
+    Configuration engine = new Configuration(Configuration.VERSION_2_3_34);
+    engine.setClassForTemplateLoading(HtmlReport.class, "/templates");
+    engine.setDefaultEncoding("UTF-8");
+    engine.setLocale(Locale.ROOT);
+    engine.setLocalizedLookup(false);
+    engine.setNumberFormat("c");
+    engine.setOutputFormat(HTMLOutputFormat.INSTANCE);
+    engine.setTemplateExceptionHandler(TemplateExceptionHandler.RETHROW_HANDLER);
+    engine.setLogTemplateExceptions(false);
+    engine.setObjectWrapper(
+        new DefaultObjectWrapper(Configuration.VERSION_2_3_34) {
+          // Escaping keeps markup out. This keeps out what would garble the text around it.
+          @Override
+          public @Nullable TemplateModel wrap(@Nullable Object value)
+              throws TemplateModelException {
+            return super.wrap(value instanceof String text ? Safe.text(text) : value);
+          }
+        });
+    return engine;
+  }
+}

@@ -1,0 +1,117 @@
+package gpuaudit.report;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
+import com.fasterxml.jackson.core.util.Separators;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import gpuaudit.model.Report;
+import java.io.IOException;
+import java.lang.reflect.RecordComponent;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes and reads the JSON that reports/schema.json describes. */
+public final class JsonReport {
+  /** A node with thousands of places makes a report of some tens of megabytes. */
+  public static final int SIZE_LIMIT = 256 << 20;
+
+  private static final ObjectMapper MAPPER =
+      JsonMapper.builder()
+          .disable(MapperFeature.AUTO_DETECT_IS_GETTERS)
+          .defaultPropertyInclusion(
+              JsonInclude.Value.construct(
+                  JsonInclude.Include.NON_NULL, JsonInclude.Include.NON_NULL))
+          .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
+          // JSON on a terminal is still text on a terminal.
+          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+          .enable(
+              DeserializationFeature.READ_ENUMS_USING_TO_STRING,
+              DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+          // A later release may add fields without changing the schema's number.
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .build();
+
+  private JsonReport() {}
+
+  /** Any of the model's records, or a map or list of them. */
+  public static String render(Object value) {
+    try {
+      DefaultPrettyPrinter layout =
+          new DefaultPrettyPrinter(
+              Separators.createDefaultInstance()
+                  .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
+                  .withArrayEmptySeparator("")
+                  .withObjectEmptySeparator(""));
+      return MAPPER.writer(layout).writeValueAsString(value) + "\n";
+    } catch (JsonProcessingException e) {
+      throw new IllegalStateException("a report could not be written as JSON", e);
+    }
+  }
+
+  /** An error's message says what is wrong with the text; the caller knows where it came from. */
+  public static Report parse(byte[] json) throws IOException {
+    try {
+      JsonNode tree = MAPPER.readTree(json);
+      if (tree.isMissingNode() || !tree.path("schema").isInt()) {
+        throw new IOException(
+            tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
+      }
+      if (tree.path("schema").intValue() != Report.SCHEMA) {
+        throw new IOException(
+            "it has schema "
+                + tree.path("schema")
+                + ", and this release reads only up to "
+                + Report.SCHEMA);
+      }
+      Report report = MAPPER.treeToValue(tree, Report.class);
+      requireWhole(report, "the report");
+      Instant.parse(report.time());
+      return report;
+    } catch (JsonProcessingException e) {
+      JsonLocation at = e.getLocation();
+      throw new IOException(
+          "it is damaged or cut short"
+              + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()),
+          e);
+    } catch (DateTimeParseException e) {
+      throw new IOException("its time is not in ISO 8601", e);
+    }
+  }
+
+  /** Jackson leaves a missing field null, which only a field marked so may be. */
+  private static void requireWhole(@Nullable Object value, String name) throws IOException {
+    if (value == null) {
+      throw new IOException("it is damaged: \"" + name + "\" is missing");
+    }
+    if (value instanceof List<?> list) {
+      for (Object item : list) {
+        requireWhole(item, name);
+      }
+    } else if (value instanceof Record) {
+      for (RecordComponent field : value.getClass().getRecordComponents()) {
+        Object inner = valueOf(field, value);
+        if (inner != null || !field.getAnnotatedType().isAnnotationPresent(Nullable.class)) {
+          requireWhole(inner, field.getName());
+        }
+      }
+    }
+  }
+
+  private static @Nullable Object valueOf(RecordComponent field, Object record) {
+    try {
+      return field.getAccessor().invoke(record);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("the model's records must be public", e);
+    }
+  }
+}

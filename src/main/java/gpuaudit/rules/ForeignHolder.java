@@ -1,0 +1,146 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Holder;
+import gpuaudit.model.Job;
+import gpuaudit.model.Origin;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** {@code foreign-holder}: an ordinary user's process has a GPU open that is not its own. */
+final class ForeignHolder {
+  private static final String REOPEN_FIX =
+      "End the processes, or requeue the job. A policy is checked only at open(), so it must be in"
+          + " place before the job's first process starts.";
+
+  private ForeignHolder() {}
+
+  static List<Finding> findings(Facts facts) {
+    Map<String, List<Holder>> groups = new LinkedHashMap<>();
+    for (Holder holder : facts.evidence().holders()) {
+      if (!foreignNodes(facts, holder).isEmpty()) {
+        String key =
+            holder.job() != null
+                ? holder.job()
+                : holder.user() + " " + holder.origin() + " " + holder.cgroup();
+        groups.computeIfAbsent(key, unused -> new ArrayList<>()).add(holder);
+      }
+    }
+    return groups.values().stream().map(holders -> finding(facts, holders)).toList();
+  }
+
+  /** The nodes by which a holder has something that is not its own. */
+  static List<String> foreignNodes(Facts facts, Holder holder) {
+    Optional<JobReach> job = facts.job(holder.job());
+    if (!holder.ordinary()
+        || (job.isEmpty() && holder.origin() == null)
+        || job.filter(reach -> reach.job().allocation() == null || reach.alone()).isPresent()) {
+      return List.of();
+    }
+    // A leak of the same GPU says it all.
+    Set<String> excused = new HashSet<>();
+    job.ifPresent(
+        reach ->
+            Stream.concat(reach.given().stream(), reach.leaked().stream())
+                .forEach(gpu -> excused.addAll(gpu.nodes())));
+    Set<String> foreign = new LinkedHashSet<>();
+    for (Gpu gpu : facts.gpus()) {
+      // A capability opens for anyone, and is worth nothing without its card.
+      boolean hasCard =
+          job.isEmpty()
+              || holder.nodes().contains(gpu.cardNode())
+              || excused.contains(gpu.cardNode());
+      gpu.nodes().stream()
+          .filter(node -> hasCard && holder.nodes().contains(node) && !excused.contains(node))
+          .forEach(foreign::add);
+    }
+    return List.copyOf(foreign);
+  }
+
+  /** On each card, the instances that the narrowest of these nodes stand for. */
+  static List<Gpu> gpusBehind(Facts facts, Collection<String> nodes) {
+    ToIntFunction<Gpu> depth =
+        gpu ->
+            IntStream.range(0, gpu.nodes().size())
+                .filter(i -> nodes.contains(gpu.nodes().get(i)))
+                .max()
+                .orElse(-1);
+    Set<String> withInstance =
+        facts.gpus().stream()
+            .filter(gpu -> depth.applyAsInt(gpu) > 0)
+            .map(Gpu::pci)
+            .collect(Collectors.toSet());
+    return facts.gpus().stream()
+        .filter(gpu -> depth.applyAsInt(gpu) >= (withInstance.contains(gpu.pci()) ? 1 : 0))
+        .toList();
+  }
+
+  private static Finding finding(Facts facts, List<Holder> holders) {
+    Holder first = holders.get(0);
+    List<String> nodes =
+        holders.stream()
+            .flatMap(holder -> foreignNodes(facts, holder).stream())
+            .distinct()
+            .toList();
+    Optional<JobReach> job = facts.job(first.job());
+    List<Gpu> gpus =
+        gpusBehind(facts, nodes).stream()
+            .filter(gpu -> job.map(reach -> reach.isForeign(gpu)).orElse(true))
+            .toList();
+    List<Job> exposed = facts.ownersOf(gpus, first.job());
+    Origin origin = job.isPresent() ? null : first.origin();
+    String who =
+        "Process "
+            + first.pid()
+            + " ("
+            + first.name()
+            + ") of "
+            + job.map(reach -> reach.job().title()).orElse(first.user())
+            + (holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
+    String how =
+        origin == null
+            ? " The job was not given that, and can't open it now, so the descriptor is older than"
+                + " the policy or was passed in."
+            : " It " + origin.story() + ".";
+    return Finding.of(
+            Rule.FOREIGN_HOLDER, origin == null ? "opened-before-policy" : origin.toString())
+        .job(first.job())
+        .user(first.user())
+        .pids(holders.stream().map(Holder::pid).toList())
+        .gpus(gpus)
+        .nodes(nodes)
+        .exposes(exposed)
+        .evidence(
+            holders.stream()
+                .limit(8)
+                .map(
+                    holder ->
+                        "holder: pid "
+                            + holder.pid()
+                            + ", started "
+                            + holder.started()
+                            + ", in "
+                            + holder.cgroup()
+                            + ", has "
+                            + Words.some(foreignNodes(facts, holder), 3)
+                            + " open")
+                .toList())
+        .saying(
+            who + " has " + Gpu.describe(gpus) + " open." + how + Facts.exposure(exposed),
+            origin == null ? REOPEN_FIX : origin.fix());
+  }
+}

@@ -1,0 +1,54 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** {@code gpu-count}: the node does not have the GPUs that the config expects, or has none. */
+final class GpuCount {
+  private GpuCount() {}
+
+  static List<Finding> findings(Inventory inventory, Settings settings) {
+    List<Finding> findings = new ArrayList<>();
+    if (inventory.gpus().isEmpty() && !settings.expectsNoGpu()) {
+      findings.add(
+          Finding.of(Rule.UNVERIFIED, "no-gpu")
+              .saying(
+                  "No NVIDIA GPU was found, so there is nothing to audit.",
+                  "Check that the driver is loaded. If this node has no GPU, say `gpus: 0` for it"
+                      + " in the config."));
+    }
+    Settings.Expected expected = settings.expected();
+    if (expected != null) {
+      differing("gpus-differ", "GPU", expected.gpus(), inventory.cardCount(), expected)
+          .ifPresent(findings::add);
+      differing("mig-differs", "MIG instance", expected.mig(), inventory.migCount(), expected)
+          .ifPresent(findings::add);
+    }
+    return findings;
+  }
+
+  private static Optional<Finding> differing(
+      String cause, String noun, @Nullable Integer wanted, int found, Settings.Expected expected) {
+    return wanted == null || wanted == found
+        ? Optional.empty()
+        : Optional.of(
+            Finding.of(Rule.GPU_COUNT, cause)
+                .saying(
+                    "The node has "
+                        + Words.count(found, noun)
+                        + ", but the config expects "
+                        + wanted
+                        + ".",
+                    "Compare `gpu-audit devices` with what the node should have. If the node is"
+                        + " right, correct "
+                        + expected.source()
+                        + "."));
+  }
+}

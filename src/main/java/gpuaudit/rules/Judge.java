@@ -1,0 +1,101 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Evidence;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Job;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import gpuaudit.model.Severity;
+import java.util.List;
+import java.util.function.Function;
+
+/** Applies every rule to one look's evidence. */
+public final class Judge {
+  private static final List<Function<Facts, List<Finding>>> RULES =
+      List.of(
+          GpuLeak::findings,
+          MigAdminLeak::findings,
+          SharedGpu::findings,
+          ForeignHolder::findings,
+          OutsideJob::findings,
+          LockedOut::findings,
+          PermissionsReset::findings,
+          PolicyMismatch::findings,
+          Misconfigured::findings,
+          Unverified::findings,
+          SideDoor::findings);
+
+  private final Facts facts;
+
+  public Judge(Evidence evidence) {
+    facts = new Facts(evidence);
+  }
+
+  public Evidence evidence() {
+    return facts.evidence();
+  }
+
+  public List<Finding> findings() {
+    return RULES.stream().flatMap(rule -> rule.apply(facts).stream()).toList();
+  }
+
+  /** The findings on the inventory, which make sense only once it has been read. */
+  public List<Finding> inventoryFindings(Settings settings) {
+    return GpuCount.findings(facts.evidence().inventory(), settings);
+  }
+
+  /** A row for each job that was probed, given the findings that stood. */
+  public List<JobResult> results(List<Finding> findings) {
+    return facts.jobs().stream()
+        .map(
+            job ->
+                result(
+                    job,
+                    findings.stream()
+                        .filter(finding -> job.job().id().equals(finding.job()))
+                        .toList()))
+        .toList();
+  }
+
+  private static JobResult result(JobReach reach, List<Finding> findings) {
+    // A waiver or a lower severity changes the status, but never makes a leaking job isolated.
+    boolean critical =
+        findings.stream()
+            .anyMatch(
+                finding ->
+                    finding.severity() == Severity.CRITICAL
+                        || finding.rule().severity() == Severity.CRITICAL);
+    boolean unverified =
+        reach.job().allocation() == null
+            || findings.stream().anyMatch(finding -> finding.rule() == Rule.UNVERIFIED);
+    JobResult.Verdict verdict =
+        critical
+            ? JobResult.Verdict.LEAKING
+            : unverified ? JobResult.Verdict.UNVERIFIED : JobResult.Verdict.ISOLATED;
+    Function<Rule, List<String>> gpusIn =
+        rule ->
+            findings.stream()
+                .filter(finding -> finding.rule() == rule)
+                .flatMap(finding -> finding.gpus().stream())
+                .distinct()
+                .toList();
+    Job job = reach.job();
+    return new JobResult(
+        job.id(),
+        verdict,
+        job.user(),
+        job.name(),
+        ids(reach.given()),
+        ids(reach.reached()),
+        gpusIn.apply(Rule.GPU_LEAK),
+        gpusIn.apply(Rule.FOREIGN_HOLDER),
+        gpusIn.apply(Rule.LOCKED_OUT),
+        ids(reach.unknown()));
+  }
+
+  private static List<String> ids(List<Gpu> gpus) {
+    return gpus.stream().map(Gpu::id).toList();
+  }
+}

@@ -1,0 +1,86 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Diagnosis;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** {@code locked-out}: a job is refused a GPU that it was given, or a shared node that it needs. */
+final class LockedOut {
+  private static final Map<PlaceReach.Outcome, Cause> CAUSES =
+      new EnumMap<>(
+          Map.of(
+              PlaceReach.Outcome.DENIED_BY_CGROUP,
+              new Cause(
+                  "policy-denies",
+                  " A device policy denies it.",
+                  "Find what wrote or rewrote the policy; `gpu-audit explain` names the level that"
+                      + " denies. A reload of systemd can do it, and so can a cgroup left from an"
+                      + " earlier run of the job. Then requeue the job."),
+              PlaceReach.Outcome.DENIED_BY_MODE,
+              new Cause(
+                  "file-mode-denies",
+                  " File modes deny it.",
+                  "Give the job's user or group access to these nodes, in the prolog or udev rule"
+                      + " that sets their modes.")));
+
+  private LockedOut() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (JobReach job : facts.jobs()) {
+      List<String> needed = job.given().stream().flatMap(LockedOut::needs).distinct().toList();
+      CAUSES.forEach(
+          (refusal, general) -> {
+            List<PlaceReach> places =
+                job.placesWhere(
+                    place ->
+                        place.place().wholeAllocationDue()
+                            && needed.stream().anyMatch(node -> place.outcome(node) == refusal));
+            List<String> nodes =
+                needed.stream()
+                    .filter(
+                        node -> places.stream().anyMatch(place -> place.outcome(node) == refusal))
+                    .toList();
+            if (!nodes.isEmpty()) {
+              findings.add(finding(facts, job, places, nodes, general));
+            }
+          });
+    }
+    return findings;
+  }
+
+  private static Stream<String> needs(Gpu gpu) {
+    return Stream.concat(gpu.nodes().stream(), gpu.sharedNodes().stream());
+  }
+
+  private static Finding finding(
+      Facts facts, JobReach job, List<PlaceReach> places, List<String> nodes, Cause general) {
+    List<Gpu> gpus =
+        job.given().stream().filter(gpu -> needs(gpu).anyMatch(nodes::contains)).toList();
+    Cause cause =
+        Cause.of(
+            Cause.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)), general);
+    return Finding.of(Rule.LOCKED_OUT, cause.id())
+        .job(job.job())
+        .pids(Facts.pids(places))
+        .gpus(gpus)
+        .nodes(nodes)
+        .evidence(Witness.ofRefusal(places, nodes))
+        .saying(
+            Words.capital(job.job().title())
+                + " was given "
+                + Gpu.describe(gpus)
+                + " but can't open "
+                + Words.some(nodes, 3)
+                + "."
+                + cause.message(),
+            cause.fix());
+  }
+}

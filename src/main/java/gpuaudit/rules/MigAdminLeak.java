@@ -1,0 +1,48 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code mig-admin-leak}: a job that is not root's can create and destroy MIG instances. */
+final class MigAdminLeak {
+  private MigAdminLeak() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (String node : facts.nodes(DeviceNode.Role.MIG_ADMIN)) {
+      for (JobReach job : facts.jobs()) {
+        List<PlaceReach> places =
+            job.placesWhere(
+                place ->
+                    place.place().credentials().uid() != 0 && place.reaches(node) == Answer.ALLOW);
+        if (!places.isEmpty()) {
+          findings.add(
+              Finding.of(Rule.MIG_ADMIN_LEAK, "mig-config-open")
+                  .job(job.job())
+                  .pids(Facts.pids(places))
+                  .nodes(List.of(node))
+                  .evidence(Witness.of(places, List.of(node)))
+                  .saying(
+                      Words.capital(job.job().title())
+                          + " can open "
+                          + node
+                          + " (mode "
+                          + places.get(0).node(node).mode()
+                          + "), and so create and destroy MIG instances.",
+                      "Run `setfacl -b "
+                          + node
+                          + "; chown root:root "
+                          + node
+                          + "; chmod 0400 "
+                          + node
+                          + "`, and remove the udev rule or script that widened it."));
+        }
+      }
+    }
+    return findings;
+  }
+}

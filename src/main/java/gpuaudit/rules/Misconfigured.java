@@ -1,0 +1,76 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Diagnosis;
+import gpuaudit.model.FileMode;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Rule;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** {@code misconfigured}: the settings would let a job leak, and no running job shows it yet. */
+final class Misconfigured {
+  private Misconfigured() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (Diagnosis fault : unshownFaults(facts)) {
+      List<Gpu> open =
+          facts.gpus().stream()
+              .filter(
+                  gpu ->
+                      fault.covers(gpu)
+                          && gpu.nodes().stream()
+                              .flatMap(path -> facts.evidence().inventory().node(path).stream())
+                              .noneMatch(node -> isGuardedByMode(facts, node)))
+              .toList();
+      if (!open.isEmpty()) {
+        findings.add(
+            Finding.of(Rule.MISCONFIGURED, fault.cause())
+                .gpus(open)
+                .nodes(Facts.nodesOf(open))
+                .saying(fault.message() + " No running job shows it yet.", fault.fix()));
+      }
+    }
+    return findings;
+  }
+
+  static List<Diagnosis> unshownFaults(Facts facts) {
+    List<Diagnosis> faults =
+        facts.evidence().diagnoses().stream()
+            .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
+            .toList();
+    Set<Diagnosis> shown = faults.isEmpty() ? Set.of() : GpuLeak.shown(facts);
+    return faults.stream().filter(fault -> !shown.contains(fault)).toList();
+  }
+
+  /**
+   * Isolation by owner, group or ACL is isolation, whatever the scheduler does. A group that every
+   * GPU has, such as "video", tells no job from another unless a job is seen to be refused.
+   */
+  static boolean isGuardedByMode(Facts facts, DeviceNode node) {
+    FileMode mode = node.mode();
+    if (mode.opensToOthers()) {
+      return false;
+    }
+    List<DeviceNode> peers =
+        facts.evidence().inventory().nodes().stream()
+            .filter(other -> other.role() == node.role())
+            .toList();
+    boolean commonGroup =
+        mode.opensToGroup()
+            && mode.gid() != 0
+            && peers.stream().allMatch(other -> other.mode().gid() == mode.gid());
+    return !commonGroup
+        || facts.jobs().stream()
+            .flatMap(job -> job.places().stream())
+            .anyMatch(
+                place ->
+                    peers.stream()
+                        .anyMatch(
+                            other ->
+                                place.outcome(other.path()) == PlaceReach.Outcome.DENIED_BY_MODE));
+  }
+}

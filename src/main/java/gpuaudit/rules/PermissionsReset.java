@@ -1,0 +1,113 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Diagnosis;
+import gpuaudit.model.FileMode;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BiPredicate;
+
+/** {@code permissions-reset}: isolation rests on file modes that any user can have put back. */
+final class PermissionsReset {
+  private static final String CAUSE = "modify-device-files";
+  private static final String WHY =
+      " only by file modes, and any user can have nvidia-modprobe put those back.";
+
+  private PermissionsReset() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (JobReach job : facts.jobs()) {
+      BiPredicate<PlaceReach, Gpu> atRisk =
+          (place, gpu) ->
+              place.reaches(gpu) == Answer.DENY
+                  && gpu.nodes().stream().allMatch(place::reachesAfterReset);
+      List<Gpu> gpus =
+          facts.gpus().stream()
+              .filter(
+                  gpu ->
+                      job.isForeign(gpu)
+                          && !job.reached().contains(gpu)
+                          && job.places().stream().anyMatch(place -> atRisk.test(place, gpu)))
+              .toList();
+      if (!gpus.isEmpty()) {
+        List<PlaceReach> places =
+            job.placesWhere(place -> gpus.stream().anyMatch(gpu -> atRisk.test(place, gpu)));
+        List<String> nodes =
+            Facts.nodesOf(gpus).stream()
+                .filter(
+                    node -> places.stream().anyMatch(place -> place.reaches(node) == Answer.DENY))
+                .toList();
+        findings.add(
+            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
+                .job(job.job())
+                .pids(Facts.pids(places))
+                .gpus(gpus)
+                .nodes(nodes)
+                .evidence(Witness.ofRefusal(places, nodes))
+                .saying(
+                    Words.capital(job.job().title()) + " is kept from " + Gpu.describe(gpus) + WHY,
+                    fix(facts, nodes)));
+      }
+    }
+    return findings.isEmpty() ? beforeAnyJob(facts) : findings;
+  }
+
+  /** Where the scheduler confines nobody, the modes are all that there will be. */
+  private static List<Finding> beforeAnyJob(Facts facts) {
+    List<Diagnosis> faults = Misconfigured.unshownFaults(facts);
+    List<Gpu> gpus =
+        facts.gpus().stream()
+            .filter(
+                gpu ->
+                    faults.stream().anyMatch(fault -> fault.covers(gpu))
+                        && !closedNodes(facts, gpu).isEmpty()
+                        && closedNodes(facts, gpu).stream().allMatch(PermissionsReset::reopens))
+            .toList();
+    List<String> nodes =
+        gpus.stream()
+            .flatMap(gpu -> closedNodes(facts, gpu).stream())
+            .map(DeviceNode::path)
+            .distinct()
+            .toList();
+    return gpus.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
+                .gpus(gpus)
+                .nodes(nodes)
+                .saying("Jobs would be kept from " + Gpu.describe(gpus) + WHY, fix(facts, nodes)));
+  }
+
+  private static List<DeviceNode> closedNodes(Facts facts, Gpu gpu) {
+    return gpu.nodes().stream()
+        .flatMap(path -> facts.evidence().inventory().node(path).stream())
+        .filter(node -> Misconfigured.isGuardedByMode(facts, node))
+        .toList();
+  }
+
+  private static boolean reopens(DeviceNode node) {
+    FileMode resetTo = node.resetTo();
+    return resetTo != null && resetTo.opensToOthers();
+  }
+
+  private static String fix(Facts facts, List<String> nodes) {
+    List<String> steps = new ArrayList<>();
+    if (!Collections.disjoint(nodes, facts.nodes(DeviceNode.Role.GPU))) {
+      steps.add(
+          "The driver has ModifyDeviceFiles: 1. Put `options nvidia NVreg_ModifyDeviceFiles=0` in"
+              + " /etc/modprobe.d/nvidia.conf and reload the driver.");
+    }
+    if (!Collections.disjoint(nodes, facts.nodes(DeviceNode.Role.MIG))) {
+      steps.add(
+          "Write `DeviceFileModify: 0` to each instance's access file under"
+              + " /proc/driver/nvidia/capabilities.");
+    }
+    return String.join(" ", steps);
+  }
+}

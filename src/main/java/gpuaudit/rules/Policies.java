@@ -1,0 +1,114 @@
+package gpuaudit.rules;
+
+import gpuaudit.bpf.Interpreter;
+import gpuaudit.bpf.Undecidable;
+import gpuaudit.model.Access;
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.DeviceRule;
+import gpuaudit.model.Evidence;
+import gpuaudit.model.Policy;
+import gpuaudit.model.Program;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Evaluates device policies, and says which rule decided. */
+final class Policies {
+  private static final List<DeviceRule> ALLOW_ALL = List.of(DeviceRule.parse("a *:* rwm"));
+
+  private final Evidence evidence;
+  private final Map<String, Interpreter> interpreters = new HashMap<>();
+
+  Policies(Evidence evidence) {
+    this.evidence = evidence;
+  }
+
+  /** A v1 cgroup that allows by default reads "a *:* rwm" whatever it denies. */
+  static boolean hidesDenials(Policy policy) {
+    return policy.version() == 1 && policy.devicesList().equals(ALLOW_ALL);
+  }
+
+  Answer answer(Policy policy, DeviceNode node, Access way) {
+    if (policy.problem() != null || hidesDenials(policy)) {
+      return Answer.UNKNOWN;
+    }
+    if (policy.version() == 1) {
+      return Answer.of(rule(policy.devicesList(), node, way).isPresent());
+    }
+    Answer all = Answer.ALLOW;
+    for (Policy.Attachment attached : policy.effective()) {
+      all = all.and(answer(attached, node, way));
+    }
+    return all;
+  }
+
+  private Answer answer(Policy.Attachment attached, DeviceNode node, Access way) {
+    Interpreter program =
+        interpreters.computeIfAbsent(
+            attached.program(),
+            key -> new Interpreter(evidence.program(key).map(Program::code).orElse("")));
+    try {
+      return Answer.of(program.allows('c', node.major(), node.minor(), way));
+    } catch (Undecidable e) {
+      return Answer.UNKNOWN;
+    }
+  }
+
+  /** The line or the program behind {@link #answer}, in words. */
+  List<String> why(Policy policy, DeviceNode node, Access way) {
+    if (policy.problem() != null) {
+      return List.of("the v" + policy.version() + " policy can't be read: " + policy.problem());
+    }
+    if (hidesDenials(policy)) {
+      return List.of("devices.list reads \"a *:* rwm\", which shows no denials");
+    }
+    if (policy.version() == 1) {
+      return List.of(
+          rule(policy.devicesList(), node, way)
+              .map(rule -> "devices.list has \"" + rule.pattern() + "\"")
+              .orElse("no line of devices.list allows " + way.letters()));
+    }
+    Answer overall = answer(policy, node, way);
+    List<String> reasons = new ArrayList<>();
+    for (Policy.Level level : policy.levels()) {
+      for (Policy.Attachment attached : level.programs()) {
+        if (attached.effective() && answer(attached, node, way) == overall) {
+          reasons.add(
+              title(attached)
+                  + " on "
+                  + level.path()
+                  + ": "
+                  + decision(attached, node, way, overall));
+        }
+      }
+    }
+    return reasons.isEmpty()
+        ? List.of("no program applies to the cgroup, so every device is allowed")
+        : reasons;
+  }
+
+  /** "program 731 (Slurm_Cgroup_v2)". */
+  String title(Policy.Attachment attached) {
+    String name = evidence.program(attached.program()).map(Program::name).orElse("");
+    return "program " + attached.id() + (name.isEmpty() ? "" : " (" + name + ")");
+  }
+
+  private String decision(Policy.Attachment attached, DeviceNode node, Access way, Answer answer) {
+    Optional<Program> program = evidence.program(attached.program());
+    return program
+        .flatMap(found -> rule(found.rules(), node, way))
+        .map(DeviceRule::toString)
+        .orElseGet(
+            () ->
+                answer == Answer.UNKNOWN
+                    ? "unknown, since " + program.map(Program::problem).orElse("it is missing")
+                    : Words.kebab(answer) + " " + node.numbers() + " " + way.letters());
+  }
+
+  private static Optional<DeviceRule> rule(List<DeviceRule> rules, DeviceNode node, Access way) {
+    return DeviceRule.deciding(rules, 'c', node.major(), node.minor(), way);
+  }
+}

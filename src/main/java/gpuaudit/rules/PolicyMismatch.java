@@ -1,0 +1,62 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Access;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code policy-mismatch}: the decoded policy and the kernel disagree, so something is unseen. */
+final class PolicyMismatch {
+  private PolicyMismatch() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (JobReach job : facts.jobs()) {
+      for (Answer kernel : List.of(Answer.ALLOW, Answer.DENY)) {
+        List<String> nodes =
+            Facts.nodesOf(facts.gpus()).stream()
+                .filter(
+                    node -> job.places().stream().anyMatch(place -> differs(place, node, kernel)))
+                .toList();
+        if (!nodes.isEmpty()) {
+          findings.add(finding(facts, job, nodes, kernel));
+        }
+      }
+    }
+    return findings;
+  }
+
+  private static boolean differs(PlaceReach place, String node, Answer kernel) {
+    for (Access way : Access.OPENS) {
+      if (place.kernel(node, way) == kernel
+          && place.policy(node, way) == Answer.of(kernel == Answer.DENY)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static Finding finding(Facts facts, JobReach job, List<String> nodes, Answer kernel) {
+    List<PlaceReach> places =
+        job.placesWhere(place -> nodes.stream().anyMatch(node -> differs(place, node, kernel)));
+    boolean looser = kernel == Answer.ALLOW;
+    return Finding.of(Rule.POLICY_MISMATCH, looser ? "kernel-allows" : "kernel-denies")
+        .job(job.job())
+        .pids(Facts.pids(places))
+        .gpus(ForeignHolder.gpusBehind(facts, nodes))
+        .nodes(nodes)
+        .evidence(Witness.of(places, nodes))
+        .saying(
+            "The policy of "
+                + job.job().title()
+                + (looser ? " denies " : " allows ")
+                + Words.some(nodes, 3)
+                + ", but the kernel "
+                + (looser ? "allows" : "denies")
+                + " it.",
+            "The probe's answer is the one that counts. Look for a tool that keeps rewriting the"
+                + " policy, a security module, or a devices hierarchy that is not mounted here.");
+  }
+}

@@ -1,0 +1,106 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Job;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** {@code side-door}: nodes that alone give no compute, but reach past a job's own GPUs. */
+final class SideDoor {
+  private SideDoor() {}
+
+  static List<Finding> findings(Facts facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (JobReach job : facts.jobs()) {
+      drmNodes(facts, job).ifPresent(findings::add);
+      imexChannels(facts, job).ifPresent(findings::add);
+    }
+    return findings;
+  }
+
+  private static Optional<Finding> drmNodes(Facts facts, JobReach job) {
+    // A card is the job's if any instance on it is, and a leak of the card says more than this.
+    Set<String> excused =
+        Stream.concat(job.given().stream(), job.leaked().stream())
+            .map(Gpu::pci)
+            .collect(Collectors.toSet());
+    Predicate<String> opens = node -> opens(job, node);
+    List<Gpu> gpus =
+        facts.gpus().stream()
+            .filter(
+                gpu ->
+                    job.isForeign(gpu)
+                        && !excused.contains(gpu.pci())
+                        && gpu.sideDoors().stream().anyMatch(opens))
+            .toList();
+    List<String> nodes =
+        gpus.stream().flatMap(gpu -> gpu.sideDoors().stream()).distinct().filter(opens).toList();
+    return nodes.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            about(job, "drm-node-open", nodes)
+                .gpus(gpus)
+                .saying(
+                    Words.capital(job.job().title())
+                        + " can open the DRM nodes of "
+                        + Gpu.describe(gpus)
+                        + ", which it was not given. They give no compute.",
+                    "Stock nodes have this. To close it, keep the nvidia-drm module from loading,"
+                        + " or make the nodes root's alone with a udev rule."));
+  }
+
+  private static Optional<Finding> imexChannels(Facts facts, JobReach job) {
+    List<String> channels =
+        facts.nodes(DeviceNode.Role.IMEX_CHANNEL).stream()
+            .filter(node -> opens(job, node))
+            .toList();
+    List<JobReach> others =
+        facts.jobs().stream()
+            .filter(
+                other ->
+                    !other.job().user().equals(job.job().user())
+                        && channels.stream().anyMatch(node -> opens(other, node)))
+            .toList();
+    List<String> nodes =
+        channels.stream()
+            .filter(node -> others.stream().anyMatch(other -> opens(other, node)))
+            .toList();
+    List<Job> exposed = others.stream().map(JobReach::job).toList();
+    return nodes.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            about(job, "imex-channel-shared", nodes)
+                .exposes(exposed)
+                .saying(
+                    Words.capital(job.job().title())
+                        + " can open the same IMEX channel as "
+                        + Words.some(exposed.stream().map(Job::title).toList(), 3)
+                        + ", and holders of one channel can share GPU memory.",
+                    "Give each job a channel of its own (in Slurm, SwitchType=switch/nvidia_imex),"
+                        + " and set NVreg_CreateImexChannel0=0."));
+  }
+
+  private static boolean opens(JobReach job, String node) {
+    return job.places().stream().anyMatch(place -> place.reaches(node) == Answer.ALLOW);
+  }
+
+  private static Finding.Builder about(JobReach job, String cause, List<String> nodes) {
+    List<PlaceReach> places =
+        job.placesWhere(
+            place -> nodes.stream().anyMatch(node -> place.reaches(node) == Answer.ALLOW));
+    return Finding.of(Rule.SIDE_DOOR, cause)
+        .job(job.job())
+        .pids(Facts.pids(places))
+        .nodes(nodes)
+        .evidence(Witness.of(places, nodes));
+  }
+}

@@ -1,0 +1,58 @@
+package gpuaudit.rules;
+
+import gpuaudit.model.Words;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Writes the evidence of a finding: what the policy says, and what the probe got. */
+final class Witness {
+  private static final int PLACES_SHOWN = 3;
+  private static final int LINES_SHOWN = 8;
+
+  private Witness() {}
+
+  static List<String> of(List<PlaceReach> places, Collection<String> nodes) {
+    return of(places, nodes, PlaceReach::policyLines);
+  }
+
+  /** For refusals, where the way that matters is the one that a real user needs. */
+  static List<String> ofRefusal(List<PlaceReach> places, Collection<String> nodes) {
+    return of(
+        places, nodes, (place, path) -> place.policyLines(path, place.node(path).neededAccess()));
+  }
+
+  private static List<String> of(
+      List<PlaceReach> places,
+      Collection<String> nodes,
+      BiFunction<PlaceReach, String, List<String>> policyLines) {
+    List<String> lines = new ArrayList<>();
+    for (PlaceReach place : places.subList(0, Math.min(places.size(), PLACES_SHOWN))) {
+      lines.add("place: " + place.title());
+      nodes.stream()
+          .flatMap(path -> policyLines.apply(place, path).stream())
+          .distinct()
+          .limit(LINES_SHOWN)
+          .forEach(line -> lines.add("policy: " + line));
+      addGrouped(
+          lines,
+          "mode: ",
+          nodes.stream().filter(path -> place.outcome(path) == PlaceReach.Outcome.DENIED_BY_MODE),
+          path -> place.node(path).mode().toString());
+      addGrouped(lines, "probe: ", nodes.stream(), place::probeLine);
+    }
+    return lines;
+  }
+
+  private static void addGrouped(
+      List<String> lines, String label, Stream<String> nodes, Function<String, String> fact) {
+    nodes
+        .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
+        .forEach((text, paths) -> lines.add(label + text + " on " + Words.some(paths, 3)));
+  }
+}

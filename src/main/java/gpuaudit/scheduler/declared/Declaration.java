@@ -1,0 +1,109 @@
+package gpuaudit.scheduler.declared;
+
+import gpuaudit.model.Gpu;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.Words;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One allocation record; docs/schedulers.md gives the format.
+ *
+ * @param gpus names as the prolog wrote them
+ */
+record Declaration(
+    String job,
+    @Nullable String cgroup,
+    @Nullable Long gid,
+    @Nullable String user,
+    String name,
+    List<String> gpus,
+    boolean shared) {
+  private static final List<String> KEYS =
+      List.of("format", "job", "cgroup", "gid", "user", "name", "gpus", "shared");
+
+  /** An error's message says where in the file the fault is. */
+  static Declaration parse(String text) throws IOException {
+    Map<String, String> values = new HashMap<>();
+    List<String> lines = text.lines().map(String::strip).toList();
+    for (int i = 0; i < lines.size(); i++) {
+      String line = lines.get(i);
+      if (line.isEmpty() || line.startsWith("#")) {
+        continue;
+      }
+      int equals = line.indexOf('=');
+      String key = line.substring(0, Math.max(equals, 0)).strip().toLowerCase(Locale.ROOT);
+      if (!KEYS.contains(key)) {
+        throw new IOException(
+            "line " + (i + 1) + " is not KEY=VALUE with one of the keys " + Words.list(KEYS));
+      }
+      // Refused, not overridden: a line break in a job's name must not be able to add a line.
+      if (values.put(key, line.substring(equals + 1).strip().replaceFirst("^([\"'])(.*)\\1$", "$2"))
+          != null) {
+        throw new IOException("line " + (i + 1) + " gives " + key + "= a second time");
+      }
+    }
+    return from(values);
+  }
+
+  private static Declaration from(Map<String, String> values) throws IOException {
+    String job = values.getOrDefault("job", "");
+    String cgroup = values.get("cgroup");
+    String gid = values.get("gid");
+    String gpus = values.getOrDefault("gpus", "");
+    String shared = values.getOrDefault("shared", "no").toLowerCase(Locale.ROOT);
+    require(
+        values.getOrDefault("format", "1").equals("1"),
+        "format= is not 1, the only one that this release reads");
+    require(!job.isEmpty(), "it has no job=");
+    require(
+        values.containsKey("gpus"),
+        "it has no gpus=; for a job with no GPU, leave the value empty");
+    require((cgroup == null) != (gid == null), "it needs either cgroup= or gid=");
+    require(
+        cgroup == null || cgroup.matches("/+[^/].*"),
+        "cgroup= must be an absolute path below the root");
+    require(gid == null || gid.matches("[1-9]\\d{0,9}"), "gid= must be a number above 0");
+    require(shared.matches("yes|no|true|false"), "shared= must be yes or no");
+    return new Declaration(
+        job,
+        cgroup,
+        gid == null ? null : Long.valueOf(gid),
+        values.get("user"),
+        values.getOrDefault("name", ""),
+        Words.split(gpus.replaceAll("[\\s;]", ","), ','),
+        shared.matches("yes|true"));
+  }
+
+  private static void require(boolean condition, String otherwise) throws IOException {
+    if (!condition) {
+      throw new IOException(otherwise);
+    }
+  }
+
+  /** The ids of the GPUs that it names. */
+  List<String> gpuIds(Inventory inventory) throws IOException {
+    Set<String> ids = new HashSet<>();
+    for (String gpu : gpus) {
+      require(
+          !gpu.matches("\\d+"),
+          "gpus= has the bare number "
+              + gpu
+              + "; write /dev/nvidia"
+              + gpu
+              + " for a minor, or index:"
+              + gpu
+              + " for nvidia-smi's number");
+      List<Gpu> named = inventory.named(gpu.replaceFirst("(?i)^index:(?=\\d)", ""));
+      require(!named.isEmpty(), "gpus= names " + gpu + ", which is no GPU of this node");
+      named.forEach(found -> ids.add(found.id()));
+    }
+    return inventory.withIds(ids).stream().map(Gpu::id).toList();
+  }
+}

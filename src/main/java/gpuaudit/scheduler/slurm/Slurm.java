@@ -1,0 +1,327 @@
+package gpuaudit.scheduler.slurm;
+
+import gpuaudit.host.Deadline;
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.Proc;
+import gpuaudit.host.ProcessTable;
+import gpuaudit.host.Self;
+import gpuaudit.host.Stat;
+import gpuaudit.model.Allocation;
+import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.Job;
+import gpuaudit.model.Problem;
+import gpuaudit.model.SchedulerFacts;
+import gpuaudit.scheduler.Claim;
+import gpuaudit.scheduler.Scene;
+import gpuaudit.scheduler.Scheduler;
+import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.Survey;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Collects Slurm's jobs on this node, and what the controller says each was given. */
+public final class Slurm implements Scheduler {
+  static final String NAME = "slurm";
+
+  /** Questions in flight at once: enough to hide the wait, too few to load the controller. */
+  private static final int ASKERS = 3;
+
+  /** Start times come from the kernel in hundredths of a second. */
+  private static final Duration CLOCK_SLACK = Duration.ofMillis(30);
+
+  private volatile List<JobProcesses> lastSeen = List.of();
+
+  /**
+   * The controller's answer about one job: a record, a failure, or neither if it knows no such job.
+   */
+  private record Answer(@Nullable JobRecord record, @Nullable String failure) {}
+
+  /** The one slurmd that serves the node; the others are its short-lived forks. */
+  static Optional<Proc> daemon(ProcessTable processes) {
+    return processes.all().stream()
+        .filter(process -> process.isRootDaemon("slurmd"))
+        .min(Comparator.comparing(Proc::startTicks));
+  }
+
+  static NodeConfig config(Install install) {
+    return NodeConfig.read(install, List.of(Self.shortHostName(), Self.hostName(), "localhost"));
+  }
+
+  @Override
+  public Optional<Survey> survey(Scene scene) throws IOException {
+    List<JobProcesses> jobs = JobProcesses.find(scene.processes(), scene.mounts());
+    lastSeen = jobs;
+    Optional<Proc> slurmd = daemon(scene.processes());
+    if (slurmd.isEmpty() && jobs.isEmpty()) {
+      return Optional.empty();
+    }
+    Install install =
+        Install.of(
+            slurmd.or(
+                () -> jobs.stream().flatMap(job -> job.stepds().values().stream()).findFirst()));
+    // Whatever was remembered holds only for this slurmd and this set of GPUs.
+    String epoch =
+        slurmd.map(Slurm::identity).orElse("-")
+            + " "
+            + scene.inventory().gpus().stream()
+                .map(gpu -> gpu.id() + gpu.nodes())
+                .toList()
+                .hashCode();
+    Future<Optional<String>> version = Deadline.start(() -> version(install, epoch, scene));
+    NodeConfig config = config(install);
+    GresMap map = GresMap.of(config, scene.inventory(), file -> nodeOf(file, scene.inventory()));
+    Controller controller = new Controller(install, config.name(), scene.deadline().share(0.8));
+    Map<String, Answer> answers = askAll(jobs, controller, epoch, scene);
+
+    List<Problem> problems = new ArrayList<>();
+    Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
+        .distinct()
+        .forEach(
+            fault ->
+                problems.add(
+                    Problem.onNode(
+                        "config-not-understood",
+                        "Slurm's configuration could not be read whole: " + fault + ".",
+                        "Correct that line. Slurm itself is likely to refuse it at its next"
+                            + " start.")));
+    Optional<Instant> daemonStart = slurmd.map(process -> started(process, scene));
+    Map<String, Instant> starts = new LinkedHashMap<>();
+    List<Claim> claims = new ArrayList<>();
+    for (JobProcesses job : jobs) {
+      Instant start = started(job.oldest(), scene);
+      boolean stale =
+          config.gres().modified().isAfter(daemonStart.filter(start::isAfter).orElse(start));
+      Claim claim =
+          claim(
+              job,
+              answers.getOrDefault(
+                  job.id(), new Answer(null, "the controller was not asked in time")),
+              config,
+              map,
+              stale,
+              scene,
+              problems);
+      claims.add(claim);
+      starts.put(claim.job().id(), start);
+    }
+    String release = scene.deadline().await("scontrol --version", version).orElse(null);
+    Diagnoser diagnoser =
+        new Diagnoser(
+            config,
+            map,
+            scene.inventory(),
+            new Diagnoser.History(release, daemonStart.orElse(null), starts),
+            !scene.mounts().layout().equals("v1"));
+    SchedulerFacts facts =
+        new SchedulerFacts(NAME, release, map.indices(), map.inferred(), diagnoser.settings());
+    return Optional.of(new Survey(facts, claims, diagnoser.diagnoses(), problems));
+  }
+
+  @Override
+  public Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes) {
+    // Only root can inspect slurmd. Others get the files in their usual places.
+    if (processes.all().stream()
+        .noneMatch(process -> process.realUid() == 0 && process.name().equals("slurmd"))) {
+      return Optional.empty();
+    }
+    GresMap map =
+        GresMap.of(
+            config(Install.of(daemon(processes))), inventory, file -> nodeOf(file, inventory));
+    return Optional.of(new SchedulerFacts(NAME, null, map.indices(), map.inferred(), Map.of()));
+  }
+
+  @Override
+  public Optional<Submitter> submitter(
+      ProcessTable processes, Submitter.Options options, List<String> account) {
+    return daemon(processes)
+        .map(slurmd -> Install.of(Optional.of(slurmd)))
+        .map(install -> new SlurmSubmitter(install, config(install), options, account));
+  }
+
+  @Override
+  public void tidy(Collection<String> entered, Deadline deadline) {
+    Leftovers.remove(entered, lastSeen, deadline);
+  }
+
+  private static Map<String, Answer> askAll(
+      List<JobProcesses> jobs, Controller controller, String epoch, Scene scene)
+      throws IOException {
+    Map<String, Answer> answers = new ConcurrentHashMap<>();
+    // A job that has no process of its own is not judged, so there is nothing to ask.
+    Queue<JobProcesses> waiting =
+        new ConcurrentLinkedQueue<>(jobs.stream().filter(job -> !job.members().isEmpty()).toList());
+    Callable<Boolean> asker =
+        () -> {
+          for (JobProcesses job; (job = waiting.poll()) != null; ) {
+            answers.put(job.id(), ask(job, controller, epoch, scene));
+          }
+          return true;
+        };
+    for (Future<Boolean> running :
+        Stream.generate(() -> Deadline.start(asker)).limit(ASKERS).toList()) {
+      scene.deadline().await("asking the controller", running);
+    }
+    return answers;
+  }
+
+  private static Answer ask(JobProcesses job, Controller controller, String epoch, Scene scene) {
+    String key = String.join(" ", NAME, epoch, job.id(), identity(job.oldest()));
+    Optional<JobRecord> known =
+        scene
+            .answers()
+            .recall(key)
+            .flatMap(JobRecord::recalled)
+            .filter(record -> !scene.doubted().contains(NAME + ":" + record.id()));
+    if (known.isPresent()) {
+      return new Answer(known.get(), null);
+    }
+    try {
+      Optional<JobRecord> fresh = controller.job(job.id());
+      fresh
+          .flatMap(JobRecord::remembered)
+          .ifPresentOrElse(
+              text -> scene.answers().remember(key, text), () -> scene.answers().forget(key));
+      return new Answer(fresh.orElse(null), null);
+    } catch (IOException e) {
+      return new Answer(null, HostFiles.reason(e));
+    }
+  }
+
+  private static Claim claim(
+      JobProcesses found,
+      Answer answer,
+      NodeConfig config,
+      GresMap map,
+      boolean stale,
+      Scene scene,
+      List<Problem> problems) {
+    JobRecord record = answer.record();
+    String id = NAME + ":" + (record == null ? found.id() : record.id());
+    Claim.Phase phase = phase(found, answer, config);
+    String failure =
+        Objects.requireNonNullElse(answer.failure(), "the controller knows no such job");
+    Allocation allocation = null;
+    if (record != null) {
+      String gres = record.gres();
+      failure = "scontrol shows no allocation on a node named " + config.name();
+      try {
+        allocation = gres == null ? null : map.allocation(gres, record.exclusive(), stale);
+      } catch (IllegalArgumentException e) {
+        failure = HostFiles.reason(e);
+      }
+    }
+    Long named = record == null ? null : record.owner();
+    long owner = named == null ? Claim.apparentOwner(found.members()) : named;
+    scene.accounts().learn(List.of(owner), scene.deadline());
+    Job job =
+        new Job(
+            id,
+            NAME,
+            scene.accounts().name(owner),
+            record == null ? "" : record.name(),
+            record != null && record.state().equals("SUSPENDED"),
+            allocation);
+    Claim claim = Claim.of(job, phase, owner == 0, found.members(), found.helpers());
+    if (claim.isJudged() && allocation == null) {
+      problems.add(
+          new Problem(
+              "allocation-unknown",
+              id,
+              "What " + job.title() + " was given is unknown: " + failure + ".",
+              "Check that slurmctld answers `scontrol -d show job "
+                  + job.localId()
+                  + "` on this node."));
+    }
+    return claim;
+  }
+
+  private static Claim.Phase phase(JobProcesses found, Answer answer, NodeConfig config) {
+    JobRecord record = answer.record();
+    boolean tended = !found.stepds().isEmpty();
+    if (found.members().isEmpty()) {
+      return Claim.Phase.PASSING;
+    }
+    if (record == null) {
+      // A job that slurmstepd still tends and the controller has never heard of is unverified.
+      return answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED;
+    }
+    if (record.isActive()) {
+      return Claim.Phase.ACTIVE;
+    }
+    boolean overdue =
+        record.endTime() > 0
+            && Instant.now().getEpochSecond() > record.endTime() + config.secondsToEnd();
+    return overdue || (record.isOver() && !tended) ? Claim.Phase.ENDED : Claim.Phase.PASSING;
+  }
+
+  private static Optional<String> version(Install install, String epoch, Scene scene) {
+    String key = String.join(" ", NAME, epoch, "version");
+    Optional<String> version = scene.answers().recall(key);
+    try {
+      if (version.isEmpty()) {
+        String printed =
+            install
+                .run(
+                    "scontrol",
+                    List.of("--version"),
+                    Map.of(),
+                    scene.deadline().share(0.5).atMost(Duration.ofSeconds(2)))
+                .out();
+        version =
+            Pattern.compile("\\d\\d\\.\\d\\d\\.\\d{1,3}")
+                .matcher(printed)
+                .results()
+                .map(MatchResult::group)
+                .findFirst();
+        version.ifPresent(found -> scene.answers().remember(key, found));
+      }
+      return version;
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** gres.conf may name a device by any path, so the numbers decide. */
+  private static String nodeOf(String file, Inventory inventory) {
+    if (inventory.node(file).isPresent() || !file.startsWith("/")) {
+      return file;
+    }
+    return Stat.of(Path.of(file))
+        .filter(Stat::isCharacterDevice)
+        .flatMap(
+            stat ->
+                inventory.nodes().stream()
+                    .filter(node -> node.major() == stat.major() && node.minor() == stat.minor())
+                    .findFirst())
+        .map(DeviceNode::path)
+        .orElse(file);
+  }
+
+  private static Instant started(Proc process, Scene scene) {
+    return scene.processes().started(process).plus(CLOCK_SLACK);
+  }
+
+  private static String identity(Proc process) {
+    return process.pid() + "@" + process.startTicks();
+  }
+}
