@@ -16,6 +16,8 @@ compile -o "$install/libexec/gpu-audit-attach" src/main/c/attach.c
 install -m 755 src/main/sh/gpu-audit "$install/bin/"
 install -m 755 src/main/sh/demo-*.sh "$install/libexec/"
 install -m 644 LICENSE "$install/"
+rm -rf "$install/packaging"
+cp -R packaging "$install/"
 
 # A class-data archive halves the start-up time. Without it the program is only slower.
 "$java_home/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \

@@ -38,9 +38,10 @@ public final class Monitor {
     }
     Answers answers = useCache ? Answers.fromCache() : new Answers();
     Report report = new Scan(request, answers).run(deadline.share(0.95)).report();
-    try (RunLock unused = lock.get()) {
+    try {
       answers.saveToCache();
       FindingLog.update(report, deadline);
+      lock.get().release();
     } catch (IOException e) {
       complaints.accept("the cache or the log was not updated: " + HostFiles.reason(e));
     }

@@ -29,8 +29,10 @@ public final class Decompiler {
   private static final String TYPES = "cb";
   private static final List<Access> WAYS = List.of(Access.values());
 
-  /** A stretch of minors, with the answer and the exit taken for each type and access. */
-  private record Cell(DeviceRule.Range minors, boolean[] allowed, int[] exits) {}
+  private record Run(boolean allowed, int exit) {}
+
+  /** A stretch of minors, with a run for each type and access. */
+  private record Cell(DeviceRule.Range minors, List<Run> runs) {}
 
   private record Row(DeviceRule.Range majors, List<Cell> cells) {
     Cell last() {
@@ -67,17 +69,18 @@ public final class Decompiler {
     long nextMajor = MAJORS;
     for (long minor = 0; minor < MINORS; ) {
       long nextMinor = MINORS;
-      for (Cell cut : cuts) {
+      boolean cut = false;
+      for (Cell other : cuts) {
+        cut |= other.minors().low() == minor;
         nextMinor =
-            cut.minors().low() > minor ? Math.min(nextMinor, cut.minors().low()) : nextMinor;
+            other.minors().low() > minor ? Math.min(nextMinor, other.minors().low()) : nextMinor;
       }
-      boolean[] allowed = new boolean[2 * WAYS.size()];
-      int[] exits = new int[allowed.length];
-      for (int lane = 0; lane < allowed.length; lane++) {
-        allowed[lane] =
+      List<Run> runs = new ArrayList<>();
+      for (int lane = 0; lane < 2 * WAYS.size(); lane++) {
+        boolean allowed =
             program.allows(
                 TYPES.charAt(lane / WAYS.size()), major, minor, WAYS.get(lane % WAYS.size()));
-        exits[lane] = program.exit();
+        runs.add(new Run(allowed, program.exit()));
         nextMajor = Math.min(nextMajor, program.nextMajor());
         nextMinor = Math.min(nextMinor, program.nextMinor());
       }
@@ -87,7 +90,10 @@ public final class Decompiler {
       if (program.steps() > MAX_STEPS) {
         throw new Undecidable("it is too large to turn into rules");
       }
-      cells.add(new Cell(new DeviceRule.Range(minor, nextMinor - 1), allowed, exits));
+      Cell last = cells.isEmpty() ? null : cells.get(cells.size() - 1);
+      boolean goesOn = last != null && !cut && last.runs().equals(runs);
+      long low = goesOn ? cells.remove(cells.size() - 1).minors().low() : minor;
+      cells.add(new Cell(new DeviceRule.Range(low, nextMinor - 1), runs));
       minor = nextMinor;
     }
     return new Row(new DeviceRule.Range(major, nextMajor - 1), cells);
@@ -116,7 +122,7 @@ public final class Decompiler {
       Set<Access> wrong = EnumSet.noneOf(Access.class);
       for (int way = 0; way < WAYS.size(); way++) {
         int lane = type * WAYS.size() + way;
-        boolean allowed = cell.allowed()[lane];
+        boolean allowed = cell.runs().get(lane).allowed();
         answers.put(WAYS.get(way), allowed);
         Optional<DeviceRule> deciding =
             DeviceRule.deciding(
@@ -127,7 +133,7 @@ public final class Decompiler {
                 WAYS.get(way));
         if (deciding.isEmpty()
             || deciding.get().allow() != allowed
-            || (oneDevice && cell.exits()[lane] != row.last().exits()[lane])) {
+            || (oneDevice && !cell.runs().get(lane).equals(row.last().runs().get(lane)))) {
           wrong.add(WAYS.get(way));
         }
       }

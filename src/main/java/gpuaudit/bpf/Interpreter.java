@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 public final class Interpreter {
   private static final int MAX_STEPS = 100_000;
 
-  /** r0 to r10, and r11, in which the kernel builds constants when it blinds a program. */
-  private static final int REGISTERS = 12;
+  /** r0 to r10, and those above, in which the kernel builds constants when it blinds a program. */
+  private static final int REGISTERS = 16;
 
   private enum Source {
     UNSET,
@@ -67,9 +67,7 @@ public final class Interpreter {
     long lastStep = steps + MAX_STEPS;
     for (int at = 0; at >= 0 && at < code.length && steps++ < lastStep; ) {
       Instruction next = code[at];
-      if (next.dst() >= REGISTERS || next.src() >= REGISTERS) {
-        throw unknown(at);
-      }
+
       if (next.opcode() == Instruction.EXIT) {
         exit = at;
         mixed |= number(0) != Source.PLAIN;

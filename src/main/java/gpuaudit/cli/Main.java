@@ -109,7 +109,6 @@ public final class Main {
         (each, command) -> {
           if (each.equals(name) || !commands.containsKey(name)) {
             cli.addSubcommand(each, command.get());
-            cli.getSubcommands().get(each).getCommandSpec().version("gpu-audit " + Self.version());
           }
         });
     return cli.setExpandAtFiles(false) // under sudo, "@file" would read any file as root

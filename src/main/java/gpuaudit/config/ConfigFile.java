@@ -35,8 +35,7 @@ public final class ConfigFile {
 
   private static final List<String> RULES =
       Arrays.stream(Rule.values()).map(Rule::toString).toList();
-  private static final List<String> SEVERITIES =
-      Arrays.stream(Severity.values()).map(Severity::toString).toList();
+
   private static final List<String> MATCHERS = List.of("hosts", "cause", "job", "user", "gpus");
   private static final Pattern GPU_ID =
       Pattern.compile(
@@ -126,8 +125,7 @@ public final class ConfigFile {
     for (Rule rule : Rule.values()) {
       Yaml value = byRule.apply(rule.toString());
       if (value.isPresent()) {
-        severities.put(
-            rule, Severity.values()[SEVERITIES.indexOf(value.oneOf("severity", SEVERITIES))]);
+        severities.put(rule, value.oneOf("severity", Severity.class));
       }
     }
     return severities;
@@ -142,7 +140,7 @@ public final class ConfigFile {
       String cause = entry.apply("cause").textOrNull();
       Waiver waiver =
           new Waiver(
-              Rule.values()[RULES.indexOf(entry.apply("rule").oneOf("rule", RULES))],
+              entry.apply("rule").oneOf("rule", Rule.class),
               cause == null ? null : cause.toLowerCase(Locale.ROOT).replace('_', '-'),
               entry.apply("job").textOrNull(),
               entry.apply("user").textOrNull(),

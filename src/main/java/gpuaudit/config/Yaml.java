@@ -3,6 +3,7 @@ package gpuaudit.config;
 import gpuaudit.model.Words;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -131,8 +132,13 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
     return words;
   }
 
+  <E extends Enum<E>> E oneOf(String what, Class<E> type) throws IOException {
+    String typed = oneOf(what, Arrays.stream(type.getEnumConstants()).map(Words::kebab).toList());
+    return Enum.valueOf(type, typed.toUpperCase(Locale.ROOT).replace('-', '_'));
+  }
+
   /** The choice that was typed. If it is none of them, the error suggests the nearest. */
-  String oneOf(String what, List<String> choices) throws IOException {
+  private String oneOf(String what, List<String> choices) throws IOException {
     String typed = text().toLowerCase(Locale.ROOT).replace('_', '-');
     if (choices.contains(typed)) {
       return typed;

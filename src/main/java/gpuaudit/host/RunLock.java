@@ -7,7 +7,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.Optional;
 
 /** Keeps unattended runs from piling up. The kernel drops the lock however its holder ends. */
-public final class RunLock implements AutoCloseable {
+public final class RunLock {
   private static final Path FILE = Path.of("/run/gpu-audit/cache/lock");
 
   private final FileChannel channel;
@@ -30,8 +30,7 @@ public final class RunLock implements AutoCloseable {
     return Optional.of(new RunLock(channel));
   }
 
-  @Override
-  public void close() throws IOException {
+  public void release() throws IOException {
     channel.close();
   }
 }

@@ -101,7 +101,7 @@ public final class Subprocess {
         Deadline.start(() -> copy(process.getInputStream(), out, OUTPUT_LIMIT));
     Future<Boolean> errRead =
         Deadline.start(() -> copy(process.getErrorStream(), err, ERROR_LIMIT));
-    Future<Boolean> unused = Deadline.start(() -> feed(process.getOutputStream(), input));
+    Future<Boolean> fed = Deadline.start(() -> feed(process.getOutputStream(), input));
     boolean finished;
     try {
       finished = deadline.await(name, outRead) && exited(process, deadline);
@@ -114,6 +114,7 @@ public final class Subprocess {
     if (!finished) {
       end(process);
     }
+    fed.cancel(false); // a program need not read its input
     return new Result(
         name,
         finished,

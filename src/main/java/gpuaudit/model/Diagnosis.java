@@ -40,7 +40,9 @@ public record Diagnosis(
     NO_POLICY,
     /** It leaks, although its cgroup denies some GPUs. */
     PARTIAL_POLICY,
-    LOCKED_OUT;
+    LOCKED_OUT,
+    /** Another job was given the same GPU. */
+    DOUBLE_ALLOCATION;
 
     @Override
     public String toString() {
@@ -54,7 +56,9 @@ public record Diagnosis(
 
   public boolean explains(Job job, Symptom seen, Gpu gpu) {
     return scheduler.equals(job.scheduler())
-        && (symptom == seen || (symptom == Symptom.ANY_LEAK && seen != Symptom.LOCKED_OUT))
+        && (symptom == seen
+            || (symptom == Symptom.ANY_LEAK
+                && (seen == Symptom.NO_POLICY || seen == Symptom.PARTIAL_POLICY)))
         && (jobs.isEmpty() || jobs.contains(job.id()))
         && covers(gpu);
   }

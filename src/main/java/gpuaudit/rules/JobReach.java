@@ -8,6 +8,7 @@ import gpuaudit.model.Job;
 import gpuaudit.model.Words;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -55,11 +56,13 @@ record JobReach(
    */
   JobReach withInference(List<JobReach> all, Inventory inventory) {
     Allocation allocation = job.allocation();
-    if (allocation == null
-        || !allocation.inferred()
-        || !looksConfined()
-        || given.containsAll(reached)) {
+    if (allocation == null || !allocation.inferred() || given.containsAll(reached)) {
       return this;
+    }
+    if (!looksConfined()) {
+      return reached.containsAll(given) || !unknown.isEmpty()
+          ? this
+          : withLikeliest(all, allocation.count(), inventory);
     }
     boolean contested =
         all.stream()
@@ -74,6 +77,17 @@ record JobReach(
             .distinct()
             .limit(allocation.count())
             .collect(Collectors.toSet());
+    return new JobReach(job, places, inventory.withIds(ids), reached, unknown, alone);
+  }
+
+  /**
+   * It leaks, and can't reach what the map says is its own. Likelier are those that fewest reach.
+   */
+  private JobReach withLikeliest(List<JobReach> all, int count, Inventory inventory) {
+    Comparator<Gpu> rivals =
+        Comparator.comparing(
+            gpu -> all.stream().filter(other -> other.reached.contains(gpu)).count());
+    List<String> ids = reached.stream().sorted(rivals).limit(count).map(Gpu::id).toList();
     return new JobReach(job, places, inventory.withIds(ids), reached, unknown, alone);
   }
 

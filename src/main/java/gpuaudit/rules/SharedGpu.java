@@ -1,6 +1,7 @@
 package gpuaudit.rules;
 
 import gpuaudit.model.Allocation;
+import gpuaudit.model.Diagnosis;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Gpu;
 import gpuaudit.model.Job;
@@ -15,6 +16,13 @@ import org.jspecify.annotations.Nullable;
 
 /** {@code shared-gpu}: two jobs were given one GPU, and not as shards, MPS or replicas. */
 final class SharedGpu {
+  private static final Cause GENERAL =
+      new Cause(
+          "double-allocation",
+          "",
+          "Make sure that each GPU is listed once, and that only one scheduler hands it out. If"
+              + " sharing is meant, use shards or MPS, or shared=yes in a declared record.");
+
   private SharedGpu() {}
 
   static List<Finding> findings(Facts facts) {
@@ -33,8 +41,12 @@ final class SharedGpu {
       }
       List<Gpu> gpus = facts.evidence().inventory().withIds(contested);
       if (!gpus.isEmpty()) {
+        Cause cause =
+            Cause.of(
+                Cause.fitting(facts, job, Diagnosis.Symptom.DOUBLE_ALLOCATION, gpus.get(0)),
+                GENERAL);
         findings.add(
-            Finding.of(Rule.SHARED_GPU, "double-allocation")
+            Finding.of(Rule.SHARED_GPU, cause.id())
                 .job(job)
                 .pids(Facts.pids(reach.places()))
                 .gpus(gpus)
@@ -55,10 +67,9 @@ final class SharedGpu {
                         + Gpu.describe(gpus)
                         + ", and so was "
                         + Words.some(rivals.stream().map(Job::title).toList(), 3)
-                        + ", with no sharing set up.",
-                    "Make sure that each GPU is listed once, and that only one scheduler hands it"
-                        + " out. If sharing is meant, use shards or MPS, or shared=yes in a"
-                        + " declared record."));
+                        + ", with no sharing set up."
+                        + cause.message(),
+                    cause.fix()));
       }
     }
     return findings;

@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -159,7 +160,8 @@ record ConfFile(
       return text;
     }
 
-    private void readLine(String text, Path file, TreeMap<Integer, Integer> numbers, int depth) {
+    private void readLine(
+        String text, Path file, NavigableMap<Integer, Integer> numbers, int depth) {
       int first = Objects.requireNonNull(numbers.firstEntry()).getValue();
       Matcher include = INCLUDE.matcher(text);
       if (include.matches()) {

@@ -44,7 +44,7 @@ record JobProcesses(
         }
       }
     }
-    Map<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
+    IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
     Function<Proc, Optional<StepPath>> pathOf =
         process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, mounts));
     Function<Proc, Optional<Step>> descentOf =

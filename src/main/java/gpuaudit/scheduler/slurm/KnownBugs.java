@@ -51,6 +51,11 @@ final class KnownBugs {
               Diagnosis.Symptom.LOCKED_OUT,
               "jobs could be confined to the wrong MIG instances"),
           new Bug(
+              "23.11.5",
+              Needs.NOTHING,
+              Diagnosis.Symptom.DOUBLE_ALLOCATION,
+              "a GPU and a shard of it could be allocated at the same time"),
+          new Bug(
               "25.05.0",
               Needs.CGROUP_V2,
               Diagnosis.Symptom.NO_POLICY,
