@@ -1,0 +1,29 @@
+# An example of /etc/gpu-audit/config.yaml. Every part is optional. It must be root's, and writable
+# by no other.
+
+# The first entry that fits the host counts.
+expect:
+  - hosts: gpu[001-064]
+    gpus: 8
+    mig: 0
+  - hosts: mig[01-04]
+    gpus: 8
+    mig: 56
+  - hosts: login[1-2],cpu[001-200]
+    gpus: 0
+
+# Their processes outside jobs are no findings.
+exempt:
+  users: [operator1]
+  groups: [hpc-staff]
+  cgroups: [/monitoring.slice]
+
+severity:
+  side-door: warning
+
+waivers:
+  - rule: gpu-leak
+    hosts: gpu014
+    gpus: ["0000:01:00.0"]
+    reason: The display card is left out of Slurm until it is removed.
+    expires: 2027-03-31

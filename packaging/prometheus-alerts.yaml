@@ -1,0 +1,27 @@
+# One bad config push gives the same finding on every node, so these count nodes and alert once
+# per cause. `gpu_audit_findings_by_cause{cause="..."}` lists the nodes.
+groups:
+  - name: gpu-audit
+    rules:
+      - alert: GpuIsolationBroken
+        expr: count by (rule, cause) (gpu_audit_findings_by_cause{severity="critical"} > 0)
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.rule }} ({{ $labels.cause }}) on {{ $value }} nodes"
+
+      - alert: GpuIsolationAtRisk
+        expr: count by (rule, cause) (gpu_audit_findings_by_cause{severity=~"warning|unknown"} > 0)
+        for: 30m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.rule }} ({{ $labels.cause }}) on {{ $value }} nodes"
+
+      - alert: GpuAuditNotRunning
+        expr: count(time() - gpu_audit_last_run_timestamp_seconds > 900)
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "gpu-audit has not run for 15 minutes on {{ $value }} nodes"
