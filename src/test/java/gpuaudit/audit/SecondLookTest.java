@@ -1,0 +1,45 @@
+package gpuaudit.audit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Rule;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class SecondLookTest {
+  private static Finding found(Rule rule, String job, int pid) {
+    return Finding.of(rule, "any").job(job).pids(List.of(pid)).saying("Something.", "Mend it.");
+  }
+
+  @Test
+  void onlyWhatBothLooksFindIsReported() {
+    SecondLook again =
+        new SecondLook(
+            List.of(
+                found(Rule.GPU_LEAK, "a:1", 10),
+                found(Rule.GPU_LEAK, "a:2", 20),
+                found(Rule.OUTSIDE_JOB, null, 30)));
+    Finding lasting = found(Rule.GPU_LEAK, "a:1", 11);
+    assertThat(again.confirmed(List.of(lasting, found(Rule.OUTSIDE_JOB, null, 31))))
+        .containsExactly(lasting);
+    assertThat(again.doubted()).containsExactlyInAnyOrder("a:1", "a:2");
+  }
+
+  @Test
+  void aJobThatOnlyTheSecondLookDoubtsIsNotJudged() {
+    SecondLook again = new SecondLook(List.of(found(Rule.GPU_LEAK, "a:1", 10)));
+    assertThat(
+            again.inFlux(List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.GPU_LEAK, "a:3", 40))))
+        .containsExactly("a:3");
+  }
+
+  @Test
+  void aJobThatIsWrongInTwoDifferentWaysIsNeverIsolated() {
+    SecondLook again = new SecondLook(List.of(found(Rule.UNVERIFIED, "a:1", 10)));
+    assertThat(again.confirmed(List.of(found(Rule.GPU_LEAK, "a:1", 10))))
+        .extracting(Finding::rule, Finding::cause)
+        .containsExactly(tuple(Rule.UNVERIFIED, "changed-between-looks"));
+  }
+}

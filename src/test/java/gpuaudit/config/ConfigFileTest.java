@@ -1,0 +1,108 @@
+package gpuaudit.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import gpuaudit.host.HostFiles;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import gpuaudit.model.Severity;
+import gpuaudit.model.Waiver;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ConfigFileTest {
+  private static final String WAIVER =
+      "waivers:\n  - rule: gpu-leak\n    user: vision\n    reason: moving\n    expires: ";
+
+  private static Settings parse(String text) throws IOException {
+    return ConfigFile.parse("c.yaml", text, "GPU014.example.org");
+  }
+
+  @Test
+  void theShippedExampleGivesEachHostItsOwnSettings() throws IOException {
+    String example = Files.readString(Path.of("packaging/config.yaml"));
+    assertThat(parse(example).expected())
+        .extracting(Settings.Expected::gpus, Settings.Expected::mig)
+        .containsExactly(8, 0);
+    assertThat(parse(example).waivers())
+        .singleElement()
+        .extracting(Waiver::gpus)
+        .isEqualTo(List.of("0000:01:00.0"));
+    assertThat(ConfigFile.parse("", example, "cpu200").expectsNoGpu()).isTrue();
+    assertThat(ConfigFile.parse("", example, "cpu200").waivers()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+  void itIsReadAsWindowsSavesIt(String encoding, @TempDir Path dir) throws IOException {
+    Path file =
+        Files.writeString(
+            dir.resolve("c.yaml"),
+            "\uFEFFSeverity:\r\n  SIDE_DOOR: Warning\r\nExempt:\r\n  Users: a, 010\r\n",
+            Charset.forName(encoding));
+    Settings settings = parse(HostFiles.text(file));
+    assertThat(settings.severities()).containsExactly(Map.entry(Rule.SIDE_DOOR, Severity.WARNING));
+    assertThat(settings.exempt().users()).containsExactly("a", "010");
+    assertThat(parse("# nothing yet\n")).isEqualTo(Settings.DEFAULT);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "2027-03-31",
+        "2027/3/31",
+        "31.03.2027",
+        "3/31/2027",
+        "31 Mar 2027",
+        "March 31, 2027",
+        "2027-03-31T00:00:00Z"
+      })
+  void aDateThatHasOneReadingIsTaken(String date) throws IOException {
+    assertThat(parse(WAIVER + date).waivers().get(0).expires()).isEqualTo("2027-03-31");
+  }
+
+  static Stream<Arguments> mistakes() {
+    return Stream.of(
+        Arguments.of(WAIVER + "01/02/2027", "c.yaml:5: the date \"01/02/2027\" is ambiguous"),
+        Arguments.of(WAIVER + "2027-02-30", "c.yaml:5: there is no such date"),
+        Arguments.of(WAIVER, "c.yaml:5: expires is missing"),
+        Arguments.of(
+            WAIVER.replace("    reason: moving\n", "") + "2027-01-01",
+            "c.yaml:2: reason is missing"),
+        Arguments.of(
+            WAIVER.replace("    user: vision\n", "") + "2027-01-01",
+            "c.yaml:2: a waiver must say what it matches"),
+        Arguments.of(
+            WAIVER.replace("gpu-leak", "gpu-leek") + "2027-01-01",
+            "c.yaml:2: unknown rule \"gpu-leek\"; did you mean \"gpu-leak\"?"),
+        Arguments.of("\nwavers: []", "c.yaml:2: unknown key \"wavers\"; did you mean \"waivers\"?"),
+        Arguments.of(
+            "severity: {side-door: warn}",
+            "c.yaml:1: unknown severity \"warn\"; did you mean \"warning\"?"),
+        Arguments.of("exempt:\nExempt:", "c.yaml:2: \"exempt\" is given twice"),
+        Arguments.of("expect:\n- hosts: other[2-1]\n  gpus: 1", "c.yaml:2: bad range"),
+        Arguments.of("expect:\n- gpus: eight", "c.yaml:2: gpus must be a whole number"),
+        Arguments.of("expect: {hosts: gpu[1-2], gpus: 1}", "put a host range in quotes"),
+        Arguments.of("exempt:\n\tusers: a", "c.yaml:2: not valid YAML"));
+  }
+
+  @ParameterizedTest
+  @MethodSource("mistakes")
+  void aMistakeIsNamedWithItsLine(String text, String message) {
+    assertThatThrownBy(() -> parse(text))
+        .isInstanceOf(IOException.class)
+        .hasMessageContaining(message);
+  }
+}

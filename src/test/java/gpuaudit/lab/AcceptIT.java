@@ -1,0 +1,171 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.model.Report;
+import gpuaudit.model.Status;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+
+/** The acceptance test, with real canaries through real Slurm. */
+class AcceptIT {
+  private static final String ACCEPT = "gpu-audit accept --as vision --format json ";
+
+  private static List<String> cases(Report report) {
+    return report.cases().stream()
+        .map(
+            each ->
+                each.name()
+                    + " "
+                    + each.result()
+                    + (each.cause() == null ? "" : " " + each.cause()))
+        .toList();
+  }
+
+  private static void allPass(Report report) {
+    assertThat(cases(report))
+        .as(report.cases().toString())
+        .containsExactly(
+            "no-gpu passed",
+            "one-gpu passed",
+            "several-gpus passed",
+            "narrow-step passed",
+            "every-gpu passed",
+            "release passed");
+    assertThat(report.status()).isEqualTo(Status.OK);
+  }
+
+  @OnV1AndV2
+  void aHealthyNodePassesAndOneWithConstrainDevicesOffFails(Lab.Layout layout) {
+    try (Lab lab = Lab.withSlurm(layout)) {
+      lab.sh("slurm_gpus 0 1 2 3; slurm_start; submit vision -J gpu-audit");
+      assertThat(
+              lab.sh(
+                  "gpu-audit accept --as vision --dry-run --partition main -- --comment=x; squeue"
+                      + " -h -o %A"))
+          .contains(
+              "one-gpu: /usr/bin/sbatch ", "--partition=main --comment=x", "every-gpu, 4 times")
+          .endsWith("\n1");
+
+      allPass(lab.report(ACCEPT + "--output /tmp/a.xml --output /tmp/a.html --output /tmp/a.txt"));
+      assertThat(lab.sh("squeue -h -o %A; ls /run/gpu-audit"))
+          .as("only the user's own job is left")
+          .isEqualTo("1");
+      assertThat(lab.sh("cat /tmp/a.xml"))
+          .contains("failures=\"0\"", "classname=\"gpu01.accept\" name=\"every-gpu\"");
+      assertThat(lab.sh("cat /tmp/a.html"))
+          .contains(
+              "acceptance test",
+              "Slurm 22.05",
+              "NVIDIA 535.216.03",
+              System.getProperty("os.version"),
+              "Signed off by");
+      Expect.fitsATerminal(lab.sh("cat /tmp/a.txt"));
+
+      lab.sh("cancel_all; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; slurm_restart");
+      Report broken = lab.report(ACCEPT);
+      assertThat(broken.status()).isEqualTo(Status.CRITICAL);
+      assertThat(cases(broken))
+          .contains(
+              "no-gpu failed slurm-constrain-devices-off",
+              "one-gpu failed slurm-constrain-devices-off",
+              "every-gpu failed slurm-constrain-devices-off");
+    }
+  }
+
+  @Test
+  void undercountedMigFailsAndASmallNodeTakesRounds() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          "gpus 0 1; { mig 0 3 4 5; mig 1 3 4 5; } | slurm_conf gpu:2; sed -i s/CPUs=128/CPUs=3/"
+              + " /etc/slurm/slurm.conf; slurm_start");
+      Report report = lab.report(ACCEPT);
+      assertThat(cases(report))
+          .contains(
+              "one-gpu failed slurm-gres-incomplete", "every-gpu failed slurm-gres-incomplete");
+      assertThat(report.cases().get(4).message())
+          .startsWith("The scheduler never hands out MIG instances 0/5/0, 1/3/0");
+
+      PrintedFix.apply(lab, report.findings().get(0));
+      Report mended = lab.report(ACCEPT);
+      allPass(mended);
+      assertThat(
+              mended.jobs().stream()
+                  .filter(job -> job.given().size() == 1)
+                  .map(job -> job.given().get(0))
+                  .distinct())
+          .hasSize(6);
+    }
+  }
+
+  @Test
+  void obstaclesAreNamedAndCanariesAreAlwaysCancelled() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V1)) {
+      lab.sh("slurm_gpus 0; slurm_start; scontrol update NodeName=gpu01 State=DRAIN Reason=new");
+      String advice =
+          Expect.only(lab.report(ACCEPT), Status.UNKNOWN, "unverified node-unavailable").fix();
+      List<String> commands =
+          Pattern.compile("`([^`]+)`")
+              .matcher(advice)
+              .results()
+              .map(found -> found.group(1))
+              .toList();
+      lab.sh(commands.get(0) + "; " + commands.get(1));
+      Report reserved = lab.report(commands.get(2) + " --format json");
+      assertThat(cases(reserved))
+          .containsExactly(
+              "no-gpu passed",
+              "one-gpu passed",
+              "several-gpus skipped not-applicable",
+              "narrow-step skipped not-applicable",
+              "every-gpu passed",
+              "release passed");
+      assertThat(reserved.status()).isEqualTo(Status.OK);
+      lab.sh("scontrol delete ReservationName=accept-gpu01");
+
+      Report held = lab.report(ACCEPT + "--wait 2 -- --hold");
+      assertThat(held.status()).isEqualTo(Status.UNKNOWN);
+      assertThat(held.cases().get(0).message()).contains("stayed pending: JobHeldUser");
+      assertThat(cases(lab.report(ACCEPT + "--partition nowhere")))
+          .contains("one-gpu unknown submit-failed");
+      assertThat(lab.report("gpu-audit accept --as nobody-such --format json").summary())
+          .contains("no user nobody-such");
+
+      assertThat(
+              lab.sh(
+                  """
+                  set -m; gpu-audit accept --as vision -- --hold 2>/dev/null &
+                  await sh -c 'squeue -h | grep -c . | grep -x 2'
+                  kill -INT -- -$!; wait $! || true
+                  squeue -h; ls /run/gpu-audit
+                  """))
+          .isEmpty();
+    }
+  }
+
+  @Test
+  void aCaseThatSitePolicyRefusesIsSkipped() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          slurm_gpus 0 1; echo JobSubmitPlugins=lua >>/etc/slurm/slurm.conf
+          cat >/etc/slurm/job_submit.lua <<'LUA'
+          function slurm_job_submit(job, partitions, uid)
+            if job.tres_per_node ~= nil then return slurm.SUCCESS end
+            slurm.log_user("GPU nodes are for GPU jobs")
+            return slurm.ERROR
+          end
+          function slurm_job_modify(job, record, partitions, uid) return slurm.SUCCESS end
+          LUA
+          slurm_start
+          """);
+      Report report = lab.report(ACCEPT);
+      assertThat(cases(report))
+          .startsWith("no-gpu skipped refused", "one-gpu passed")
+          .contains("every-gpu passed");
+      assertThat(report.cases().get(0).message()).contains("GPU nodes are for GPU jobs");
+      assertThat(report.summary()).isEqualTo("Accepted: 5 cases passed; skipped no-gpu.");
+    }
+  }
+}

@@ -1,0 +1,90 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Gpu;
+import gpuaudit.model.JobResult;
+import gpuaudit.model.Report;
+import gpuaudit.model.Status;
+import gpuaudit.report.Style;
+import gpuaudit.report.TextReport;
+import java.util.List;
+import java.util.Set;
+
+/** Assertions about whole reports. Each failure shows the report as an admin would see it. */
+public final class Expect {
+  private Expect() {}
+
+  /** OK, with no finding at all, and exactly these jobs verified. */
+  public static void healthy(Report report, String... jobs) {
+    findings(report, Status.OK);
+    assertThat(report.jobs())
+        .extracting(JobResult::id)
+        .as(text(report))
+        .containsExactlyInAnyOrder(jobs);
+    assertThat(report.jobs())
+        .extracting(JobResult::verdict)
+        .doesNotContain(JobResult.Verdict.LEAKING, JobResult.Verdict.UNVERIFIED);
+  }
+
+  /** Each expected finding is "rule cause job", or "rule cause" if it has no job. */
+  public static void findings(Report report, Status status, String... expected) {
+    assertThat(report.findings())
+        .map(Expect::brief)
+        .as(text(report))
+        .containsExactlyInAnyOrder(expected);
+    assertThat(report.status()).as(text(report)).isEqualTo(status);
+  }
+
+  /** The report's one finding. */
+  public static Finding only(Report report, Status status, String expected) {
+    findings(report, status, expected);
+    return report.findings().get(0);
+  }
+
+  public static Finding about(Report report, String job) {
+    return report.findings().stream()
+        .filter(finding -> job.equals(finding.job()))
+        .findFirst()
+        .orElseThrow(() -> new AssertionError(text(report)));
+  }
+
+  /** The audit's view of a job's reach must be the job's own. */
+  public static void reachIs(Report report, String job, Set<String> opened) {
+    List<String> truth =
+        report.evidence().inventory().gpus().stream()
+            .filter(gpu -> opened.containsAll(gpu.nodes()))
+            .map(Gpu::id)
+            .toList();
+    assertThat(report.jobs())
+        .filteredOn(result -> result.id().equals(job))
+        .as(text(report))
+        .singleElement()
+        .extracting(JobResult::reaches)
+        .isEqualTo(truth);
+  }
+
+  public static void fitsATerminal(String text) {
+    assertThat(text.lines())
+        .allSatisfy(
+            line ->
+                assertThat(line).hasSizeLessThanOrEqualTo(80).doesNotContainPattern("\\p{Cntrl}"));
+  }
+
+  /** Text with its wrapping undone. */
+  public static String flat(String text) {
+    return text.replaceAll("\\s+", " ");
+  }
+
+  private static String brief(Finding finding) {
+    return finding.rule()
+        + " "
+        + finding.cause()
+        + (finding.job() == null ? "" : " " + finding.job());
+  }
+
+  private static String text(Report report) {
+    return TextReport.render(report, Style.PLAIN).replace("%", "%%");
+  }
+}

@@ -1,0 +1,117 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.bpf.Decompiler;
+import gpuaudit.bpf.Disassembler;
+import gpuaudit.bpf.Interpreter;
+import gpuaudit.bpf.RandomProgram;
+import gpuaudit.bpf.Undecidable;
+import gpuaudit.model.Access;
+import gpuaudit.model.DeviceRule;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import net.jqwik.api.Assume;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.ShrinkingMode;
+import net.jqwik.api.lifecycle.AfterContainer;
+
+/**
+ * Random programs go into the kernel; our reading of what it dumps must match real open() calls.
+ */
+class KernelAgreementIT {
+  private static Lab lab;
+  private static int cgroups;
+
+  @AfterContainer
+  static void stop() {
+    if (lab != null) {
+      lab.close();
+    }
+  }
+
+  @Property(tries = 250, seed = "20261225", shrinking = ShrinkingMode.OFF)
+  void theInterpreterAndTheRulesAgreeWithTheKernel(@ForAll long seed) throws Undecidable {
+    Loaded loaded = load(RandomProgram.hex(seed, false));
+    List<DeviceRule> rules =
+        Decompiler.rules(loaded.dumped()).stream()
+            .map(rule -> DeviceRule.parse(rule.toString()))
+            .toList();
+    for (Opening opening : loaded.openings()) {
+      assertThat(opening.interpreted(loaded.dumped()))
+          .as("%s", opening)
+          .isEqualTo(opening.allowed());
+      assertThat(
+              DeviceRule.deciding(
+                      rules, opening.type(), opening.major(), opening.minor(), opening.way())
+                  .orElseThrow()
+                  .allow())
+          .as("%s under %s", opening, rules)
+          .isEqualTo(opening.allowed());
+    }
+  }
+
+  @Property(tries = 150, seed = "20261226", maxDiscardRatio = 1, shrinking = ShrinkingMode.OFF)
+  void theInterpreterAlsoAgreesOnArithmetic(@ForAll long seed) throws Undecidable {
+    Loaded loaded = load(RandomProgram.hex(seed, true));
+    // A verifier may rewrite a division into instructions of its own, for which "unknown" is right.
+    Assume.that(
+        Disassembler.lines(loaded.dumped()).stream().noneMatch(line -> line.contains("(opcode")));
+    for (Opening opening : loaded.openings()) {
+      assertThat(opening.interpreted(loaded.dumped()))
+          .as("%s", opening)
+          .isEqualTo(opening.allowed());
+    }
+  }
+
+  private record Opening(char type, int major, int minor, Access way, boolean allowed) {
+    boolean interpreted(String code) throws Undecidable {
+      return new Interpreter(code).allows(type, major, minor, way);
+    }
+  }
+
+  private record Loaded(String dumped, List<Opening> openings) {}
+
+  private static Loaded load(String program) {
+    if (lab == null) {
+      lab = Lab.start(Lab.Layout.V2);
+      // These majors are reserved or unassigned, so no driver is behind the nodes.
+      lab.sh(
+          "mkdir /dev/try; for t in c b; do for major in %s; do for minor in %s; do mknod /dev/try/$t-$major-$minor $t $major $minor; done; done; done"
+              .formatted(words(RandomProgram.MAJORS), words(RandomProgram.MINORS)));
+    }
+    List<String> lines =
+        lab.sh(
+                """
+                dir=$CGROUPS/%d; mkdir $dir
+                echo %s | /opt/gpu-audit/libexec/gpu-audit-attach $dir random 0
+                printf 'cgroup\\t%%s\\n' $dir | /opt/gpu-audit/libexec/gpu-audit-probe programs | head -1 | cut -f6
+                echo $$ >$dir/cgroup.procs; /lab/try-open /dev/try/*
+                """
+                    .formatted(cgroups++, program))
+            .lines()
+            .toList();
+    List<Opening> openings = new ArrayList<>();
+    for (String line : lines.subList(1, lines.size())) {
+      String[] fields = line.substring("/dev/try/".length()).split("[- ]");
+      for (int way = 0; way < 3; way++) {
+        assertThat(fields[3 + way]).as("EPERM or ENXIO").isIn("1", "6");
+        openings.add(
+            new Opening(
+                fields[0].charAt(0),
+                Integer.parseInt(fields[1]),
+                Integer.parseInt(fields[2]),
+                Access.OPENS.get(way),
+                fields[3 + way].equals("6")));
+      }
+    }
+    assertThat(openings).hasSize(2 * 3 * RandomProgram.MAJORS.size() * RandomProgram.MINORS.size());
+    return new Loaded(lines.get(0), openings);
+  }
+
+  private static String words(List<Integer> numbers) {
+    return numbers.stream().map(String::valueOf).collect(Collectors.joining(" "));
+  }
+}

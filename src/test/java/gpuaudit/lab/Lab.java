@@ -1,0 +1,204 @@
+package gpuaudit.lab;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.host.Self;
+import gpuaudit.host.Subprocess;
+import gpuaudit.model.Report;
+import gpuaudit.model.Words;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+
+/**
+ * A throwaway GPU node on the real kernel. Scripts run inside it as root, with the functions of
+ * src/test/lab/node.sh, and the installed program on the path.
+ */
+public final class Lab implements AutoCloseable {
+  /** Which cgroup hierarchies the node mounts. */
+  public enum Layout {
+    V1,
+    V2,
+    HYBRID
+  }
+
+  /** What a script printed, and how long it took. */
+  public record Run(int exitCode, String out, String err, Duration took) {}
+
+  private static final Path PROJECT = Path.of("").toAbsolutePath();
+  private static final String PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  private static boolean toolsBuilt;
+
+  private final Process enclosure;
+  private final String cgroups;
+  private final String join;
+  private final String init;
+
+  private Lab(Layout layout) throws IOException {
+    enclosure =
+        new ProcessBuilder(
+                "bash",
+                PROJECT + "/src/test/lab/enclose.sh",
+                Words.kebab(layout),
+                PROJECT.toString())
+            .start();
+    BufferedReader lines = enclosure.inputReader();
+    cgroups = lines.readLine();
+    join = lines.readLine();
+    init = lines.readLine();
+    if (init == null) {
+      throw new IOException(new String(enclosure.getErrorStream().readAllBytes(), UTF_8).strip());
+    }
+  }
+
+  /** {@code programs} are those that the test needs besides the basics. */
+  public static Lab start(Layout layout, String... programs) {
+    require(Self.isRoot(), "the lab needs root");
+    for (String program :
+        Stream.concat(Stream.of("ip", "bpftool", "gcc"), Stream.of(programs)).toList()) {
+      require(Subprocess.find(program, List.of()).isPresent(), program + " is not installed");
+    }
+    try {
+      buildTools();
+      return new Lab(layout);
+    } catch (IOException e) {
+      require(false, "a " + layout + " node can't be set up here: " + e.getMessage());
+      throw new AssertionError(e);
+    }
+  }
+
+  public static Lab withSlurm(Layout layout, String... programs) {
+    return start(
+        layout,
+        Stream.concat(Stream.of("slurmd", "slurmctld", "sbatch"), Stream.of(programs))
+            .toArray(String[]::new));
+  }
+
+  /** In CI a lab test that can't run has failed. Elsewhere it is skipped, and says why. */
+  public static void require(boolean possible, String otherwise) {
+    if (!possible) {
+      assertThat(System.getenv("CI"))
+          .as("a lab test can't run in CI: " + otherwise)
+          .isNullOrEmpty();
+      System.err.println("skipping a lab test: " + otherwise);
+      Assumptions.abort(otherwise);
+    }
+  }
+
+  private static synchronized void buildTools() throws IOException {
+    if (!toolsBuilt) {
+      Run built = execute(new ProcessBuilder("sh", "src/test/lab/build-tools.sh"), "");
+      assertThat(built.exitCode()).as(built.err()).isZero();
+      toolsBuilt = true;
+    }
+  }
+
+  /** Runs a script, which stops at its first failure. */
+  public Run run(String script) {
+    ProcessBuilder builder =
+        new ProcessBuilder(
+            "sh",
+            "-c",
+            join,
+            "sh",
+            "nsenter",
+            "-t",
+            init,
+            "-m",
+            "-C",
+            "-p",
+            "-u",
+            "-n",
+            "-i",
+            "bash",
+            "-c",
+            "set -e; shopt -s inherit_errexit; . /lab/node.sh; script=$(cat); exec </dev/null; eval"
+                + " \"$script\"");
+    builder.environment().clear();
+    builder.environment().putAll(Map.of("PATH", PATH, "LAB_CGROUPS", cgroups));
+    try {
+      return execute(builder, script);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Runs a script that must succeed, and returns what it printed. */
+  public String sh(String script) {
+    Run run = run(script);
+    assertThat(run.exitCode()).as("%s%n%s%s", script, run.out(), run.err()).isZero();
+    return run.out().strip();
+  }
+
+  public Report scan(String... arguments) {
+    return report("gpu-audit scan --format json " + String.join(" ", arguments));
+  }
+
+  /** Runs a command that prints a report, and holds it to the schema and the exit codes. */
+  public Report report(String command) {
+    Run run = run(command);
+    assertThat(run.out()).as(run.err()).startsWith("{");
+    Report report = ReportSchema.checked(run.out());
+    assertThat(run.exitCode()).as(run.err()).isEqualTo(report.status().exitCode());
+    return report;
+  }
+
+  /** The nodes that a job, or another process that ran try-open, could itself open. */
+  public Set<String> openedBy(String job) {
+    return sh("cat /tmp/truth." + job)
+        .lines()
+        .filter(line -> line.matches(".* [06]( .*)?"))
+        .map(line -> line.split(" ")[0])
+        .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /** Output goes to files, since a daemon that a script starts would keep a pipe open. */
+  private static Run execute(ProcessBuilder builder, String input) throws IOException {
+    Path out = Files.createTempFile("lab", ".out");
+    Path err = Files.createTempFile("lab", ".err");
+    try {
+      Instant start = Instant.now();
+      Process process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+      try (OutputStream stdin = process.getOutputStream()) {
+        stdin.write(input.getBytes(UTF_8));
+      }
+      boolean ended = process.waitFor(10, TimeUnit.MINUTES);
+      process.destroyForcibly();
+      return new Run(
+          ended ? process.exitValue() : -1,
+          new String(Files.readAllBytes(out), UTF_8),
+          new String(Files.readAllBytes(err), UTF_8),
+          Duration.between(start, Instant.now()));
+    } catch (InterruptedException e) {
+      throw new IOException(e);
+    } finally {
+      Files.delete(out);
+      Files.delete(err);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      enclosure.getOutputStream().close();
+      assertThat(enclosure.waitFor(1, TimeUnit.MINUTES)).as("the lab node has ended").isTrue();
+    } catch (IOException | InterruptedException e) {
+      throw new AssertionError(e);
+    }
+    Words.split(cgroups, ' ').forEach(dir -> assertThat(Path.of(dir)).doesNotExist());
+  }
+}

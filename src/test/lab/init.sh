@@ -1,0 +1,75 @@
+#!/bin/bash
+# The first process of a lab node; enclose.sh starts it.
+set -euo pipefail
+layout=$1 project=$2
+read -r outer_pid _ </proc/self/stat
+umask 022
+
+mount -t tmpfs lab "$project/target/lab/root"
+cd "$project/target/lab/root"
+mkdir upper work root
+mount -t overlay lab -o lowerdir=/,upperdir=upper,workdir=work root
+cd root
+# Copies, so that they are root's and others can reach them wherever the checkout is.
+rm -rf opt/gpu-audit lab etc/gpu-audit
+cp -R --preserve=timestamps "$project/target/gpu-audit" opt/gpu-audit
+mkdir lab
+cp -R "$project"/src/test/lab/*.sh "$project"/target/lab/bin/* lab/
+chmod -R a+rX,go-w lab
+ln -sf /opt/gpu-audit/bin/gpu-audit usr/bin/gpu-audit
+
+mount -t proc proc proc
+mount --bind -o ro proc/sys proc/sys
+mount -t sysfs -o ro sys sys
+for dir in dev run proc/driver sys/bus sys/class; do mount -t tmpfs -o mode=755 lab $dir; done
+mount -t tmpfs lab tmp
+mkdir dev/pts dev/shm
+chmod 1777 dev/shm
+mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
+for node in "null 1 3" "zero 1 5" "random 1 8" "urandom 1 9" "tty 5 0" "ptmx 5 2"; do
+  read -r name major minor <<<"$node"
+  mknod -m 666 "dev/$name" c "$major" "$minor"
+done
+ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin
+ln -s fd/1 dev/stdout
+
+if [ "$layout" = v2 ]; then
+  mount -t cgroup2 cgroup2 sys/fs/cgroup
+else
+  mount -t tmpfs -o mode=755 lab sys/fs/cgroup
+  for controller in devices freezer; do
+    mkdir sys/fs/cgroup/$controller
+    mount -t cgroup -o $controller cgroup sys/fs/cgroup/$controller
+  done
+  if [ "$layout" = hybrid ]; then
+    mkdir sys/fs/cgroup/unified
+    mount -t cgroup2 cgroup2 sys/fs/cgroup/unified
+  fi
+fi
+
+mkdir -p old
+pivot_root . old
+cd /
+umount -l /old
+hostname gpu01
+ip link set lo up
+ip address add 127.0.0.2/8 dev lo # Slurm needs an address besides 127.0.0.1
+rm -f /etc/hosts
+echo '127.0.0.1 gpu01 localhost' >/etc/hosts
+uid=4001
+for user in vision speech operator1; do
+  echo "$user:x:$uid:$uid::/tmp:/bin/sh" >>/etc/passwd
+  echo "$user:*:20000::::::" >>/etc/shadow
+  echo "$user:x:$uid:" >>/etc/group
+  uid=$((uid + 1))
+done
+echo "$layout" >/lab/layout
+
+echo "$outer_pid"
+# As pid 1, bash reaps orphans while it waits.
+cat <&0 >/dev/null &
+wait $!
+
+# A frozen process could not be killed, and would keep the node alive.
+find /sys/fs/cgroup -name freezer.state -exec sh -c 'echo THAWED >"$1"' sh {} \; 2>/dev/null

@@ -1,0 +1,92 @@
+#!/bin/bash
+# Shell functions that run a real slurmctld and slurmd on a lab node.
+
+# Writes a correct configuration. GRES goes into slurm.conf, and standard input becomes gres.conf.
+slurm_conf() { # GRES
+  rm -rf /etc/slurm
+  mkdir -p /etc/slurm /var/spool/slurmd /var/spool/slurmctld /var/log/slurm
+  cat >/etc/slurm/gres.conf
+  cat >/etc/slurm/slurm.conf <<CONF
+ClusterName=lab
+SlurmctldHost=gpu01(127.0.0.1)
+SlurmUser=root
+AuthType=auth/none
+CredType=cred/none
+MpiDefault=none
+MailProg=/bin/true
+ProctrackType=proctrack/cgroup
+TaskPlugin=task/cgroup
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
+GresTypes=gpu,shard
+ReturnToService=2
+StateSaveLocation=/var/spool/slurmctld
+SlurmdSpoolDir=/var/spool/slurmd
+SlurmctldLogFile=/var/log/slurm/slurmctld.log
+SlurmdLogFile=/var/log/slurm/slurmd.log
+NodeName=gpu01 NodeAddr=127.0.0.1 CPUs=128 Gres=$1
+PartitionName=main Nodes=ALL Default=YES State=UP
+CONF
+  if [ "$LAYOUT" = v2 ]; then
+    mkdir -p /sys/fs/cgroup/system.slice
+    printf 'CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n' >/etc/slurm/cgroup.conf
+  else
+    echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf
+  fi
+  echo ConstrainDevices=yes >>/etc/slurm/cgroup.conf
+}
+
+# A node with whole GPUs of these minors, all managed.
+slurm_gpus() { # MINOR...
+  gpus "$@"
+  printf 'Name=gpu File=/dev/nvidia%s\n' "$@" | slurm_conf "gpu:$#"
+}
+
+slurmctld_start() {
+  slurmctld </dev/null >/dev/null 2>&1
+  await sh -c 'ss -ltn | grep -q :6817'
+}
+
+# shellcheck disable=SC2120 # tests pass arguments
+slurmd_start() {
+  local preload=
+  [ "$LAYOUT" != v2 ] || preload=/lab/only-v2.so
+  LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
+  await sh -c 'sinfo -h -n gpu01 -o %T | grep -qxE "idle|mixed|allocated"' || { tail /var/log/slurm/* >&2 && false; }
+}
+
+slurm_start() { slurmctld_start && slurmd_start; }
+
+daemon_stop() { # NAME
+  local pid
+  pid=$(<"/run/$1.pid")
+  kill "$pid"
+  await test ! -e "/proc/$pid"
+}
+
+slurm_restart() { daemon_stop slurmd && daemon_stop slurmctld && slurm_start; }
+
+# Submits a job, waits until it has tried every node itself, and prints its id.
+# THEN, if set, is what the job does afterwards.
+submit() { # USER SBATCH_ARGUMENT...
+  local id
+  id=$(run_as "$1" sbatch --parsable --chdir=/tmp --output=/tmp/job-%j.log "${@:2}" <<SCRIPT
+#!/bin/bash
+/lab/try-open /dev/nvidia[0-9]* /dev/nvidia-caps/* >/tmp/tried.\$SLURM_JOB_ID
+${FIRST:-}
+mv /tmp/tried.\$SLURM_JOB_ID /tmp/truth.\$SLURM_JOB_ID
+${THEN:-exec sleep 600}
+SCRIPT
+  )
+  await test -e "/tmp/truth.$id" || { squeue >&2 && tail /var/log/slurm/* >&2 && false; }
+  echo "$id"
+}
+
+cancel_all() {
+  scancel --partition=main
+  await sh -c '! squeue -h | grep .'
+}
+
+job_cgroup() { find "$CGROUPS" -type d -name "job_$1"; }
