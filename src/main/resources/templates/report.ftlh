@@ -33,7 +33,7 @@
     <@fact "Kernel" report.host.kernel + (evidence.cgroups == "unknown")?then("", ", cgroup " + evidence.cgroups)/>
     <@fact "System" report.host.os!/>
     <@fact "Hardware" report.host.hardware!/>
-    <@fact "Method" method?cap_first/>
+    
   </dl>
 </header>
 
@@ -56,7 +56,7 @@
 <#if rows?has_content>
 <section id="matrix">
   <h2>Which job can reach which GPU</h2>
-  <p class="soft">A job is isolated when it can open only what it was given.<#if split> Narrow columns are MIG instances, by GPU instance id.</#if></p>
+  <p class="soft">A job is isolated when it can open only what it was given.<#if method?has_content> Evidence: ${method}.</#if><#if split> The numbers under a GPU are its MIG instances.</#if></p>
   <div class="scroll"><table class="matrix<#if inventory.gpus?size gt 24> dense<#elseif inventory.gpus?size gt 14> medium</#if>">
     <thead>
     <tr><th class="left" scope="col">Job</th><#list cards as card><th class="card" scope="colgroup" colspan="${card.units?size}" title="${card.first.pci}">GPU ${card.first.index}</th><#sep><td class="gap"></td></#list><th class="left verdict" scope="col">Verdict</th></tr>

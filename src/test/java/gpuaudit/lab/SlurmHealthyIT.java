@@ -181,6 +181,31 @@ class SlurmHealthyIT {
     }
   }
 
+  /** The moment can't be timed, so a stand-in for the probe is in the job as it ends. */
+  @Test
+  void aCgroupThatAProbeKeptSlurmFromRemovingIsRemoved() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V1)) {
+      lab.sh("""
+          slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; submit speech --gres=gpu:1
+          probe=/opt/gpu-audit/libexec/gpu-audit-probe; mv $probe $probe.real
+          cat >$probe <<'SCRIPT'
+          #!/bin/bash
+          . /lab/node.sh
+          if [ $1 = reach ]; then
+            sleep 600 >/dev/null 2>&1 & echo $! >$(find $(job_cgroup 1) -path '*task_0/cgroup.procs')
+            scancel 1; await sh -c '! pgrep -f "[s]lurmstepd: .1.batch"'
+            kill $!; wait; job_cgroup 1 >/tmp/left
+          fi
+          exec $0.real $1
+          SCRIPT
+          chmod +x $probe
+          """);
+      assertThat(lab.scan("--timeout 120").findings()).isEmpty();
+      assertThat(lab.sh("cat /tmp/left")).endsWith("job_1");
+      assertThat(lab.sh("find $CGROUPS -name 'job_*' -printf %f")).isEqualTo("job_2");
+    }
+  }
+
   @Test
   void arraysHeterogeneousAndMultiNodeJobsGetTheirOwnAllocations() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.HYBRID)) {

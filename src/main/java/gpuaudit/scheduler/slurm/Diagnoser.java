@@ -162,7 +162,7 @@ final class Diagnoser {
         Diagnosis.Symptom.NO_POLICY,
         "policy-not-applied",
         List.of(),
-        "Slurm's settings are right, yet the job has no device policy.",
+        "Slurm is set to confine devices, yet the job has no device policy.",
         "Look in slurmd's log for cgroup or BPF errors at the job's start, and for tools that move"
             + " processes or rewrite cgroups. Then requeue the job.");
     Instant daemonStart = history.daemonStart();
