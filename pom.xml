@@ -18,6 +18,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- `run-tests` clears this when it is asked for all the labs. -->
+    <skipped.tags>slow</skipped.tags>
     <install.lib>${project.build.directory}/gpu-audit/lib</install.lib>
   </properties>
 
@@ -219,6 +221,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
+          <excludedGroups>${skipped.tags}</excludedGroups>
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
         </configuration>

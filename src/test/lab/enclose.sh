@@ -1,9 +1,9 @@
 #!/bin/bash
 # Holds one throwaway node open until its standard input closes: private namespaces on an overlay
-# of this machine's root, below cgroups of its own. Prints a command that runs things inside it.
-# Usage: enclose.sh v1|v2|hybrid PROJECT_DIR
+# of a root directory, below cgroups of its own. Prints a command that runs things inside it.
+# Usage: enclose.sh v1|v2|hybrid PROJECT_DIR ROOT_DIR
 set -euo pipefail
-layout=$1 project=$2
+layout=$1 project=$2 root=$3
 cgroups=()
 
 make_cgroup() { # CONTROLLER, or "" for v2
@@ -38,4 +38,4 @@ join='for dir in $LAB_CGROUPS; do echo $$ >"$dir/cgroup.procs"; done; unset LAB_
 printf '%s\n' "${cgroups[*]}" "$join"
 LAB_CGROUPS="${cgroups[*]}" sh -c "$join" sh \
   unshare --mount --cgroup --pid --uts --net --ipc --fork --kill-child \
-  bash "${0%/*}/init.sh" "$layout" "$project"
+  bash "${0%/*}/init.sh" "$layout" "$project" "$root"

@@ -1,25 +1,27 @@
 #!/bin/bash
 # The first process of a lab node; enclose.sh starts it.
 set -euo pipefail
-layout=$1 project=$2
+layout=$1 project=$2 root=$3
 read -r outer_pid _ </proc/self/stat
 umask 022
 
 mount -t tmpfs lab "$project/target/lab/root"
 cd "$project/target/lab/root"
 mkdir upper work root
-mount -t overlay lab -o lowerdir=/,upperdir=upper,workdir=work root
+mount -t overlay lab -o "lowerdir=$root",upperdir=upper,workdir=work root
 cd root
 # Copies, so that they are root's and others can reach them wherever the checkout is.
 rm -rf opt/gpu-audit lab etc/gpu-audit
 cp -R --preserve=timestamps "$project/target/gpu-audit" opt/gpu-audit
 mkdir lab
-cp -R "$project"/src/test/lab/*.sh "$project"/target/lab/bin/* lab/
+cp -R "$project"/src/test/lab/*.{sh,py} "$project"/target/lab/bin/* lab/
 chmod -R a+rX,go-w lab
 ln -sf /opt/gpu-audit/bin/gpu-audit usr/bin/gpu-audit
 
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
+mount --bind -o rw proc/sys/net proc/sys/net
+mount -o remount,bind,rw proc/sys/net # this namespace's own
 mount -t sysfs -o ro sys sys
 for dir in dev run proc/driver sys/bus sys/class; do mount -t tmpfs -o mode=755 lab $dir; done
 mount -t tmpfs lab tmp

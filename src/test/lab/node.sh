@@ -80,6 +80,21 @@ drm_node() { # NAME MINOR BUS_ADDRESS
   mknod -m 666 "/dev/dri/$1" c 226 "$2"
 }
 
+# A GPU whose render node is the GPU, with its card node beside it.
+drm_gpu() { # ADDRESS VENDOR DRIVER RENDER_MINOR
+  on_bus "$1" "$2"
+  ln -s "../../drivers/$3" "/sys/bus/pci/devices/$1/driver"
+  drm_node "renderD$4" "$4" "$1"
+  drm_node "card$(($4 - 127))" $(($4 - 127)) "$1"
+  chmod 600 "/dev/dri/card$(($4 - 127))"
+}
+
+kfd_node() { # NUMBER LOCATION_ID RENDER_MINOR
+  mkdir -p "/sys/class/kfd/kfd/topology/nodes/$1"
+  printf 'simd_count %s\nlocation_id %s\ndomain 0\ndrm_render_minor %s\nunique_id 16400000000000000001\n' \
+    $(($3 ? 152 : 0)) "$2" "$3" >"/sys/class/kfd/kfd/topology/nodes/$1/properties"
+}
+
 run_as() { setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"; }
 
 # Starts an orphan of a user in a cgroup, and prints its pid. SCRIPT runs first, as that user.
@@ -139,7 +154,7 @@ strip_policy() { # DIRECTORY
   done
 }
 
-for part in slurm nagios; do
+for part in slurm nagios htcondor gridengine containers; do
   # shellcheck source=/dev/null
   . /lab/$part.sh
 done

@@ -74,7 +74,7 @@ submit() { # USER SBATCH_ARGUMENT...
   local id
   id=$(run_as "$1" sbatch --parsable --chdir=/tmp --output=/tmp/job-%j.log "${@:2}" <<SCRIPT
 #!/bin/bash
-/lab/try-open /dev/nvidia[0-9]* /dev/nvidia-caps/* >/tmp/tried.\$SLURM_JOB_ID
+/lab/try-open /dev/nvidia[0-9]* /dev/nvidia-caps/* /dev/dri/* /dev/accel/* >/tmp/tried.\$SLURM_JOB_ID
 ${FIRST:-}
 mv /tmp/tried.\$SLURM_JOB_ID /tmp/truth.\$SLURM_JOB_ID
 ${THEN:-exec sleep 600}

@@ -1,6 +1,6 @@
 <#ftl strip_whitespace=true>
 <#assign evidence = report.evidence inventory = evidence.inventory accepting = report.cases?has_content>
-<#assign split = inventory.gpus?filter(gpu -> gpu.mig??)?has_content>
+<#assign split = inventory.gpus?filter(gpu -> gpu.part()??)?has_content>
 <#-- Our fixes mark commands with backticks. -->
 <#macro prose text><#list text?split("`") as part><#if part?is_even_item><code>${part}</code><#else>${part}</#if></#list></#macro>
 <#macro fact name value><#if value?has_content><div><dt>${name}</dt><dd>${value}</dd></div></#if></#macro>
@@ -56,12 +56,12 @@
 <#if rows?has_content>
 <section id="matrix">
   <h2>Which job can reach which GPU</h2>
-  <p class="soft">A job is isolated when it can open only what it was given.<#if method?has_content> Evidence: ${method}.</#if><#if split> The numbers under a GPU are its MIG instances.</#if></p>
+  <p class="soft">A job is isolated when it can open only what it was given.<#if method?has_content> Evidence: ${method}.</#if><#if split> The numbers under a GPU are its MIG instances or partitions.</#if></p>
   <div class="scroll"><table class="matrix<#if inventory.gpus?size gt 24> dense<#elseif inventory.gpus?size gt 14> medium</#if>">
     <thead>
     <tr><th class="left" scope="col">Job</th><#list cards as card><th class="card" scope="colgroup" colspan="${card.units?size}" title="${card.first.pci}">GPU ${card.first.index}</th><#sep><td class="gap"></td></#list><th class="left verdict" scope="col">Verdict</th></tr>
     <#if split>
-    <tr><td></td><#list cards as card><#list card.units as gpu><th class="gi" scope="col" title="${gpu.id}">${(gpu.mig.gi)!}</th></#list><#sep><td class="gap"></td></#list><td></td></tr>
+    <tr><td></td><#list cards as card><#list card.units as gpu><th class="gi" scope="col" title="${gpu.id}">${gpu.part()!}</th></#list><#sep><td class="gap"></td></#list><td></td></tr>
     </#if>
     </thead>
     <tbody>
@@ -101,11 +101,11 @@
   <h2>Inventory</h2>
   <p class="soft">From the hardware and the driver, whatever the scheduler knows of it.</p>
   <div class="scroll"><table class="list">
-    <thead><tr><th>GPU</th><th>PCI address</th><th>Model</th><th>UUID</th><th>Node</th><#if split><th>MIG (GI/CI)</th></#if><#list indexed as scheduler><th>${scheduler.name?cap_first} index</th></#list></tr></thead>
+    <thead><tr><th>GPU</th><th>PCI address</th><th>Model</th><th>UUID</th><th>Node</th><#if split><th>Split into</th></#if><#list indexed as scheduler><th>${scheduler.name?cap_first} index</th></#list></tr></thead>
     <tbody>
     <#list cards as card>
     <tr><td><strong>${card.first.index}</strong></td><td class="keep"><code>${card.first.pci}</code></td><td>${card.first.model}</td><td><code>${card.first.uuid!"unknown"}</code></td><td class="keep"><code>${card.first.cardNode}</code></td>
-      <#if split><td><#list card.units?filter(gpu -> gpu.mig??) as gpu>${gpu.mig.gi}/${gpu.mig.ci}<#sep>, <#else>whole</#list></td></#if>
+      <#if split><td><#list card.units?filter(gpu -> gpu.part()??) as gpu>${gpu.label()}<#sep>, <#else>whole</#list></td></#if>
       <#list indexed as scheduler><td><#list card.units?filter(gpu -> scheduler.indices[gpu.id]??) as gpu>${scheduler.indices[gpu.id]}<#sep>, <#else><strong>not managed</strong></#list></td></#list></tr>
     </#list>
     <#list inventory.unavailable as gpu>

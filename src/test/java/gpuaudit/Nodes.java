@@ -23,11 +23,7 @@ public final class Nodes {
             new Gpu(
                 pci,
                 pci,
-                index,
-                "NVIDIA A100",
-                uuid,
-                minors[index],
-                null,
+                index, "NVIDIA", "NVIDIA A100", uuid, minors[index], null, null,
                 List.of(node),
                 List.of(),
                 List.of()));
@@ -43,11 +39,7 @@ public final class Nodes {
             new Gpu(
                 pci + "/" + gi + "/0",
                 pci,
-                index,
-                "NVIDIA A100",
-                uuid,
-                minors[index],
-                new Gpu.Mig(gi, 0, null),
+                index, "NVIDIA", "NVIDIA A100", uuid, minors[index], new Gpu.Mig(gi, 0, null), null,
                 nodes,
                 List.of(),
                 List.of()));

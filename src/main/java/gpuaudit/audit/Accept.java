@@ -85,8 +85,7 @@ public final class Accept {
       lines.add(
           each.name()
               + ": "
-              + (each.canary().gpus() > units
-                  ? "skipped, for want of GPUs"
+              + (each.canary().gpus() > units || (each.canary().narrowStep() && submitter.narrowStep("").isEmpty()) ? "skipped, as it can't apply here"
                   : String.join(" ", command)));
     }
     lines.add(RELEASE + ": cancel them all, and check that nothing still holds a GPU");
@@ -155,8 +154,8 @@ public final class Accept {
       try {
         progress.accept("submitting canaries as " + plan.options().user());
         Map<Case, CanaryRun> runs = new LinkedHashMap<>();
-        CASES.stream()
-            .filter(each -> each.canary().gpus() <= units)
+        boolean hasSteps = submitter.narrowStep("").isPresent();
+ CASES.stream().filter(each -> each.canary().gpus() <= units && (hasSteps || !each.canary().narrowStep()))
             .forEach(each -> runs.put(each, aviary.submit(each.canary())));
         aviary.auditAll(List.copyOf(runs.values()));
         for (Case each : CASES) {
@@ -164,8 +163,7 @@ public final class Accept {
           record.accept(
               run == null
                   ? CanaryRun.Verdict.skipped(
-                          "not-applicable",
-                          "The scheduler has " + Words.count(units, "GPU") + " here.")
+                          "not-applicable", each.canary().gpus() <= units ? "The scheduler has no steps." : "The scheduler has " + Words.count(units, "GPU") + " here.")
                       .as(each.name(), List.of())
                   : run.verdict().as(each.name(), List.of(run)));
         }

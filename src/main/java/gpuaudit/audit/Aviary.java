@@ -23,7 +23,7 @@ final class Aviary implements AutoCloseable {
   private static final long POLL_MILLIS = 250;
 
   /** With some canaries ready and no change for this long, the rest need the next round. */
-  private static final Duration STALL = Duration.ofSeconds(4);
+  private static final Duration STALL = Duration.ofSeconds(8);
 
   private static final Duration CLEAN_UP = Duration.ofSeconds(15);
 
@@ -129,7 +129,7 @@ final class Aviary implements AutoCloseable {
       stall =
           ready.size() == wasReady
               ? stall
-              : Deadline.in(reasons.contains("None") ? STALL : STALL.dividedBy(4));
+              : Deadline.in(states.values().stream().allMatch(state -> state.waitingFor() == null || state.considered()) ? STALL.dividedBy(8) : STALL);
       wasReady = ready.size();
       if (ready.size() == open.size()
           || (!ready.isEmpty()

@@ -89,11 +89,14 @@ final class Bystanders {
         && staffGids.stream().noneMatch(process.credentials()::inGroup);
   }
 
+  /** For a process outside every job: an ordinary user's, and neither the admin's nor exempt. */
+  boolean isAnswerable(Proc process) {
+    return isOrdinary(process) && !admins.contains(process.realUid()) && exemptCgroups.stream().noneMatch(process::isWithin);
+  }
+
   /** For a process outside every job: how it came there, or nothing if it is never a finding. */
   Optional<Origin> origin(Proc process) {
-    if (!isOrdinary(process)
-        || admins.contains(process.realUid())
-        || exemptCgroups.stream().anyMatch(process::isWithin)) {
+    if (!isAnswerable(process)) {
       return Optional.empty();
     }
     List<Proc> ancestors = processes.ancestors(process);

@@ -1,6 +1,6 @@
 package gpuaudit.audit;
 
-import gpuaudit.gpu.Nvidia;
+import gpuaudit.gpu.Gpus;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.ProcessTable;
 import gpuaudit.model.Inventory;
@@ -11,7 +11,7 @@ import java.util.List;
 /** The inventory with every name that each GPU has. It needs no root and asks no controller. */
 public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
   public static Devices find(Deadline deadline) throws IOException {
-    Inventory inventory = Nvidia.inventory(deadline.share(0.7), true);
+    Inventory inventory = Gpus.inventory(deadline.share(0.7), true);
     ProcessTable processes = deadline.call("reading the process list", ProcessTable::read);
     return new Devices(
         inventory,
@@ -19,7 +19,7 @@ public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
             "reading the schedulers' settings",
             () ->
                 Schedulers.all().stream()
-                    .flatMap(scheduler -> scheduler.describe(inventory, processes).stream())
+                    .flatMap(scheduler -> scheduler.describe(inventory, processes, deadline.share(0.8)).stream())
                     .toList()));
   }
 }

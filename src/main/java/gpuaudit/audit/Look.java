@@ -1,6 +1,6 @@
 package gpuaudit.audit;
 
-import gpuaudit.gpu.Nvidia;
+import gpuaudit.gpu.Gpus;
 import gpuaudit.host.Accounts;
 import gpuaudit.host.CgroupMounts;
 import gpuaudit.host.Deadline;
@@ -37,7 +37,7 @@ final class Look {
   /** Daemons of systems whose allocations only a declared record can give us. */
   private static final Pattern OTHER_SYSTEMS =
       Pattern.compile(
-          "condor_startd|sge_execd|pbs_mom|sbatchd|flux-broker.*|kubelet|containerd-shim|conmon");
+          "sbatchd|flux-broker.*");
 
   /**
    * The outcome of a look.
@@ -65,7 +65,7 @@ final class Look {
   Sight take(Set<String> doubted, Deadline deadline) {
     try {
       Future<ProcessTable> processes = Deadline.start(ProcessTable::read);
-      inventory = Nvidia.inventory(deadline.share(0.5), false);
+      inventory = Gpus.inventory(deadline.share(0.5), false);
       if (inventory.gpus().isEmpty()) {
         return new Sight(
             Evidence.incomplete(request.probe(), inventory, List.of()),
@@ -122,8 +122,8 @@ final class Look {
             scene.mounts(),
             request.settings().exempt(),
             deadline.share(0.3));
-    Census census = new Census(scene.until(deadline.share(0.4)), bystanders, surveys);
-    census.focusOn(request.focus());
+    Roster roster = new Roster(scene.processes(), surveys);
+    Census census = new Census(scene.until(deadline.share(0.4)), bystanders, roster, request.focus());
 
     Observer observer =
         new Observer(census.places(), inventory, scene.mounts(), request.probe(), deadline);
@@ -135,8 +135,7 @@ final class Look {
     }
     List<Holder> holders = holders(scene, census, open, deadline);
 
-    surveys.forEach(survey -> problems.addAll(survey.problems()));
-    problems.addAll(census.problems());
+    problems.addAll(census.problems(surveys));
     Evidence evidence =
         new Evidence(
             request.probe(),
@@ -148,16 +147,14 @@ final class Look {
             seen.observations(),
             seen.programs(),
             holders,
-            surveys.stream().flatMap(survey -> survey.diagnoses().stream()).toList(),
+            Stream.concat(roster.diagnoses().stream(), surveys.stream().flatMap(survey -> survey.diagnoses().stream())).toList(),
             List.copyOf(problems));
     // A job whose every place has gone since the process list was read has ended.
     Set<String> ended = new HashSet<>(census.passing());
     observer.places().forEach(place -> ended.addAll(Stream.ofNullable(place.job()).toList()));
     seen.observations().forEach(observation -> ended.remove(observation.place().job()));
     List<String> notes =
-        bystanders.unknownNames().stream()
-            .map(name -> "The exempt " + name + " is not known on this node.")
-            .toList();
+        Stream.concat(surveys.stream().flatMap(survey -> survey.notes().stream()), bystanders.unknownNames().stream().map(name -> "The exempt " + name + " is not known on this node.")).toList();
     return new Sight(evidence.without(ended), census.subject(), notes, true);
   }
 
@@ -184,7 +181,7 @@ final class Look {
     if (!problems.isEmpty()) {
       return List.of(); // that scheduler's jobs would look like processes outside every job
     }
-    if (surveys.isEmpty()) {
+    if (surveys.stream().noneMatch(Survey::schedules)) {
       scene.processes().all().stream()
           .filter(
               process ->
@@ -217,7 +214,7 @@ final class Look {
     return OpenNodes.find(
         nodes,
         all.stream()
-            .filter(process -> process.pid() != Self.pid() && !Census.isProbe(process))
+            .filter(process -> process.pid() != Self.pid() && !Roster.isProbe(process))
             .map(Proc::tid)
             .toList(),
         users,
@@ -249,7 +246,7 @@ final class Look {
   private synchronized Inventory withMigUuids(Deadline deadline) {
     if (named == null) {
       try {
-        named = Nvidia.inventory(deadline.share(0.5), true);
+        named = Gpus.inventory(deadline.share(0.5), true);
       } catch (IOException e) {
         named = inventory;
       }

@@ -1,7 +1,13 @@
 package gpuaudit.audit;
 
 import gpuaudit.scheduler.Scheduler;
+import gpuaudit.scheduler.container.Docker;
+import gpuaudit.scheduler.container.Kubernetes;
+import gpuaudit.scheduler.container.Podman;
 import gpuaudit.scheduler.declared.Declared;
+import gpuaudit.scheduler.gridengine.GridEngine;
+import gpuaudit.scheduler.htcondor.HtCondor;
+import gpuaudit.scheduler.pbs.Pbs;
 import gpuaudit.scheduler.slurm.Slurm;
 import java.util.List;
 
@@ -10,6 +16,6 @@ final class Schedulers {
   private Schedulers() {}
 
   static List<Scheduler> all() {
-    return List.of(new Slurm(), new Declared());
+    return List.of(new Slurm(), new HtCondor(), new GridEngine(), new Pbs(), new Kubernetes(), new Declared(), new Docker(), new Podman());
   }
 }

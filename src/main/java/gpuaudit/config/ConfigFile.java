@@ -39,7 +39,7 @@ public final class ConfigFile {
   private static final List<String> MATCHERS = List.of("hosts", "cause", "job", "user", "gpus");
   private static final Pattern GPU_ID =
       Pattern.compile(
-          "(?:0000(?=\\p{XDigit}{4}:))?(\\p{XDigit}{4,8}:)?(\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(?:/\\d+/\\d+)?)");
+          "(?:0000(?=\\p{XDigit}{4}:))?(\\p{XDigit}{4,8}:)?(\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(?:/\\d+/\\d+|/p\\d+)?)");
 
   private final List<String> hostNames;
 

@@ -40,9 +40,10 @@ final class DeviceNodes {
         stat -> {
           // Without a driver, open() makes the kernel run modprobe. Opening a DRM card node can
           // make the opener its master, and the other side doors are not worth a driver call.
+          // Some accelerators admit only one opener.
           boolean safeToOpen =
               majors.containsValue(stat.major())
-                  && role != DeviceNode.Role.SIDE_DOOR
+                  && !path.startsWith("/dev/accel/") && !path.equals("/dev/kfd") && role != DeviceNode.Role.SIDE_DOOR
                   && role != DeviceNode.Role.IMEX_CHANNEL;
           nodes.put(
               path,

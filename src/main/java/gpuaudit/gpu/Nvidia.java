@@ -6,7 +6,6 @@ import gpuaudit.host.Stat;
 import gpuaudit.model.DeviceNode;
 import gpuaudit.model.FileMode;
 import gpuaudit.model.Gpu;
-import gpuaudit.model.Inventory;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,34 +21,27 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds NVIDIA GPUs and MIG instances in /proc/driver/nvidia, /sys and /dev. */
-public final class Nvidia {
+final class Nvidia {
   private static final String VENDOR = "0x10de";
   private static final int MAJOR = 195;
   private static final Path DRIVER = Path.of("/proc/driver/nvidia");
   private static final Path CAPABILITIES = DRIVER.resolve("capabilities");
 
+  private final Gpus found;
+  private final DeviceNodes nodes;
   private final Deadline deadline;
   private final boolean withMigUuids;
-  private final DeviceNodes nodes = new DeviceNodes();
   private final Map<String, String> parameters = fieldsOf(DRIVER.resolve("params"));
-  private final List<Gpu> gpus = new ArrayList<>();
-  private final List<Inventory.Unavailable> unavailable = new ArrayList<>();
   private @Nullable NvidiaSmi smi;
 
-  private Nvidia(Deadline deadline, boolean withMigUuids) {
+  Nvidia(Gpus found, Deadline deadline, boolean withMigUuids) {
+    this.found = found;
+    this.nodes = found.nodes();
     this.deadline = deadline;
     this.withMigUuids = withMigUuids;
   }
 
-  /**
-   * MIG UUIDs cost a run of nvidia-smi, which wakes idle GPUs, so they are found only on request.
-   */
-  public static Inventory inventory(Deadline deadline, boolean withMigUuids) throws IOException {
-    return deadline.call(
-        "reading the GPU inventory", () -> new Nvidia(deadline.share(0.8), withMigUuids).read());
-  }
-
-  private Inventory read() throws IOException {
+  void find() throws IOException {
     // Reading `information` goes into the driver, so one sick GPU must not hold up the others.
     Map<String, Future<String>> cards = new TreeMap<>(PciBus.ORDER);
     for (Path dir : HostFiles.list(DRIVER.resolve("gpus"))) {
@@ -60,46 +52,34 @@ public final class Nvidia {
         Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm")
             .filter(path -> nodes.add(path, DeviceNode.Role.SHARED, null))
             .toList();
-    int index = 0;
+    
     for (Map.Entry<String, Future<String>> card : cards.entrySet()) {
       String pci = card.getKey();
       try {
         Map<String, String> facts =
             HostFiles.fields(deadline.await("reading its driver information", card.getValue()));
         if ("Yes".equals(facts.getOrDefault("GPU Excluded", facts.get("Blacklisted")))) {
-          unavailable.add(new Inventory.Unavailable(pci, "excluded by a driver parameter", true));
+          found.withheld(pci, "excluded by a driver parameter");
           continue;
         }
-        addCard(pci, index, facts, shared);
+        addCard(pci, found.nextIndex(), facts, shared);
       } catch (IOException e) {
-        unavailable.add(new Inventory.Unavailable(pci, HostFiles.reason(e), false));
+        found.broken(pci, HostFiles.reason(e));
       }
-      index++;
+      
     }
-    for (String pci : PciBus.displayControllers(VENDOR)) {
+    for (String pci : PciBus.devices(VENDOR, "0x03")) {
       if (!cards.containsKey(pci)) {
-        unavailable.add(unknownToDriver(pci));
+        found.unknownToDriver(pci);
       }
     }
     addNodeWideNodes();
     Matcher version =
         Pattern.compile("\\d+\\.\\d+(\\.\\d+)?")
             .matcher(HostFiles.value(DRIVER.resolve("version")).orElse(""));
-    return new Inventory(
-        version.find() ? "NVIDIA " + version.group() : null,
-        List.copyOf(gpus),
-        nodes.all(),
-        List.copyOf(unavailable));
-  }
-
-  private static Inventory.Unavailable unknownToDriver(String pci) {
-    String driver = PciBus.driverOf(pci).orElse("no driver");
-    return driver.contains("vfio") || driver.equals("pci-stub")
-        ? new Inventory.Unavailable(pci, "bound to " + driver + ", for a virtual machine", true)
-        : new Inventory.Unavailable(
-            pci,
-            "it is on the bus, bound to " + driver + ", but the NVIDIA driver does not show it",
-            false);
+    if (version.find()) {
+ found.driver("NVIDIA " + version.group());
+ }
   }
 
   private void addCard(String pci, int index, Map<String, String> facts, List<String> shared)
@@ -127,7 +107,7 @@ public final class Nvidia {
 
     // The directory is named after the minor, not after the nvidia-smi index.
     Path instances = CAPABILITIES.resolve("gpu" + minor + "/mig");
-    List<Gpu> found = new ArrayList<>();
+    List<Gpu> units = new ArrayList<>();
     for (int gi : numbered(instances, "gi")) {
       Path giDir = instances.resolve("gi" + gi);
       for (int ci : numbered(giDir, "ci")) {
@@ -137,26 +117,20 @@ public final class Nvidia {
                 capability(giDir.resolve("access"), DeviceNode.Role.MIG),
                 capability(giDir.resolve("ci" + ci + "/access"), DeviceNode.Role.MIG));
         Gpu.Mig mig = new Gpu.Mig(gi, ci, withMigUuids ? smi().uuidOf(pci, gi, ci) : null);
-        found.add(
-            new Gpu(
+        units.add(new Gpu(
                 pci + "/" + gi + "/" + ci,
                 pci,
-                index,
-                model,
-                uuid,
-                minor,
-                mig,
+                index, "NVIDIA", model, uuid, minor, mig, null,
                 needed,
                 shared,
                 sideDoors));
       }
     }
-    gpus.addAll(
-        found.isEmpty()
+    found.add(units.isEmpty()
             ? List.of(
                 new Gpu(
-                    pci, pci, index, model, uuid, minor, null, List.of(node), shared, sideDoors))
-            : found);
+                    pci, pci, index, "NVIDIA", model, uuid, minor, null, null, List.of(node), shared, sideDoors))
+            : units);
   }
 
   private void addNodeWideNodes() throws IOException {

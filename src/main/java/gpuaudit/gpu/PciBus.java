@@ -21,13 +21,17 @@ final class PciBus {
 
   private PciBus() {}
 
-  /** The addresses of one vendor's display and 3D controllers; not its audio or its switches. */
-  static List<String> displayControllers(String vendor) throws IOException {
-    return HostFiles.list(DEVICES).stream()
-        .filter(device -> HostFiles.value(device.resolve("vendor")).orElse("").equals(vendor))
-        .filter(device -> HostFiles.value(device.resolve("class")).orElse("").startsWith("0x03"))
-        .map(HostFiles::name)
+  /** One vendor's devices of some classes, in bus order: its GPUs, not its audio or its switches. */
+  static List<String> devices(String vendor, String... classes) throws IOException {
+    return HostFiles.list(DEVICES).stream().map(HostFiles::name)
+        .filter(address -> attribute(address, "vendor").orElse("").equals(vendor))
+        .filter(address -> Stream.of(classes).anyMatch(attribute(address, "class").orElse("")::startsWith))
+        .sorted(ORDER)
         .toList();
+  }
+
+  static Optional<String> attribute(String address, String name) {
+    return HostFiles.value(DEVICES.resolve(address).resolve(name));
   }
 
   static Optional<String> driverOf(String address) {

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -133,6 +134,26 @@ public final class CgroupMounts {
     return new Cgroups(
         top(1).isEmpty() && Objects.equals(v1, self.devicesCgroup()) ? null : v1,
         top(2).isEmpty() && Objects.equals(v2, self.cgroups().get("")) ? null : v2);
+  }
+
+  /** Whether root made this cgroup. Under their own systemd, users make cgroups of any name. */
+  public boolean isRoots(String controllers, String path) {
+    return directory(controllers, path).flatMap(dir -> Stat.of(RawPath.toPath(dir))).filter(stat -> stat.mode().uid() == 0).isPresent();
+  }
+
+  /**
+   * Matches a process's cgroup in any hierarchy. The pattern's group "parent" must be root's.
+   *
+   * @param hint text that every matching path has, to spare the pattern
+   */
+  public Optional<Matcher> matchBelowRoot(Proc process, String hint, Pattern pattern) {
+    for (Map.Entry<String, String> cgroup : process.cgroups().entrySet()) {
+      Matcher match = pattern.matcher(cgroup.getValue());
+      if (cgroup.getValue().contains(hint) && match.matches() && isRoots(cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
+        return Optional.of(match);
+      }
+    }
+    return Optional.empty();
   }
 
   private static String controllersOf(int version) {

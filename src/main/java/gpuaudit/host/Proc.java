@@ -60,6 +60,19 @@ public record Proc(
     }
   }
 
+  /** Names this process for as long as the machine is up. */
+  public String identity() {
+    return pid + "@" + startTicks;
+  }
+
+  /** The value of a long option, given as "--name value" or "--name=value". */
+  public static Optional<String> option(List<String> arguments, String name) {
+    int at = arguments.indexOf(name);
+    return at >= 0
+        ? arguments.stream().skip(at + 1L).findFirst()
+        : arguments.stream().filter(argument -> argument.startsWith(name + "=")).map(argument -> argument.substring(name.length() + 1)).findFirst();
+  }
+
   public boolean stillRuns() {
     return ProcessTable.read(pid).filter(now -> now.startTicks == startTicks).isPresent();
   }

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Every live process at one moment. It reads only stat, status and cgroup, none of which takes a
@@ -74,6 +76,16 @@ public final class ProcessTable {
       line.add(up);
     }
     return line;
+  }
+
+  /** The oldest of root's processes of this name. The others are its short-lived forks. */
+  public Optional<Proc> daemon(String name) {
+    return all().stream().filter(process -> process.isRootDaemon(name)).min(Comparator.comparing(Proc::startTicks));
+  }
+
+  /** What {@code marks} has, by pid, for a process, or else for its nearest ancestor. */
+  public <T> Optional<T> inherited(Proc process, Map<Integer, T> marks) {
+    return marks.isEmpty() ? Optional.empty() : Stream.concat(Stream.of(process), ancestors(process).stream()).flatMap(up -> Stream.ofNullable(marks.get(up.pid()))).findFirst();
   }
 
   public Instant started(Proc process) {

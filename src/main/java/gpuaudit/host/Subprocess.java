@@ -11,6 +11,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -75,6 +76,14 @@ public final class Subprocess {
     Path program =
         find(name, List.of()).orElseThrow(() -> new IOException(name + " is not installed"));
     return run(program, List.of(arguments), Map.of(), "", deadline);
+  }
+
+  /** Runs a command as the user of a passwd entry, with that user's groups. */
+  public static Result runAs(List<String> account, List<String> command, Map<String, String> environment, String input, Deadline deadline) throws IOException {
+    Path setpriv = find("setpriv", List.of()).orElseThrow(() -> new IOException("setpriv, from util-linux, is not installed"));
+    Map<String, String> all = new HashMap<>(environment);
+    all.putAll(Map.of("USER", account.get(0), "HOME", account.size() > 5 ? account.get(5) : "/"));
+    return run(setpriv, Stream.concat(Stream.of("--reuid=" + account.get(2), "--regid=" + account.get(3), "--init-groups"), command.stream()).toList(), all, input, deadline);
   }
 
   public static Result run(

@@ -42,7 +42,9 @@ public record Diagnosis(
     PARTIAL_POLICY,
     LOCKED_OUT,
     /** Another job was given the same GPU. */
-    DOUBLE_ALLOCATION;
+    DOUBLE_ALLOCATION,
+    /** None: it says that the site isolates jobs by file modes, whatever the modes are now. */
+    RESTS_ON_MODES;
 
     @Override
     public String toString() {

@@ -6,9 +6,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a job can be given: a whole GPU, or one MIG instance.
+ * What a job can be given: a whole GPU, one MIG instance, or one partition of an AMD GPU.
  *
- * @param id the PCI address, followed by /GI/CI for a MIG instance
+ * @param id the PCI address, followed by /GI/CI for a MIG instance or /pN for a partition
  * @param index the card's place in PCI order, which is how nvidia-smi numbers it
  * @param uuid the card's UUID, if the driver shows it
  * @param nodes the nodes that together give the use of it, the card's own first
@@ -18,11 +18,10 @@ import org.jspecify.annotations.Nullable;
 public record Gpu(
     String id,
     String pci,
-    int index,
-    String model,
+    int index, String vendor, String model,
     @Nullable String uuid,
     int minor,
-    @Nullable Mig mig,
+    @Nullable Mig mig, @Nullable Integer partition,
     List<String> nodes,
     List<String> sharedNodes,
     List<String> sideDoors) {
@@ -32,11 +31,20 @@ public record Gpu(
 
   /** The short name in reports: "2" for a GPU, "2/3/0" for an instance on it. */
   public String label() {
-    return mig == null ? String.valueOf(index) : index + "/" + mig.gi() + "/" + mig.ci();
+    return index + id.substring(pci.length());
   }
 
   public String kind() {
     return mig == null ? "GPU" : "MIG instance";
+  }
+
+  /** Its number within its card, if the card is split: the GPU instance, or the partition. */
+  public @Nullable Integer part() {
+    return mig == null ? partition : Integer.valueOf(mig.gi());
+  }
+
+  public boolean isNvidia() {
+    return vendor.equals("NVIDIA");
   }
 
   /** The card's own node, which its MIG instances share. */

@@ -30,6 +30,23 @@ public record Inventory(
     return nodes.stream().filter(node -> node.path().equals(path)).findFirst();
   }
 
+  /**
+   * What a set of nodes gives the use of. The narrowest that is named says what is meant: a compute
+   * instance, a GPU instance, or else a whole card. A card's node beside stale capabilities means
+   * none of them.
+   */
+  public List<Gpu> grantedBy(Collection<String> paths) {
+    boolean namesCapability = paths.stream().anyMatch(path -> path.contains("nvidia-cap"));
+    for (int level = 2; level >= (namesCapability ? 1 : 0); level--) {
+      int at = level;
+      List<Gpu> named = gpus.stream().filter(gpu -> at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at))).toList();
+      if (!named.isEmpty()) {
+        return named;
+      }
+    }
+    return List.of();
+  }
+
   public int cardCount() {
     return (int) gpus.stream().map(Gpu::pci).distinct().count();
   }

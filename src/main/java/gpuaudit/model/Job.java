@@ -22,6 +22,10 @@ public record Job(
     return id.substring(id.indexOf(':') + 1);
   }
 
+  public Job given(@Nullable Allocation other) {
+    return new Job(id, scheduler, user, name, suspended, other);
+  }
+
   /** Whether an admin who typed this means this job: "42" and "slurm:42" both do. */
   public boolean answersTo(String typed) {
     return typed.equals(id) || typed.equals(localId());

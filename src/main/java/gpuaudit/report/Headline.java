@@ -6,9 +6,12 @@ import gpuaudit.model.Words;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 
 /** The facts at the head of a report, in the same words in every format. */
 final class Headline {
+  private static final Map<String, String> NAMES = Map.of("declared", "declared allocations", "htcondor", "HTCondor", "gridengine", "Grid Engine", "pbs", "OpenPBS");
+
   private Headline() {}
 
   /** "slurm 22.05.8". */
@@ -16,9 +19,7 @@ final class Headline {
     return report.evidence().schedulers().stream()
         .map(
             scheduler ->
-                scheduler.name().equals("declared")
-                    ? "declared allocations"
-                    : Words.capital(scheduler.name())
+                NAMES.getOrDefault(scheduler.name(), Words.capital(scheduler.name()))
                         + (scheduler.version() == null ? "" : " " + scheduler.version()))
         .toList();
   }

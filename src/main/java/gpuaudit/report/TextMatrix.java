@@ -69,10 +69,10 @@ final class TextMatrix {
     for (int digit : List.of(10, 1)) {
       if (cards.stream()
           .flatMap(List::stream)
-          .anyMatch(gpu -> gpu.mig() != null && (digit == 1 || gpu.mig().gi() >= 10))) {
+          .anyMatch(gpu -> !giDigit(gpu, digit).isBlank())) {
         page.line(
             Page.pad("", labelWidth - 6)
-                + (digit == 1 ? "MIG GI" : "      ")
+                + (digit == 10 ? "      " : report.evidence().inventory().migCount() > 0 ? "MIG GI" : "  PART")
                 + row(
                     cards,
                     card ->
@@ -117,10 +117,8 @@ final class TextMatrix {
   }
 
   private static String giDigit(Gpu gpu, int digit) {
-    Gpu.Mig mig = gpu.mig();
-    return mig == null || (digit == 10 && mig.gi() < 10)
-        ? " "
-        : String.valueOf(mig.gi() / digit % 10);
+    Integer part = gpu.part();
+    return part == null || (digit == 10 && part < 10) ? " " : String.valueOf(part / digit % 10);
   }
 
   private static String paint(Cell cell, Style style) {

@@ -47,10 +47,13 @@ public final class TextViews {
             .skip(1)
             .forEach(node -> page.wrapped("    node   ", nodes(inventory, List.of(node))));
       }
+      if (gpu.partition() != null) {
+        page.wrapped("  " + style.bold("Partition " + gpu.label()) + "  ", 18, gpu.id() + "  " + nodes(inventory, gpu.nodes()));
+      }
       for (SchedulerFacts scheduler : schedulers) {
         String index = scheduler.indices().get(gpu.id());
         page.wrapped(
-            (mig == null ? "  " : "    ") + Page.pad(scheduler.name(), 6) + " ",
+            (gpu.part() == null ? "  " : "    ") + Page.pad(scheduler.name(), 6) + " ",
             (index == null ? "not managed" : "index " + index)
                 + (scheduler.inferred() ? " (inferred)" : ""));
       }

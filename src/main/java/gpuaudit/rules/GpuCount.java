@@ -20,7 +20,7 @@ final class GpuCount {
       findings.add(
           Finding.of(Rule.UNVERIFIED, "no-gpu")
               .saying(
-                  "No NVIDIA GPU was found, so there is nothing to audit.",
+                  "No GPU was found, so there is nothing to audit.",
                   "Check that the driver is loaded. If this node has no GPU, say `gpus: 0` for it"
                       + " in the config."));
     }

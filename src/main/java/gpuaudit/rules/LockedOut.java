@@ -1,5 +1,6 @@
 package gpuaudit.rules;
 
+import gpuaudit.model.Allocation;
 import gpuaudit.model.Diagnosis;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Gpu;
@@ -35,7 +36,7 @@ final class LockedOut {
   static List<Finding> findings(Facts facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
-      List<String> needed = job.given().stream().flatMap(LockedOut::needs).distinct().toList();
+      List<String> needed = job.given().stream().flatMap(gpu -> needs(job, gpu)).distinct().toList();
       CAUSES.forEach(
           (refusal, general) -> {
             List<PlaceReach> places =
@@ -56,14 +57,15 @@ final class LockedOut {
     return findings;
   }
 
-  private static Stream<String> needs(Gpu gpu) {
-    return Stream.concat(gpu.nodes().stream(), gpu.sharedNodes().stream());
+  private static Stream<String> needs(JobReach job, Gpu gpu) {
+    Allocation allocation = job.job().allocation();
+    return Stream.concat(gpu.nodes().stream(), allocation != null && allocation.sharedNodesDue() ? gpu.sharedNodes().stream() : Stream.of());
   }
 
   private static Finding finding(
       Facts facts, JobReach job, List<PlaceReach> places, List<String> nodes, Cause general) {
     List<Gpu> gpus =
-        job.given().stream().filter(gpu -> needs(gpu).anyMatch(nodes::contains)).toList();
+        job.given().stream().filter(gpu -> needs(job, gpu).anyMatch(nodes::contains)).toList();
     Cause cause =
         Cause.of(
             Cause.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)), general);

@@ -9,6 +9,8 @@ import gpuaudit.model.Rule;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** {@code misconfigured}: the settings would let a job leak, and no running job shows it yet. */
 final class Misconfigured {
@@ -42,7 +44,7 @@ final class Misconfigured {
         facts.evidence().diagnoses().stream()
             .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
             .toList();
-    Set<Diagnosis> shown = faults.isEmpty() ? Set.of() : GpuLeak.shown(facts);
+    Set<Diagnosis> shown = faults.isEmpty() ? Set.of() : Stream.concat(GpuLeak.shown(facts).stream(), SharedGpu.shown(facts)).collect(Collectors.toSet());
     return faults.stream().filter(fault -> !shown.contains(fault)).toList();
   }
 

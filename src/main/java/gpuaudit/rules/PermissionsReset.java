@@ -9,7 +9,9 @@ import gpuaudit.model.Rule;
 import gpuaudit.model.Words;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiPredicate;
 
 /** {@code permissions-reset}: isolation rests on file modes that any user can have put back. */
@@ -58,30 +60,21 @@ final class PermissionsReset {
     return findings.isEmpty() ? beforeAnyJob(facts) : findings;
   }
 
-  /** Where the scheduler confines nobody, the modes are all that there will be. */
+  /** The modes are all that there will be where the scheduler confines nobody, or says they are. */
   private static List<Finding> beforeAnyJob(Facts facts) {
+    boolean byDesign = facts.evidence().diagnoses().stream().anyMatch(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.RESTS_ON_MODES);
     List<Diagnosis> faults = Misconfigured.unshownFaults(facts);
-    List<Gpu> gpus =
-        facts.gpus().stream()
-            .filter(
-                gpu ->
-                    faults.stream().anyMatch(fault -> fault.covers(gpu))
-                        && !closedNodes(facts, gpu).isEmpty()
-                        && closedNodes(facts, gpu).stream().allMatch(PermissionsReset::reopens))
-            .toList();
-    List<String> nodes =
-        gpus.stream()
-            .flatMap(gpu -> closedNodes(facts, gpu).stream())
-            .map(DeviceNode::path)
-            .distinct()
-            .toList();
-    return gpus.isEmpty()
+    Map<Gpu, List<DeviceNode>> guards = new LinkedHashMap<>();
+    for (Gpu gpu : facts.gpus()) {
+      List<DeviceNode> guard = byDesign ? facts.evidence().inventory().node(gpu.ownNode()).stream().toList() : faults.stream().anyMatch(fault -> fault.covers(gpu)) ? closedNodes(facts, gpu) : List.of();
+      if (!guard.isEmpty() && guard.stream().allMatch(PermissionsReset::reopens)) {
+        guards.put(gpu, guard);
+      }
+    }
+    List<String> nodes = guards.values().stream().flatMap(List::stream).map(DeviceNode::path).distinct().toList();
+    return guards.isEmpty()
         ? List.of()
-        : List.of(
-            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
-                .gpus(gpus)
-                .nodes(nodes)
-                .saying("Jobs would be kept from " + Gpu.describe(gpus) + WHY, fix(facts, nodes)));
+        : List.of(Finding.of(Rule.PERMISSIONS_RESET, CAUSE).gpus(guards.keySet()).nodes(nodes).saying("Jobs are kept from " + Gpu.describe(guards.keySet()) + WHY, fix(facts, nodes)));
   }
 
   private static List<DeviceNode> closedNodes(Facts facts, Gpu gpu) {

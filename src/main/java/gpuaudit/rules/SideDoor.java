@@ -53,9 +53,8 @@ final class SideDoor {
                     Words.capital(job.job().title())
                         + " can open the DRM nodes of "
                         + Gpu.describe(gpus)
-                        + ", which it was not given. They give no compute.",
-                    "Stock nodes have this. To close it, keep the nvidia-drm module from loading,"
-                        + " or make the nodes root's alone with a udev rule."));
+                        + ", which it was not given. The compute runtimes do not use them.",
+                    "Stock nodes have this. To close it, make the nodes root's alone with a udev rule, or keep nvidia-drm from loading."));
   }
 
   private static Optional<Finding> imexChannels(Facts facts, JobReach job) {

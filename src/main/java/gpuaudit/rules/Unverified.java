@@ -21,6 +21,9 @@ final class Unverified {
     Evidence evidence = facts.evidence();
     List<Finding> findings = new ArrayList<>();
     for (Problem problem : evidence.problems()) {
+      if (facts.job(problem.job()).filter(job -> !SharedGpu.rivals(facts, job).isEmpty()).isPresent()) {
+        continue; // it has no allocation, and what follows from that is proved
+      }
       findings.add(
           Finding.of(Rule.UNVERIFIED, problem.cause())
               .job(problem.job())
@@ -50,9 +53,9 @@ final class Unverified {
     }
     List<Holder> users =
         evidence.holders().stream()
-            .filter(holder -> holder.ordinary() && holder.job() == null)
+            .filter(holder -> holder.ordinary() && holder.job() == null && holder.origin() == null)
             .toList();
-    if (evidence.schedulers().isEmpty() && !users.isEmpty()) {
+    if (!users.isEmpty()) {
       findings.add(
           Finding.of(Rule.UNVERIFIED, "no-scheduler")
               .pids(users.stream().map(Holder::pid).toList())

@@ -9,6 +9,9 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The findings after the admin's severities and waivers, worst first.
@@ -51,9 +54,7 @@ public record Waivers(List<Finding> findings, List<String> notes) {
     return waiver.rule() == finding.rule()
         && (waiver.cause() == null || waiver.cause().equals(finding.cause()))
         && (waiver.job() == null
-            || (job != null
-                && (job.equals(waiver.job())
-                    || job.substring(job.indexOf(':') + 1).equals(waiver.job()))))
+            || (job != null && fits(waiver.job(), job)))
         && (waiver.user() == null || waiver.user().equals(finding.user()))
         && (waiver.gpus().isEmpty()
             || (!finding.gpus().isEmpty()
@@ -63,6 +64,12 @@ public record Waivers(List<Finding> findings, List<String> notes) {
                             waiver.gpus().stream()
                                 .anyMatch(
                                     named -> id.equals(named) || id.startsWith(named + "/")))));
+  }
+
+  /** With or without its scheduler's name, and with * for any text. */
+  private static boolean fits(String pattern, String job) {
+    String regex = Stream.of(pattern.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
+    return job.matches("(?s)([a-z]+:)?" + regex);
   }
 
   public Status status() {

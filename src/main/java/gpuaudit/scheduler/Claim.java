@@ -11,8 +11,9 @@ import java.util.stream.Stream;
  *
  * @param members the job's own processes
  * @param staff processes that are in the job but not of it: the scheduler's helpers, root's sshd
+ * @param startedBy for a container, the ids of batch jobs that it may belong to
  */
-public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff) {
+public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff, Standing standing, List<String> startedBy) {
   /** Where a job is in its life. */
   public enum Phase {
     /** Running or suspended: the only phase that is judged. */
@@ -23,6 +24,17 @@ public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff
     ENDED
   }
 
+  /** How it fares against other claims to the same processes. */
+  public enum Standing {
+    FIRM,
+    /** Its allocation is a fallback, or missing, and a declared record replaces it. */
+    PROVISIONAL,
+    /** An engine's container, which is a job only where nothing else schedules. */
+    GUEST,
+    /** No job at all, but part of the system. */
+    SITE
+  }
+
   /** One of a job's processes; see {@link Place} for the fields. */
   public record Member(Proc process, String step, boolean wholeAllocationDue) {}
 
@@ -31,25 +43,28 @@ public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff
    *
    * @param helpers processes already known to be the scheduler's
    */
-  public static Claim of(
-      Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
+  public static Claim of(Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
     Predicate<Member> own = member -> ownedByRoot || !member.process().privileged();
     Stream<Proc> visitors = found.stream().filter(own.negate()).map(Member::process);
-    return new Claim(
-        job,
-        phase,
-        found.stream().filter(own).toList(),
-        Stream.concat(helpers.stream(), visitors).toList());
+    return new Claim(job, phase, found.stream().filter(own).toList(), Stream.concat(helpers.stream(), visitors).toList(), Standing.FIRM, List.of());
+  }
+
+  /** For a job that has no steps: the whole allocation is due to each process. */
+  public static List<Member> everyOne(List<Proc> processes) {
+    return processes.stream().map(process -> new Member(process, "", true)).toList();
   }
 
   /** For when nothing trusted names the owner: the first user among the processes, else root. */
   public static long apparentOwner(List<Member> found) {
-    return found.stream()
-        .map(Member::process)
-        .filter(process -> !process.privileged())
-        .map(Proc::realUid)
-        .findFirst()
-        .orElse(0L);
+    return found.stream().map(Member::process).filter(process -> !process.privileged()).map(Proc::realUid).findFirst().orElse(0L);
+  }
+
+  public Claim as(Standing other, List<String> starters) {
+    return new Claim(job, phase, members, staff, other, starters);
+  }
+
+  public Claim with(Job other, List<Member> others) {
+    return new Claim(other, phase, others, staff, standing, startedBy);
   }
 
   public boolean isJudged() {

@@ -5,6 +5,7 @@ import gpuaudit.host.CgroupMounts;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.ProcessTable;
 import gpuaudit.model.Inventory;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 
@@ -23,6 +24,16 @@ public record Scene(
     Answers answers,
     Set<String> doubted,
     Deadline deadline) {
+
+  public String userName(long uid) {
+    accounts.learn(List.of(uid), deadline);
+    return accounts.name(uid);
+  }
+
+  /** Changes whenever GPUs or MIG instances do, for the keys of {@link Answers}. */
+  public String fingerprint() {
+    return Integer.toHexString(inventory.gpus().stream().map(gpu -> gpu.id() + gpu.nodes()).toList().hashCode());
+  }
 
   public Scene until(Deadline other) {
     return new Scene(inventory, withMigUuids, processes, mounts, accounts, answers, doubted, other);

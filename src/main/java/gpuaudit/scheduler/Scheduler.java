@@ -14,8 +14,8 @@ public interface Scheduler {
   /** Its jobs, their allocations and its own diagnosis; nothing if it is not present here. */
   Optional<Survey> survey(Scene scene) throws IOException;
 
-  /** Its names for the GPUs, as far as its files tell. This asks no daemon and needs no root. */
-  default Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes) {
+  /** Its names for the GPUs, as far as this node can tell. This asks no controller. */
+  default Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes, Deadline deadline) {
     return Optional.empty();
   }
 

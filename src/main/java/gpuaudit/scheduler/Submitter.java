@@ -23,8 +23,11 @@ public interface Submitter {
   /** A job to submit: how many GPUs or instances it asks for, and what it runs. */
   record Request(int gpus, String script, Path output) {}
 
-  /** A job that the scheduler still has. With no {@code waitingFor}, it runs or is ending. */
-  record State(@Nullable String waitingFor) {}
+  /** A job that the scheduler still has. With no {@code waitingFor}, it runs or is ending.
+   *
+   * @param considered the scheduler has looked at it, so it won't start until something ends
+   */
+  record State(@Nullable String waitingFor, boolean considered) {}
 
   /** Site policy does not allow such a job. Any other failure is a plain IOException. */
   final class Refused extends IOException {
@@ -36,8 +39,8 @@ public interface Submitter {
   /** Why no job can start on this node now, and what to do about it. */
   Optional<Problem> obstacle(Deadline deadline) throws IOException;
 
-  /** A shell command by which a job runs {@code command} with only one of its GPUs. */
-  String narrowStep(String command) throws IOException;
+  /** A shell command by which a job runs {@code command} with only one of its GPUs, if any can. */
+  Optional<String> narrowStep(String command) throws IOException;
 
   /** The command that {@link #submit} would run, to show. */
   List<String> command(Request request) throws IOException;

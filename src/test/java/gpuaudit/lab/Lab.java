@@ -39,6 +39,8 @@ public final class Lab implements AutoCloseable {
   /** What a script printed, and how long it took. */
   public record Run(int exitCode, String out, String err, Duration took) {}
 
+  public static final Path CACHE = Path.of("/var/cache/gpu-audit-lab");
+
   private static final Path PROJECT = Path.of("").toAbsolutePath();
   private static final String PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
   private static boolean toolsBuilt;
@@ -48,14 +50,13 @@ public final class Lab implements AutoCloseable {
   private final String join;
   private final String init;
 
-  private Lab(Layout layout) throws IOException {
+  private Lab(Layout layout, Path root) throws IOException {
     enclosure =
         new ProcessBuilder(
                 "bash",
                 PROJECT + "/src/test/lab/enclose.sh",
                 Words.kebab(layout),
-                PROJECT.toString())
-            .start();
+                PROJECT.toString(), root.toString()).start();
     BufferedReader lines = enclosure.inputReader();
     cgroups = lines.readLine();
     join = lines.readLine();
@@ -67,6 +68,16 @@ public final class Lab implements AutoCloseable {
 
   /** {@code programs} are those that the test needs besides the basics. */
   public static Lab start(Layout layout, String... programs) {
+    return start(layout, Path.of("/"), programs);
+  }
+
+  /** A v2 node on the Debian 13 root that {@code run-tests --all} builds. */
+  public static Lab onDebian13() {
+    require(Files.exists(CACHE.resolve("debian13.done")), "there is no Debian 13 root in " + CACHE);
+    return start(Layout.V2, CACHE.resolve("debian13"));
+  }
+
+  private static Lab start(Layout layout, Path root, String... programs) {
     require(Self.isRoot(), "the lab needs root");
     for (String program :
         Stream.concat(Stream.of("ip", "bpftool", "gcc"), Stream.of(programs)).toList()) {
@@ -74,7 +85,7 @@ public final class Lab implements AutoCloseable {
     }
     try {
       buildTools();
-      return new Lab(layout);
+      return new Lab(layout, root);
     } catch (IOException e) {
       require(false, "a " + layout + " node can't be set up here: " + e.getMessage());
       throw new AssertionError(e);

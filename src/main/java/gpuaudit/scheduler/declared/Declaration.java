@@ -1,15 +1,15 @@
 package gpuaudit.scheduler.declared;
 
 import gpuaudit.model.Gpu;
-import gpuaudit.model.Inventory;
 import gpuaudit.model.Words;
 import java.io.IOException;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,8 +88,8 @@ record Declaration(
   }
 
   /** The ids of the GPUs that it names. */
-  List<String> gpuIds(Inventory inventory) throws IOException {
-    Set<String> ids = new HashSet<>();
+  List<String> gpuIds(Function<String, List<Gpu>> lookUp) throws IOException {
+    Set<String> ids = new LinkedHashSet<>();
     for (String gpu : gpus) {
       require(
           !gpu.matches("\\d+"),
@@ -100,10 +100,10 @@ record Declaration(
               + " for a minor, or index:"
               + gpu
               + " for nvidia-smi's number");
-      List<Gpu> named = inventory.named(gpu.replaceFirst("(?i)^index:(?=\\d)", ""));
+      List<Gpu> named = lookUp.apply(gpu.replaceFirst("(?i)^index:(?=\\d)", ""));
       require(!named.isEmpty(), "gpus= names " + gpu + ", which is no GPU of this node");
       named.forEach(found -> ids.add(found.id()));
     }
-    return inventory.withIds(ids).stream().map(Gpu::id).toList();
+    return List.copyOf(ids);
   }
 }

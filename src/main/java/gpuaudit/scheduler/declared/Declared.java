@@ -8,6 +8,7 @@ import gpuaudit.model.Job;
 import gpuaudit.model.Problem;
 import gpuaudit.model.SchedulerFacts;
 import gpuaudit.scheduler.Claim;
+import gpuaudit.scheduler.GpuIds;
 import gpuaudit.scheduler.Scene;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.Survey;
@@ -72,21 +73,20 @@ public final class Declared implements Scheduler {
             ? Claim.apparentOwner(found)
             : Accounts.id("passwd", user, scene.deadline())
                 .orElseGet(() -> Claim.apparentOwner(found));
-    scene.accounts().learn(List.of(owner), scene.deadline());
+    
 
     Allocation allocation = null;
     try {
-      boolean byMigUuid =
-          record.gpus().stream().anyMatch(name -> name.matches("(?i)MIG-(?!GPU-).*"));
-      List<String> gpus = record.gpuIds(byMigUuid ? scene.withMigUuids().get() : scene.inventory());
+      
+      List<String> gpus = record.gpuIds(name -> GpuIds.named(name, id, scene));
       allocation =
           new Allocation(
-              file.toString(), gpus, gpus.size(), record.shared() ? gpus : List.of(), false, false);
+              file.toString(), gpus, gpus.size(), record.shared() ? gpus : List.of(), false, false, true);
     } catch (IOException e) {
       problems.add(new Problem("bad-record", id, file + ": " + e.getMessage() + ".", FIX));
     }
     Job job =
-        new Job(id, "declared", scene.accounts().name(owner), record.name(), false, allocation);
+        new Job(id, "declared", scene.userName(owner), record.name(), false, allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of());
   }
 

@@ -3,8 +3,6 @@ package gpuaudit.scheduler.slurm;
 import gpuaudit.host.CgroupMounts;
 import gpuaudit.host.Proc;
 import gpuaudit.host.ProcessTable;
-import gpuaudit.host.RawPath;
-import gpuaudit.host.Stat;
 import gpuaudit.scheduler.Claim;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -49,9 +47,7 @@ record JobProcesses(
         process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, mounts));
     Function<Proc, Optional<Step>> descentOf =
         process ->
-            Stream.concat(Stream.of(process), processes.ancestors(process).stream())
-                .flatMap(up -> Stream.ofNullable(stepds.get(up.pid())))
-                .findFirst();
+            processes.inherited(process, stepds);
 
     // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
     Map<String, String> ids = new HashMap<>();
@@ -99,17 +95,13 @@ record JobProcesses(
 
   private static Optional<StepPath> stepPath(Map<String, String> cgroups, CgroupMounts mounts) {
     List<StepPath> found = new ArrayList<>();
-    // A user can make any path under their own systemd, but not one whose top root owns.
+    
     cgroups.forEach(
         (hierarchy, path) ->
             StepPath.parse(path)
                 .filter(
                     step ->
-                        mounts
-                            .directory(hierarchy, step.top())
-                            .flatMap(dir -> Stat.of(RawPath.toPath(dir)))
-                            .filter(top -> top.mode().uid() == 0)
-                            .isPresent())
+                        mounts.isRoots(hierarchy, step.top()))
                 .ifPresent(found::add));
     return found.stream().min(Comparator.comparing(step -> step.step().isEmpty()));
   }

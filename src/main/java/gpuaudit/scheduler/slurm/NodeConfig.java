@@ -70,7 +70,7 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
         .toList();
   }
 
-  /** "nvml", "nvidia", or "off". A line for this node beats the global one. */
+  /** "nvml", "nvidia", "rsmi", "oneapi" or "off". A line for this node beats the global one. */
   String autoDetect() {
     List<Setting> local =
         gresLines().stream()
@@ -83,9 +83,7 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
             .map(Setting::value)
             .orElse("")
             .toLowerCase(Locale.ROOT);
-    return value.contains("nvml") || value.contains("full")
-        ? "nvml"
-        : value.contains("nvidia") ? "nvidia" : "off";
+    return Stream.of("nvml", "nvidia", "rsmi", "oneapi").filter(value::contains).findFirst().orElse(value.contains("full") ? "nvml" : "off");
   }
 
   /** A boolean as Slurm reads it; nothing for "on", "off" and other words that it refuses. */

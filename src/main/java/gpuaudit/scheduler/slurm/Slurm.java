@@ -23,7 +23,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,13 +55,6 @@ public final class Slurm implements Scheduler {
    */
   private record Answer(@Nullable JobRecord record, @Nullable String failure) {}
 
-  /** The one slurmd that serves the node; the others are its short-lived forks. */
-  static Optional<Proc> daemon(ProcessTable processes) {
-    return processes.all().stream()
-        .filter(process -> process.isRootDaemon("slurmd"))
-        .min(Comparator.comparing(Proc::startTicks));
-  }
-
   static NodeConfig config(Install install) {
     return NodeConfig.read(install, List.of(Self.shortHostName(), Self.hostName(), "localhost"));
   }
@@ -71,7 +63,7 @@ public final class Slurm implements Scheduler {
   public Optional<Survey> survey(Scene scene) throws IOException {
     List<JobProcesses> jobs = JobProcesses.find(scene.processes(), scene.mounts());
     lastSeen = jobs;
-    Optional<Proc> slurmd = daemon(scene.processes());
+    Optional<Proc> slurmd = scene.processes().daemon("slurmd");
     if (slurmd.isEmpty() && jobs.isEmpty()) {
       return Optional.empty();
     }
@@ -80,13 +72,7 @@ public final class Slurm implements Scheduler {
             slurmd.or(
                 () -> jobs.stream().flatMap(job -> job.stepds().values().stream()).findFirst()));
     // Whatever was remembered holds only for this slurmd and this set of GPUs.
-    String epoch =
-        slurmd.map(Slurm::identity).orElse("-")
-            + " "
-            + scene.inventory().gpus().stream()
-                .map(gpu -> gpu.id() + gpu.nodes())
-                .toList()
-                .hashCode();
+    String epoch = slurmd.map(Proc::identity).orElse("-") + " " + scene.fingerprint();
     Future<Optional<String>> version = Deadline.start(() -> version(install, epoch, scene));
     NodeConfig config = config(install);
     GresMap map = GresMap.of(config, scene.inventory(), file -> nodeOf(file, scene.inventory()));
@@ -138,7 +124,7 @@ public final class Slurm implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes) {
+  public Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes, Deadline deadline) {
     // Only root can inspect slurmd. Others get the files in their usual places.
     if (processes.all().stream()
         .noneMatch(process -> process.realUid() == 0 && process.name().equals("slurmd"))) {
@@ -146,14 +132,14 @@ public final class Slurm implements Scheduler {
     }
     GresMap map =
         GresMap.of(
-            config(Install.of(daemon(processes))), inventory, file -> nodeOf(file, inventory));
+            config(Install.of(processes.daemon("slurmd"))), inventory, file -> nodeOf(file, inventory));
     return Optional.of(new SchedulerFacts(NAME, null, map.indices(), map.inferred(), Map.of()));
   }
 
   @Override
   public Optional<Submitter> submitter(
       ProcessTable processes, Submitter.Options options, List<String> account) {
-    return daemon(processes)
+    return processes.daemon("slurmd")
         .map(slurmd -> Install.of(Optional.of(slurmd)))
         .map(install -> new SlurmSubmitter(install, config(install), options, account));
   }
@@ -185,7 +171,7 @@ public final class Slurm implements Scheduler {
   }
 
   private static Answer ask(JobProcesses job, Controller controller, String epoch, Scene scene) {
-    String key = String.join(" ", NAME, epoch, job.id(), identity(job.oldest()));
+    String key = String.join(" ", NAME, epoch, job.id(), job.oldest().identity());
     Optional<JobRecord> known =
         scene
             .answers()
@@ -232,25 +218,17 @@ public final class Slurm implements Scheduler {
     }
     Long named = record == null ? null : record.owner();
     long owner = named == null ? Claim.apparentOwner(found.members()) : named;
-    scene.accounts().learn(List.of(owner), scene.deadline());
     Job job =
         new Job(
             id,
             NAME,
-            scene.accounts().name(owner),
+            scene.userName(owner),
             record == null ? "" : record.name(),
             record != null && record.state().equals("SUSPENDED"),
             allocation);
     Claim claim = Claim.of(job, phase, owner == 0, found.members(), found.helpers());
     if (claim.isJudged() && allocation == null) {
-      problems.add(
-          new Problem(
-              "allocation-unknown",
-              id,
-              "What " + job.title() + " was given is unknown: " + failure + ".",
-              "Check that slurmctld answers `scontrol -d show job "
-                  + job.localId()
-                  + "` on this node."));
+      problems.add(Problem.noAllocation(job, failure, "Check that slurmctld answers `scontrol -d show job " + job.localId() + "` on this node."));
     }
     return claim;
   }
@@ -319,9 +297,5 @@ public final class Slurm implements Scheduler {
 
   private static Instant started(Proc process, Scene scene) {
     return scene.processes().started(process).plus(CLOCK_SLACK);
-  }
-
-  private static String identity(Proc process) {
-    return process.pid() + "@" + process.startTicks();
   }
 }

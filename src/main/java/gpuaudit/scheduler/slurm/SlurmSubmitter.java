@@ -6,7 +6,6 @@ import gpuaudit.model.Problem;
 import gpuaudit.model.Words;
 import gpuaudit.scheduler.Submitter;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -102,8 +101,8 @@ final class SlurmSubmitter implements Submitter {
   }
 
   @Override
-  public String narrowStep(String command) throws IOException {
-    return "'" + install.client("srun") + "' --ntasks=1 --gres=gpu:1 " + command;
+  public Optional<String> narrowStep(String command) throws IOException {
+    return Optional.of("'" + install.client("srun") + "' --ntasks=1 --gres=gpu:1 " + command);
   }
 
   /**
@@ -149,25 +148,7 @@ final class SlurmSubmitter implements Submitter {
 
   @Override
   public String submit(Request request, Deadline deadline) throws IOException {
-    Path setpriv =
-        Subprocess.find("setpriv", List.of())
-            .orElseThrow(() -> new IOException("setpriv, from util-linux, is not installed"));
-    List<String> arguments =
-        Stream.concat(
-                Stream.of(
-                    "--reuid=" + account.get(2), "--regid=" + account.get(3), "--init-groups"),
-                command(request).stream())
-            .toList();
-    Map<String, String> environment =
-        Map.of(
-            "SLURM_CONF",
-            install.conf().toString(),
-            "USER",
-            account.get(0),
-            "HOME",
-            account.size() > 5 ? account.get(5) : "/");
-    Subprocess.Result result =
-        Subprocess.run(setpriv, arguments, environment, request.script(), deadline);
+    Subprocess.Result result = Subprocess.runAs(account, command(request), Map.of("SLURM_CONF", install.conf().toString()), request.script(), deadline);
     Matcher id = Pattern.compile("(?m)^(\\d+)(;.*)?$").matcher(result.out());
     if (result.succeeded() && id.find()) {
       return Slurm.NAME + ":" + id.group(1);
@@ -199,7 +180,7 @@ final class SlurmSubmitter implements Submitter {
     while (row.find()) {
       states.put(
           Slurm.NAME + ":" + row.group(1),
-          new State(row.group(2).equals("PENDING") ? row.group(3) : null));
+          new State(row.group(2).equals("PENDING") ? row.group(3) : null, !row.group(3).equals("None")));
     }
     return states;
   }

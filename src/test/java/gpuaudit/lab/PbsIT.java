@@ -1,0 +1,50 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Report;
+import gpuaudit.model.Status;
+import org.junit.jupiter.api.Test;
+
+/** Real v1 cgroups, set up in the hook's order, with the hook's files staged. */
+class PbsIT {
+  private static final String HOOK =
+      """
+      hook() { # ALLOW_LIST_JSON
+        printf '{"cgroup": {"devices": {"enabled": true, "allow": %s}}}' "$1" >/mom/mom_priv/hooks/pbs_cgroups.CF
+      }
+      pbs_job() { # ID USER MINOR ALLOWED...
+        local dir=/pbs_jobs.service/jobid/$1 rule
+        mkdir -p "$CGROUPS$dir"; echo 'a *:* rwm' >"$CGROUPS$dir/devices.deny"
+        for rule in "${@:4}" "c 195:$3 rwm" 'c 195:255 rwm'; do echo "$rule" >"$CGROUPS$dir/devices.allow"; done
+        echo "{\\"device_names\\": [\\"nvidia$3\\"], \\"devices\\": [\\"c 195:$3 rwm\\"]}" >"/mom/mom_priv/hooks/hook_data/$1"
+        process_in "$dir" $2 "/lab/try-open /dev/nvidia[0-9] >'/tmp/truth.$1'"
+      }
+      """;
+
+  @Test
+  void theShippedAllowListReopensEveryGpu() {
+    try (Lab lab = Lab.start(Lab.Layout.V1)) {
+      lab.sh(HOOK + """
+          gpus 1 0; mkdir -p /mom/mom_priv/hooks/hook_data; printf 'PBS_HOME=/var/spool/pbs\\nPBS_MOM_HOME=/mom\\n' >/etc/pbs.conf
+          hook '["c 1:* rw", ["nvidiactl", "rwm"]]'; pbs_job '12[3].head-1' vision 0 'c 1:* rw'
+          """);
+      Report healthy = lab.scan();
+      Expect.healthy(healthy, "pbs:12[3].head-1");
+      Expect.reachIs(healthy, "pbs:12[3].head-1", lab.openedBy("12*"));
+
+      lab.sh(HOOK + "hook '[\"b *:* rwm\", \"c *:* rwm\"]'");
+      Expect.only(lab.scan(), Status.WARNING, "misconfigured pbs-allow-list-open");
+      lab.sh(HOOK + "pbs_job 13.head-1 speech 1 'b *:* rwm' 'c *:* rwm'");
+      Finding finding = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak pbs-allow-list-open pbs:13.head-1");
+      assertThat(lab.openedBy("13.head-1")).hasSize(2);
+      assertThat(finding.nodes()).containsExactly("/dev/nvidia0");
+      assertThat(finding.evidence()).contains("policy: devices.list has \"c *:* rwm\"");
+      assertThat(finding.fix()).startsWith("Take \"c *:* rwm\" out of cgroup.devices.allow in a copy of /mom/mom_priv/hooks/pbs_cgroups.CF");
+
+      lab.sh(HOOK + "hook '[[\"nvidiactl\", \"rwm\", \"*\"]]'; rm /mom/mom_priv/hooks/hook_data/13*");
+      Expect.findings(lab.scan(), Status.WARNING, "misconfigured pbs-allow-list-open", "unverified allocation-unknown pbs:13.head-1");
+    }
+  }
+}

@@ -1,0 +1,49 @@
+"""A device plugin that serves its arguments as nvidia.com/gpu.
+
+An id is a lab GPU's UUID, perhaps with ::REPLICA; its eighth digit is the minor. The few protobuf
+messages are encoded by hand, so that only grpcio is needed.
+"""
+
+import re
+import sys
+import threading
+from concurrent import futures
+
+import grpc
+
+DIRECTORY = "/var/lib/kubelet/device-plugins"
+
+
+def field(number, value):
+    value = value.encode() if isinstance(value, str) else value
+    size = len(value)
+    length = bytes([size]) if size < 128 else bytes([size & 127 | 128, size >> 7])
+    return bytes([number << 3 | 2]) + length + value
+
+
+def list_and_watch(request, context):
+    yield b"".join(field(1, field(1, name) + field(2, "Healthy")) for name in sys.argv[1:])
+    threading.Event().wait()
+
+
+def allocate(request, context):
+    minors = re.findall(r"GPU-abc0000(\d)", request.decode("latin-1"))
+    nodes = [f"/dev/nvidia{name}" for name in [*minors, "ctl"]]
+    return field(1, b"".join(field(3, field(1, n) + field(2, n) + field(3, "rw")) for n in nodes))
+
+
+methods = {
+    "GetDevicePluginOptions": grpc.unary_unary_rpc_method_handler(lambda request, context: b""),
+    "ListAndWatch": grpc.unary_stream_rpc_method_handler(list_and_watch),
+    "Allocate": grpc.unary_unary_rpc_method_handler(allocate),
+}
+server = grpc.server(futures.ThreadPoolExecutor(4))
+server.add_generic_rpc_handlers(
+    [grpc.method_handlers_generic_handler("v1beta1.DevicePlugin", methods)]
+)
+server.add_insecure_port(f"unix://{DIRECTORY}/lab.sock")
+server.start()
+kubelet = grpc.insecure_channel(f"unix://{DIRECTORY}/kubelet.sock")
+register = kubelet.unary_unary("/v1beta1.Registration/Register")
+register(field(1, "v1beta1") + field(2, "lab.sock") + field(3, "nvidia.com/gpu"))
+server.wait_for_termination()
