@@ -23,7 +23,13 @@ public final class Nodes {
             new Gpu(
                 pci,
                 pci,
-                index, "NVIDIA", "NVIDIA A100", uuid, minors[index], null, null,
+                index,
+                "NVIDIA",
+                "NVIDIA A100",
+                uuid,
+                minors[index],
+                null,
+                null,
                 List.of(node),
                 List.of(),
                 List.of()));
@@ -39,7 +45,13 @@ public final class Nodes {
             new Gpu(
                 pci + "/" + gi + "/0",
                 pci,
-                index, "NVIDIA", "NVIDIA A100", uuid, minors[index], new Gpu.Mig(gi, 0, null), null,
+                index,
+                "NVIDIA",
+                "NVIDIA A100",
+                uuid,
+                minors[index],
+                new Gpu.Mig(gi, 0, null),
+                null,
                 nodes,
                 List.of(),
                 List.of()));

@@ -85,7 +85,9 @@ public final class Accept {
       lines.add(
           each.name()
               + ": "
-              + (each.canary().gpus() > units || (each.canary().narrowStep() && submitter.narrowStep("").isEmpty()) ? "skipped, as it can't apply here"
+              + (each.canary().gpus() > units
+                      || (each.canary().narrowStep() && submitter.narrowStep("").isEmpty())
+                  ? "skipped, as it can't apply here"
                   : String.join(" ", command)));
     }
     lines.add(RELEASE + ": cancel them all, and check that nothing still holds a GPU");
@@ -155,7 +157,9 @@ public final class Accept {
         progress.accept("submitting canaries as " + plan.options().user());
         Map<Case, CanaryRun> runs = new LinkedHashMap<>();
         boolean hasSteps = submitter.narrowStep("").isPresent();
- CASES.stream().filter(each -> each.canary().gpus() <= units && (hasSteps || !each.canary().narrowStep()))
+        CASES.stream()
+            .filter(
+                each -> each.canary().gpus() <= units && (hasSteps || !each.canary().narrowStep()))
             .forEach(each -> runs.put(each, aviary.submit(each.canary())));
         aviary.auditAll(List.copyOf(runs.values()));
         for (Case each : CASES) {
@@ -163,7 +167,10 @@ public final class Accept {
           record.accept(
               run == null
                   ? CanaryRun.Verdict.skipped(
-                          "not-applicable", each.canary().gpus() <= units ? "The scheduler has no steps." : "The scheduler has " + Words.count(units, "GPU") + " here.")
+                          "not-applicable",
+                          each.canary().gpus() <= units
+                              ? "The scheduler has no steps."
+                              : "The scheduler has " + Words.count(units, "GPU") + " here.")
                       .as(each.name(), List.of())
                   : run.verdict().as(each.name(), List.of(run)));
         }

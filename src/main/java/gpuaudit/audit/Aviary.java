@@ -129,7 +129,11 @@ final class Aviary implements AutoCloseable {
       stall =
           ready.size() == wasReady
               ? stall
-              : Deadline.in(states.values().stream().allMatch(state -> state.waitingFor() == null || state.considered()) ? STALL.dividedBy(8) : STALL);
+              : Deadline.in(
+                  states.values().stream()
+                          .allMatch(state -> state.waitingFor() == null || state.considered())
+                      ? STALL.dividedBy(8)
+                      : STALL);
       wasReady = ready.size();
       if (ready.size() == open.size()
           || (!ready.isEmpty()

@@ -91,7 +91,9 @@ final class Bystanders {
 
   /** For a process outside every job: an ordinary user's, and neither the admin's nor exempt. */
   boolean isAnswerable(Proc process) {
-    return isOrdinary(process) && !admins.contains(process.realUid()) && exemptCgroups.stream().noneMatch(process::isWithin);
+    return isOrdinary(process)
+        && !admins.contains(process.realUid())
+        && exemptCgroups.stream().noneMatch(process::isWithin);
   }
 
   /** For a process outside every job: how it came there, or nothing if it is never a finding. */

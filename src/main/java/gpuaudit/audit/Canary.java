@@ -35,7 +35,10 @@ record Canary(int gpus, boolean narrowStep) {
             + " echo \"$1 done\"";
     String step =
         narrowStep
-            ? submitter.narrowStep("/bin/sh -c '" + tries + "; exec sleep 600' sh " + STEP).orElseThrow() + " &\n"
+            ? submitter
+                    .narrowStep("/bin/sh -c '" + tries + "; exec sleep 600' sh " + STEP)
+                    .orElseThrow()
+                + " &\n"
             : "";
     return "#!/bin/sh\nexport LC_ALL=C\nset -- "
         + BATCH

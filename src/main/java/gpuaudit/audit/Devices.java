@@ -19,7 +19,9 @@ public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
             "reading the schedulers' settings",
             () ->
                 Schedulers.all().stream()
-                    .flatMap(scheduler -> scheduler.describe(inventory, processes, deadline.share(0.8)).stream())
+                    .flatMap(
+                        scheduler ->
+                            scheduler.describe(inventory, processes, deadline.share(0.8)).stream())
                     .toList()));
   }
 }

@@ -35,9 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** One look at the node: it runs the collectors in order, and gathers what they saw. */
 final class Look {
   /** Daemons of systems whose allocations only a declared record can give us. */
-  private static final Pattern OTHER_SYSTEMS =
-      Pattern.compile(
-          "sbatchd|flux-broker.*");
+  private static final Pattern OTHER_SYSTEMS = Pattern.compile("sbatchd|flux-broker.*");
 
   /**
    * The outcome of a look.
@@ -123,7 +121,8 @@ final class Look {
             request.settings().exempt(),
             deadline.share(0.3));
     Roster roster = new Roster(scene.processes(), surveys);
-    Census census = new Census(scene.until(deadline.share(0.4)), bystanders, roster, request.focus());
+    Census census =
+        new Census(scene.until(deadline.share(0.4)), bystanders, roster, request.focus());
 
     Observer observer =
         new Observer(census.places(), inventory, scene.mounts(), request.probe(), deadline);
@@ -147,14 +146,21 @@ final class Look {
             seen.observations(),
             seen.programs(),
             holders,
-            Stream.concat(roster.diagnoses().stream(), surveys.stream().flatMap(survey -> survey.diagnoses().stream())).toList(),
+            Stream.concat(
+                    roster.diagnoses().stream(),
+                    surveys.stream().flatMap(survey -> survey.diagnoses().stream()))
+                .toList(),
             List.copyOf(problems));
     // A job whose every place has gone since the process list was read has ended.
     Set<String> ended = new HashSet<>(census.passing());
     observer.places().forEach(place -> ended.addAll(Stream.ofNullable(place.job()).toList()));
     seen.observations().forEach(observation -> ended.remove(observation.place().job()));
     List<String> notes =
-        Stream.concat(surveys.stream().flatMap(survey -> survey.notes().stream()), bystanders.unknownNames().stream().map(name -> "The exempt " + name + " is not known on this node.")).toList();
+        Stream.concat(
+                surveys.stream().flatMap(survey -> survey.notes().stream()),
+                bystanders.unknownNames().stream()
+                    .map(name -> "The exempt " + name + " is not known on this node."))
+            .toList();
     return new Sight(evidence.without(ended), census.subject(), notes, true);
   }
 

@@ -49,36 +49,76 @@ final class Roster {
   }
 
   private void add(Claim claim) {
-    List<Claim.Member> free = claim.members().stream().filter(member -> !claimOf.containsKey(member.process().pid()) && !isProbe(member.process())).toList();
-    Claim earlier = claim.members().stream().flatMap(member -> claimOf(member.process()).stream()).findFirst().orElse(null);
+    List<Claim.Member> free =
+        claim.members().stream()
+            .filter(
+                member ->
+                    !claimOf.containsKey(member.process().pid()) && !isProbe(member.process()))
+            .toList();
+    Claim earlier =
+        claim.members().stream()
+            .flatMap(member -> claimOf(member.process()).stream())
+            .findFirst()
+            .orElse(null);
     if (earlier == null || !free.isEmpty()) {
       put(null, claim.with(claim.job(), free));
-    } else if (earlier.standing() == Claim.Standing.PROVISIONAL && claim.standing() == Claim.Standing.FIRM && claim.job().allocation() != null) {
+    } else if (earlier.standing() == Claim.Standing.PROVISIONAL
+        && claim.standing() == Claim.Standing.FIRM
+        && claim.job().allocation() != null) {
       put(earlier, earlier.with(earlier.job().given(claim.job().allocation()), earlier.members()));
     }
   }
 
-  /** Beside a scheduler a container is no job. It is part of one, or a user's stray, or root's own. */
+  /**
+   * Beside a scheduler a container is no job. It is part of one, or a user's stray, or root's own.
+   */
   private void lodge(Claim container) {
     Proc first = container.members().get(0).process();
     Claim host =
-        Stream.concat(Stream.of(first), processes.ancestors(first).stream()).flatMap(process -> claimOf(process).stream()).findFirst()
-            .or(() -> claims.stream().filter(claim -> container.startedBy().contains(claim.job().id())).findFirst())
+        Stream.concat(Stream.of(first), processes.ancestors(first).stream())
+            .flatMap(process -> claimOf(process).stream())
+            .findFirst()
+            .or(
+                () ->
+                    claims.stream()
+                        .filter(claim -> container.startedBy().contains(claim.job().id()))
+                        .findFirst())
             .orElse(null);
     if (host == null) {
       container.processes().forEach(process -> strays.put(process.pid(), Origin.CONTAINER));
       return;
     }
     List<Claim.Member> joining =
-        container.processes().filter(process -> host.members().stream().noneMatch(member -> member.process().equals(process))).map(process -> new Claim.Member(process, container.job().id(), false)).toList();
-    put(host, host.with(host.job(), Stream.concat(host.members().stream(), joining.stream()).toList()));
+        container
+            .processes()
+            .filter(
+                process ->
+                    host.members().stream().noneMatch(member -> member.process().equals(process)))
+            .map(process -> new Claim.Member(process, container.job().id(), false))
+            .toList();
+    put(
+        host,
+        host.with(host.job(), Stream.concat(host.members().stream(), joining.stream()).toList()));
     if (!joining.isEmpty()) {
-      diagnoses.add(new Diagnosis(host.job().scheduler(), Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.ANY_LEAK, "container-outside-cgroup", List.of(), List.of(host.job().id()),
-          "It started the container " + container.job().id() + ", which the job's policy does not cover.", "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or --cgroup-parent), and keep users from the engine's socket."));
+      diagnoses.add(
+          new Diagnosis(
+              host.job().scheduler(),
+              Diagnosis.Kind.EXPLANATION,
+              Diagnosis.Symptom.ANY_LEAK,
+              "container-outside-cgroup",
+              List.of(),
+              List.of(host.job().id()),
+              "It started the container "
+                  + container.job().id()
+                  + ", which the job's policy does not cover.",
+              "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
+                  + " --cgroup-parent), and keep users from the engine's socket."));
     }
   }
 
-  /** Adds a claim, in the place of {@code old} if there is one. Its members are its own from now on. */
+  /**
+   * Adds a claim, in the place of {@code old} if there is one. Its members are its own from now on.
+   */
   void put(@Nullable Claim old, Claim claim) {
     int at = old == null ? -1 : claims.indexOf(old);
     if (at < 0) {
@@ -86,7 +126,11 @@ final class Roster {
     } else {
       claims.set(at, claim);
     }
-    claim.staff().forEach(process -> claimOf.merge(process.pid(), claim, (had, now) -> had.equals(old) ? now : had));
+    claim
+        .staff()
+        .forEach(
+            process ->
+                claimOf.merge(process.pid(), claim, (had, now) -> had.equals(old) ? now : had));
     claim.members().forEach(member -> claimOf.put(member.process().pid(), claim));
   }
 

@@ -16,6 +16,14 @@ final class Schedulers {
   private Schedulers() {}
 
   static List<Scheduler> all() {
-    return List.of(new Slurm(), new HtCondor(), new GridEngine(), new Pbs(), new Kubernetes(), new Declared(), new Docker(), new Podman());
+    return List.of(
+        new Slurm(),
+        new HtCondor(),
+        new GridEngine(),
+        new Pbs(),
+        new Kubernetes(),
+        new Declared(),
+        new Docker(),
+        new Podman());
   }
 }

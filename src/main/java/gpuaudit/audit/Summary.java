@@ -57,7 +57,11 @@ final class Summary {
           + waived;
     }
     String isolated =
-        jobs.size() == 1 ? "The 1 job is isolated" : jobs.size() == 2 ? "Both jobs are isolated" : "All " + jobs.size() + " jobs are isolated";
+        jobs.size() == 1
+            ? "The 1 job is isolated"
+            : jobs.size() == 2
+                ? "Both jobs are isolated"
+                : "All " + jobs.size() + " jobs are isolated";
     return isolated
         + (standing.isEmpty()
             ? "."

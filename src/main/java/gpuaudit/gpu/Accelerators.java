@@ -24,8 +24,13 @@ final class Accelerators {
   void find() throws IOException {
     Map<String, Integer> minors = new TreeMap<>(PciBus.ORDER);
     for (Path entry : HostFiles.list(Path.of("/sys/class/accel"))) {
-      Optional<String> pci = HostFiles.realPath(entry.resolve("device")).map(HostFiles::name).filter(name -> name.matches("\\p{XDigit}{4,}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d"));
-      if (HostFiles.name(entry).matches("accel\\d{1,6}") && pci.isPresent() && !found.has(pci.get())) {
+      Optional<String> pci =
+          HostFiles.realPath(entry.resolve("device"))
+              .map(HostFiles::name)
+              .filter(name -> name.matches("\\p{XDigit}{4,}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d"));
+      if (HostFiles.name(entry).matches("accel\\d{1,6}")
+          && pci.isPresent()
+          && !found.has(pci.get())) {
         minors.put(pci.get(), Integer.valueOf(HostFiles.name(entry).substring("accel".length())));
       }
     }
@@ -38,10 +43,26 @@ final class Accelerators {
           }
           String node = "/dev/accel/accel" + minor;
           if (!found.nodes().add(node, DeviceNode.Role.GPU, null)) {
-            found.nodes().addMissing(node, DeviceNode.Role.GPU, MAJOR, minor, new FileMode(0666, 0, 0));
+            found
+                .nodes()
+                .addMissing(node, DeviceNode.Role.GPU, MAJOR, minor, new FileMode(0666, 0, 0));
           }
           found.driver(driver);
-          found.add(List.of(new Gpu(pci, pci, found.nextIndex(), "other", driver + " accelerator", null, minor, null, null, List.of(node), List.of(), List.of())));
+          found.add(
+              List.of(
+                  new Gpu(
+                      pci,
+                      pci,
+                      found.nextIndex(),
+                      "other",
+                      driver + " accelerator",
+                      null,
+                      minor,
+                      null,
+                      null,
+                      List.of(node),
+                      List.of(),
+                      List.of())));
         });
   }
 }

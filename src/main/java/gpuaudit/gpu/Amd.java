@@ -31,9 +31,12 @@ final class Amd {
     List<DrmCard> cards = new ArrayList<>();
     for (String pci : PciBus.devices("0x1002", "0x03", "0x12")) {
       String driver = PciBus.driverOf(pci).orElse("");
-      Optional<DrmCard> card = driver.equals("radeon") ? Optional.empty() : DrmCard.at(pci, "AMD", found);
+      Optional<DrmCard> card =
+          driver.equals("radeon") ? Optional.empty() : DrmCard.at(pci, "AMD", found);
       // A plain VGA chip that amdgpu does not drive is the console's.
-      boolean console = PciBus.attribute(pci, "class").orElse("").startsWith("0x0300") && driver.matches("|radeon");
+      boolean console =
+          PciBus.attribute(pci, "class").orElse("").startsWith("0x0300")
+              && driver.matches("|radeon");
       if (card.isPresent()) {
         cards.add(card.get());
       } else if (!console) {
@@ -43,16 +46,29 @@ final class Amd {
     if (cards.isEmpty()) {
       return;
     }
-    found.driver("amdgpu" + HostFiles.value(Path.of("/sys/module/amdgpu/version")).map(version -> " " + version).orElse(""));
-    List<String> shared = Stream.of("/dev/kfd").filter(node -> found.nodes().add(node, DeviceNode.Role.SHARED, null)).toList();
+    found.driver(
+        "amdgpu"
+            + HostFiles.value(Path.of("/sys/module/amdgpu/version"))
+                .map(version -> " " + version)
+                .orElse(""));
+    List<String> shared =
+        Stream.of("/dev/kfd")
+            .filter(node -> found.nodes().add(node, DeviceNode.Role.SHARED, null))
+            .toList();
     List<Compute> topology = topology();
     for (DrmCard card : cards) {
       List<Compute> partitions = partitions(card, cards, topology);
       if (partitions.size() > 1) {
-        found.add(partitions.stream().map(part -> card.unit(part.renderNode(), (int) part.location() & 7, shared, found)).toList());
-      } else if (PciBus.attribute(card.pci(), "current_compute_partition").orElse("SPX").matches("[DTQC]PX")) {
+        found.add(
+            partitions.stream()
+                .map(part -> card.unit(part.renderNode(), (int) part.location() & 7, shared, found))
+                .toList());
+      } else if (PciBus.attribute(card.pci(), "current_compute_partition")
+          .orElse("SPX")
+          .matches("[DTQC]PX")) {
         // The topology hides what the reader's own cgroup denies.
-        found.broken(card.pci(), "it is partitioned, but " + TOPOLOGY + " does not show the partitions");
+        found.broken(
+            card.pci(), "it is partitioned, but " + TOPOLOGY + " does not show the partitions");
       } else {
         found.add(List.of(card.unit(card.renderNode(), null, shared, found)));
       }
@@ -60,10 +76,23 @@ final class Amd {
   }
 
   /** Only the topology tells these: spare partitions have render nodes too, and no PCI parent. */
-  private static List<Compute> partitions(DrmCard card, List<DrmCard> cards, List<Compute> topology) {
-    Predicate<Compute> anotherCard = node -> cards.stream().anyMatch(other -> !other.equals(card) && other.renderNode().equals(node.renderNode()));
-    return topology.stream().filter(first -> first.renderNode().equals(card.renderNode())).limit(1)
-        .flatMap(first -> topology.stream().filter(node -> node.domain() == first.domain() && node.location() >> 3 == first.location() >> 3))
+  private static List<Compute> partitions(
+      DrmCard card, List<DrmCard> cards, List<Compute> topology) {
+    Predicate<Compute> anotherCard =
+        node ->
+            cards.stream()
+                .anyMatch(
+                    other -> !other.equals(card) && other.renderNode().equals(node.renderNode()));
+    return topology.stream()
+        .filter(first -> first.renderNode().equals(card.renderNode()))
+        .limit(1)
+        .flatMap(
+            first ->
+                topology.stream()
+                    .filter(
+                        node ->
+                            node.domain() == first.domain()
+                                && node.location() >> 3 == first.location() >> 3))
         .filter(anotherCard.negate())
         .sorted(Comparator.comparing(Compute::location))
         .toList();
@@ -73,9 +102,17 @@ final class Amd {
     List<Compute> nodes = new ArrayList<>();
     for (Path dir : HostFiles.list(TOPOLOGY)) {
       Map<String, Long> properties = new HashMap<>();
-      Pattern.compile("(?m)^(\\w+) (\\d{1,18})$").matcher(HostFiles.value(dir.resolve("properties")).orElse("")).results().forEach(line -> properties.put(line.group(1), Long.valueOf(line.group(2))));
-      if (properties.getOrDefault("simd_count", 0L) > 0 && properties.getOrDefault("drm_render_minor", 0L) > 0) {
-        nodes.add(new Compute(properties.getOrDefault("domain", 0L), properties.getOrDefault("location_id", 0L), "/dev/dri/renderD" + properties.get("drm_render_minor")));
+      Pattern.compile("(?m)^(\\w+) (\\d{1,18})$")
+          .matcher(HostFiles.value(dir.resolve("properties")).orElse(""))
+          .results()
+          .forEach(line -> properties.put(line.group(1), Long.valueOf(line.group(2))));
+      if (properties.getOrDefault("simd_count", 0L) > 0
+          && properties.getOrDefault("drm_render_minor", 0L) > 0) {
+        nodes.add(
+            new Compute(
+                properties.getOrDefault("domain", 0L),
+                properties.getOrDefault("location_id", 0L),
+                "/dev/dri/renderD" + properties.get("drm_render_minor")));
       }
     }
     return nodes;

@@ -43,7 +43,9 @@ final class DeviceNodes {
           // Some accelerators admit only one opener.
           boolean safeToOpen =
               majors.containsValue(stat.major())
-                  && !path.startsWith("/dev/accel/") && !path.equals("/dev/kfd") && role != DeviceNode.Role.SIDE_DOOR
+                  && !path.startsWith("/dev/accel/")
+                  && !path.equals("/dev/kfd")
+                  && role != DeviceNode.Role.SIDE_DOOR
                   && role != DeviceNode.Role.IMEX_CHANNEL;
           nodes.put(
               path,

@@ -20,9 +20,21 @@ record DrmCard(String pci, String vendor, int index, String renderNode, List<Str
 
   /** Nothing if the device has no render node, as a BMC's display chip has not. */
   static Optional<DrmCard> at(String pci, String vendor, Gpus found) throws IOException {
-    Map<Boolean, List<String>> nodes = PciBus.drmNodesOf(pci).stream().collect(Collectors.partitioningBy(node -> node.contains("renderD")));
-    return nodes.getOrDefault(true, List.of()).stream().findFirst()
-        .map(render -> new DrmCard(pci, vendor, found.nextIndex(), render, nodes.getOrDefault(false, List.of()).stream().filter(node -> found.nodes().add(node, DeviceNode.Role.SIDE_DOOR, null)).toList()));
+    Map<Boolean, List<String>> nodes =
+        PciBus.drmNodesOf(pci).stream()
+            .collect(Collectors.partitioningBy(node -> node.contains("renderD")));
+    return nodes.getOrDefault(true, List.of()).stream()
+        .findFirst()
+        .map(
+            render ->
+                new DrmCard(
+                    pci,
+                    vendor,
+                    found.nextIndex(),
+                    render,
+                    nodes.getOrDefault(false, List.of()).stream()
+                        .filter(node -> found.nodes().add(node, DeviceNode.Role.SIDE_DOOR, null))
+                        .toList()));
   }
 
   static int minorOf(String renderNode) {
@@ -32,9 +44,27 @@ record DrmCard(String pci, String vendor, int index, String renderNode, List<Str
   /** The card, or one partition of it, as reached through {@code node}. */
   Gpu unit(String node, @Nullable Integer partition, List<String> shared, Gpus found) {
     if (!found.nodes().add(node, DeviceNode.Role.GPU, null)) {
-      found.nodes().addMissing(node, DeviceNode.Role.GPU, MAJOR, minorOf(node), new FileMode(0666, 0, 0));
+      found
+          .nodes()
+          .addMissing(node, DeviceNode.Role.GPU, MAJOR, minorOf(node), new FileMode(0666, 0, 0));
     }
-    String model = PciBus.attribute(pci, "product_name").filter(name -> !name.isEmpty()).orElse(vendor + " GPU " + PciBus.attribute(pci, "device").orElse("")).strip();
-    return new Gpu(partition == null ? pci : pci + "/p" + partition, pci, index, vendor, model, PciBus.attribute(pci, "unique_id").map(id -> "GPU-" + id).orElse(null), minorOf(node), null, partition, List.of(node), shared, sideDoors);
+    String model =
+        PciBus.attribute(pci, "product_name")
+            .filter(name -> !name.isEmpty())
+            .orElse(vendor + " GPU " + PciBus.attribute(pci, "device").orElse(""))
+            .strip();
+    return new Gpu(
+        partition == null ? pci : pci + "/p" + partition,
+        pci,
+        index,
+        vendor,
+        model,
+        PciBus.attribute(pci, "unique_id").map(id -> "GPU-" + id).orElse(null),
+        minorOf(node),
+        null,
+        partition,
+        List.of(node),
+        shared,
+        sideDoors);
   }
 }

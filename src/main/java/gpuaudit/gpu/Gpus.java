@@ -17,7 +17,9 @@ public final class Gpus {
 
   private Gpus() {}
 
-  /** MIG UUIDs cost a run of nvidia-smi, which wakes idle GPUs, so they are found only on request. */
+  /**
+   * MIG UUIDs cost a run of nvidia-smi, which wakes idle GPUs, so they are found only on request.
+   */
   public static Inventory inventory(Deadline deadline, boolean withMigUuids) throws IOException {
     return deadline.call(
         "reading the GPU inventory",
@@ -29,7 +31,8 @@ public final class Gpus {
           new Intel(found).find();
           new Accelerators(found).find();
           String driver = found.drivers.isEmpty() ? null : String.join(", ", found.drivers);
-          return new Inventory(driver, List.copyOf(found.gpus), found.nodes.all(), List.copyOf(found.unavailable));
+          return new Inventory(
+              driver, List.copyOf(found.gpus), found.nodes.all(), List.copyOf(found.unavailable));
         });
   }
 
@@ -74,7 +77,9 @@ public final class Gpus {
     if (driver.contains("vfio") || driver.equals("pci-stub")) {
       withheld(pci, "bound to " + driver + ", for a virtual machine");
     } else {
-      broken(pci, "it is on the bus, bound to " + driver + ", but its vendor's driver does not show it");
+      broken(
+          pci,
+          "it is on the bus, bound to " + driver + ", but its vendor's driver does not show it");
     }
   }
 }

@@ -52,7 +52,7 @@ final class Nvidia {
         Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm")
             .filter(path -> nodes.add(path, DeviceNode.Role.SHARED, null))
             .toList();
-    
+
     for (Map.Entry<String, Future<String>> card : cards.entrySet()) {
       String pci = card.getKey();
       try {
@@ -66,7 +66,6 @@ final class Nvidia {
       } catch (IOException e) {
         found.broken(pci, HostFiles.reason(e));
       }
-      
     }
     for (String pci : PciBus.devices(VENDOR, "0x03")) {
       if (!cards.containsKey(pci)) {
@@ -78,8 +77,8 @@ final class Nvidia {
         Pattern.compile("\\d+\\.\\d+(\\.\\d+)?")
             .matcher(HostFiles.value(DRIVER.resolve("version")).orElse(""));
     if (version.find()) {
- found.driver("NVIDIA " + version.group());
- }
+      found.driver("NVIDIA " + version.group());
+    }
   }
 
   private void addCard(String pci, int index, Map<String, String> facts, List<String> shared)
@@ -117,19 +116,38 @@ final class Nvidia {
                 capability(giDir.resolve("access"), DeviceNode.Role.MIG),
                 capability(giDir.resolve("ci" + ci + "/access"), DeviceNode.Role.MIG));
         Gpu.Mig mig = new Gpu.Mig(gi, ci, withMigUuids ? smi().uuidOf(pci, gi, ci) : null);
-        units.add(new Gpu(
+        units.add(
+            new Gpu(
                 pci + "/" + gi + "/" + ci,
                 pci,
-                index, "NVIDIA", model, uuid, minor, mig, null,
+                index,
+                "NVIDIA",
+                model,
+                uuid,
+                minor,
+                mig,
+                null,
                 needed,
                 shared,
                 sideDoors));
       }
     }
-    found.add(units.isEmpty()
+    found.add(
+        units.isEmpty()
             ? List.of(
                 new Gpu(
-                    pci, pci, index, "NVIDIA", model, uuid, minor, null, null, List.of(node), shared, sideDoors))
+                    pci,
+                    pci,
+                    index,
+                    "NVIDIA",
+                    model,
+                    uuid,
+                    minor,
+                    null,
+                    null,
+                    List.of(node),
+                    shared,
+                    sideDoors))
             : units);
   }
 

@@ -21,11 +21,16 @@ final class PciBus {
 
   private PciBus() {}
 
-  /** One vendor's devices of some classes, in bus order: its GPUs, not its audio or its switches. */
+  /**
+   * One vendor's devices of some classes, in bus order: its GPUs, not its audio or its switches.
+   */
   static List<String> devices(String vendor, String... classes) throws IOException {
-    return HostFiles.list(DEVICES).stream().map(HostFiles::name)
+    return HostFiles.list(DEVICES).stream()
+        .map(HostFiles::name)
         .filter(address -> attribute(address, "vendor").orElse("").equals(vendor))
-        .filter(address -> Stream.of(classes).anyMatch(attribute(address, "class").orElse("")::startsWith))
+        .filter(
+            address ->
+                Stream.of(classes).anyMatch(attribute(address, "class").orElse("")::startsWith))
         .sorted(ORDER)
         .toList();
   }

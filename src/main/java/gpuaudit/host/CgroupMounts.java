@@ -138,7 +138,10 @@ public final class CgroupMounts {
 
   /** Whether root made this cgroup. Under their own systemd, users make cgroups of any name. */
   public boolean isRoots(String controllers, String path) {
-    return directory(controllers, path).flatMap(dir -> Stat.of(RawPath.toPath(dir))).filter(stat -> stat.mode().uid() == 0).isPresent();
+    return directory(controllers, path)
+        .flatMap(dir -> Stat.of(RawPath.toPath(dir)))
+        .filter(stat -> stat.mode().uid() == 0)
+        .isPresent();
   }
 
   /**
@@ -149,7 +152,10 @@ public final class CgroupMounts {
   public Optional<Matcher> matchBelowRoot(Proc process, String hint, Pattern pattern) {
     for (Map.Entry<String, String> cgroup : process.cgroups().entrySet()) {
       Matcher match = pattern.matcher(cgroup.getValue());
-      if (cgroup.getValue().contains(hint) && match.matches() && isRoots(cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
+      if (cgroup.getValue().contains(hint)
+          && match.matches()
+          && isRoots(
+              cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
         return Optional.of(match);
       }
     }

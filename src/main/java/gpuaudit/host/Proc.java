@@ -70,7 +70,10 @@ public record Proc(
     int at = arguments.indexOf(name);
     return at >= 0
         ? arguments.stream().skip(at + 1L).findFirst()
-        : arguments.stream().filter(argument -> argument.startsWith(name + "=")).map(argument -> argument.substring(name.length() + 1)).findFirst();
+        : arguments.stream()
+            .filter(argument -> argument.startsWith(name + "="))
+            .map(argument -> argument.substring(name.length() + 1))
+            .findFirst();
   }
 
   public boolean stillRuns() {

@@ -80,12 +80,18 @@ public final class ProcessTable {
 
   /** The oldest of root's processes of this name. The others are its short-lived forks. */
   public Optional<Proc> daemon(String name) {
-    return all().stream().filter(process -> process.isRootDaemon(name)).min(Comparator.comparing(Proc::startTicks));
+    return all().stream()
+        .filter(process -> process.isRootDaemon(name))
+        .min(Comparator.comparing(Proc::startTicks));
   }
 
   /** What {@code marks} has, by pid, for a process, or else for its nearest ancestor. */
   public <T> Optional<T> inherited(Proc process, Map<Integer, T> marks) {
-    return marks.isEmpty() ? Optional.empty() : Stream.concat(Stream.of(process), ancestors(process).stream()).flatMap(up -> Stream.ofNullable(marks.get(up.pid()))).findFirst();
+    return marks.isEmpty()
+        ? Optional.empty()
+        : Stream.concat(Stream.of(process), ancestors(process).stream())
+            .flatMap(up -> Stream.ofNullable(marks.get(up.pid())))
+            .findFirst();
   }
 
   public Instant started(Proc process) {

@@ -79,11 +79,28 @@ public final class Subprocess {
   }
 
   /** Runs a command as the user of a passwd entry, with that user's groups. */
-  public static Result runAs(List<String> account, List<String> command, Map<String, String> environment, String input, Deadline deadline) throws IOException {
-    Path setpriv = find("setpriv", List.of()).orElseThrow(() -> new IOException("setpriv, from util-linux, is not installed"));
+  public static Result runAs(
+      List<String> account,
+      List<String> command,
+      Map<String, String> environment,
+      String input,
+      Deadline deadline)
+      throws IOException {
+    Path setpriv =
+        find("setpriv", List.of())
+            .orElseThrow(() -> new IOException("setpriv, from util-linux, is not installed"));
     Map<String, String> all = new HashMap<>(environment);
     all.putAll(Map.of("USER", account.get(0), "HOME", account.size() > 5 ? account.get(5) : "/"));
-    return run(setpriv, Stream.concat(Stream.of("--reuid=" + account.get(2), "--regid=" + account.get(3), "--init-groups"), command.stream()).toList(), all, input, deadline);
+    return run(
+        setpriv,
+        Stream.concat(
+                Stream.of(
+                    "--reuid=" + account.get(2), "--regid=" + account.get(3), "--init-groups"),
+                command.stream())
+            .toList(),
+        all,
+        input,
+        deadline);
   }
 
   public static Result run(

@@ -9,7 +9,8 @@ import java.util.List;
  * @param shared those of {@code gpus} that other jobs may rightly be given too
  * @param inferred which GPUs the scheduler's indices stand for is a deduction
  * @param exclusive no other job may run on the node
- * @param sharedNodesDue nodes such as /dev/nvidiactl come with a GPU; not so where each is requested
+ * @param sharedNodesDue nodes such as /dev/nvidiactl come with a GPU; not so where each is
+ *     requested
  */
 public record Allocation(
     String source,
@@ -17,4 +18,5 @@ public record Allocation(
     int count,
     List<String> shared,
     boolean inferred,
-    boolean exclusive, boolean sharedNodesDue) {}
+    boolean exclusive,
+    boolean sharedNodesDue) {}

@@ -18,10 +18,13 @@ import org.jspecify.annotations.Nullable;
 public record Gpu(
     String id,
     String pci,
-    int index, String vendor, String model,
+    int index,
+    String vendor,
+    String model,
     @Nullable String uuid,
     int minor,
-    @Nullable Mig mig, @Nullable Integer partition,
+    @Nullable Mig mig,
+    @Nullable Integer partition,
     List<String> nodes,
     List<String> sharedNodes,
     List<String> sideDoors) {

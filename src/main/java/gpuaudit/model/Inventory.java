@@ -39,7 +39,10 @@ public record Inventory(
     boolean namesCapability = paths.stream().anyMatch(path -> path.contains("nvidia-cap"));
     for (int level = 2; level >= (namesCapability ? 1 : 0); level--) {
       int at = level;
-      List<Gpu> named = gpus.stream().filter(gpu -> at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at))).toList();
+      List<Gpu> named =
+          gpus.stream()
+              .filter(gpu -> at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at)))
+              .toList();
       if (!named.isEmpty()) {
         return named;
       }

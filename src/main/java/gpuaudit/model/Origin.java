@@ -21,7 +21,8 @@ public enum Origin {
           + " /etc/at.allow)."),
   CONTAINER(
       "runs in a container that no job's cgroup holds",
-      "Stop the container. Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or --cgroup-parent), and keep users from the engine's socket."),
+      "Stop the container. Have jobs run containers inside their own cgroup (rootless Podman,"
+          + " Apptainer, or --cgroup-parent), and keep users from the engine's socket."),
   UNKNOWN_ORIGIN(
       "belongs to no job",
       "Find what started the processes, and end them. For staff, use --exempt-user or"

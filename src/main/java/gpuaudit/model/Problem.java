@@ -8,7 +8,11 @@ public record Problem(String cause, @Nullable String job, String message, String
   public static final String NOTHING_ALLOCATES = "nothing-allocates";
 
   public static Problem noAllocation(Job job, String why, String fix) {
-    return new Problem("allocation-unknown", job.id(), "What " + job.title() + " was given is unknown: " + why + ".", fix);
+    return new Problem(
+        "allocation-unknown",
+        job.id(),
+        "What " + job.title() + " was given is unknown: " + why + ".",
+        fix);
   }
 
   public static Problem onNode(String cause, String message, String fix) {

@@ -10,7 +10,16 @@ import java.util.Map;
 
 /** The facts at the head of a report, in the same words in every format. */
 final class Headline {
-  private static final Map<String, String> NAMES = Map.of("declared", "declared allocations", "htcondor", "HTCondor", "gridengine", "Grid Engine", "pbs", "OpenPBS");
+  private static final Map<String, String> NAMES =
+      Map.of(
+          "declared",
+          "declared allocations",
+          "htcondor",
+          "HTCondor",
+          "gridengine",
+          "Grid Engine",
+          "pbs",
+          "OpenPBS");
 
   private Headline() {}
 
@@ -20,7 +29,7 @@ final class Headline {
         .map(
             scheduler ->
                 NAMES.getOrDefault(scheduler.name(), Words.capital(scheduler.name()))
-                        + (scheduler.version() == null ? "" : " " + scheduler.version()))
+                    + (scheduler.version() == null ? "" : " " + scheduler.version()))
         .toList();
   }
 

@@ -67,12 +67,12 @@ final class TextMatrix {
                 .stripTrailing()));
     // Each instance's GI is written downwards, tens above units.
     for (int digit : List.of(10, 1)) {
-      if (cards.stream()
-          .flatMap(List::stream)
-          .anyMatch(gpu -> !giDigit(gpu, digit).isBlank())) {
+      if (cards.stream().flatMap(List::stream).anyMatch(gpu -> !giDigit(gpu, digit).isBlank())) {
         page.line(
             Page.pad("", labelWidth - 6)
-                + (digit == 10 ? "      " : report.evidence().inventory().migCount() > 0 ? "MIG GI" : "  PART")
+                + (digit == 10
+                    ? "      "
+                    : report.evidence().inventory().migCount() > 0 ? "MIG GI" : "  PART")
                 + row(
                     cards,
                     card ->

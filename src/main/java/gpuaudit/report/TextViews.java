@@ -48,7 +48,10 @@ public final class TextViews {
             .forEach(node -> page.wrapped("    node   ", nodes(inventory, List.of(node))));
       }
       if (gpu.partition() != null) {
-        page.wrapped("  " + style.bold("Partition " + gpu.label()) + "  ", 18, gpu.id() + "  " + nodes(inventory, gpu.nodes()));
+        page.wrapped(
+            "  " + style.bold("Partition " + gpu.label()) + "  ",
+            18,
+            gpu.id() + "  " + nodes(inventory, gpu.nodes()));
       }
       for (SchedulerFacts scheduler : schedulers) {
         String index = scheduler.indices().get(gpu.id());

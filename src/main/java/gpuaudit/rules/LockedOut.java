@@ -36,7 +36,8 @@ final class LockedOut {
   static List<Finding> findings(Facts facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
-      List<String> needed = job.given().stream().flatMap(gpu -> needs(job, gpu)).distinct().toList();
+      List<String> needed =
+          job.given().stream().flatMap(gpu -> needs(job, gpu)).distinct().toList();
       CAUSES.forEach(
           (refusal, general) -> {
             List<PlaceReach> places =
@@ -59,7 +60,11 @@ final class LockedOut {
 
   private static Stream<String> needs(JobReach job, Gpu gpu) {
     Allocation allocation = job.job().allocation();
-    return Stream.concat(gpu.nodes().stream(), allocation != null && allocation.sharedNodesDue() ? gpu.sharedNodes().stream() : Stream.of());
+    return Stream.concat(
+        gpu.nodes().stream(),
+        allocation != null && allocation.sharedNodesDue()
+            ? gpu.sharedNodes().stream()
+            : Stream.of());
   }
 
   private static Finding finding(

@@ -44,7 +44,11 @@ final class Misconfigured {
         facts.evidence().diagnoses().stream()
             .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
             .toList();
-    Set<Diagnosis> shown = faults.isEmpty() ? Set.of() : Stream.concat(GpuLeak.shown(facts).stream(), SharedGpu.shown(facts)).collect(Collectors.toSet());
+    Set<Diagnosis> shown =
+        faults.isEmpty()
+            ? Set.of()
+            : Stream.concat(GpuLeak.shown(facts).stream(), SharedGpu.shown(facts))
+                .collect(Collectors.toSet());
     return faults.stream().filter(fault -> !shown.contains(fault)).toList();
   }
 

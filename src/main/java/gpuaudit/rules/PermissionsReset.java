@@ -62,19 +62,33 @@ final class PermissionsReset {
 
   /** The modes are all that there will be where the scheduler confines nobody, or says they are. */
   private static List<Finding> beforeAnyJob(Facts facts) {
-    boolean byDesign = facts.evidence().diagnoses().stream().anyMatch(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.RESTS_ON_MODES);
+    boolean byDesign =
+        facts.evidence().diagnoses().stream()
+            .anyMatch(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.RESTS_ON_MODES);
     List<Diagnosis> faults = Misconfigured.unshownFaults(facts);
     Map<Gpu, List<DeviceNode>> guards = new LinkedHashMap<>();
     for (Gpu gpu : facts.gpus()) {
-      List<DeviceNode> guard = byDesign ? facts.evidence().inventory().node(gpu.ownNode()).stream().toList() : faults.stream().anyMatch(fault -> fault.covers(gpu)) ? closedNodes(facts, gpu) : List.of();
+      List<DeviceNode> guard =
+          byDesign
+              ? facts.evidence().inventory().node(gpu.ownNode()).stream().toList()
+              : faults.stream().anyMatch(fault -> fault.covers(gpu))
+                  ? closedNodes(facts, gpu)
+                  : List.of();
       if (!guard.isEmpty() && guard.stream().allMatch(PermissionsReset::reopens)) {
         guards.put(gpu, guard);
       }
     }
-    List<String> nodes = guards.values().stream().flatMap(List::stream).map(DeviceNode::path).distinct().toList();
+    List<String> nodes =
+        guards.values().stream().flatMap(List::stream).map(DeviceNode::path).distinct().toList();
     return guards.isEmpty()
         ? List.of()
-        : List.of(Finding.of(Rule.PERMISSIONS_RESET, CAUSE).gpus(guards.keySet()).nodes(nodes).saying("Jobs are kept from " + Gpu.describe(guards.keySet()) + WHY, fix(facts, nodes)));
+        : List.of(
+            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
+                .gpus(guards.keySet())
+                .nodes(nodes)
+                .saying(
+                    "Jobs are kept from " + Gpu.describe(guards.keySet()) + WHY,
+                    fix(facts, nodes)));
   }
 
   private static List<DeviceNode> closedNodes(Facts facts, Gpu gpu) {

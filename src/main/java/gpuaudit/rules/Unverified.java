@@ -21,7 +21,10 @@ final class Unverified {
     Evidence evidence = facts.evidence();
     List<Finding> findings = new ArrayList<>();
     for (Problem problem : evidence.problems()) {
-      if (facts.job(problem.job()).filter(job -> !SharedGpu.rivals(facts, job).isEmpty()).isPresent()) {
+      if (facts
+          .job(problem.job())
+          .filter(job -> !SharedGpu.rivals(facts, job).isEmpty())
+          .isPresent()) {
         continue; // it has no allocation, and what follows from that is proved
       }
       findings.add(

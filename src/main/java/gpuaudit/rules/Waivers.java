@@ -53,8 +53,7 @@ public record Waivers(List<Finding> findings, List<String> notes) {
     String job = finding.job();
     return waiver.rule() == finding.rule()
         && (waiver.cause() == null || waiver.cause().equals(finding.cause()))
-        && (waiver.job() == null
-            || (job != null && fits(waiver.job(), job)))
+        && (waiver.job() == null || (job != null && fits(waiver.job(), job)))
         && (waiver.user() == null || waiver.user().equals(finding.user()))
         && (waiver.gpus().isEmpty()
             || (!finding.gpus().isEmpty()
@@ -68,7 +67,8 @@ public record Waivers(List<Finding> findings, List<String> notes) {
 
   /** With or without its scheduler's name, and with * for any text. */
   private static boolean fits(String pattern, String job) {
-    String regex = Stream.of(pattern.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
+    String regex =
+        Stream.of(pattern.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
     return job.matches("(?s)([a-z]+:)?" + regex);
   }
 

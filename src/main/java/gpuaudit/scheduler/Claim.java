@@ -13,7 +13,13 @@ import java.util.stream.Stream;
  * @param staff processes that are in the job but not of it: the scheduler's helpers, root's sshd
  * @param startedBy for a container, the ids of batch jobs that it may belong to
  */
-public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff, Standing standing, List<String> startedBy) {
+public record Claim(
+    Job job,
+    Phase phase,
+    List<Member> members,
+    List<Proc> staff,
+    Standing standing,
+    List<String> startedBy) {
   /** Where a job is in its life. */
   public enum Phase {
     /** Running or suspended: the only phase that is judged. */
@@ -43,10 +49,17 @@ public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff
    *
    * @param helpers processes already known to be the scheduler's
    */
-  public static Claim of(Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
+  public static Claim of(
+      Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
     Predicate<Member> own = member -> ownedByRoot || !member.process().privileged();
     Stream<Proc> visitors = found.stream().filter(own.negate()).map(Member::process);
-    return new Claim(job, phase, found.stream().filter(own).toList(), Stream.concat(helpers.stream(), visitors).toList(), Standing.FIRM, List.of());
+    return new Claim(
+        job,
+        phase,
+        found.stream().filter(own).toList(),
+        Stream.concat(helpers.stream(), visitors).toList(),
+        Standing.FIRM,
+        List.of());
   }
 
   /** For a job that has no steps: the whole allocation is due to each process. */
@@ -56,7 +69,12 @@ public record Claim(Job job, Phase phase, List<Member> members, List<Proc> staff
 
   /** For when nothing trusted names the owner: the first user among the processes, else root. */
   public static long apparentOwner(List<Member> found) {
-    return found.stream().map(Member::process).filter(process -> !process.privileged()).map(Proc::realUid).findFirst().orElse(0L);
+    return found.stream()
+        .map(Member::process)
+        .filter(process -> !process.privileged())
+        .map(Proc::realUid)
+        .findFirst()
+        .orElse(0L);
   }
 
   public Claim as(Standing other, List<String> starters) {

@@ -17,8 +17,10 @@ public final class GpuIds {
       return inventory.named(name);
     }
     String key = "mig " + scene.fingerprint() + " " + name;
-    Optional<String> known = scene.answers().recall(key).filter(id -> !scene.doubted().contains(job));
-    Optional<String> id = known.or(() -> scene.withMigUuids().get().named(name).stream().map(Gpu::id).findFirst());
+    Optional<String> known =
+        scene.answers().recall(key).filter(id -> !scene.doubted().contains(job));
+    Optional<String> id =
+        known.or(() -> scene.withMigUuids().get().named(name).stream().map(Gpu::id).findFirst());
     id.ifPresent(found -> scene.answers().remember(key, found));
     return inventory.withIds(id.stream().toList());
   }
@@ -29,9 +31,17 @@ public final class GpuIds {
    * @param units what each name stands for
    * @param shared other jobs may rightly have the same GPUs
    */
-  public static Allocation allocation(String source, List<List<Gpu>> units, boolean shared, boolean sharedNodesDue) {
+  public static Allocation allocation(
+      String source, List<List<Gpu>> units, boolean shared, boolean sharedNodesDue) {
     List<String> ids = units.stream().flatMap(List::stream).map(Gpu::id).distinct().toList();
     int unnamed = (int) units.stream().filter(List::isEmpty).count();
-    return new Allocation(source, ids, ids.size() + unnamed, shared ? ids : List.of(), unnamed > 0, false, sharedNodesDue);
+    return new Allocation(
+        source,
+        ids,
+        ids.size() + unnamed,
+        shared ? ids : List.of(),
+        unnamed > 0,
+        false,
+        sharedNodesDue);
   }
 }

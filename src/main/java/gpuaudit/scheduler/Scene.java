@@ -32,7 +32,8 @@ public record Scene(
 
   /** Changes whenever GPUs or MIG instances do, for the keys of {@link Answers}. */
   public String fingerprint() {
-    return Integer.toHexString(inventory.gpus().stream().map(gpu -> gpu.id() + gpu.nodes()).toList().hashCode());
+    return Integer.toHexString(
+        inventory.gpus().stream().map(gpu -> gpu.id() + gpu.nodes()).toList().hashCode());
   }
 
   public Scene until(Deadline other) {

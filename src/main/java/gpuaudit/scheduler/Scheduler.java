@@ -15,7 +15,8 @@ public interface Scheduler {
   Optional<Survey> survey(Scene scene) throws IOException;
 
   /** Its names for the GPUs, as far as this node can tell. This asks no controller. */
-  default Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes, Deadline deadline) {
+  default Optional<SchedulerFacts> describe(
+      Inventory inventory, ProcessTable processes, Deadline deadline) {
     return Optional.empty();
   }
 

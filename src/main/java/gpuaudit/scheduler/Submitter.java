@@ -23,7 +23,8 @@ public interface Submitter {
   /** A job to submit: how many GPUs or instances it asks for, and what it runs. */
   record Request(int gpus, String script, Path output) {}
 
-  /** A job that the scheduler still has. With no {@code waitingFor}, it runs or is ending.
+  /**
+   * A job that the scheduler still has. With no {@code waitingFor}, it runs or is ending.
    *
    * @param considered the scheduler has looked at it, so it won't start until something ends
    */

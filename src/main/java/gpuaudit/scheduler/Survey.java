@@ -11,8 +11,15 @@ import java.util.List;
  * @param schedules false for a container engine, beside which anyone may use a GPU
  * @param notes for the report, such as what was exempted
  */
-public record Survey(SchedulerFacts facts, List<Claim> claims, List<Diagnosis> diagnoses, List<Problem> problems, boolean schedules, List<String> notes) {
-  public Survey(SchedulerFacts facts, List<Claim> claims, List<Diagnosis> diagnoses, List<Problem> problems) {
+public record Survey(
+    SchedulerFacts facts,
+    List<Claim> claims,
+    List<Diagnosis> diagnoses,
+    List<Problem> problems,
+    boolean schedules,
+    List<String> notes) {
+  public Survey(
+      SchedulerFacts facts, List<Claim> claims, List<Diagnosis> diagnoses, List<Problem> problems) {
     this(facts, claims, diagnoses, problems, true, List.of());
   }
 }

@@ -13,20 +13,26 @@ import org.junit.jupiter.api.Test;
 class ContainersIT {
   private static void policyAndProbeAgreeWithTheContainer(Lab lab, String... jobs) {
     for (Report report : List.of(lab.scan(), lab.scan("--probe none"))) {
-      Stream.of(jobs).forEach(job -> Expect.reachIs(report, job, lab.openedBy(job.substring(job.indexOf(':') + 1))));
+      Stream.of(jobs)
+          .forEach(
+              job ->
+                  Expect.reachIs(report, job, lab.openedBy(job.substring(job.indexOf(':') + 1))));
     }
   }
 
   @OnV1AndV2
   void whatADockerContainerRequestedIsItsAllocation(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout, "dockerd", "busybox")) {
-      lab.sh("gpus 0 1 2 3; docker_start; process_in /user.slice/user-4001.slice/session-1.scope vision");
+      lab.sh(
+          "gpus 0 1 2 3; docker_start; process_in /user.slice/user-4001.slice/session-1.scope"
+              + " vision");
       Expect.healthy(lab.scan());
       lab.sh("docker_job train --device /dev/nvidia1 --user 4001; docker_job web");
       Expect.healthy(lab.scan(), "docker:train", "docker:web");
 
       lab.sh("docker_job wild --device /dev/nvidia0 --device-cgroup-rule 'c 195:* rwm'");
-      Finding finding = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-device-rule docker:wild");
+      Finding finding =
+          Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-device-rule docker:wild");
       assertThat(finding.nodes()).containsExactly("/dev/nvidia1", "/dev/nvidia2", "/dev/nvidia3");
       assertThat(finding.exposes()).containsExactly("docker:train");
       assertThat(finding.fix()).contains("--device-cgroup-rule 'c 195:* rwm'");
@@ -40,7 +46,10 @@ class ContainersIT {
       lab.sh("gpus 0 1 2 3; podman_start; podman_job train --device /dev/nvidia2");
       Expect.healthy(lab.scan(), "podman:train");
       lab.sh("podman_job all --privileged");
-      assertThat(Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-privileged podman:all").gpus()).hasSize(4);
+      assertThat(
+              Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-privileged podman:all")
+                  .gpus())
+          .hasSize(4);
       policyAndProbeAgreeWithTheContainer(lab, "podman:train", "podman:all");
     }
   }
@@ -48,20 +57,31 @@ class ContainersIT {
   @Test
   void besideSlurmAContainerIsRootsOwnOrAJobsOrAStray() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "dockerd", "busybox")) {
-      lab.sh("""
+      lab.sh(
+          """
           slurm_gpus 0 1 2 3; docker_start; chmod 666 /var/run/docker.sock; slurm_start
           docker_job exporter --device-cgroup-rule 'c 195:* rwm'; docker_job dashboard --user 1999 --device /dev/nvidia3
           FIRST='/usr/bin/docker run -d --network none --name own --device /dev/nvidia0 -e SLURM_JOB_ID lab sleep 600' submit vision --gres=gpu:1
           """);
       Report healthy = lab.scan();
       Expect.healthy(healthy, "slurm:1");
-      assertThat(healthy.evidence().observations()).extracting(seen -> seen.place().step()).containsExactlyInAnyOrder("batch", "docker:own");
+      assertThat(healthy.evidence().observations())
+          .extracting(seen -> seen.place().step())
+          .containsExactlyInAnyOrder("batch", "docker:own");
 
-      lab.sh("FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia0 -e SLURM_JOB_ID lab sleep 600' submit speech --gres=gpu:1");
-      assertThat(Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-outside-cgroup slurm:2").nodes()).containsExactly("/dev/nvidia0");
+      lab.sh(
+          "FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia0 -e SLURM_JOB_ID lab"
+              + " sleep 600' submit speech --gres=gpu:1");
+      assertThat(
+              Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-outside-cgroup slurm:2")
+                  .nodes())
+          .containsExactly("/dev/nvidia0");
 
-      lab.sh("cancel_all; FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia2 --user $(id -u) lab sleep 600' submit speech");
-      assertThat(Expect.only(lab.scan(), Status.WARNING, "outside-job container").nodes()).containsExactly("/dev/nvidia2");
+      lab.sh(
+          "cancel_all; FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia2 --user"
+              + " $(id -u) lab sleep 600' submit speech");
+      assertThat(Expect.only(lab.scan(), Status.WARNING, "outside-job container").nodes())
+          .containsExactly("/dev/nvidia2");
     }
   }
 }

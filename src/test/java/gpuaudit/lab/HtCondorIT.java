@@ -17,7 +17,8 @@ class HtCondorIT {
   @Test
   void hiddenGpusAreIsolatedAndTheNodeIsAccepted() {
     try (Lab lab = Lab.onDebian13()) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 2 0 3 1; condor_inventory 0 1 2 3 | condor_start
           FIRST='own=/sys/fs/cgroup$(sed -n s/^0:://p /proc/self/cgroup); mkdir -p $own/htcondor/x_slot9_9@pilot; sleep 600 & echo $! >$own/htcondor/x_slot9_9@pilot/cgroup.procs' condor_job vision 1
           condor_job speech 2; condor_job speech 0
@@ -25,19 +26,38 @@ class HtCondorIT {
       for (String mode : List.of("open", "none")) {
         Report report = lab.scan("--probe", mode);
         Expect.healthy(report, "htcondor:1.0", "htcondor:2.0", "htcondor:3.0");
-        Stream.of("1.0", "2.0", "3.0").forEach(job -> Expect.reachIs(report, "htcondor:" + job, lab.openedBy(job)));
-        assertThat(report.evidence().observations()).extracting(seen -> seen.place().where()).anyMatch(path -> path.endsWith("@pilot"));
+        Stream.of("1.0", "2.0", "3.0")
+            .forEach(job -> Expect.reachIs(report, "htcondor:" + job, lab.openedBy(job)));
+        assertThat(report.evidence().observations())
+            .extracting(seen -> seen.place().where())
+            .anyMatch(path -> path.endsWith("@pilot"));
       }
       // As the startd runs it: not as root, from the file that cron saves.
-      assertThat(lab.sh("gpu-audit check --output /run/gpu-audit/last.json >/dev/null; run_as condor /opt/gpu-audit/packaging/gpu-audit-condor-cron")).contains("GpuAuditStatus = \"OK\"");
+      assertThat(
+              lab.sh(
+                  "gpu-audit check --output /run/gpu-audit/last.json >/dev/null; run_as condor"
+                      + " /opt/gpu-audit/packaging/gpu-audit-condor-cron"))
+          .contains("GpuAuditStatus = \"OK\"");
 
       lab.sh("kill -STOP $(pgrep condor_startd)");
-      assertThat(lab.scan("--timeout 6").jobs()).hasSize(3).allMatch(job -> job.verdict() == JobResult.Verdict.UNVERIFIED);
-      lab.sh("kill -CONT $(pgrep condor_startd); condor_rm -all; await sh -c '! pgrep condor_starter'");
+      assertThat(lab.scan("--timeout 6").jobs())
+          .hasSize(3)
+          .allMatch(job -> job.verdict() == JobResult.Verdict.UNVERIFIED);
+      lab.sh(
+          "kill -CONT $(pgrep condor_startd); condor_rm -all; await sh -c '! pgrep"
+              + " condor_starter'");
 
       Report accepted = lab.report("gpu-audit accept --as vision --format json");
-      assertThat(accepted.cases()).extracting(each -> each.name() + " " + each.result()).as(accepted.cases().toString())
-          .containsExactly("no-gpu passed", "one-gpu passed", "several-gpus passed", "narrow-step skipped", "every-gpu passed", "release passed");
+      assertThat(accepted.cases())
+          .extracting(each -> each.name() + " " + each.result())
+          .as(accepted.cases().toString())
+          .containsExactly(
+              "no-gpu passed",
+              "one-gpu passed",
+              "several-gpus passed",
+              "narrow-step skipped",
+              "every-gpu passed",
+              "release passed");
       assertThat(accepted.status()).isEqualTo(Status.OK);
     }
   }
@@ -45,18 +65,25 @@ class HtCondorIT {
   @Test
   void hidingIsSwitchedOff() {
     try (Lab lab = Lab.onDebian13()) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 0 1; condor_inventory 0 1 | condor_start 'STARTER_HIDE_GPU_DEVICES = false' \\
             "$(sed s,/usr/local/sbin,/opt/gpu-audit/packaging, /opt/gpu-audit/packaging/htcondor.conf)" 'STARTD_CRON_GPUAUDIT_PERIOD = 2'
           """);
       Expect.only(lab.scan(), Status.WARNING, "misconfigured htcondor-hiding-off");
       lab.sh("condor_job vision 1");
-      Finding finding = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak htcondor-hiding-off htcondor:1.0");
+      Finding finding =
+          Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak htcondor-hiding-off htcondor:1.0");
       assertThat(lab.openedBy("1.0")).hasSize(2);
-      assertThat(finding.fix()).startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 13)");
-      lab.sh("gpu-audit check --output /run/gpu-audit/last.json || true; await sh -c 'condor_status -af GpuAuditStatus | grep CRITICAL'");
+      assertThat(finding.fix())
+          .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 13)");
+      lab.sh(
+          "gpu-audit check --output /run/gpu-audit/last.json || true; await sh -c 'condor_status"
+              + " -af GpuAuditStatus | grep CRITICAL'");
 
-      lab.sh("sed -i 13s/false/true/ /etc/condor/config.d/99-lab; condor_rm -all; condor_reconfig; await sh -c '! pgrep condor_starter'; condor_job vision 1");
+      lab.sh(
+          "sed -i 13s/false/true/ /etc/condor/config.d/99-lab; condor_rm -all; condor_reconfig;"
+              + " await sh -c '! pgrep condor_starter'; condor_job vision 1");
       Expect.healthy(lab.scan(), "htcondor:2.0");
     }
   }
@@ -66,14 +93,38 @@ class HtCondorIT {
     try (Lab lab = Lab.onDebian13()) {
       lab.sh("gpus 0 1; condor_inventory 0 1 | head -1 | condor_start; condor_job vision 1");
       assertThat(lab.openedBy("1.0")).isEmpty();
-      assertThat(Expect.only(lab.scan(), Status.WARNING, "locked-out htcondor-no-gpu-ads htcondor:1.0").nodes()).containsExactly("/dev/nvidia0");
+      assertThat(
+              Expect.only(lab.scan(), Status.WARNING, "locked-out htcondor-no-gpu-ads htcondor:1.0")
+                  .nodes())
+          .containsExactly("/dev/nvidia0");
+    }
+  }
+
+  /**
+   * This release drops an id that -divide repeats, so the GPU is listed by its short and its full
+   * UUID.
+   */
+  @Test
+  void aGpuThatTheInventoryListsTwiceIsShared() {
+    try (Lab lab = Lab.onDebian13()) {
+      lab.sh(
+          """
+          gpus 0 1; full=abc00001-1111-2222-3333-444455556666
+          { condor_inventory 1 | sed "1s/\\"$/, GPU-$full\\"/"; echo "GPU_${full//-/_}=[ id=\\"GPU-$full\\"; DeviceUuid=\\"$full\\"; ]"; } | condor_start
+          condor_job vision 1; condor_job speech 1
+          """);
+      assertThat(lab.openedBy("1.0"))
+          .containsExactly("/dev/nvidia1")
+          .isEqualTo(lab.openedBy("2.0"));
+      Expect.healthy(lab.scan(), "htcondor:1.0", "htcondor:2.0");
     }
   }
 
   @Test
   void hidingFailsOpenOnMig() {
     try (Lab lab = Lab.onDebian13()) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 0; mig 0 3 4
           cat >/usr/bin/nvidia-smi <<'SCRIPT'
           #!/bin/sh
@@ -86,7 +137,10 @@ class HtCondorIT {
           condor_job vision 1
           """);
       Report report = lab.scan();
-      assertThat(Expect.only(report, Status.CRITICAL, "gpu-leak htcondor-mig-not-hidden htcondor:1.0").gpus()).containsExactly("0000:10:00.0/3/0");
+      assertThat(
+              Expect.only(report, Status.CRITICAL, "gpu-leak htcondor-mig-not-hidden htcondor:1.0")
+                  .gpus())
+          .containsExactly("0000:10:00.0/3/0");
       Expect.reachIs(report, "htcondor:1.0", lab.openedBy("1.0"));
     }
   }

@@ -20,49 +20,90 @@ class KubernetesIT {
   private static final String UUID_END = "-1111-2222-3333-444455556666";
 
   private static Lab lab() {
-    Lab.require(Files.exists(Lab.CACHE.resolve("kubernetes/bin/kubelet")), "there is no kubelet in " + Lab.CACHE);
+    Lab.require(
+        Files.exists(Lab.CACHE.resolve("kubernetes/bin/kubelet")),
+        "there is no kubelet in " + Lab.CACHE);
     return Lab.start(Lab.Layout.V2, "containerd", "runc", "jq", "busybox");
   }
 
   @Test
   void podsAreHeldToTheKubeletsCheckpoint() {
     try (Lab lab = lab()) {
-      lab.sh("gpus 0 1 2 3; kubelet_start GPU-abc0000{0,1,2,3}" + UUID_END + "; pod team train " + ONE_GPU + "; pod team web; pod gpu-operator driver 'securityContext: {privileged: true}'");
+      lab.sh(
+          "gpus 0 1 2 3; kubelet_start GPU-abc0000{0,1,2,3}"
+              + UUID_END
+              + "; pod team train "
+              + ONE_GPU
+              + "; pod team web; pod gpu-operator driver 'securityContext: {privileged: true}'");
       for (String mode : List.of("open", "none")) {
         Report report = lab.scan("--probe", mode);
         Expect.healthy(report, "kubernetes:team/train-gpu01/app", "kubernetes:team/web-gpu01/app");
         Expect.reachIs(report, "kubernetes:team/train-gpu01/app", lab.openedBy("train"));
-        assertThat(report.notes()).singleElement().asString().contains("Exempt", "gpu-operator/driver-gpu01");
+        assertThat(report.notes())
+            .singleElement()
+            .asString()
+            .contains("Exempt", "gpu-operator/driver-gpu01");
       }
 
-      lab.sh("pod team sly 'env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'; pod team root 'securityContext: {privileged: true}'");
+      lab.sh(
+          "pod team sly 'env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'; pod team root"
+              + " 'securityContext: {privileged: true}'");
       assertThat(lab.openedBy("sly")).hasSize(4);
       Report leaking = lab.scan();
-      Expect.findings(leaking, Status.CRITICAL, "gpu-leak visible-devices-variable kubernetes:team/sly-gpu01/app", "gpu-leak container-privileged kubernetes:team/root-gpu01/app");
-      assertThat(Expect.about(leaking, "kubernetes:team/sly-gpu01/app").fix()).contains("accept-nvidia-visible-devices-envvar-when-unprivileged = false");
+      Expect.findings(
+          leaking,
+          Status.CRITICAL,
+          "gpu-leak visible-devices-variable kubernetes:team/sly-gpu01/app",
+          "gpu-leak container-privileged kubernetes:team/root-gpu01/app");
+      assertThat(Expect.about(leaking, "kubernetes:team/sly-gpu01/app").fix())
+          .contains("accept-nvidia-visible-devices-envvar-when-unprivileged = false");
 
       // A claim needs an API server, so the kubelet's DRA state is staged.
-      lab.sh("""
+      lab.sh(
+          """
           uid=$(jq -r '.annotations | select(."io.kubernetes.cri.sandbox-name" == "sly-gpu01")."io.kubernetes.cri.sandbox-uid"' /run/containerd/*.task/k8s.io/*/config.json | head -1)
           jq -n --arg uid $uid '{Data: {ClaimInfoStateList: [{PodUIDs: {($uid): {}}}]} | tojson}' >/var/lib/kubelet/dra_manager_state
           """);
-      assertThat(Expect.about(lab.scan(), "kubernetes:team/sly-gpu01/app")).extracting(Finding::rule, Finding::cause).containsExactly(Rule.UNVERIFIED, "allocation-unknown");
+      assertThat(Expect.about(lab.scan(), "kubernetes:team/sly-gpu01/app"))
+          .extracting(Finding::rule, Finding::cause)
+          .containsExactly(Rule.UNVERIFIED, "allocation-unknown");
     }
   }
 
   @Test
   void replicasShareAGpuAndAReloadLosesIt() {
     try (Lab lab = lab()) {
-      lab.sh("gpus 0 1 2 3; kubelet_start GPU-abc00002" + UUID_END + "::{0,1}; pod team one " + ONE_GPU + "; pod other two " + ONE_GPU);
-      assertThat(lab.openedBy("one")).containsExactly("/dev/nvidia2").isEqualTo(lab.openedBy("two"));
+      lab.sh(
+          "gpus 0 1 2 3; kubelet_start GPU-abc00002"
+              + UUID_END
+              + "::{0,1}; pod team one "
+              + ONE_GPU
+              + "; pod other two "
+              + ONE_GPU);
+      assertThat(lab.openedBy("one"))
+          .containsExactly("/dev/nvidia2")
+          .isEqualTo(lab.openedBy("two"));
       Report report = lab.scan();
       Expect.healthy(report, "kubernetes:team/one-gpu01/app", "kubernetes:other/two-gpu01/app");
 
       // This kubelet has no systemd, so the pod is moved to where systemd would have it, with the
       // policy that a reload leaves.
-      Place place = report.evidence().observations().stream().map(Observation::place).filter(found -> found.job().contains("/one-")).findFirst().orElseThrow();
-      lab.sh("scope=/kubepods.slice/cri-containerd-$(basename %s).scope; deny $scope 195:{0..3}; echo %d >$CGROUPS$scope/cgroup.procs".formatted(place.where(), place.pids().get(0)));
-      assertThat(Expect.only(lab.scan(), Status.WARNING, "locked-out lost-on-daemon-reload kubernetes:team/one-gpu01/app").nodes()).containsExactly("/dev/nvidia2");
+      Place place =
+          report.evidence().observations().stream()
+              .map(Observation::place)
+              .filter(found -> found.job().contains("/one-"))
+              .findFirst()
+              .orElseThrow();
+      lab.sh(
+          "scope=/kubepods.slice/cri-containerd-$(basename %s).scope; deny $scope 195:{0..3}; echo %d >$CGROUPS$scope/cgroup.procs"
+              .formatted(place.where(), place.pids().get(0)));
+      assertThat(
+              Expect.only(
+                      lab.scan(),
+                      Status.WARNING,
+                      "locked-out lost-on-daemon-reload kubernetes:team/one-gpu01/app")
+                  .nodes())
+          .containsExactly("/dev/nvidia2");
     }
   }
 }

@@ -56,7 +56,9 @@ public final class Lab implements AutoCloseable {
                 "bash",
                 PROJECT + "/src/test/lab/enclose.sh",
                 Words.kebab(layout),
-                PROJECT.toString(), root.toString()).start();
+                PROJECT.toString(),
+                root.toString())
+            .start();
     BufferedReader lines = enclosure.inputReader();
     cgroups = lines.readLine();
     join = lines.readLine();

@@ -17,7 +17,10 @@ class OtherGeneratorsIT {
       Report report = lab.scan("--cgroup", cgroup, "--probe", mode);
       Expect.only(report, Status.UNKNOWN, "unverified allocation-unknown cgroup:" + cgroup);
       Expect.reachIs(report, "cgroup:" + cgroup, lab.openedBy("unit"));
-      assertThat(report.evidence().programs()).singleElement().satisfies(program -> assertThat(program.rules()).map(DeviceRule::toString).contains(someRules));
+      assertThat(report.evidence().programs())
+          .singleElement()
+          .satisfies(
+              program -> assertThat(program.rules()).map(DeviceRule::toString).contains(someRules));
     }
     assertThat(lab.openedBy("unit")).containsExactly("/dev/nvidia0", "/dev/nvidia2");
   }
@@ -25,7 +28,8 @@ class OtherGeneratorsIT {
   @Test
   void crun() {
     try (Lab lab = Lab.onDebian13()) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 0 1 2 3; rootfs; cd /lab; crun spec
           jq --arg try "$TRY_ALL; exec sleep 600" '.process |= (.terminal = false | .args = ["sh", "-c", $try] | del(.rlimits))
             | .linux.devices = [range(4) | {path: "/dev/nvidia\\(.)", type: "c", major: 195, minor: .}]
@@ -41,7 +45,8 @@ class OtherGeneratorsIT {
   @Test
   void systemd() {
     try (Lab lab = Lab.onDebian13()) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 0 1 2 3; mkdir -p /run/systemd/system /run/user/0 $CGROUPS/manager; export XDG_RUNTIME_DIR=/run/user/0
           mkdir -p /etc/systemd/user; cat >/etc/systemd/user/unit.service <<'UNIT'
           [Unit]
@@ -56,7 +61,8 @@ class OtherGeneratorsIT {
           (echo $BASHPID >$CGROUPS/manager/cgroup.procs; exec /usr/lib/systemd/systemd --user --unit=unit.service --log-target=console) >/tmp/systemd.log 2>&1 &
           await grep -q nvidia3 /tmp/truth.unit || { cat /tmp/systemd.log; false; }
           """);
-      isDecodedRightly(lab, "/manager/unit.service", "allow c 195:0 rw", "allow c 195:2 r", "deny a *:* rwm");
+      isDecodedRightly(
+          lab, "/manager/unit.service", "allow c 195:0 rw", "allow c 195:2 r", "deny a *:* rwm");
     }
   }
 }

@@ -16,7 +16,8 @@ class OtherVendorsIT {
   @OnV1AndV2
   void amdPartitionsAreGpusAndKfdIsShared(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
-      lab.sh("""
+      lab.sh(
+          """
           drm_gpu 0000:05:00.0 0x1002 amdgpu 136; drm_gpu 0000:26:00.0 0x1002 amdgpu 128
           echo 0x120000 >/sys/bus/pci/devices/0000:05:00.0/class; echo DPX >/sys/bus/pci/devices/0000:05:00.0/current_compute_partition
           for minor in 137 138; do mknod -m 666 /dev/dri/renderD$minor c 226 $minor; done
@@ -27,25 +28,33 @@ class OtherVendorsIT {
           echo 'Name=gpu File=/dev/dri/renderD[128,136]' | slurm_conf gpu:2; slurm_start; submit vision --gres=gpu:1
           """);
       Report report = lab.scan();
-      assertThat(report.evidence().inventory().gpus()).extracting(Gpu::id).containsExactly("0000:05:00.0/p0", "0000:05:00.0/p1", "0000:26:00.0");
-      assertThat(report.notes()).anyMatch(note -> note.contains("0000:47:00.0") && note.contains("vfio-pci"));
-      Finding finding = Expect.only(report, Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
+      assertThat(report.evidence().inventory().gpus())
+          .extracting(Gpu::id)
+          .containsExactly("0000:05:00.0/p0", "0000:05:00.0/p1", "0000:26:00.0");
+      assertThat(report.notes())
+          .anyMatch(note -> note.contains("0000:47:00.0") && note.contains("vfio-pci"));
+      Finding finding =
+          Expect.only(report, Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
       assertThat(finding.nodes()).containsExactly("/dev/dri/renderD137");
       Expect.reachIs(report, "slurm:1", lab.openedBy("1"));
-      Expect.fitsATerminal(lab.sh("gpu-audit devices; gpu-audit scan --output /tmp/r.html || test $? = 2"));
+      Expect.fitsATerminal(
+          lab.sh("gpu-audit devices; gpu-audit scan --output /tmp/r.html || test $? = 2"));
 
       PrintedFix.apply(lab, finding);
       lab.sh("submit vision --gres=gpu:2; submit speech --gres=gpu:1");
       Expect.healthy(lab.scan(), "slurm:2", "slurm:3");
       lab.sh("chmod 600 /dev/kfd");
-      assertThat(lab.scan().findings()).extracting(Finding::rule, Finding::nodes).containsOnly(tuple(Rule.LOCKED_OUT, List.of("/dev/kfd")));
+      assertThat(lab.scan().findings())
+          .extracting(Finding::rule, Finding::nodes)
+          .containsOnly(tuple(Rule.LOCKED_OUT, List.of("/dev/kfd")));
     }
   }
 
   @Test
   void intelGpusAndAcceleratorsAreAuditedAndIntegratedGraphicsAreNot() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
-      lab.sh("""
+      lab.sh(
+          """
           drm_gpu 0000:00:02.0 0x8086 i915 128; drm_gpu 0000:29:00.0 0x8086 xe 130; drm_gpu 0000:3a:00.0 0x8086 xe 129
           on_bus 0000:4d:00.0 0x1da3; mkdir -p /sys/class/accel/accel0 /dev/accel; mknod -m 666 /dev/accel/accel0 c 261 0
           ln -s /sys/bus/pci/devices/0000:4d:00.0 /sys/class/accel/accel0/device
@@ -56,7 +65,10 @@ class OtherVendorsIT {
       Expect.healthy(report, "slurm:1");
       assertThat(report.jobs().get(0).given()).containsExactly("0000:3a:00.0");
       lab.sh("strip_policy $(job_cgroup 1)");
-      assertThat(Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:1").nodes()).containsExactly("/dev/dri/renderD130", "/dev/accel/accel0");
+      assertThat(
+              Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:1")
+                  .nodes())
+          .containsExactly("/dev/dri/renderD130", "/dev/accel/accel0");
     }
   }
 }

@@ -26,10 +26,12 @@ class PbsIT {
   @Test
   void theShippedAllowListReopensEveryGpu() {
     try (Lab lab = Lab.start(Lab.Layout.V1)) {
-      lab.sh(HOOK + """
-          gpus 1 0; mkdir -p /mom/mom_priv/hooks/hook_data; printf 'PBS_HOME=/var/spool/pbs\\nPBS_MOM_HOME=/mom\\n' >/etc/pbs.conf
-          hook '["c 1:* rw", ["nvidiactl", "rwm"]]'; pbs_job '12[3].head-1' vision 0 'c 1:* rw'
-          """);
+      lab.sh(
+          HOOK
+              + """
+              gpus 1 0; mkdir -p /mom/mom_priv/hooks/hook_data; printf 'PBS_HOME=/var/spool/pbs\\nPBS_MOM_HOME=/mom\\n' >/etc/pbs.conf
+              hook '["c 1:* rw", ["nvidiactl", "rwm"]]'; pbs_job '12[3].head-1' vision 0 'c 1:* rw'
+              """);
       Report healthy = lab.scan();
       Expect.healthy(healthy, "pbs:12[3].head-1");
       Expect.reachIs(healthy, "pbs:12[3].head-1", lab.openedBy("12*"));
@@ -37,14 +39,23 @@ class PbsIT {
       lab.sh(HOOK + "hook '[\"b *:* rwm\", \"c *:* rwm\"]'");
       Expect.only(lab.scan(), Status.WARNING, "misconfigured pbs-allow-list-open");
       lab.sh(HOOK + "pbs_job 13.head-1 speech 1 'b *:* rwm' 'c *:* rwm'");
-      Finding finding = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak pbs-allow-list-open pbs:13.head-1");
+      Finding finding =
+          Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak pbs-allow-list-open pbs:13.head-1");
       assertThat(lab.openedBy("13.head-1")).hasSize(2);
       assertThat(finding.nodes()).containsExactly("/dev/nvidia0");
       assertThat(finding.evidence()).contains("policy: devices.list has \"c *:* rwm\"");
-      assertThat(finding.fix()).startsWith("Take \"c *:* rwm\" out of cgroup.devices.allow in a copy of /mom/mom_priv/hooks/pbs_cgroups.CF");
+      assertThat(finding.fix())
+          .startsWith(
+              "Take \"c *:* rwm\" out of cgroup.devices.allow in a copy of"
+                  + " /mom/mom_priv/hooks/pbs_cgroups.CF");
 
-      lab.sh(HOOK + "hook '[[\"nvidiactl\", \"rwm\", \"*\"]]'; rm /mom/mom_priv/hooks/hook_data/13*");
-      Expect.findings(lab.scan(), Status.WARNING, "misconfigured pbs-allow-list-open", "unverified allocation-unknown pbs:13.head-1");
+      lab.sh(
+          HOOK + "hook '[[\"nvidiactl\", \"rwm\", \"*\"]]'; rm /mom/mom_priv/hooks/hook_data/13*");
+      Expect.findings(
+          lab.scan(),
+          Status.WARNING,
+          "misconfigured pbs-allow-list-open",
+          "unverified allocation-unknown pbs:13.head-1");
     }
   }
 }

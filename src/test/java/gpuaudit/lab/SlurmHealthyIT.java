@@ -185,7 +185,8 @@ class SlurmHealthyIT {
   @Test
   void aCgroupThatAProbeKeptSlurmFromRemovingIsRemoved() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V1)) {
-      lab.sh("""
+      lab.sh(
+          """
           slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; submit speech --gres=gpu:1
           probe=/opt/gpu-audit/libexec/gpu-audit-probe; mv $probe $probe.real
           cat >$probe <<'SCRIPT'

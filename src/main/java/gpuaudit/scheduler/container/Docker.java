@@ -41,21 +41,46 @@ public final class Docker extends Engine {
     JsonNode host = JsonFiles.read(source);
     JsonNode config = JsonFiles.read(dir.resolve("config.v2.json"));
     String name = config.path("Name").asText(id).replaceFirst("^/", "");
-    Grants grants = new Grants(host.path("Privileged").asBoolean(), Grants.parse(JsonFiles.texts(host.path("DeviceCgroupRules")).stream()), JsonFiles.texts(config.at("/Config/Env")));
+    Grants grants =
+        new Grants(
+            host.path("Privileged").asBoolean(),
+            Grants.parse(JsonFiles.texts(host.path("DeviceCgroupRules")).stream()),
+            JsonFiles.texts(config.at("/Config/Env")));
 
-    List<String> paths = JsonFiles.items(host.path("Devices")).map(device -> device.path("PathOnHost").asText()).filter(path -> path.startsWith("/")).toList();
-    List<List<Gpu>> requested = new ArrayList<>(behind(node -> paths.stream().anyMatch(path -> names(path, node)), scene.inventory()));
-    JsonFiles.items(host.path("DeviceRequests")).forEach(request -> requested.addAll(requested(request, "docker:" + name, scene)));
-    boolean onlyByVariable = requested.isEmpty() && host.path("Runtime").asText().startsWith("nvidia") && grants.visibleDevices().isPresent();
+    List<String> paths =
+        JsonFiles.items(host.path("Devices"))
+            .map(device -> device.path("PathOnHost").asText())
+            .filter(path -> path.startsWith("/"))
+            .toList();
+    List<List<Gpu>> requested =
+        new ArrayList<>(
+            behind(node -> paths.stream().anyMatch(path -> names(path, node)), scene.inventory()));
+    JsonFiles.items(host.path("DeviceRequests"))
+        .forEach(request -> requested.addAll(requested(request, "docker:" + name, scene)));
+    boolean onlyByVariable =
+        requested.isEmpty()
+            && host.path("Runtime").asText().startsWith("nvidia")
+            && grants.visibleDevices().isPresent();
 
     List<String> startedBy = new ArrayList<>(grants.startedBy());
-    CONDOR_JOB.matcher(name).results().forEach(job -> startedBy.add("htcondor:" + job.group(1) + "." + job.group(2)));
-    return Optional.of(new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy));
+    CONDOR_JOB
+        .matcher(name)
+        .results()
+        .forEach(job -> startedBy.add("htcondor:" + job.group(1) + "." + job.group(2)));
+    return Optional.of(
+        new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy));
   }
 
   /** --device takes a node under any name, or a directory of them. */
   private static boolean names(String path, DeviceNode node) {
-    return Path.of(node.path()).startsWith(path) || Stat.of(Path.of(path)).filter(stat -> stat.isCharacterDevice() && stat.major() == node.major() && stat.minor() == node.minor()).isPresent();
+    return Path.of(node.path()).startsWith(path)
+        || Stat.of(Path.of(path))
+            .filter(
+                stat ->
+                    stat.isCharacterDevice()
+                        && stat.major() == node.major()
+                        && stat.minor() == node.minor())
+            .isPresent();
   }
 
   /** One --gpus option, or a --device with a CDI name such as nvidia.com/gpu=0:1. */
@@ -63,7 +88,9 @@ public final class Docker extends Engine {
     Inventory inventory = scene.inventory();
     int count = request.path("Count").asInt();
     List<List<Gpu>> units = new ArrayList<>();
-    inventory.gpus().stream().filter(gpu -> count < 0 || gpu.index() < count).forEach(gpu -> units.add(List.of(gpu)));
+    inventory.gpus().stream()
+        .filter(gpu -> count < 0 || gpu.index() < count)
+        .forEach(gpu -> units.add(List.of(gpu)));
     for (String device : JsonFiles.texts(request.path("DeviceIDs"))) {
       String name = device.substring(device.indexOf('=') + 1);
       if (device.contains("=") && !device.substring(0, device.indexOf('=')).contains("gpu")) {
@@ -80,9 +107,15 @@ public final class Docker extends Engine {
   }
 
   private static Path dataRoot(Scene scene) throws IOException {
-    List<String> arguments = scene.processes().daemon("dockerd").map(Proc::commandLine).orElse(List.of());
+    List<String> arguments =
+        scene.processes().daemon("dockerd").map(Proc::commandLine).orElse(List.of());
     Path file = Path.of(Proc.option(arguments, "--config-file").orElse("/etc/docker/daemon.json"));
-    String configured = HostFiles.value(file).orElse("").isEmpty() ? "" : JsonFiles.read(file).path("data-root").asText("");
-    return Path.of(Proc.option(arguments, "--data-root").orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
+    String configured =
+        HostFiles.value(file).orElse("").isEmpty()
+            ? ""
+            : JsonFiles.read(file).path("data-root").asText("");
+    return Path.of(
+        Proc.option(arguments, "--data-root")
+            .orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
   }
 }

@@ -28,7 +28,12 @@ abstract class Engine implements Scheduler {
    *
    * @param requested the GPUs that each request stands for; null if it asks in a way we can't trust
    */
-  record Setup(String name, Path source, @Nullable List<List<Gpu>> requested, Grants grants, List<String> startedBy) {}
+  record Setup(
+      String name,
+      Path source,
+      @Nullable List<List<Gpu>> requested,
+      Grants grants,
+      List<String> startedBy) {}
 
   abstract String name();
 
@@ -51,27 +56,55 @@ abstract class Engine implements Scheduler {
         }
         List<List<Gpu>> requested = setup.requested();
         // Whoever asks for single nodes decides about the shared ones too.
-        Claim claim = container.claim(name() + ":" + setup.name(), requested == null ? null : GpuIds.allocation(setup.source().toString(), requested, false, false), scene);
+        Claim claim =
+            container.claim(
+                name() + ":" + setup.name(),
+                requested == null
+                    ? null
+                    : GpuIds.allocation(setup.source().toString(), requested, false, false),
+                scene);
         claims.add(claim.as(Claim.Standing.GUEST, setup.startedBy()));
         diagnoses.addAll(setup.grants().diagnoses(claim.job(), container, scene.inventory()));
         if (requested == null) {
-          problems.add(Problem.noAllocation(claim.job(), "it asks for GPUs only through NVIDIA_VISIBLE_DEVICES, which any image can set", "Request its GPUs with --gpus or --device."));
+          problems.add(
+              Problem.noAllocation(
+                  claim.job(),
+                  "it asks for GPUs only through NVIDIA_VISIBLE_DEVICES, which any image can set",
+                  "Request its GPUs with --gpus or --device."));
         }
       } catch (IOException e) {
         Claim claim = container.claim(name() + ":" + container.id().substring(0, 12), null, scene);
         claims.add(claim.as(Claim.Standing.GUEST, List.of()));
-        problems.add(Problem.noAllocation(claim.job(), HostFiles.reason(e), "Check that the engine can inspect the container."));
+        problems.add(
+            Problem.noAllocation(
+                claim.job(),
+                HostFiles.reason(e),
+                "Check that the engine can inspect the container."));
       }
     }
     SchedulerFacts facts = new SchedulerFacts(name(), null, Map.of(), false, Map.of());
-    return claims.isEmpty() && !isRunning(scene) ? Optional.empty() : Optional.of(new Survey(facts, claims, diagnoses, problems, false, List.of()));
+    return claims.isEmpty() && !isRunning(scene)
+        ? Optional.empty()
+        : Optional.of(new Survey(facts, claims, diagnoses, problems, false, List.of()));
   }
 
   /** The GPUs behind a list of device numbers, as one request. */
   static List<List<Gpu>> behind(Predicate<DeviceNode> requested, Inventory inventory) {
-    List<String> nodes = inventory.nodes().stream().filter(requested).map(DeviceNode::path).toList();
-    return inventory.gpus().stream().map(Gpu::pci).distinct()
-        .map(pci -> inventory.grantedBy(nodes.stream().filter(node -> inventory.named(node).stream().anyMatch(gpu -> gpu.pci().equals(pci))).toList()))
-        .filter(gpus -> !gpus.isEmpty()).toList();
+    List<String> nodes =
+        inventory.nodes().stream().filter(requested).map(DeviceNode::path).toList();
+    return inventory.gpus().stream()
+        .map(Gpu::pci)
+        .distinct()
+        .map(
+            pci ->
+                inventory.grantedBy(
+                    nodes.stream()
+                        .filter(
+                            node ->
+                                inventory.named(node).stream()
+                                    .anyMatch(gpu -> gpu.pci().equals(pci)))
+                        .toList()))
+        .filter(gpus -> !gpus.isEmpty())
+        .toList();
   }
 }

@@ -25,52 +25,160 @@ record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> envir
 
   /** From an OCI runtime's config.json. */
   static Grants ofSpec(JsonNode spec) {
-    List<JsonNode> allowed = JsonFiles.items(spec.at("/linux/resources/devices")).filter(rule -> rule.path("allow").asBoolean()).toList();
+    List<JsonNode> allowed =
+        JsonFiles.items(spec.at("/linux/resources/devices"))
+            .filter(rule -> rule.path("allow").asBoolean())
+            .toList();
     Function<JsonNode, String> number = value -> value.asLong(-1) < 0 ? "*" : value.asText();
-    List<DeviceRule> rules = parse(allowed.stream().filter(rule -> rule.path("minor").asLong(-1) < 0).map(rule -> rule.path("type").asText("a") + " " + number.apply(rule.path("major")) + ":* " + rule.path("access").asText("rwm")));
-    return new Grants(rules.contains(DeviceRule.parse("a *:* rwm")), rules, JsonFiles.texts(spec.at("/process/env")));
+    List<DeviceRule> rules =
+        parse(
+            allowed.stream()
+                .filter(rule -> rule.path("minor").asLong(-1) < 0)
+                .map(
+                    rule ->
+                        rule.path("type").asText("a")
+                            + " "
+                            + number.apply(rule.path("major"))
+                            + ":* "
+                            + rule.path("access").asText("rwm")));
+    return new Grants(
+        rules.contains(DeviceRule.parse("a *:* rwm")),
+        rules,
+        JsonFiles.texts(spec.at("/process/env")));
   }
 
   /** Leaves out what is no rule, which the kernel would not have taken either. */
   static List<DeviceRule> parse(Stream<String> lines) {
-    return lines.filter(line -> line.matches("[abc] (\\*|\\d{1,9}):(\\*|\\d{1,9}) [rwm]{1,3}")).map(DeviceRule::parse).toList();
+    return lines
+        .filter(line -> line.matches("[abc] (\\*|\\d{1,9}):(\\*|\\d{1,9}) [rwm]{1,3}"))
+        .map(DeviceRule::parse)
+        .toList();
   }
 
   Optional<String> variable(String name) {
-    return environment.stream().filter(entry -> entry.startsWith(name + "=")).map(entry -> entry.substring(name.length() + 1)).reduce((first, last) -> last);
+    return environment.stream()
+        .filter(entry -> entry.startsWith(name + "="))
+        .map(entry -> entry.substring(name.length() + 1))
+        .reduce((first, last) -> last);
   }
 
-  /** NVIDIA's runtime grants whatever this names. It is never an allocation: any image can set it. */
+  /**
+   * NVIDIA's runtime grants whatever this names. It is never an allocation: any image can set it.
+   */
   Optional<String> visibleDevices() {
-    return variable(VISIBLE).filter(value -> !value.matches("|void|none")).or(() -> variable(VISIBLE).isEmpty() && variable("NVIDIA_REQUIRE_CUDA").isEmpty() ? variable("CUDA_VERSION").map(legacy -> "all") : Optional.empty());
+    return variable(VISIBLE)
+        .filter(value -> !value.matches("|void|none"))
+        .or(
+            () ->
+                variable(VISIBLE).isEmpty() && variable("NVIDIA_REQUIRE_CUDA").isEmpty()
+                    ? variable("CUDA_VERSION").map(legacy -> "all")
+                    : Optional.empty());
   }
 
-  /** The batch jobs that its variables say it was started by. Only root can start it, or set them. */
+  /**
+   * The batch jobs that its variables say it was started by. Only root can start it, or set them.
+   */
   List<String> startedBy() {
-    return Stream.of(variable("SLURM_JOB_ID").map(id -> "slurm:" + id), variable("PBS_JOBID").map(id -> "pbs:" + id)).flatMap(Optional::stream).toList();
+    return Stream.of(
+            variable("SLURM_JOB_ID").map(id -> "slurm:" + id),
+            variable("PBS_JOBID").map(id -> "pbs:" + id))
+        .flatMap(Optional::stream)
+        .toList();
   }
 
   List<Diagnosis> diagnoses(Job job, Running container, Inventory inventory) {
     List<Diagnosis> found = new ArrayList<>();
     if (privileged) {
-      found.add(about(job, Diagnosis.Symptom.ANY_LEAK, "container-privileged", List.of(), "It is privileged, which opens every device.", "Run it unprivileged, and request only the devices that it needs."));
+      found.add(
+          about(
+              job,
+              Diagnosis.Symptom.ANY_LEAK,
+              "container-privileged",
+              List.of(),
+              "It is privileged, which opens every device.",
+              "Run it unprivileged, and request only the devices that it needs."));
     }
     for (DeviceRule rule : wildcards) {
-      List<String> gpus = inventory.gpus().stream().filter(gpu -> gpu.nodes().stream().flatMap(path -> inventory.node(path).stream()).anyMatch(node -> Access.OPENS.stream().anyMatch(way -> DeviceRule.deciding(List.of(rule), 'c', node.major(), node.minor(), way).isPresent()))).map(Gpu::id).toList();
+      List<String> gpus =
+          inventory.gpus().stream()
+              .filter(
+                  gpu ->
+                      gpu.nodes().stream()
+                          .flatMap(path -> inventory.node(path).stream())
+                          .anyMatch(
+                              node ->
+                                  Access.OPENS.stream()
+                                      .anyMatch(
+                                          way ->
+                                              DeviceRule.deciding(
+                                                      List.of(rule),
+                                                      'c',
+                                                      node.major(),
+                                                      node.minor(),
+                                                      way)
+                                                  .isPresent())))
+              .map(Gpu::id)
+              .toList();
       if (!gpus.isEmpty()) {
-        found.add(about(job, Diagnosis.Symptom.ANY_LEAK, "container-device-rule", gpus, "It has the device rule \"" + rule.pattern() + "\", and can make any node that the rule fits.", "Drop --device-cgroup-rule '" + rule.pattern() + "', and request the GPUs with --gpus or --device."));
+        found.add(
+            about(
+                job,
+                Diagnosis.Symptom.ANY_LEAK,
+                "container-device-rule",
+                gpus,
+                "It has the device rule \""
+                    + rule.pattern()
+                    + "\", and can make any node that the rule fits.",
+                "Drop --device-cgroup-rule '"
+                    + rule.pattern()
+                    + "', and request the GPUs with --gpus or --device."));
       }
     }
-    visibleDevices().ifPresent(value -> found.add(about(job, Diagnosis.Symptom.ANY_LEAK, "visible-devices-variable", List.of(), "NVIDIA's runtime grants what " + VISIBLE + " names, and the image or the pod has set it.",
-        "Set accept-nvidia-visible-devices-envvar-when-unprivileged = false in /etc/nvidia-container-runtime/config.toml, and move the device plugin to DEVICE_LIST_STRATEGY=volume-mounts or to CDI.")));
+    visibleDevices()
+        .ifPresent(
+            value ->
+                found.add(
+                    about(
+                        job,
+                        Diagnosis.Symptom.ANY_LEAK,
+                        "visible-devices-variable",
+                        List.of(),
+                        "NVIDIA's runtime grants what "
+                            + VISIBLE
+                            + " names, and the image or the pod has set it.",
+                        "Set accept-nvidia-visible-devices-envvar-when-unprivileged = false in"
+                            + " /etc/nvidia-container-runtime/config.toml, and move the device"
+                            + " plugin to DEVICE_LIST_STRATEGY=volume-mounts or to CDI.")));
     if (container.bySystemd()) {
-      found.add(about(job, Diagnosis.Symptom.LOCKED_OUT, "lost-on-daemon-reload", List.of(), "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that a hook added.",
-          "Restart the container. To keep it from recurring, pass GPUs through CDI, and run `nvidia-ctk system create-dev-char-symlinks --create-all`."));
+      found.add(
+          about(
+              job,
+              Diagnosis.Symptom.LOCKED_OUT,
+              "lost-on-daemon-reload",
+              List.of(),
+              "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that a hook"
+                  + " added.",
+              "Restart the container. To keep it from recurring, pass GPUs through CDI, and run"
+                  + " `nvidia-ctk system create-dev-char-symlinks --create-all`."));
     }
     return found;
   }
 
-  private static Diagnosis about(Job job, Diagnosis.Symptom symptom, String cause, List<String> gpus, String message, String fix) {
-    return new Diagnosis(job.scheduler(), Diagnosis.Kind.EXPLANATION, symptom, cause, gpus, List.of(job.id()), message, fix);
+  private static Diagnosis about(
+      Job job,
+      Diagnosis.Symptom symptom,
+      String cause,
+      List<String> gpus,
+      String message,
+      String fix) {
+    return new Diagnosis(
+        job.scheduler(),
+        Diagnosis.Kind.EXPLANATION,
+        symptom,
+        cause,
+        gpus,
+        List.of(job.id()),
+        message,
+        fix);
   }
 }

@@ -20,15 +20,31 @@ import org.jspecify.annotations.Nullable;
  * @param bySystemd systemd owns the cgroup, and rewrites its policy when it reloads
  */
 record Running(String id, List<Proc> processes, boolean byPod, boolean bySystemd) {
-  static final Pattern CGROUP = Pattern.compile("(?<parent>.*?)/(?![^/]*conmon)(?:[^/]*[-:])?(?<id>\\p{XDigit}{64})(?<scope>\\.scope)?(?:/.*)?");
+  static final Pattern CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?)/(?![^/]*conmon)(?:[^/]*[-:])?(?<id>\\p{XDigit}{64})(?<scope>\\.scope)?(?:/.*)?");
 
   /** Those that root started. A rootless container's processes are simply its user's. */
   static Collection<Running> find(Scene scene) {
     Map<String, Running> found = new LinkedHashMap<>();
     for (Proc process : scene.processes().all()) {
       if (process.cgroups().values().stream().anyMatch(path -> path.length() > 64)) {
-        scene.mounts().matchBelowRoot(process, "", CGROUP)
-            .ifPresent(match -> found.computeIfAbsent(match.group("id"), id -> new Running(id, new ArrayList<>(), match.group().contains("kubepods"), match.group("scope") != null)).processes.add(process));
+        scene
+            .mounts()
+            .matchBelowRoot(process, "", CGROUP)
+            .ifPresent(
+                match ->
+                    found
+                        .computeIfAbsent(
+                            match.group("id"),
+                            id ->
+                                new Running(
+                                    id,
+                                    new ArrayList<>(),
+                                    match.group().contains("kubepods"),
+                                    match.group("scope") != null))
+                        .processes
+                        .add(process));
       }
     }
     return found.values();
@@ -37,7 +53,14 @@ record Running(String id, List<Proc> processes, boolean byPod, boolean bySystemd
   /** Root's processes are a container's own, unlike a batch job's. */
   Claim claim(String jobId, @Nullable Allocation allocation, Scene scene) {
     List<Claim.Member> members = Claim.everyOne(processes);
-    Job job = new Job(jobId, jobId.substring(0, jobId.indexOf(':')), scene.userName(Claim.apparentOwner(members)), "", false, allocation);
+    Job job =
+        new Job(
+            jobId,
+            jobId.substring(0, jobId.indexOf(':')),
+            scene.userName(Claim.apparentOwner(members)),
+            "",
+            false,
+            allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of());
   }
 }

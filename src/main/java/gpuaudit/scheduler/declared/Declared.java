@@ -73,20 +73,24 @@ public final class Declared implements Scheduler {
             ? Claim.apparentOwner(found)
             : Accounts.id("passwd", user, scene.deadline())
                 .orElseGet(() -> Claim.apparentOwner(found));
-    
 
     Allocation allocation = null;
     try {
-      
+
       List<String> gpus = record.gpuIds(name -> GpuIds.named(name, id, scene));
       allocation =
           new Allocation(
-              file.toString(), gpus, gpus.size(), record.shared() ? gpus : List.of(), false, false, true);
+              file.toString(),
+              gpus,
+              gpus.size(),
+              record.shared() ? gpus : List.of(),
+              false,
+              false,
+              true);
     } catch (IOException e) {
       problems.add(new Problem("bad-record", id, file + ": " + e.getMessage() + ".", FIX));
     }
-    Job job =
-        new Job(id, "declared", scene.userName(owner), record.name(), false, allocation);
+    Job job = new Job(id, "declared", scene.userName(owner), record.name(), false, allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of());
   }
 

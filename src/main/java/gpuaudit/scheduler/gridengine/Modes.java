@@ -22,20 +22,34 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
   }
 
   private List<Gpu> open() {
-    return inventory.gpus().stream().filter(gpu -> gpu.nodes().stream().allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers())).toList();
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                gpu.nodes().stream()
+                    .allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers()))
+        .toList();
   }
 
   boolean anyOpen() {
     return !open().isEmpty();
   }
 
-  /** The GPUs whose nodes have one of a job's groups; nothing where groups give out no GPU at all. */
+  /**
+   * The GPUs whose nodes have one of a job's groups; nothing where groups give out no GPU at all.
+   */
   Optional<Allocation> allocation(Set<Long> groups) {
-    if (anyOpen() && inventory.gpus().stream().noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid()))) {
+    if (anyOpen()
+        && inventory.gpus().stream()
+            .noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid()))) {
       return Optional.empty();
     }
-    List<List<Gpu>> own = inventory.gpus().stream().filter(gpu -> groups.contains(nodeOf(gpu).mode().gid())).map(List::of).toList();
-    return Optional.of(GpuIds.allocation("the nodes of group " + Words.list(groups), own, false, true));
+    List<List<Gpu>> own =
+        inventory.gpus().stream()
+            .filter(gpu -> groups.contains(nodeOf(gpu).mode().gid()))
+            .map(List::of)
+            .toList();
+    return Optional.of(
+        GpuIds.allocation("the nodes of group " + Words.list(groups), own, false, true));
   }
 
   /**
@@ -46,17 +60,43 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
    */
   List<Diagnosis> diagnoses(boolean prologSetsModes, boolean hasGpuMap) {
     if (!prologSetsModes) {
-      return List.of(diagnosis(hasGpuMap ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT, Diagnosis.Symptom.ANY_LEAK, "gridengine-no-isolation", List.of(), "Grid Engine does not keep jobs from each other's GPUs here.",
-          "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its add_grp_id and an epilog undo that, and load the driver with NVreg_ModifyDeviceFiles=0."));
+      return List.of(
+          diagnosis(
+              hasGpuMap ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+              Diagnosis.Symptom.ANY_LEAK,
+              "gridengine-no-isolation",
+              List.of(),
+              "Grid Engine does not keep jobs from each other's GPUs here.",
+              "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its"
+                  + " add_grp_id and an epilog undo that, and load the driver with"
+                  + " NVreg_ModifyDeviceFiles=0."));
     }
     boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
     return List.of(
-        diagnosis(Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.RESTS_ON_MODES, "gridengine-prolog", List.of(), "A prolog isolates jobs by file modes.", ""),
-        diagnosis(driverResets ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT, Diagnosis.Symptom.ANY_LEAK, "gridengine-nodes-open", open().stream().map(Gpu::id).toList(), "The prolog's work is undone, since the nodes are open to all.",
-            "Run `chmod 0660` on the GPU nodes at boot" + (driverResets ? ", and load the driver with NVreg_ModifyDeviceFiles=0." : ".")));
+        diagnosis(
+            Diagnosis.Kind.EXPLANATION,
+            Diagnosis.Symptom.RESTS_ON_MODES,
+            "gridengine-prolog",
+            List.of(),
+            "A prolog isolates jobs by file modes.",
+            ""),
+        diagnosis(
+            driverResets ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+            Diagnosis.Symptom.ANY_LEAK,
+            "gridengine-nodes-open",
+            open().stream().map(Gpu::id).toList(),
+            "The prolog's work is undone, since the nodes are open to all.",
+            "Run `chmod 0660` on the GPU nodes at boot"
+                + (driverResets ? ", and load the driver with NVreg_ModifyDeviceFiles=0." : ".")));
   }
 
-  private static Diagnosis diagnosis(Diagnosis.Kind kind, Diagnosis.Symptom symptom, String cause, List<String> gpus, String message, String fix) {
+  private static Diagnosis diagnosis(
+      Diagnosis.Kind kind,
+      Diagnosis.Symptom symptom,
+      String cause,
+      List<String> gpus,
+      String message,
+      String fix) {
     return new Diagnosis(GridEngine.NAME, kind, symptom, cause, gpus, List.of(), message, fix);
   }
 }

@@ -29,23 +29,43 @@ record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, Strin
   static Collection<Task> find(ProcessTable processes) {
     Map<String, Task> tasks = new TreeMap<>();
     for (Proc process : processes.all()) {
-      Optional<Path> dir = process.isRootDaemon("sge_shepherd") ? HostFiles.linkTarget(process.file("cwd")) : Optional.empty();
+      Optional<Path> dir =
+          process.isRootDaemon("sge_shepherd")
+              ? HostFiles.linkTarget(process.file("cwd"))
+              : Optional.empty();
       Matcher spool = SPOOL.matcher(dir.map(Path::toString).orElse(""));
       if (dir.isEmpty() || !spool.matches()) {
         continue;
       }
-      Task task = tasks.computeIfAbsent(spool.group(1), id -> new Task(id, new ArrayList<>(), new HashSet<>(), new HashMap<>()));
+      Task task =
+          tasks.computeIfAbsent(
+              spool.group(1),
+              id -> new Task(id, new ArrayList<>(), new HashSet<>(), new HashMap<>()));
       task.shepherds.add(process);
       // It appears only once the prolog is done.
-      HostFiles.value(dir.get().resolve("addgrpid")).filter(gid -> gid.matches("[1-9]\\d{0,9}")).ifPresent(gid -> task.groups.add(Long.valueOf(gid)));
-      HostFiles.value(dir.get().resolve("config")).orElse("").lines().map(line -> line.split("=", 2)).filter(pair -> pair.length == 2).forEach(pair -> task.config.putIfAbsent(pair[0], pair[1]));
+      HostFiles.value(dir.get().resolve("addgrpid"))
+          .filter(gid -> gid.matches("[1-9]\\d{0,9}"))
+          .ifPresent(gid -> task.groups.add(Long.valueOf(gid)));
+      HostFiles.value(dir.get().resolve("config"))
+          .orElse("")
+          .lines()
+          .map(line -> line.split("=", 2))
+          .filter(pair -> pair.length == 2)
+          .forEach(pair -> task.config.putIfAbsent(pair[0], pair[1]));
     }
     return tasks.values();
   }
 
   /** By group, which a daemonised process keeps, and by descent, which one that drops it keeps. */
   List<Proc> processes(ProcessTable table) {
-    Map<Integer, Boolean> tops = shepherds.stream().collect(Collectors.toMap(Proc::pid, shepherd -> true));
-    return table.all().stream().filter(process -> !tops.containsKey(process.pid()) && (groups.stream().anyMatch(process.credentials()::inGroup) || table.inherited(process, tops).isPresent())).toList();
+    Map<Integer, Boolean> tops =
+        shepherds.stream().collect(Collectors.toMap(Proc::pid, shepherd -> true));
+    return table.all().stream()
+        .filter(
+            process ->
+                !tops.containsKey(process.pid())
+                    && (groups.stream().anyMatch(process.credentials()::inGroup)
+                        || table.inherited(process, tops).isPresent()))
+        .toList();
   }
 }

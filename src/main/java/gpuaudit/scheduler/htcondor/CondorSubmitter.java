@@ -37,12 +37,21 @@ final class CondorSubmitter implements Submitter {
   @Override
   public Optional<Problem> obstacle(Deadline deadline) throws IOException {
     if (options.partition() != null || options.reservation() != null) {
-      throw new IOException("HTCondor has no partitions or reservations; pass submit commands after --");
+      throw new IOException(
+          "HTCondor has no partitions or reservations; pass submit commands after --");
     }
     List<SlotAd> slots = tools.slots(tools.knobs(deadline), deadline);
     slots.stream().findFirst().ifPresent(slot -> machine = slot.machine());
     return slots.stream().anyMatch(slot -> slot.state().equals("Drained"))
-        ? Optional.of(Problem.onNode("node-unavailable", "Node " + machine + " is drained.", "Set its START expression to admit only " + account.get(0) + ", then run `condor_drain -cancel " + machine + "`."))
+        ? Optional.of(
+            Problem.onNode(
+                "node-unavailable",
+                "Node " + machine + " is drained.",
+                "Set its START expression to admit only "
+                    + account.get(0)
+                    + ", then run `condor_drain -cancel "
+                    + machine
+                    + "`."))
         : Optional.empty();
   }
 
@@ -54,9 +63,26 @@ final class CondorSubmitter implements Submitter {
 
   @Override
   public List<String> command(Request request) throws IOException {
-    List<String> command = new ArrayList<>(List.of(tools.find("condor_submit").toString(), "-terse", "initialdir=/", "request_memory=64", "request_disk=1024", "should_transfer_files=NO"));
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                tools.find("condor_submit").toString(),
+                "-terse",
+                "initialdir=/",
+                "request_memory=64",
+                "request_disk=1024",
+                "should_transfer_files=NO"));
     command.addAll(options.extra());
-    command.addAll(List.of("executable=/bin/sh", "transfer_executable=false", "arguments=" + script(request), "request_gpus=" + request.gpus(), "requirements=Machine==\"" + machine + "\"", "MY.GpuAuditTest=" + mark, "-queue", "1"));
+    command.addAll(
+        List.of(
+            "executable=/bin/sh",
+            "transfer_executable=false",
+            "arguments=" + script(request),
+            "request_gpus=" + request.gpus(),
+            "requirements=Machine==\"" + machine + "\"",
+            "MY.GpuAuditTest=" + mark,
+            "-queue",
+            "1"));
     return command;
   }
 
@@ -67,23 +93,42 @@ final class CondorSubmitter implements Submitter {
   /** The job runs on this node, so it can read its script here and write its answer here. */
   @Override
   public String submit(Request request, Deadline deadline) throws IOException {
-    AtomicFile.write(script(request), "exec >" + request.output() + "\n" + request.script(), "rw-r--r--");
-    Subprocess.Result result = Subprocess.runAs(account, command(request), tools.environment(), "", deadline);
+    AtomicFile.write(
+        script(request), "exec >" + request.output() + "\n" + request.script(), "rw-r--r--");
+    Subprocess.Result result =
+        Subprocess.runAs(account, command(request), tools.environment(), "", deadline);
     Matcher id = Pattern.compile("(?m)^(\\d+\\.\\d+) ").matcher(result.out());
     if (result.succeeded() && id.find()) {
       return HtCondor.NAME + ":" + id.group(1);
     }
     String said = result.finished() ? result.err().strip().replace("\n", "; ") : result.complaint();
-    throw said.matches("(?i).*(submit.requirement|MAX_JOBS|Failed to commit).*") ? new Refused(said) : new IOException(said);
+    throw said.matches("(?i).*(submit.requirement|MAX_JOBS|Failed to commit).*")
+        ? new Refused(said)
+        : new IOException(said);
   }
 
   @Override
   public Map<String, State> states(Deadline deadline) throws IOException {
-    String listing = tools.run(deadline, "condor_q", "-allusers", "-constraint", "GpuAuditTest==" + mark, "-af:j", "JobStatus", "HoldReason").outOrThrow();
+    String listing =
+        tools
+            .run(
+                deadline,
+                "condor_q",
+                "-allusers",
+                "-constraint",
+                "GpuAuditTest==" + mark,
+                "-af:j",
+                "JobStatus",
+                "HoldReason")
+            .outOrThrow();
     Map<String, State> states = new HashMap<>();
-    for (Matcher row = Pattern.compile("(?m)^(\\d+\\.\\d+) (\\d) (.*)$").matcher(listing); row.find(); ) {
+    for (Matcher row = Pattern.compile("(?m)^(\\d+\\.\\d+) (\\d) (.*)$").matcher(listing);
+        row.find(); ) {
       // An idle job gets no reason, and may be matched in the negotiator's next cycle.
-      State state = row.group(2).equals("1") ? new State("idle (condor_q -better-analyze says why)", false) : new State(row.group(2).equals(HELD) ? "held: " + row.group(3) : null, true);
+      State state =
+          row.group(2).equals("1")
+              ? new State("idle (condor_q -better-analyze says why)", false)
+              : new State(row.group(2).equals(HELD) ? "held: " + row.group(3) : null, true);
       states.put(HtCondor.NAME + ":" + row.group(1), state);
     }
     return states;
@@ -93,7 +138,10 @@ final class CondorSubmitter implements Submitter {
   @Override
   public void cancel(Collection<String> ids, Deadline deadline) throws IOException {
     if (!ids.isEmpty()) {
-      tools.run(deadline, "condor_rm", ids.stream().map(id -> id.substring(id.indexOf(':') + 1)).toArray(String[]::new));
+      tools.run(
+          deadline,
+          "condor_rm",
+          ids.stream().map(id -> id.substring(id.indexOf(':') + 1)).toArray(String[]::new));
     }
   }
 

@@ -12,35 +12,95 @@ final class Hiding {
   private Hiding() {}
 
   /** {@code undescribed} are the jobs whose GPUs have no property ads. */
-  static List<Diagnosis> diagnoses(Map<String, Tools.Knob> knobs, Inventory inventory, List<String> undescribed) {
+  static List<Diagnosis> diagnoses(
+      Map<String, Tools.Knob> knobs, Inventory inventory, List<String> undescribed) {
     List<Diagnosis> found = new ArrayList<>();
     Tools.Knob hide = knobs.get("STARTER_HIDE_GPU_DEVICES");
     Tools.Knob base = knobs.get("BASE_CGROUP");
     if (hide == null) {
-      found.add(fault("htcondor-hiding-off", List.of(), "This HTCondor can't hide GPUs from a job.", "Upgrade HTCondor: it hides them from 23.5.2 on cgroup v1, and from 23.9.6 on v2."));
+      found.add(
+          fault(
+              "htcondor-hiding-off",
+              List.of(),
+              "This HTCondor can't hide GPUs from a job.",
+              "Upgrade HTCondor: it hides them from 23.5.2 on cgroup v1, and from 23.9.6 on v2."));
     } else if (hide.value().matches("(?i)false|f|no|0")) {
-      found.add(fault("htcondor-hiding-off", List.of(), "STARTER_HIDE_GPU_DEVICES is off, so only CUDA_VISIBLE_DEVICES keeps jobs apart.", "Set STARTER_HIDE_GPU_DEVICES=true in " + hide.where() + " and run condor_reconfig."));
+      found.add(
+          fault(
+              "htcondor-hiding-off",
+              List.of(),
+              "STARTER_HIDE_GPU_DEVICES is off, so only CUDA_VISIBLE_DEVICES keeps jobs apart.",
+              "Set STARTER_HIDE_GPU_DEVICES=true in "
+                  + hide.where()
+                  + " and run condor_reconfig."));
     }
     if (base == null || base.value().isEmpty()) {
-      found.add(fault("htcondor-cgroups-off", List.of(), "BASE_CGROUP is empty, so jobs get no cgroup.", "Set BASE_CGROUP=htcondor in " + (base == null ? "HTCondor's configuration" : base.where()) + " and restart HTCondor."));
+      found.add(
+          fault(
+              "htcondor-cgroups-off",
+              List.of(),
+              "BASE_CGROUP is empty, so jobs get no cgroup.",
+              "Set BASE_CGROUP=htcondor in "
+                  + (base == null ? "HTCondor's configuration" : base.where())
+                  + " and restart HTCondor."));
     }
     if (inventory.migCount() > 0) {
-      found.add(fault("htcondor-mig-not-hidden", List.of(), "HTCondor knows no MIG UUID, and hides nothing from a job that is given one.", "Turn MIG off on this node, or confine each job by other means, such as the Docker universe. The starter's log says \"skipping device hiding\"."));
+      found.add(
+          fault(
+              "htcondor-mig-not-hidden",
+              List.of(),
+              "HTCondor knows no MIG UUID, and hides nothing from a job that is given one.",
+              "Turn MIG off on this node, or confine each job by other means, such as the Docker"
+                  + " universe. The starter's log says \"skipping device hiding\"."));
     }
-    List<String> others = inventory.gpus().stream().filter(gpu -> !gpu.isNvidia()).map(Gpu::id).toList();
+    List<String> others =
+        inventory.gpus().stream().filter(gpu -> !gpu.isNvidia()).map(Gpu::id).toList();
     if (!others.isEmpty()) {
-      found.add(fault("htcondor-vendor-not-hidden", others, "HTCondor hides only NVIDIA GPUs.", "Confine each job by other means, such as the Docker universe, or give each job the whole node."));
+      found.add(
+          fault(
+              "htcondor-vendor-not-hidden",
+              others,
+              "HTCondor hides only NVIDIA GPUs.",
+              "Confine each job by other means, such as the Docker universe, or give each job the"
+                  + " whole node."));
     }
     if (!undescribed.isEmpty()) {
-      found.add(new Diagnosis(HtCondor.NAME, Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.LOCKED_OUT, "htcondor-no-gpu-ads", List.of(), undescribed,
-          "The GPU inventory has no property ad for it, so the starter hides the job's own GPU too.", "Have MACHINE_RESOURCE_INVENTORY_GPUs print an ad with a DeviceUuid for each GPU, as `condor_gpu_discovery -properties -nested` does, and restart HTCondor."));
+      found.add(
+          new Diagnosis(
+              HtCondor.NAME,
+              Diagnosis.Kind.EXPLANATION,
+              Diagnosis.Symptom.LOCKED_OUT,
+              "htcondor-no-gpu-ads",
+              List.of(),
+              undescribed,
+              "The GPU inventory has no property ad for it, so the starter hides the job's own GPU"
+                  + " too.",
+              "Have MACHINE_RESOURCE_INVENTORY_GPUs print an ad with a DeviceUuid for each GPU, as"
+                  + " `condor_gpu_discovery -properties -nested` does, and restart HTCondor."));
     }
-    found.add(new Diagnosis(HtCondor.NAME, Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.NO_POLICY, "policy-not-applied", List.of(), List.of(),
-        "HTCondor is set to hide GPUs, yet the job has no device policy.", "Look in the slot's StarterLog for cgroup or BPF errors, which HTCondor only logs. Then restart the job."));
+    found.add(
+        new Diagnosis(
+            HtCondor.NAME,
+            Diagnosis.Kind.EXPLANATION,
+            Diagnosis.Symptom.NO_POLICY,
+            "policy-not-applied",
+            List.of(),
+            List.of(),
+            "HTCondor is set to hide GPUs, yet the job has no device policy.",
+            "Look in the slot's StarterLog for cgroup or BPF errors, which HTCondor only logs. Then"
+                + " restart the job."));
     return found;
   }
 
   private static Diagnosis fault(String cause, List<String> gpus, String message, String fix) {
-    return new Diagnosis(HtCondor.NAME, Diagnosis.Kind.FAULT, Diagnosis.Symptom.ANY_LEAK, cause, gpus, List.of(), message, fix);
+    return new Diagnosis(
+        HtCondor.NAME,
+        Diagnosis.Kind.FAULT,
+        Diagnosis.Symptom.ANY_LEAK,
+        cause,
+        gpus,
+        List.of(),
+        message,
+        fix);
   }
 }

@@ -34,14 +34,23 @@ public final class Pbs implements Scheduler {
   static final String NAME = "pbs";
 
   /** From 20.0 on, and in 19.1, where systemd's escapes hide the id's dashes and brackets. */
-  private static final Pattern JOB_CGROUP = Pattern.compile("(?<parent>.*?/[^/]+\\.service/jobid|.*?/pbspro\\.slice)/(?:pbspro-)?(?<id>\\d[^/]*?)(?:\\.slice|\\.orphan)?(?:/.*)?");
+  private static final Pattern JOB_CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?/[^/]+\\.service/jobid|.*?/pbspro\\.slice)/(?:pbspro-)?(?<id>\\d[^/]*?)(?:\\.slice|\\.orphan)?(?:/.*)?");
 
   @Override
   public Optional<Survey> survey(Scene scene) {
     Map<String, List<Proc>> byJob = new TreeMap<>();
     for (Proc process : scene.processes().all()) {
-      scene.mounts().matchBelowRoot(process, "jobid", JOB_CGROUP).or(() -> scene.mounts().matchBelowRoot(process, "pbspro", JOB_CGROUP))
-          .ifPresent(found -> byJob.computeIfAbsent(unescaped(found.group("id")), id -> new ArrayList<>()).add(process));
+      scene
+          .mounts()
+          .matchBelowRoot(process, "jobid", JOB_CGROUP)
+          .or(() -> scene.mounts().matchBelowRoot(process, "pbspro", JOB_CGROUP))
+          .ifPresent(
+              found ->
+                  byJob
+                      .computeIfAbsent(unescaped(found.group("id")), id -> new ArrayList<>())
+                      .add(process));
     }
     Optional<Proc> mom = scene.processes().daemon("pbs_mom");
     if (mom.isEmpty() && byJob.isEmpty()) {
@@ -50,43 +59,100 @@ public final class Pbs implements Scheduler {
     Path hooks = home(mom).resolve("mom_priv/hooks");
     List<Problem> problems = new ArrayList<>();
     List<Claim> claims = new ArrayList<>();
-    byJob.forEach((id, processes) -> claims.add(claim(id, processes, hooks.resolve("hook_data"), scene, problems)));
+    byJob.forEach(
+        (id, processes) ->
+            claims.add(claim(id, processes, hooks.resolve("hook_data"), scene, problems)));
     List<Diagnosis> diagnoses = List.of();
     Path config = hooks.resolve("pbs_cgroups.CF");
     try {
       // Jobs in the hook's cgroups show that it runs, under whatever name.
-      diagnoses = HostFiles.exists(config) ? HookConfig.diagnoses(config.toString(), JsonFiles.read(config), scene.inventory(), Self.shortHostName()) : byJob.isEmpty() ? List.of(HookConfig.missing(config.toString())) : List.of();
+      diagnoses =
+          HostFiles.exists(config)
+              ? HookConfig.diagnoses(
+                  config.toString(),
+                  JsonFiles.read(config),
+                  scene.inventory(),
+                  Self.shortHostName())
+              : byJob.isEmpty() ? List.of(HookConfig.missing(config.toString())) : List.of();
     } catch (IOException e) {
-      problems.add(Problem.onNode("config-not-understood", HostFiles.reason(e) + ".", "Correct the hook's configuration, and import it again with qmgr."));
+      problems.add(
+          Problem.onNode(
+              "config-not-understood",
+              HostFiles.reason(e) + ".",
+              "Correct the hook's configuration, and import it again with qmgr."));
     }
-    return Optional.of(new Survey(new SchedulerFacts(NAME, null, Map.of(), false, Map.of()), claims, diagnoses, problems));
+    return Optional.of(
+        new Survey(
+            new SchedulerFacts(NAME, null, Map.of(), false, Map.of()),
+            claims,
+            diagnoses,
+            problems));
   }
 
   private static String unescaped(String id) {
-    return Pattern.compile("\\\\x([2-7]\\p{XDigit})").matcher(id).replaceAll(escape -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(escape.group(1), 16))));
+    return Pattern.compile("\\\\x([2-7]\\p{XDigit})")
+        .matcher(id)
+        .replaceAll(
+            escape ->
+                Matcher.quoteReplacement(
+                    Character.toString(Integer.parseInt(escape.group(1), 16))));
   }
 
   private static Path home(Optional<Proc> mom) {
-    String text = HostFiles.value(Path.of(mom.flatMap(daemon -> daemon.environment("PBS_CONF_FILE")).orElse("/etc/pbs.conf"))).orElse("");
+    String text =
+        HostFiles.value(
+                Path.of(
+                    mom.flatMap(daemon -> daemon.environment("PBS_CONF_FILE"))
+                        .orElse("/etc/pbs.conf")))
+            .orElse("");
     return Stream.of("PBS_MOM_HOME", "PBS_HOME")
-        .flatMap(key -> Pattern.compile("(?m)^\\s*(?:export\\s+)?" + key + "\\s*=\\s*[\"']?(/[^\"'\\s#]*)").matcher(text).results().reduce((first, last) -> last).stream())
-        .map(found -> Path.of(found.group(1))).findFirst().orElse(Path.of("/var/spool/pbs"));
+        .flatMap(
+            key ->
+                Pattern.compile("(?m)^\\s*(?:export\\s+)?" + key + "\\s*=\\s*[\"']?(/[^\"'\\s#]*)")
+                    .matcher(text)
+                    .results()
+                    .reduce((first, last) -> last)
+                    .stream())
+        .map(found -> Path.of(found.group(1)))
+        .findFirst()
+        .orElse(Path.of("/var/spool/pbs"));
   }
 
-  private static Claim claim(String id, List<Proc> processes, Path records, Scene scene, List<Problem> problems) {
+  private static Claim claim(
+      String id, List<Proc> processes, Path records, Scene scene, List<Problem> problems) {
     List<Claim.Member> members = Claim.everyOne(processes);
     long owner = Claim.apparentOwner(members);
-    Function<@Nullable Allocation, Job> job = given -> new Job(NAME + ":" + id, NAME, scene.userName(owner), "", false, given);
+    Function<@Nullable Allocation, Job> job =
+        given -> new Job(NAME + ":" + id, NAME, scene.userName(owner), "", false, given);
     Path record = records.resolve(id.replace('/', '_'));
     try {
       Stat.requireRootOnly(record);
       // A MIG instance is named by the capability of its GPU instance.
-      List<List<Gpu>> units = JsonFiles.texts(JsonFiles.read(record).path("device_names")).stream().filter(name -> !name.startsWith("mic"))
-          .map(name -> scene.inventory().named((name.startsWith("nvidia-cap") ? "/dev/nvidia-caps/" : "/dev/") + name)).toList();
-      return Claim.of(job.apply(GpuIds.allocation(record.toString(), units, false, false)), Claim.Phase.ACTIVE, owner == 0, members, List.of());
+      List<List<Gpu>> units =
+          JsonFiles.texts(JsonFiles.read(record).path("device_names")).stream()
+              .filter(name -> !name.startsWith("mic"))
+              .map(
+                  name ->
+                      scene
+                          .inventory()
+                          .named(
+                              (name.startsWith("nvidia-cap") ? "/dev/nvidia-caps/" : "/dev/")
+                                  + name))
+              .toList();
+      return Claim.of(
+          job.apply(GpuIds.allocation(record.toString(), units, false, false)),
+          Claim.Phase.ACTIVE,
+          owner == 0,
+          members,
+          List.of());
     } catch (IOException e) {
-      problems.add(Problem.noAllocation(job.apply(null), HostFiles.reason(e), "Check that the pbs_cgroups hook runs on this node, and PBS_HOME in /etc/pbs.conf."));
-      return Claim.of(job.apply(null), Claim.Phase.ACTIVE, owner == 0, members, List.of()).as(Claim.Standing.PROVISIONAL, List.of());
+      problems.add(
+          Problem.noAllocation(
+              job.apply(null),
+              HostFiles.reason(e),
+              "Check that the pbs_cgroups hook runs on this node, and PBS_HOME in /etc/pbs.conf."));
+      return Claim.of(job.apply(null), Claim.Phase.ACTIVE, owner == 0, members, List.of())
+          .as(Claim.Standing.PROVISIONAL, List.of());
     }
   }
 }

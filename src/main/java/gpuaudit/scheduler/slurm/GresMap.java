@@ -115,8 +115,14 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
       return List.of();
     }
     return inventory.gpus().stream()
-        .filter(gpu -> gpu.vendor().equals(method.equals("rsmi") ? "AMD" : method.equals("oneapi") ? "Intel" : "NVIDIA"))
-.filter(gpu -> listed.stream().noneMatch(slot -> slot.gpus().contains(gpu)))
+        .filter(
+            gpu ->
+                gpu.vendor()
+                    .equals(
+                        method.equals("rsmi")
+                            ? "AMD"
+                            : method.equals("oneapi") ? "Intel" : "NVIDIA"))
+        .filter(gpu -> listed.stream().noneMatch(slot -> slot.gpus().contains(gpu)))
         .map(gpu -> method.equals("nvml") ? gpu.nodes() : List.of(gpu.cardNode()))
         .distinct()
         .map(files -> Slot.of("", files, null, inventory, UnaryOperator.identity()))
@@ -221,6 +227,8 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
         List.copyOf(gpus),
         count,
         List.copyOf(shared),
-        count > 0 && (uncertain || unnamed > 0), exclusive, true);
+        count > 0 && (uncertain || unnamed > 0),
+        exclusive,
+        true);
   }
 }

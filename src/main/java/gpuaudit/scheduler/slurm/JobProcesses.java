@@ -45,9 +45,7 @@ record JobProcesses(
     IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
     Function<Proc, Optional<StepPath>> pathOf =
         process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, mounts));
-    Function<Proc, Optional<Step>> descentOf =
-        process ->
-            processes.inherited(process, stepds);
+    Function<Proc, Optional<Step>> descentOf = process -> processes.inherited(process, stepds);
 
     // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
     Map<String, String> ids = new HashMap<>();
@@ -95,13 +93,11 @@ record JobProcesses(
 
   private static Optional<StepPath> stepPath(Map<String, String> cgroups, CgroupMounts mounts) {
     List<StepPath> found = new ArrayList<>();
-    
+
     cgroups.forEach(
         (hierarchy, path) ->
             StepPath.parse(path)
-                .filter(
-                    step ->
-                        mounts.isRoots(hierarchy, step.top()))
+                .filter(step -> mounts.isRoots(hierarchy, step.top()))
                 .ifPresent(found::add));
     return found.stream().min(Comparator.comparing(step -> step.step().isEmpty()));
   }

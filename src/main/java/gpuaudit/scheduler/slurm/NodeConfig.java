@@ -83,7 +83,10 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
             .map(Setting::value)
             .orElse("")
             .toLowerCase(Locale.ROOT);
-    return Stream.of("nvml", "nvidia", "rsmi", "oneapi").filter(value::contains).findFirst().orElse(value.contains("full") ? "nvml" : "off");
+    return Stream.of("nvml", "nvidia", "rsmi", "oneapi")
+        .filter(value::contains)
+        .findFirst()
+        .orElse(value.contains("full") ? "nvml" : "off");
   }
 
   /** A boolean as Slurm reads it; nothing for "on", "off" and other words that it refuses. */

@@ -124,7 +124,8 @@ public final class Slurm implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerFacts> describe(Inventory inventory, ProcessTable processes, Deadline deadline) {
+  public Optional<SchedulerFacts> describe(
+      Inventory inventory, ProcessTable processes, Deadline deadline) {
     // Only root can inspect slurmd. Others get the files in their usual places.
     if (processes.all().stream()
         .noneMatch(process -> process.realUid() == 0 && process.name().equals("slurmd"))) {
@@ -132,14 +133,17 @@ public final class Slurm implements Scheduler {
     }
     GresMap map =
         GresMap.of(
-            config(Install.of(processes.daemon("slurmd"))), inventory, file -> nodeOf(file, inventory));
+            config(Install.of(processes.daemon("slurmd"))),
+            inventory,
+            file -> nodeOf(file, inventory));
     return Optional.of(new SchedulerFacts(NAME, null, map.indices(), map.inferred(), Map.of()));
   }
 
   @Override
   public Optional<Submitter> submitter(
       ProcessTable processes, Submitter.Options options, List<String> account) {
-    return processes.daemon("slurmd")
+    return processes
+        .daemon("slurmd")
         .map(slurmd -> Install.of(Optional.of(slurmd)))
         .map(install -> new SlurmSubmitter(install, config(install), options, account));
   }
@@ -228,7 +232,13 @@ public final class Slurm implements Scheduler {
             allocation);
     Claim claim = Claim.of(job, phase, owner == 0, found.members(), found.helpers());
     if (claim.isJudged() && allocation == null) {
-      problems.add(Problem.noAllocation(job, failure, "Check that slurmctld answers `scontrol -d show job " + job.localId() + "` on this node."));
+      problems.add(
+          Problem.noAllocation(
+              job,
+              failure,
+              "Check that slurmctld answers `scontrol -d show job "
+                  + job.localId()
+                  + "` on this node."));
     }
     return claim;
   }

@@ -148,7 +148,13 @@ final class SlurmSubmitter implements Submitter {
 
   @Override
   public String submit(Request request, Deadline deadline) throws IOException {
-    Subprocess.Result result = Subprocess.runAs(account, command(request), Map.of("SLURM_CONF", install.conf().toString()), request.script(), deadline);
+    Subprocess.Result result =
+        Subprocess.runAs(
+            account,
+            command(request),
+            Map.of("SLURM_CONF", install.conf().toString()),
+            request.script(),
+            deadline);
     Matcher id = Pattern.compile("(?m)^(\\d+)(;.*)?$").matcher(result.out());
     if (result.succeeded() && id.find()) {
       return Slurm.NAME + ":" + id.group(1);
@@ -180,7 +186,8 @@ final class SlurmSubmitter implements Submitter {
     while (row.find()) {
       states.put(
           Slurm.NAME + ":" + row.group(1),
-          new State(row.group(2).equals("PENDING") ? row.group(3) : null, !row.group(3).equals("None")));
+          new State(
+              row.group(2).equals("PENDING") ? row.group(3) : null, !row.group(3).equals("None")));
     }
     return states;
   }

@@ -27,12 +27,21 @@ class FormatsTest {
   private static final String ID = "0123456789abcdef".repeat(4);
 
   private static Scene scene() {
-    return new Scene(Nodes.inventory(0, 1, 0, 2), null, null, null, null, new Answers(), Set.of(), null);
+    return new Scene(
+        Nodes.inventory(0, 1, 0, 2), null, null, null, null, new Answers(), Set.of(), null);
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"/system.slice/docker-ID.scope", "/machine.slice/libpod-ID.scope/container", "/a/libpod-payload-ID", "/kubepods/burstable/pod1/crio-ID", "/ID",
-      "/kubepods.slice/kubepods-pod0a_1b.slice/cri-containerd-ID.scope", "/system.slice/containerd.service/kubepods-pod0a.slice:cri-containerd:ID"})
+  @ValueSource(
+      strings = {
+        "/system.slice/docker-ID.scope",
+        "/machine.slice/libpod-ID.scope/container",
+        "/a/libpod-payload-ID",
+        "/kubepods/burstable/pod1/crio-ID",
+        "/ID",
+        "/kubepods.slice/kubepods-pod0a_1b.slice/cri-containerd-ID.scope",
+        "/system.slice/containerd.service/kubepods-pod0a.slice:cri-containerd:ID"
+      })
   void everyEnginesCgroupNamesItsContainer(String path) {
     Matcher match = Running.CGROUP.matcher(path.replace("ID", ID));
     assertThat(match.matches() ? match.group("id") : null).isEqualTo(ID);
@@ -40,25 +49,45 @@ class FormatsTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {"{\"Count\":-1,\"DeviceIDs\":null}|0 1 2", "{\"Count\":2}|0 1", "{\"Count\":0,\"DeviceIDs\":[\"2\",\"GPU-abc00000-1111\"]}|2 0", "{\"DeviceIDs\":[\"nvidia.com/gpu=1\",\"vendor.com/nic=0\"]}|1", "{\"DeviceIDs\":[\"nvidia.com/gpu=all\"]}|0 1 2"})
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "{\"Count\":-1,\"DeviceIDs\":null}|0 1 2",
+        "{\"Count\":2}|0 1",
+        "{\"Count\":0,\"DeviceIDs\":[\"2\",\"GPU-abc00000-1111\"]}|2 0",
+        "{\"DeviceIDs\":[\"nvidia.com/gpu=1\",\"vendor.com/nic=0\"]}|1",
+        "{\"DeviceIDs\":[\"nvidia.com/gpu=all\"]}|0 1 2"
+      })
   void dockersGpusOptionIsRead(String request, String labels) throws IOException {
-    assertThat(Docker.requested(JsonFiles.parse(request, "request"), "", scene()).stream().flatMap(List::stream).map(Gpu::label)).containsExactly(labels.split(" "));
+    assertThat(
+            Docker.requested(JsonFiles.parse(request, "request"), "", scene()).stream()
+                .flatMap(List::stream)
+                .map(Gpu::label))
+        .containsExactly(labels.split(" "));
   }
 
   @Test
   void anOldCheckpointAndAPluginsOwnIdsAreRead(@TempDir Path root) throws IOException {
-    String answer = Base64.getEncoder().encodeToString("\n\u001a\n\f/dev/nvidia2\u0012".getBytes(UTF_8));
-    Files.writeString(Files.createDirectory(root.resolve("device-plugins")).resolve("kubelet_internal_checkpoint"),
+    String answer =
+        Base64.getEncoder().encodeToString("\n\u001a\n\f/dev/nvidia2\u0012".getBytes(UTF_8));
+    Files.writeString(
+        Files.createDirectory(root.resolve("device-plugins"))
+            .resolve("kubelet_internal_checkpoint"),
         """
         {"Data": {"PodDeviceEntries": [
           {"PodUID": "a", "ContainerName": "app", "ResourceName": "nvidia.com/gpu", "DeviceIDs": ["GPU-abc00001-1111"]},
           {"PodUID": "a", "ContainerName": "app", "ResourceName": "rdma/hca", "DeviceIDs": ["0"]},
           {"PodUID": "b", "ContainerName": "app", "ResourceName": "example.com/card", "DeviceIDs": {"0": ["slot-c"]}, "AllocResp": "%s"}
-        ]}, "Checksum": 1}""".formatted(answer));
+        ]}, "Checksum": 1}\
+        """
+            .formatted(answer));
     Checkpoint checkpoint = Checkpoint.read(root);
-    assertThat(checkpoint.allocation("a", "app", "", scene()).gpus()).containsExactly("0000:11:00.0");
-    assertThat(checkpoint.allocation("b", "app", "", scene()).gpus()).containsExactly("0000:12:00.0");
+    assertThat(checkpoint.allocation("a", "app", "", scene()).gpus())
+        .containsExactly("0000:11:00.0");
+    assertThat(checkpoint.allocation("b", "app", "", scene()).gpus())
+        .containsExactly("0000:12:00.0");
     assertThat(checkpoint.allocation("a", "sidecar", "", scene()).count()).isZero();
-    assertThatThrownBy(() -> Checkpoint.read(root.resolve("elsewhere"))).hasMessageContaining("not the kubelet's directory");
+    assertThatThrownBy(() -> Checkpoint.read(root.resolve("elsewhere")))
+        .hasMessageContaining("not the kubelet's directory");
   }
 }

@@ -14,8 +14,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Releases of HTCondor that the lab does not run. */
 class SlotTest {
   @ParameterizedTest
-  @ValueSource(strings = {"/htcondor/condor_var_lib_condor_execute_slot1_12@gpu01.example.org", "/system.slice/condor.service/htcondor/_scratch2_slot1_12@gpu01.slice/_scratch2_slot1_12@gpu01.scope",
-      "/system.slice/htcondor/_var_execute_slot1_12@gpu01/sshd.slice/sshd.scope", "/htcondor/_x_slot1_12@gpu01/htcondor/_y_slot3@pilot"})
+  @ValueSource(
+      strings = {
+        "/htcondor/condor_var_lib_condor_execute_slot1_12@gpu01.example.org",
+        "/system.slice/condor.service/htcondor/_scratch2_slot1_12@gpu01.slice/_scratch2_slot1_12@gpu01.scope",
+        "/system.slice/htcondor/_var_execute_slot1_12@gpu01/sshd.slice/sshd.scope",
+        "/htcondor/_x_slot1_12@gpu01/htcondor/_y_slot3@pilot"
+      })
   void everyPathLayoutNamesItsSlot(String path) {
     Matcher match = HtCondor.SLOT_CGROUP.matcher(path);
     assertThat(match.matches() ? match.group("slot") : null).isEqualTo("slot1_12");
@@ -24,8 +29,15 @@ class SlotTest {
 
   @Test
   void assignedGpusComeInEveryForm() throws IOException {
-    SlotAd slot = SlotAd.parse("[{\"Name\": \"slot2@h\", \"State\": \"Claimed\", \"AssignedGPUs\": \"GPU-abc00000, GPU-abc00001-1111,CUDA2\"}]").get(0);
+    SlotAd slot =
+        SlotAd.parse(
+                "[{\"Name\": \"slot2@h\", \"State\": \"Claimed\", \"AssignedGPUs\": \"GPU-abc00000,"
+                    + " GPU-abc00001-1111,CUDA2\"}]")
+            .get(0);
     Inventory inventory = Nodes.inventory(0, 2, 1, 0);
-    assertThat(slot.gpus()).flatMap(name -> inventory.named(SlotAd.gpuName(name))).extracting(Gpu::label).containsExactly("0", "1", "2");
+    assertThat(slot.gpus())
+        .flatMap(name -> inventory.named(SlotAd.gpuName(name)))
+        .extracting(Gpu::label)
+        .containsExactly("0", "1", "2");
   }
 }
