@@ -4,20 +4,17 @@
 set -eu
 java_home=$1
 install=target/gpu-audit
+rm -rf "${install:?}/libexec"
 mkdir -p "$install/bin" "$install/libexec"
 rm -f "$install/lib/java-home" "$install/lib/gpu-audit.jsa"
 
-compile() {
-  "${CC:-gcc}" -std=c11 -D_GNU_SOURCE -O2 -Wall -Wextra -Wshadow -Wconversion -Werror \
-    -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -static -s "$@"
-}
-compile -o "$install/libexec/gpu-audit-probe" probes/*.c
-compile -o "$install/libexec/gpu-audit-attach" src/main/c/attach.c
+sh build/compile.sh "$install/libexec"
 install -m 755 src/main/sh/gpu-audit "$install/bin/"
 install -m 755 src/main/sh/demo-*.sh "$install/libexec/"
 install -m 644 LICENSE "$install/"
-rm -rf "$install/packaging"
-cp -R packaging "$install/"
+rm -rf "$install/packaging" "$install/docs" "$install/share"
+cp -R packaging docs "$install/"
+"$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.cli.Manual "$install/share"
 
 # A class-data archive halves the start-up time. Without it the program is only slower.
 "$java_home/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \

@@ -6,12 +6,13 @@
 set -eu
 version=$1 top=$2 cgroup=$3 seconds=$4
 libexec=${0%/*}
+stage=$libexec/gpu-audit-stage
 [ $$ = 1 ] || { echo "demo-node.sh is run by gpu-audit demo" >&2 && exit 3; }
 umask 022
 driver=/proc/driver/nvidia
 caps=508
 
-for dir in /dev /run /proc/driver /sys/bus /sys/class; do mount -t tmpfs -o mode=755 demo "$dir"; done
+for dir in /dev /run /proc/driver /sys/bus /sys/class; do "$stage" tmpfs "$dir"; done
 mknod -m 666 /dev/null c 1 3
 mknod -m 666 /dev/urandom c 1 9
 mknod -m 666 /dev/random c 1 8
@@ -20,7 +21,7 @@ mkdir -p /dev/nvidia-caps /run/gpu-audit/allocations "$driver"
 echo demo-node >/proc/sys/kernel/hostname
 echo 'NVRM version: NVIDIA UNIX Open Kernel Module  580.95.05' >"$driver/version"
 printf '%s\n' root:x:0:0::/: vision:x:4001:4001::/: speech:x:4002:4002::/: protein:x:4003:4003::/: >/run/passwd
-mount --bind /run/passwd /etc/passwd
+"$stage" bind /run/passwd /etc/passwd
 : >/run/gpu-audit/empty.yaml
 
 minor=0
@@ -70,7 +71,7 @@ job() { # ID UID NAME GPUS DENIED...
   if [ "$version" = 1 ]; then
     for device; do echo "c $device rwm" >"$dir/devices.deny"; done
   elif [ $# -gt 0 ]; then
-    program "$@" | "$libexec/gpu-audit-attach" "$dir" demo_policy 2
+    program "$@" | "$stage" attach "$dir" demo_policy 2
   fi
   setpriv --reuid "$uid" --regid "$uid" --clear-groups sleep 600 >/dev/null 2>&1 &
   echo $! >"$dir/cgroup.procs"

@@ -126,7 +126,7 @@ deny_by_program() { # CGROUP FLAGS MAJOR:MINOR...
       op 0x56 4 3 "${device%:*}" && op 0x56 5 2 "${device#*:}" && op 0xb4 0 0 0 && op 0x95 0 0 0
     done
     op 0xb4 0 0 1 && op 0x95 0 0 0
-  } | /opt/gpu-audit/libexec/gpu-audit-attach "$CGROUPS$1" lab "$2"
+  } | /opt/gpu-audit/libexec/gpu-audit-stage attach "$CGROUPS$1" lab "$2"
 }
 
 # Denies devices to a cgroup, in the way of this node's layout.
@@ -154,7 +154,7 @@ strip_policy() { # DIRECTORY
   done
 }
 
-for part in slurm nagios htcondor gridengine containers; do
+for part in slurm nagios htcondor gridengine containers fleet; do
   # shellcheck source=/dev/null
   . /lab/$part.sh
 done

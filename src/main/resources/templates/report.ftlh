@@ -1,28 +1,14 @@
 <#ftl strip_whitespace=true>
 <#assign evidence = report.evidence inventory = evidence.inventory accepting = report.cases?has_content>
 <#assign split = inventory.gpus?filter(gpu -> gpu.part()??)?has_content>
-<#-- Our fixes mark commands with backticks. -->
-<#macro prose text><#list text?split("`") as part><#if part?is_even_item><code>${part}</code><#else>${part}</#if></#list></#macro>
-<#macro fact name value><#if value?has_content><div><dt>${name}</dt><dd>${value}</dd></div></#if></#macro>
+<#include "page.ftlh">
 <#macro finding each open>
   <p>${each.message}</p>
   <#if each.evidence?has_content>
   <details<#if open> open</#if>><summary>Evidence</summary><pre><#list each.evidence as line>${line}<#sep>${"\n"}</#list></pre></details>
   </#if>
 </#macro>
-<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${report.status}: GPU isolation on ${report.host.name}</title>
-<style>
-<#include "report.css" parse=false>
-</style>
-</head>
-<body>
-<main>
+<@page report.status + ": GPU isolation on " + report.host.name>
 <header class="${report.status?lower_case}">
   <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of <strong>${report.host.name}</strong>, ${report.time?replace("T", " ")?replace("Z", " UTC")}</p>
   <div class="headline"><span class="status">${report.status}</span><h1>${report.summary}</h1></div>
@@ -134,6 +120,4 @@
 </#if>
 
 <footer class="soft">gpu-audit ${report.version}, ${seconds}</footer>
-</main>
-</body>
-</html>
+</@page>

@@ -30,7 +30,7 @@ class ArchitectureTest {
     "gpuaudit.probe",
     "gpuaudit.scheduler..",
     "gpuaudit.config",
-    "gpuaudit.demo"
+    "gpuaudit.demo", "gpuaudit.fleet"
   };
 
   @Test
@@ -79,7 +79,7 @@ class ArchitectureTest {
             com.tngtech.archunit.base.DescribedPredicate.describe(
                 "collect",
                 slice ->
-                    List.of("gpu", "cgroup", "probe", "scheduler", "config", "demo")
+                    List.of("gpu", "cgroup", "probe", "scheduler", "config", "demo", "fleet")
                         .contains(slice.getNamePart(1))))
         .should()
         .notDependOnEachOther()

@@ -8,6 +8,7 @@ import gpuaudit.model.HostFacts;
 import gpuaudit.model.Inventory;
 import gpuaudit.model.JobResult;
 import gpuaudit.model.ProbeMode;
+import gpuaudit.model.Problem;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
 import gpuaudit.model.Status;
@@ -34,7 +35,7 @@ public final class Reports {
         Report.SCHEMA,
         Self.version(),
         host,
-        Instant.now().truncatedTo(ChronoUnit.SECONDS).toString(),
+        now(),
         millis,
         status,
         summary,
@@ -45,18 +46,22 @@ public final class Reports {
         evidence);
   }
 
+  public static String now() {
+    return Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+  }
+
   /** A valid report of an audit that could not run. */
   public static Report ofFailure(String cause, String message, String fix) {
-    Finding finding = Finding.of(Rule.UNVERIFIED, cause).saying(message, fix);
-    return of(
-        Machine.brief(),
-        0,
-        Status.UNKNOWN,
-        message,
-        List.of(),
-        List.of(finding),
-        List.of(),
-        List.of(),
-        Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
+    return unverified(Machine.brief(), Problem.onNode(cause, message, fix));
+  }
+
+  /** The same on behalf of another node, which gave no report of its own. */
+  public static Report ofSilentNode(String name, Problem problem) {
+    return unverified(new HostFacts(name, "unknown", null, null), problem);
+  }
+
+  private static Report unverified(HostFacts host, Problem problem) {
+    Finding finding = Finding.of(Rule.UNVERIFIED, problem.cause()).saying(problem.message(), problem.fix());
+    return of(host, 0, Status.UNKNOWN, problem.message(), List.of(), List.of(finding), List.of(), List.of(), Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
   }
 }

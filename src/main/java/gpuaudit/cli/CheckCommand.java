@@ -10,7 +10,6 @@ import gpuaudit.model.Report;
 import gpuaudit.model.Status;
 import gpuaudit.model.Words;
 import gpuaudit.report.Format;
-import gpuaudit.report.JsonReport;
 import gpuaudit.report.PluginOutput;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -144,9 +143,7 @@ final class CheckCommand implements Callable<Integer> {
   private Report saved(Path file, Deadline deadline) {
     String fix = "Check that the cron entry or timer that writes it runs.";
     try {
-      byte[] json =
-          deadline.call("reading " + file, () -> HostFiles.bytes(file, JsonReport.SIZE_LIMIT));
-      Report report = parse(file, json);
+      Report report = deadline.call("reading " + file, () -> SavedReports.read(file));
       Duration age = Duration.between(Instant.parse(report.time()), Instant.now());
       if (age.compareTo(maxAge.duration()) > 0 || age.negated().compareTo(CLOCK_SKEW) > 0) {
         String when =
@@ -161,14 +158,6 @@ final class CheckCommand implements Callable<Integer> {
       return report;
     } catch (IOException e) {
       return Reports.ofFailure("bad-report", HostFiles.reason(e) + ".", fix);
-    }
-  }
-
-  private static Report parse(Path file, byte[] json) throws IOException {
-    try {
-      return JsonReport.parse(json);
-    } catch (IOException e) {
-      throw HostFiles.failure(file, e);
     }
   }
 }

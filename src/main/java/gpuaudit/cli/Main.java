@@ -92,7 +92,7 @@ public final class Main {
     return command.call();
   }
 
-  private static CommandLine commandLine(String name, Terminal terminal) {
+  static CommandLine commandLine(String name, Terminal terminal) {
     Map<String, Supplier<Callable<Integer>>> commands = new LinkedHashMap<>();
     commands.put("scan", () -> new ScanCommand(terminal));
     commands.put("check", () -> new CheckCommand(terminal));
@@ -100,7 +100,10 @@ public final class Main {
     commands.put("devices", () -> new DevicesCommand(terminal));
     commands.put("explain", () -> new ExplainCommand(terminal));
     commands.put("who", () -> new WhoCommand(terminal));
-    commands.put("demo", () -> new DemoCommand(terminal));
+    commands.put("fleet", () -> new FleetCommand(terminal));
+commands.put("report", () -> new ReportCommand(terminal));
+commands.put("diff", () -> new DiffCommand(terminal));
+commands.put("demo", () -> new DemoCommand(terminal));
 
     CommandLine cli = new CommandLine(new Main());
     cli.getCommandSpec().version("gpu-audit " + Self.version());

@@ -3,9 +3,12 @@ package gpuaudit.cli;
 import gpuaudit.host.AtomicFile;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
+import gpuaudit.model.FleetReport;
 import gpuaudit.model.Report;
 import gpuaudit.model.Status;
+import gpuaudit.report.FleetFormats;
 import gpuaudit.report.Format;
+import gpuaudit.report.Style;
 import gpuaudit.report.TextReport;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -13,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -79,20 +83,32 @@ final class OutputOptions {
     return emit(report, terminal, () -> TextReport.render(report, terminal.style()));
   }
 
-  /** Writes the files, then prints; {@code text} is the command's own text output. */
+  /** {@code text} is the command's own text output. */
   int emit(Report report, Terminal terminal, Supplier<String> text) {
-    List<String> failures = write(report);
-    terminal.print(format == Format.TEXT ? text.get() : format.render(report));
+    return emit(report.status(), each -> each.render(report), terminal, text);
+  }
+
+  int emit(FleetReport fleet, Terminal terminal) {
+    return emit(fleet.status(), each -> FleetFormats.render(fleet, each, Style.PLAIN), terminal, () -> FleetFormats.render(fleet, Format.TEXT, terminal.style()));
+  }
+
+  /** The files first, so that a closed pipe does not cost them. */
+  private int emit(Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
+    List<String> failures = write(render);
+    terminal.print(format == Format.TEXT ? text.get() : render.apply(format));
     failures.forEach(terminal::say);
-    return (failures.isEmpty() ? report.status() : report.status().worse(Status.UNKNOWN))
-        .exitCode();
+    return (failures.isEmpty() ? status : status.worse(Status.UNKNOWN)).exitCode();
   }
 
   /** Returns a message for each file that could not be written. Such a file keeps its content. */
   List<String> write(Report report) {
+    return write(each -> each.render(report));
+  }
+
+  private List<String> write(Function<Format, String> render) {
     List<String> failures = new ArrayList<>();
     for (Output output : outputs) {
-      String content = output.format().render(report);
+      String content = render.apply(output.format());
       try {
         Deadline.in(PATIENCE)
             .call(

@@ -3,6 +3,7 @@ package gpuaudit.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.model.Words;
+import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Runs a program without a shell, with only the given environment, under a deadline. */
@@ -114,12 +116,7 @@ public final class Subprocess {
     if (deadline.passed()) {
       return new Result(name, false, -1, "", "");
     }
-    ProcessBuilder builder = new ProcessBuilder(program.toString()).directory(new File("/"));
-    builder.command().addAll(arguments);
-    builder.environment().clear();
-    builder.environment().put("PATH", String.join(":", SYSTEM_PATH));
-    builder.environment().putAll(environment);
-    Process process = builder.start();
+    Process process = builder(program, arguments, environment).directory(new File("/")).start();
 
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     ByteArrayOutputStream err = new ByteArrayOutputStream();
@@ -147,6 +144,39 @@ public final class Subprocess {
         finished ? process.exitValue() : -1,
         out.toString(UTF_8),
         err.toString(UTF_8));
+  }
+
+  /** Hands over a program's lines as they come. Returns false if it was ended for being late. */
+  public static boolean stream(Path program, List<String> arguments, Map<String, String> environment, Deadline deadline, Consumer<String> out, Consumer<String> err) throws IOException {
+    Process process = builder(program, arguments, environment).start();
+    process.getOutputStream().close();
+    List<Future<Boolean>> readers = List.of(Deadline.start(() -> forward(process.inputReader(UTF_8), out)), Deadline.start(() -> forward(process.errorReader(UTF_8), err)));
+    try {
+      for (Future<Boolean> reader : readers) {
+        deadline.await(HostFiles.name(program), reader);
+      }
+      return true;
+    } catch (IOException e) {
+      end(process);
+      if (!deadline.passed()) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  private static boolean forward(BufferedReader lines, Consumer<String> to) {
+    lines.lines().forEach(to);
+    return true;
+  }
+
+  private static ProcessBuilder builder(Path program, List<String> arguments, Map<String, String> environment) {
+    ProcessBuilder builder = new ProcessBuilder(program.toString());
+    builder.command().addAll(arguments);
+    builder.environment().clear();
+    builder.environment().put("PATH", String.join(":", SYSTEM_PATH));
+    builder.environment().putAll(environment);
+    return builder;
   }
 
   private static boolean feed(OutputStream to, String input) throws IOException {

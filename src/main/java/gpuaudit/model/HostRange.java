@@ -1,7 +1,12 @@
 package gpuaudit.model;
 
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -10,9 +15,51 @@ public final class HostRange {
   /** Far above any real cluster, and small enough to refuse {@code n[0-999999999]} at once. */
   public static final int LIMIT = 262_144;
 
-  private static final Pattern PART = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
+  private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
+ private static final Pattern PART = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
+
+  private static final Pattern LAST_NUMBER = Pattern.compile("(.*?)(\\d{1,18})(\\D*)", Pattern.DOTALL);
+
+  /** Names in the order in which people count them: gpu9 before gpu10. */
+  public static final Comparator<String> ORDER = Comparator.comparing(HostRange::sortKey);
 
   private HostRange() {}
+
+  /** The name with its numbers padded to one width. */
+  public static String sortKey(String name) {
+    return DIGITS.matcher(name).replaceAll(digits -> "0".repeat(18 - digits.group().length()) + digits.group());
+  }
+
+  /** The reverse of {@link #expand}, on each name's last number. */
+  public static String fold(Collection<String> names) {
+    Map<List<String>, List<String>> numbers = new LinkedHashMap<>();
+    for (String name : names.stream().distinct().sorted(ORDER).toList()) {
+      Matcher parts = LAST_NUMBER.matcher(name);
+      boolean numbered = parts.matches();
+      numbers.computeIfAbsent(numbered ? List.of(parts.group(1), parts.group(3)) : List.of(name), unused -> new ArrayList<>()).add(numbered ? parts.group(2) : "");
+    }
+    StringJoiner folded = new StringJoiner(",");
+    numbers.forEach((around, all) -> folded.add(String.join(all.size() == 1 ? all.get(0) : "[" + runs(all) + "]", around)));
+    return folded.toString();
+  }
+
+  private static String runs(List<String> numbers) {
+    StringJoiner runs = new StringJoiner(",");
+    for (int first = 0, last; first < numbers.size(); first = last + 1) {
+      String low = numbers.get(first);
+      last = first;
+      while (last + 1 < numbers.size() && numbers.get(last + 1).equals(padded(Long.parseLong(numbers.get(last)) + 1, low.length()))) {
+        last++;
+      }
+      runs.add(last == first ? low : low + "-" + numbers.get(last));
+    }
+    return runs.toString();
+  }
+
+  private static String padded(long number, int width) {
+    String digits = Long.toString(number);
+    return "0".repeat(Math.max(0, width - digits.length())) + digits;
+  }
 
   /**
    * The names, in the order written.
@@ -67,8 +114,7 @@ public final class HostRange {
       }
       checkSize(range, numbers.size() + high - low + 1);
       for (long n = low; n <= high; n++) {
-        String digits = Long.toString(n);
-        numbers.add("0".repeat(Math.max(0, bounds.group(1).length() - digits.length())) + digits);
+        numbers.add(padded(n, bounds.group(1).length()));
       }
     }
     return numbers;

@@ -1,12 +1,5 @@
 package gpuaudit.report;
 
-import freemarker.core.HTMLOutputFormat;
-import freemarker.template.Configuration;
-import freemarker.template.DefaultObjectWrapper;
-import freemarker.template.TemplateException;
-import freemarker.template.TemplateExceptionHandler;
-import freemarker.template.TemplateModel;
-import freemarker.template.TemplateModelException;
 import gpuaudit.model.DeviceRule;
 import gpuaudit.model.Evidence;
 import gpuaudit.model.Gpu;
@@ -14,12 +7,9 @@ import gpuaudit.model.JobResult;
 import gpuaudit.model.Observation;
 import gpuaudit.model.Policy;
 import gpuaudit.model.Report;
-import java.io.IOException;
-import java.io.StringWriter;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -86,13 +76,7 @@ public final class HtmlReport {
             Headline.seconds(report),
             "size",
             report.evidence().inventory().size());
-    try {
-      StringWriter html = new StringWriter();
-      engine().getTemplate("report.ftlh").process(page, html);
-      return html.toString();
-    } catch (IOException | TemplateException e) {
-      throw new IllegalStateException("the page template failed: " + e.getMessage(), e);
-    }
+    return Templates.fill("report.ftlh", page);
   }
 
   private static List<Listing> policies(Evidence evidence) {
@@ -160,25 +144,4 @@ public final class HtmlReport {
         title, new LinkedHashSet<>(List.of(level)), new LinkedHashSet<>(), rules, remark);
   }
 
-  private static Configuration engine() {
-    Configuration engine = new Configuration(Configuration.VERSION_2_3_34);
-    engine.setClassForTemplateLoading(HtmlReport.class, "/templates");
-    engine.setDefaultEncoding("UTF-8");
-    engine.setLocale(Locale.ROOT);
-    engine.setLocalizedLookup(false);
-    engine.setNumberFormat("c");
-    engine.setOutputFormat(HTMLOutputFormat.INSTANCE);
-    engine.setTemplateExceptionHandler(TemplateExceptionHandler.RETHROW_HANDLER);
-    engine.setLogTemplateExceptions(false);
-    engine.setObjectWrapper(
-        new DefaultObjectWrapper(Configuration.VERSION_2_3_34) {
-          // Escaping keeps markup out. This keeps out what would garble the text around it.
-          @Override
-          public @Nullable TemplateModel wrap(@Nullable Object value)
-              throws TemplateModelException {
-            return super.wrap(value instanceof String text ? Safe.text(text) : value);
-          }
-        });
-    return engine;
-  }
 }

@@ -12,12 +12,17 @@ import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import gpuaudit.model.FleetReport;
 import gpuaudit.model.Report;
 import java.io.IOException;
 import java.lang.reflect.RecordComponent;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Writes and reads the JSON that reports/schema.json describes. */
@@ -41,6 +46,15 @@ public final class JsonReport {
           .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .build();
 
+  /** Looking these up is slow, and a fleet has millions of records. */
+  private static final ClassValue<List<RecordComponent>> FIELDS =
+      new ClassValue<>() {
+        @Override
+        protected List<RecordComponent> computeValue(Class<?> type) {
+          return List.of(type.getRecordComponents());
+        }
+      };
+
   private JsonReport() {}
 
   /** Any of the model's records, or a map or list of them. */
@@ -60,32 +74,33 @@ public final class JsonReport {
 
   /** An error's message says what is wrong with the text; the caller knows where it came from. */
   public static Report parse(byte[] json) throws IOException {
+    return parseEither(json, Optional::of, fleet -> Optional.<Report>empty()).orElseThrow(() -> new IOException("it is a fleet report, not one node's"));
+  }
+
+  /** Reads a node's report or a fleet's, and passes it to the function for its kind. */
+  public static <T> T parseEither(byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet) throws IOException {
     try {
       JsonNode tree = MAPPER.readTree(json);
-      if (tree.isMissingNode() || !tree.path("schema").isInt()) {
-        throw new IOException(
-            tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
+      if (!tree.path("schema").isInt()) {
+        throw new IOException(tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
       }
       if (tree.path("schema").intValue() != Report.SCHEMA) {
-        throw new IOException(
-            "it has schema "
-                + tree.path("schema")
-                + ", and this release reads only up to "
-                + Report.SCHEMA);
+        throw new IOException("it has schema " + tree.path("schema") + ", and this release reads only up to " + Report.SCHEMA);
       }
-      Report report = MAPPER.treeToValue(tree, Report.class);
-      requireWhole(report, "the report");
-      Instant.parse(report.time());
-      return report;
+      return tree.has("nodes") ? ifFleet.apply(bind(tree, FleetReport.class)) : ifNode.apply(bind(tree, Report.class));
     } catch (JsonProcessingException e) {
       JsonLocation at = e.getLocation();
-      throw new IOException(
-          "it is damaged or cut short"
-              + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()),
-          e);
+      throw new IOException("it is damaged or cut short" + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()), e);
     } catch (DateTimeParseException e) {
       throw new IOException("its time is not in ISO 8601", e);
     }
+  }
+
+  private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
+    T value = MAPPER.treeToValue(tree, type);
+    requireWhole(value, "the report");
+    Instant.parse(tree.path("time").asText());
+    return value;
   }
 
   /** Jackson leaves a missing field null, which only a field marked so may be. */
@@ -97,8 +112,10 @@ public final class JsonReport {
       for (Object item : list) {
         requireWhole(item, name);
       }
+    } else if (value instanceof Map<?, ?> map) {
+      requireWhole(new ArrayList<>(map.values()), name);
     } else if (value instanceof Record) {
-      for (RecordComponent field : value.getClass().getRecordComponents()) {
+      for (RecordComponent field : FIELDS.get(value.getClass())) {
         Object inner = valueOf(field, value);
         if (inner != null || !field.getAnnotatedType().isAnnotationPresent(Nullable.class)) {
           requireWhole(inner, field.getName());

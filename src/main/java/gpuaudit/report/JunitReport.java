@@ -1,6 +1,7 @@
 package gpuaudit.report;
 
 import gpuaudit.model.Finding;
+import gpuaudit.model.FleetReport;
 import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
@@ -30,13 +31,26 @@ final class JunitReport {
                 report.cases().stream().map(JunitReport::ofCase),
                 Arrays.stream(Rule.values()).map(rule -> ofRule(rule, report)))
             .toList();
+    return document(report.host().name(), report.time(), report.millis(), tests);
+  }
+
+  /** A test for each node. */
+  static String render(FleetReport fleet) {
+    List<Test> tests =
+        fleet.nodes().stream()
+            .map(node -> new Test("nodes", node.name(), node.status() == Status.OK ? "" : node.status() == Status.UNKNOWN ? "error" : "failure", node.summary(), node.causes().stream().map(cause -> cause.cause() + ": " + cause.message()).toList()))
+            .toList();
+    return document("fleet", fleet.time(), 0, tests);
+  }
+
+  private static String document(String host, String time, long millis, List<Test> tests) {
     try {
       StringWriter text = new StringWriter();
       XMLStreamWriter xml = XMLOutputFactory.newDefaultFactory().createXMLStreamWriter(text);
       xml.writeStartDocument("UTF-8", "1.0");
       xml.writeCharacters("\n");
       xml.writeStartElement("testsuites");
-      writeSuite(xml, report, tests);
+      writeSuite(xml, Safe.text(host), time, millis, tests);
       xml.writeEndDocument();
       xml.close();
       return text + "\n";
@@ -89,15 +103,15 @@ final class JunitReport {
     return new Test("rules", rule.toString(), outcome, findings.get(0).message(), details);
   }
 
-  private static void writeSuite(XMLStreamWriter xml, Report report, List<Test> tests)
+  private static void writeSuite(XMLStreamWriter xml, String host, String time, long millis, List<Test> tests)
       throws XMLStreamException {
-    String host = Safe.text(report.host().name());
+    
     xml.writeCharacters("\n  ");
     xml.writeStartElement("testsuite");
     xml.writeAttribute("name", "gpu-audit on " + host);
     xml.writeAttribute("hostname", host);
-    xml.writeAttribute("timestamp", report.time().replace("Z", ""));
-    xml.writeAttribute("time", String.valueOf(report.millis() / 1000.0));
+    xml.writeAttribute("timestamp", time.replace("Z", ""));
+    xml.writeAttribute("time", String.valueOf(millis / 1000.0));
     xml.writeAttribute("tests", String.valueOf(tests.size()));
     for (String outcome : List.of("failure", "error", "skipped")) {
       xml.writeAttribute(
@@ -109,7 +123,7 @@ final class JunitReport {
       xml.writeStartElement("testcase");
       // Jenkins splits a class name at its last dot, and GitLab drops names that repeat.
       xml.writeAttribute("classname", host.replace('.', '_') + "." + test.group());
-      xml.writeAttribute("name", test.name());
+      xml.writeAttribute("name", Safe.text(test.name()));
       xml.writeAttribute("time", "0");
       if (!test.outcome().isEmpty()) {
         xml.writeStartElement(test.outcome());

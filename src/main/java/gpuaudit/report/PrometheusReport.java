@@ -1,10 +1,12 @@
 package gpuaudit.report;
 
 import gpuaudit.model.Finding;
+import gpuaudit.model.FleetReport;
 import gpuaudit.model.Inventory;
 import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
+import gpuaudit.model.Status;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -72,6 +74,16 @@ final class PrometheusReport {
             Map.of(label("version", report.version()), 1))
         .text
         .toString();
+  }
+
+  static String render(FleetReport fleet) {
+    Map<String, Long> byStatus = new LinkedHashMap<>();
+    for (Status status : Status.values()) {
+      byStatus.put(label("status", status), fleet.nodes().stream().filter(node -> node.status() == status).count());
+    }
+    Map<String, Integer> byCause = new LinkedHashMap<>();
+    fleet.causes().forEach(cause -> byCause.put(String.join(",", label("rule", cause.rule()), label("cause", cause.cause()), label("status", cause.status())), cause.count()));
+    return new PrometheusReport().gauges("fleet_nodes", "Nodes, by status.", byStatus).gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause).text.toString();
   }
 
   private PrometheusReport gauge(String name, String help, Number value) {

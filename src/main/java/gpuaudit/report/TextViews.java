@@ -1,6 +1,7 @@
 package gpuaudit.report;
 
 import gpuaudit.model.DeviceNode;
+import gpuaudit.model.Difference;
 import gpuaudit.model.Explanation;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Gpu;
@@ -8,12 +9,15 @@ import gpuaudit.model.GpuUse;
 import gpuaudit.model.Holder;
 import gpuaudit.model.Inventory;
 import gpuaudit.model.SchedulerFacts;
+import gpuaudit.model.Words;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The terminal output of {@code devices}, {@code explain} and {@code who}. */
+/** The terminal output of {@code devices}, {@code explain}, {@code diff} and {@code who}. */
 public final class TextViews {
   private TextViews() {}
 
@@ -106,6 +110,26 @@ public final class TextViews {
         page.wrapped(" ".repeat(indent), indent + 2, line.stripLeading());
       }
     }
+    return page.toString();
+  }
+
+  public static String difference(Difference difference, Style style) {
+    Page page = new Page().wrapped(style.paint(difference.status(), difference.status().name()) + ": ", difference.status().name().length() + 2, difference.summary());
+    for (Map.Entry<String, List<Difference.Item>> part : List.of(Map.entry("NEW", difference.added()), Map.entry("FIXED", difference.fixed()), Map.entry("UNCHANGED", difference.unchanged()))) {
+      for (Difference.Item item : part.getValue()) {
+        page.blank().wrapped(style.bold(part.getKey()) + " ", part.getKey().length() + 1, item.rule() + " (" + item.cause() + ")" + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8)));
+        page.wrapped("  ", item.message());
+        if (part.getKey().equals("NEW")) {
+          page.wrapped("  Fix: ", item.fix());
+        }
+      }
+    }
+    if (!difference.changes().isEmpty()) {
+      page.blank().line(style.bold("Changes"));
+      UnaryOperator<String> shown = value -> value.isEmpty() ? "(none)" : value;
+      difference.changes().forEach(change -> page.wrapped("  ", 4, change.fact() + ": " + shown.apply(change.before()) + " -> " + shown.apply(change.after())));
+    }
+    difference.notes().forEach(note -> page.blank().wrapped("Note: ", note));
     return page.toString();
   }
 

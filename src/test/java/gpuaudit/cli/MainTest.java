@@ -4,14 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.demo.Demo;
-import gpuaudit.report.Style;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -20,18 +16,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Exit codes and messages, which scripts and Nagios rely on. */
 class MainTest {
-  private record Result(int code, String out, String err) {}
-
-  private static Result run(String... arguments) {
-    StringWriter out = new StringWriter();
-    StringWriter err = new StringWriter();
-    int code =
-        Main.run(
-            List.of(arguments),
-            new Terminal(new PrintWriter(out, true), new PrintWriter(err, true), Style.PLAIN));
-    return new Result(code, out.toString(), err.toString());
-  }
-
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -44,7 +28,7 @@ class MainTest {
         "accept"
       })
   void aUsageErrorIsUnknownAndOneLine(String command) {
-    Result result = run(command.split(" "));
+    Cli.Result result = Cli.run(command.split(" "));
     assertThat(result.code()).isEqualTo(3);
     assertThat(result.err()).startsWith("gpu-audit: ").hasLineCount(1).doesNotContain("Exception");
     assertThat(result.out()).isEmpty();
@@ -52,19 +36,19 @@ class MainTest {
 
   @Test
   void onlyThePluginsHelpIsUnknown() {
-    assertThat(run("--help")).extracting(Result::code).isEqualTo(0);
-    assertThat(run("scan", "-h").out()).contains("--probe", "(default open)", "(default 30)");
-    assertThat(run("check", "-h"))
+    assertThat(Cli.run("--help")).extracting(Cli.Result::code).isEqualTo(0);
+    assertThat(Cli.run("scan", "-h").out()).contains("--probe", "(default open)", "(default 30)");
+    assertThat(Cli.run("check", "-h"))
         .satisfies(help -> assertThat(help.out()).contains("(default access)", "(default 8)"))
-        .extracting(Result::code)
+        .extracting(Cli.Result::code)
         .isEqualTo(3);
-    assertThat(run("check", "-V"))
+    assertThat(Cli.run("check", "-V"))
         .satisfies(version -> assertThat(version.out()).startsWith("gpu-audit "))
-        .extracting(Result::code)
+        .extracting(Cli.Result::code)
         .isEqualTo(3);
-    assertThat(run("check", "-c", "5"))
+    assertThat(Cli.run("check", "-c", "5"))
         .satisfies(error -> assertThat(error.out()).startsWith("GPU_AUDIT UNKNOWN: "))
-        .extracting(Result::code)
+        .extracting(Cli.Result::code)
         .isEqualTo(3);
   }
 
@@ -85,10 +69,10 @@ class MainTest {
     Path file =
         Files.writeString(
             dir.resolve("last.json"), json.substring(0, (int) (json.length() * kept)));
-    Result result = run("check", "--from", file.toString(), "--max-age", "15m");
+    Cli.Result result = Cli.run("check", "--from", file.toString(), "--max-age", "15m");
     assertThat(result.code()).isEqualTo(code);
     assertThat(result.out()).contains(text).hasLineCount(1);
-    assertThat(run("check", "--from", dir + "/none.json").out())
+    assertThat(Cli.run("check", "--from", dir + "/none.json").out())
         .startsWith("GPU_AUDIT UNKNOWN")
         .contains("none.json: No such file");
   }

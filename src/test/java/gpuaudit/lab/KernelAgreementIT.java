@@ -86,7 +86,7 @@ class KernelAgreementIT {
         lab.sh(
                 """
                 dir=$CGROUPS/%d; mkdir $dir
-                echo %s | /opt/gpu-audit/libexec/gpu-audit-attach $dir random 0
+                echo %s | /opt/gpu-audit/libexec/gpu-audit-stage attach $dir random 0
                 printf 'cgroup\\t%%s\\n' $dir | /opt/gpu-audit/libexec/gpu-audit-probe programs | head -1 | cut -f6
                 echo $$ >$dir/cgroup.procs; /lab/try-open /dev/try/*
                 """

@@ -9,22 +9,25 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.networknt.schema.Schema;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
+import gpuaudit.model.FleetReport;
 import gpuaudit.model.Report;
 import gpuaudit.report.JsonReport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.function.Function;
 
-/** Checks reports against reports/schema.json, made strict so that no field goes undescribed. */
+/** Checks reports against their schemas, made strict so that no field goes undescribed. */
 public final class ReportSchema {
   private static final ObjectMapper JSON = new ObjectMapper();
-  private static final Schema STRICT = strict();
+  private static final Schema NODE = strict("reports/schema.json");
+ private static final Schema FLEET = strict("reports/fleet-schema.json");
 
   private ReportSchema() {}
 
-  private static Schema strict() {
+  private static Schema strict(String file) {
     try {
-      JsonNode schema = JSON.readTree(Path.of("reports/schema.json").toFile());
+      JsonNode schema = JSON.readTree(Path.of(file).toFile());
       close(schema);
       return SchemaRegistry.withDefaultDialect(SpecificationVersion.DRAFT_2020_12)
           .getSchema(schema);
@@ -40,9 +43,14 @@ public final class ReportSchema {
     }
   }
 
+  public static FleetReport checkedFleet(String json) throws IOException {
+    assertThat(FLEET.validate(JSON.readTree(json))).isEmpty();
+    return JsonReport.parseEither(json.getBytes(UTF_8), node -> null, Function.identity());
+  }
+
   public static Report checked(String json) {
     try {
-      assertThat(STRICT.validate(JSON.readTree(json))).isEmpty();
+      assertThat(NODE.validate(JSON.readTree(json))).isEmpty();
       return JsonReport.parse(json.getBytes(UTF_8));
     } catch (IOException e) {
       throw new AssertionError(json, e);

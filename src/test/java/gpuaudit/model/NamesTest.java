@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpuaudit.Nodes;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -58,6 +60,14 @@ class NamesTest {
         .isEqualTo(inventory.named("1/8/0"))
         .hasSize(1);
     assertThat(inventory.named("GPU-abc")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"gpu[001-003,007,099-100],login1", "n[8-11]", "a,r1n[1-2]x,r2n1x", "n[1,02-03]"})
+  void foldingUndoesExpansion(String range) {
+    List<String> names = new ArrayList<>(HostRange.expand(range));
+    Collections.reverse(names);
+    assertThat(HostRange.fold(names)).isEqualTo(range);
   }
 
   @Test

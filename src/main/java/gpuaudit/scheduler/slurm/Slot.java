@@ -1,10 +1,10 @@
 package gpuaudit.scheduler.slurm;
 
 import gpuaudit.model.Gpu;
+import gpuaudit.model.HostRange;
 import gpuaudit.model.Inventory;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +31,6 @@ record Slot(String type, List<String> files, List<Gpu> gpus, @Nullable Setting s
 
   /** Slurm's "natural" order of file names, in which nvidia2 comes before nvidia10. */
   String sortKey() {
-    return Pattern.compile("\\d{1,9}")
-        .matcher(String.join(",", files))
-        .replaceAll(digits -> "0".repeat(9 - digits.group().length()) + digits.group());
+    return HostRange.sortKey(String.join(",", files));
   }
 }

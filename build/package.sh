@@ -1,0 +1,98 @@
+#!/bin/bash
+# Builds a tarball, a .deb and an .rpm in target/dist, each with a Java runtime of its own.
+# Needs a finished `mvn package`, and dpkg-deb, rpmbuild and objdump. They are for this machine's
+# architecture.
+# Usage: package.sh [TEMURIN_JDK]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+umask 022
+fail() { echo "package.sh: $1" >&2 && exit 1; }
+
+# Temurin is built against an old glibc. A distribution's JDK needs that distribution's libraries.
+jdk=${1:-$(find /usr/lib/jvm -maxdepth 1 -name 'temurin-*' | sort -V | tail -n 1)}
+[ -x "$jdk/bin/jlink" ] || fail "no Temurin JDK was found in /usr/lib/jvm; name one as the argument"
+[ -e target/gpu-audit/lib/java-home ] || fail "run mvn -DskipTests package first"
+version=$(target/gpu-audit/bin/gpu-audit --version | cut -d' ' -f2)
+machine=$(uname -m)
+dist=$PWD/target/dist
+root=$dist/root
+home=$root/usr/lib/gpu-audit
+
+rm -rf "$dist"
+mkdir -p "$root"/{usr/bin,usr/lib,etc/gpu-audit}
+cp -R target/gpu-audit "$home"
+rm "$home"/lib/{java-home,gpu-audit.jsa} 2>/dev/null || true
+
+# Freemarker needs java.beans, which is in java.desktop, but none of that module's native code.
+"$jdk/bin/jlink" --add-modules java.base,java.desktop,java.logging,java.management,java.sql,java.xml \
+  --strip-debug --no-header-files --no-man-pages --output "$home/runtime"
+rm -f "$home"/runtime/lib/lib{awt*,fontmanager,freetype,jawt,javajpeg,jsound,lcms,mlib_image,splashscreen}.so
+find "$home/runtime/bin" -type f ! -name java -delete
+chmod -R u+w "$home"
+# The archive is valid only while the jars keep their times, and packages keep only whole seconds.
+find "$home" -exec touch -h -d "@$(date +%s)" {} +
+"$home/runtime/bin/java" -XX:+UseSerialGC -Xshare:dump >/dev/null
+"$home/runtime/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \
+  -XX:ArchiveClassesAtExit="$home/lib/gpu-audit.jsa" -cp "$home/lib/gpu-audit.jar" gpuaudit.cli.WarmUp
+
+newest=$(find "$home" -type f \( -name '*.so' -o -perm -100 \) -exec objdump -T {} + 2>/dev/null |
+  grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1 || true)
+[ "$(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -n 1)" = GLIBC_2.28 ] && [ -n "$newest" ] ||
+  fail "the runtime from $jdk needs ${newest:-an unknown glibc}, and RHEL 8 has 2.28"
+
+tar -C "$root/usr/lib" --owner=0 --group=0 -czf "$dist/gpu-audit-$version-linux-$machine.tar.gz" gpu-audit
+
+mv "$home/share" "$root/usr/share"
+gzip -9n "$root"/usr/share/man/man1/*
+ln -s ../lib/gpu-audit/bin/gpu-audit "$root/usr/bin/gpu-audit"
+sed 's/^[^#]/# &/' packaging/config.yaml >"$root/etc/gpu-audit/config.yaml"
+summary="Proves that each job can reach only the GPUs it was given"
+about="Compares a scheduler's allocations with what the kernel lets each job open."
+
+cat >"$dist/gpu-audit.spec" <<SPEC
+Name: gpu-audit
+Version: $version
+Release: 1
+Summary: $summary
+License: Apache-2.0 AND GPL-2.0-only WITH Classpath-exception-2.0
+AutoReqProv: no
+Suggests: clustershell
+%global __os_install_post %{nil}
+%global _build_id_links none
+%global _binary_payload w6.gzdio
+%description
+$about
+%install
+cp -a "$root/." %{buildroot}
+%files
+/usr/bin/gpu-audit
+/usr/lib/gpu-audit
+/usr/share/bash-completion/completions/gpu-audit
+/usr/share/man/man1/*
+%dir /etc/gpu-audit
+%config(noreplace) /etc/gpu-audit/config.yaml
+SPEC
+rpmbuild --quiet -bb --define "_topdir $dist/rpm" --define "_rpmdir $dist" \
+  --define '_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm' "$dist/gpu-audit.spec"
+
+mkdir "$root/DEBIAN"
+echo /etc/gpu-audit/config.yaml >"$root/DEBIAN/conffiles"
+cat >"$root/DEBIAN/control" <<CONTROL
+Package: gpu-audit
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: gpu-audit maintainers
+Installed-Size: $(du -sk "$root" | cut -f1)
+Depends: libc6 (>= 2.28)
+Suggests: clustershell
+Section: admin
+Priority: optional
+Description: $summary
+ $about
+CONTROL
+dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" "$dist" >/dev/null
+rm -rf "$root" "$dist/rpm" "$dist/gpu-audit.spec"
+
+[ -z "$(find "$dist" -type f -size +60000000c)" ] || fail "a package is over 60 MB"
+ls -l "$dist"
+echo "The newest symbol needed is $newest."

@@ -1,0 +1,37 @@
+package gpuaudit.cli;
+
+import gpuaudit.model.Difference;
+import gpuaudit.report.JsonReport;
+import gpuaudit.report.TextViews;
+import gpuaudit.rules.Diff;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "diff", description = "Show what changed between two saved reports. Only what is new decides the exit code.")
+final class DiffCommand implements Callable<Integer> {
+  private final Terminal terminal;
+
+  @Parameters(index = "0", paramLabel = "OLD", description = "The earlier JSON report.")
+  private Path old = Path.of("");
+
+  @Parameters(index = "1", paramLabel = "NEW", description = "The later one.")
+  private Path now = Path.of("");
+
+  @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
+  private ViewFormat format = ViewFormat.TEXT;
+
+  DiffCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Difference difference = Diff.between(SavedReports.read(old), SavedReports.read(now));
+    terminal.print(format == ViewFormat.JSON ? JsonReport.render(difference) : TextViews.difference(difference, terminal.style()));
+    return difference.status().exitCode();
+  }
+}

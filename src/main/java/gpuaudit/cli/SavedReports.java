@@ -1,0 +1,73 @@
+package gpuaudit.cli;
+
+import gpuaudit.host.HostFiles;
+import gpuaudit.host.Stat;
+import gpuaudit.model.FleetReport;
+import gpuaudit.model.NodeSummary;
+import gpuaudit.model.Report;
+import gpuaudit.report.Format;
+import gpuaudit.report.JsonReport;
+import gpuaudit.rules.Fleet;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** Reads saved reports, one at a time. */
+final class SavedReports {
+  static final String FIX = "Fetch the file again, or read it with the release that wrote it.";
+
+  private SavedReports() {}
+
+  static Report read(Path file) throws IOException {
+    byte[] json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
+    try {
+      return JsonReport.parse(json);
+    } catch (IOException e) {
+      throw HostFiles.failure(file, e);
+    }
+  }
+
+  /** The files themselves, and the *.json directly in the directories. */
+  static List<Path> files(List<Path> named) throws IOException {
+    List<Path> files = new ArrayList<>();
+    for (Path path : named) {
+      boolean directory = Stat.of(path).filter(Stat::isDirectory).isPresent();
+      files.addAll(directory ? HostFiles.list(path).stream().filter(file -> Format.ofFile(HostFiles.name(file)).equals(Optional.of(Format.JSON))).toList() : List.of(path));
+    }
+    return files.stream().distinct().toList();
+  }
+
+  /** A file may itself be a fleet report. One that can't be read is a node that is UNKNOWN. */
+  static List<NodeSummary> summaries(List<Path> files, Consumer<String> complaints) {
+    List<Map.Entry<Path, NodeSummary>> all = new ArrayList<>();
+    for (Path file : files) {
+      try {
+        nodesIn(file).forEach(node -> all.add(Map.entry(file, node)));
+      } catch (IOException e) {
+        complaints.accept(HostFiles.reason(e));
+        all.add(Map.entry(file, NodeSummary.unknown(stem(file), "bad-report", HostFiles.reason(e) + ".", FIX)));
+      }
+    }
+    // Of two reports from one host neither is dropped, since either may be the critical one.
+    Map<String, Long> byHost = all.stream().collect(Collectors.groupingBy(entry -> entry.getValue().name(), Collectors.counting()));
+    return all.stream().map(entry -> byHost.getOrDefault(entry.getValue().name(), 0L) == 1 || stem(entry.getKey()).equals(entry.getValue().name()) ? entry.getValue() : entry.getValue().named(entry.getValue().name() + "@" + stem(entry.getKey()))).toList();
+  }
+
+  private static List<NodeSummary> nodesIn(Path file) throws IOException {
+    byte[] json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
+    try {
+      return JsonReport.parseEither(json, report -> List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)), FleetReport::nodes);
+    } catch (IOException e) {
+      throw HostFiles.failure(file, e);
+    }
+  }
+
+  private static String stem(Path file) {
+    return HostFiles.name(file).replaceFirst("(?i)\\.json$", "");
+  }
+}
