@@ -37,8 +37,9 @@ find "$home" -exec touch -h -d "@$(date +%s)" {} +
 
 newest=$(find "$home" -type f \( -name '*.so' -o -perm -100 \) -exec objdump -T {} + 2>/dev/null |
   grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1 || true)
-[ "$(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -n 1)" = GLIBC_2.28 ] && [ -n "$newest" ] ||
+if [ -z "$newest" ] || [ "$(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -n 1)" != GLIBC_2.28 ]; then
   fail "the runtime from $jdk needs ${newest:-an unknown glibc}, and RHEL 8 has 2.28"
+fi
 
 tar -C "$root/usr/lib" --owner=0 --group=0 -czf "$dist/gpu-audit-$version-linux-$machine.tar.gz" gpu-audit
 

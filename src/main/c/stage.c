@@ -47,7 +47,8 @@ static int attach(const char *dir, const char *name, uint32_t flags) {
 }
 
 int main(int argc, char **argv) {
-  if (argc == 5 && strcmp(argv[1], "attach") == 0 && strlen(argv[4]) == 1 && strchr("012", argv[4][0])) {
+  if (argc == 5 && strcmp(argv[1], "attach") == 0 && strlen(argv[4]) == 1 &&
+      strchr("012", argv[4][0])) {
     return attach(argv[2], argv[3], (uint32_t)(argv[4][0] - '0'));
   }
   if (argc == 3 && strcmp(argv[1], "tmpfs") == 0) {

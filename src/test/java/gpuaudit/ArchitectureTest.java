@@ -30,7 +30,8 @@ class ArchitectureTest {
     "gpuaudit.probe",
     "gpuaudit.scheduler..",
     "gpuaudit.config",
-    "gpuaudit.demo", "gpuaudit.fleet"
+    "gpuaudit.demo",
+    "gpuaudit.fleet"
   };
 
   @Test

@@ -61,7 +61,17 @@ public final class Reports {
   }
 
   private static Report unverified(HostFacts host, Problem problem) {
-    Finding finding = Finding.of(Rule.UNVERIFIED, problem.cause()).saying(problem.message(), problem.fix());
-    return of(host, 0, Status.UNKNOWN, problem.message(), List.of(), List.of(finding), List.of(), List.of(), Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
+    Finding finding =
+        Finding.of(Rule.UNVERIFIED, problem.cause()).saying(problem.message(), problem.fix());
+    return of(
+        host,
+        0,
+        Status.UNKNOWN,
+        problem.message(),
+        List.of(),
+        List.of(finding),
+        List.of(),
+        List.of(),
+        Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
   }
 }

@@ -3,6 +3,7 @@ package gpuaudit.bpf;
 /** BPF's arithmetic and comparisons, in their 32- and 64-bit forms. */
 final class Arithmetic {
   static final int ADD = 0x0;
+  static final int AND = 0x5;
   static final int XOR = 0xa;
   static final int MOVE = 0xb;
   static final int BITS_SET = 0x4;
@@ -22,7 +23,7 @@ final class Arithmetic {
           case 0x2 -> a * b;
           case 0x3 -> b == 0 ? 0 : Long.divideUnsigned(a, b);
           case 0x4 -> a | b;
-          case 0x5 -> a & b;
+          case AND -> a & b;
           case 0x6 -> a << shift;
           case 0x7 -> a >>> shift;
           case 0x8 -> -a;

@@ -23,7 +23,7 @@ public final class Decompiler {
   private static final long MAJORS = 1 << 12;
   private static final long MINORS = 1 << 20;
 
-  /** About a second of work; Slurm's program for 56 MIG instances takes a hundredth of it. */
+  /** About a second of work; Slurm's program for 56 MIG instances takes a few thousandths of it. */
   private static final long MAX_STEPS = 100_000_000;
 
   private static final String TYPES = "cb";

@@ -36,6 +36,12 @@ public final class Interpreter {
   private final long[] values = new long[REGISTERS];
   private final Source[] sources = new Source[REGISTERS];
   private final Map<Long, Slot> stack = new HashMap<>();
+
+  /** In each register, the bits that depend on the access that was asked for. */
+  private final long[] accessBits = new long[REGISTERS];
+
+  private boolean accessMattered = true;
+  private boolean allowed;
   private long typeAndAccess;
   private long major;
   private long minor;
@@ -54,13 +60,24 @@ public final class Interpreter {
   /** Whether the program allows this access to a character ('c') or block ('b') device. */
   public boolean allows(char type, long deviceMajor, long deviceMinor, Access access)
       throws Undecidable {
-    typeAndAccess = ((long) access.bits() << 16) | (type == 'b' ? 1 : 2);
+    int typeBits = type == 'b' ? 1 : 2;
+    // Slurm's programs never look at the access, so one run answers for all four.
+    if (!accessMattered
+        && (typeAndAccess & 0xffff) == typeBits
+        && major == deviceMajor
+        && minor == deviceMinor) {
+      return allowed;
+    }
+    accessMattered = true; // until the run has ended
+    boolean decidedByAccess = false;
+    typeAndAccess = ((long) access.bits() << 16) | typeBits;
     major = deviceMajor;
     minor = deviceMinor;
     nextMajor = Long.MAX_VALUE;
     nextMinor = Long.MAX_VALUE;
     stack.clear();
     Arrays.fill(sources, Source.UNSET);
+    Arrays.fill(accessBits, 0);
     set(1, 0, Source.CONTEXT);
     set(10, 0, Source.STACK);
 
@@ -71,8 +88,11 @@ public final class Interpreter {
       if (next.opcode() == Instruction.EXIT) {
         exit = at;
         mixed |= number(0) != Source.PLAIN;
-        return (values[0] & 1) != 0;
+        accessMattered = decidedByAccess || accessBits[0] != 0;
+        allowed = (values[0] & 1) != 0;
+        return allowed;
       }
+      decidedByAccess |= followAccess(next);
       at += 1 + step(next, at);
     }
     throw new Undecidable(
@@ -101,6 +121,36 @@ public final class Interpreter {
   /** The instructions executed in all runs so far. */
   long steps() {
     return steps;
+  }
+
+  /**
+   * Updates {@link #accessBits}, erring towards "depends". Says whether the access may now matter.
+   */
+  private boolean followAccess(Instruction now) {
+    long operand = now.usesRegister() ? accessBits[now.src()] : 0;
+    long own = accessBits[now.dst()];
+    switch (now.kind()) {
+      case Instruction.JMP, Instruction.JMP32 -> {
+        return (own | operand) != 0;
+      }
+      case Instruction.ALU32, Instruction.ALU64 -> {
+        boolean masks = now.operation() == Arithmetic.AND && !now.usesRegister();
+        accessBits[now.dst()] =
+            now.operation() == Arithmetic.MOVE
+                ? operand
+                : masks ? own & now.immediate() : (own | operand) == 0 ? 0 : -1;
+        return false;
+      }
+      case Instruction.LDX -> {
+        boolean byAddress = accessBits[now.src()] != 0;
+        boolean firstField = sources[now.src()] == Source.CONTEXT && now.offset() < 4;
+        accessBits[now.dst()] = !firstField ? 0 : now.offset() == 0 ? 0xffff0000L : -1;
+        return byAddress;
+      }
+      default -> { // not followed through the stack
+        return (own | accessBits[now.src()]) != 0;
+      }
+    }
   }
 
   /** Executes one instruction, and returns how many to skip. */

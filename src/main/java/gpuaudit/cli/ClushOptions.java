@@ -11,31 +11,54 @@ import picocli.CommandLine.Parameters;
 
 /** The options that {@code fleet} passes on to ClusterShell, under clush's own names. */
 final class ClushOptions {
-  @Option(names = "-w", paramLabel = "NODESET", description = "The nodes, such as 'gpu[001-512]' or @gpu. May be repeated.")
+  @Option(
+      names = "-w",
+      paramLabel = "NODESET",
+      description = "The nodes, such as 'gpu[001-512]' or @gpu. May be repeated.")
   private List<String> nodes = new ArrayList<>();
 
-  @Option(names = {"-g", "--group"}, paramLabel = "GROUP", description = "A ClusterShell group.")
+  @Option(
+      names = {"-g", "--group"},
+      paramLabel = "GROUP",
+      description = "A ClusterShell group.")
   private List<String> groups = new ArrayList<>();
 
-  @Option(names = {"-a", "--all"}, description = "Every node that ClusterShell knows.")
+  @Option(
+      names = {"-a", "--all"},
+      description = "Every node that ClusterShell knows.")
   private boolean all;
 
   @Option(names = "-x", paramLabel = "NODESET", description = "Leave these out.")
   private List<String> excluded = new ArrayList<>();
 
-  @Option(names = {"-s", "--groupsource"}, paramLabel = "SOURCE", description = "Where groups come from, such as slurm.")
+  @Option(
+      names = {"-s", "--groupsource"},
+      paramLabel = "SOURCE",
+      description = "Where groups come from, such as slurm.")
   private @Nullable String source;
 
-  @Option(names = {"-f", "--fanout"}, paramLabel = "N", description = "How many nodes at once.")
+  @Option(
+      names = {"-f", "--fanout"},
+      paramLabel = "N",
+      description = "How many nodes at once.")
   private @Nullable Integer fanout;
 
-  @Option(names = {"-l", "--user"}, paramLabel = "USER", description = "Log in as this user.")
+  @Option(
+      names = {"-l", "--user"},
+      paramLabel = "USER",
+      description = "Log in as this user.")
   private @Nullable String user;
 
-  @Option(names = {"-o", "--options"}, paramLabel = "OPTIONS", description = "Options for ssh.")
+  @Option(
+      names = {"-o", "--options"},
+      paramLabel = "OPTIONS",
+      description = "Options for ssh.")
   private @Nullable String ssh;
 
-  @Option(names = {"-R", "--worker"}, paramLabel = "WORKER", description = "Another worker than ssh.")
+  @Option(
+      names = {"-R", "--worker"},
+      paramLabel = "WORKER",
+      description = "Another worker than ssh.")
   private @Nullable String worker;
 
   @Parameters(paramLabel = "CLUSH_ARG", description = "After --, more arguments for clush.")
@@ -46,12 +69,26 @@ final class ClushOptions {
     if (nodes.isEmpty() && groups.isEmpty() && !all) {
       throw new IOException("name the nodes with -w, -g or -a");
     }
-    return Stream.of(option("--groupsource", source), Stream.of("--all").filter(flag -> all), nodes.stream(), groups.stream().map(group -> "@" + group), excluded.stream().flatMap(set -> Stream.of("-x", set)))
-        .flatMap(Function.identity()).toList();
+    return Stream.of(
+            option("--groupsource", source),
+            Stream.of("--all").filter(flag -> all),
+            nodes.stream(),
+            groups.stream().map(group -> "@" + group),
+            excluded.stream().flatMap(set -> Stream.of("-x", set)))
+        .flatMap(Function.identity())
+        .toList();
   }
 
   List<String> options(long commandSeconds) {
-    return Stream.of(option("--command_timeout", commandSeconds), option("--fanout", fanout), option("--user", user), option("--options", ssh), option("--worker", worker), more.stream()).flatMap(Function.identity()).toList();
+    return Stream.of(
+            option("--command_timeout", commandSeconds),
+            option("--fanout", fanout),
+            option("--user", user),
+            option("--options", ssh),
+            option("--worker", worker),
+            more.stream())
+        .flatMap(Function.identity())
+        .toList();
   }
 
   private static Stream<String> option(String name, @Nullable Object value) {

@@ -11,7 +11,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "diff", description = "Show what changed between two saved reports. Only what is new decides the exit code.")
+@Command(
+    name = "diff",
+    description =
+        "Show what changed between two saved reports. Only what is new decides the exit code.")
 final class DiffCommand implements Callable<Integer> {
   private final Terminal terminal;
 
@@ -31,7 +34,10 @@ final class DiffCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Difference difference = Diff.between(SavedReports.read(old), SavedReports.read(now));
-    terminal.print(format == ViewFormat.JSON ? JsonReport.render(difference) : TextViews.difference(difference, terminal.style()));
+    terminal.print(
+        format == ViewFormat.JSON
+            ? JsonReport.render(difference)
+            : TextViews.difference(difference, terminal.style()));
     return difference.status().exitCode();
   }
 }

@@ -29,7 +29,9 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "fleet", description = "Run the audit on many nodes through ClusterShell, and merge the results.")
+@Command(
+    name = "fleet",
+    description = "Run the audit on many nodes through ClusterShell, and merge the results.")
 final class FleetCommand implements Callable<Integer> {
   /** For logging in, on top of a node's own time. */
   private static final long LOGIN_SECONDS = 10;
@@ -40,13 +42,26 @@ final class FleetCommand implements Callable<Integer> {
 
   @Mixin private ClushOptions clush = new ClushOptions();
 
-  @Option(names = "--command", paramLabel = "COMMAND", description = "How a node's shell runs gpu-audit, such as 'sudo -n gpu-audit' (default ${DEFAULT-VALUE}).")
+  @Option(
+      names = "--command",
+      paramLabel = "COMMAND",
+      description =
+          "How a node's shell runs gpu-audit, such as 'sudo -n gpu-audit' (default"
+              + " ${DEFAULT-VALUE}).")
   private String command = "gpu-audit";
 
-  @Option(names = "--probe", paramLabel = "open|access|none", description = "As for scan (default ${DEFAULT-VALUE}).")
+  @Option(
+      names = "--probe",
+      paramLabel = "open|access|none",
+      description = "As for scan (default ${DEFAULT-VALUE}).")
   private ProbeMode probe = ProbeMode.ACCESS;
 
-  @Option(names = "--node-timeout", paramLabel = "SECONDS", converter = Timeout.Converter.class, description = "Each node's own --timeout (default 30, or with --accept all the time there is).")
+  @Option(
+      names = "--node-timeout",
+      paramLabel = "SECONDS",
+      converter = Timeout.Converter.class,
+      description =
+          "Each node's own --timeout (default 30, or with --accept all the time there is).")
   private Timeout.@Nullable Span nodeTimeout;
 
   @Option(names = "--accept", description = "Run the acceptance test on each node. Needs --as.")
@@ -55,10 +70,17 @@ final class FleetCommand implements Callable<Integer> {
   @Option(names = "--as", paramLabel = "USER", description = "As for accept.")
   private @Nullable String user;
 
-  @Option(names = "--node-arg", paramLabel = "ARG", description = "One more argument for each node's command, such as --node-arg=--reservation=burn-in.")
+  @Option(
+      names = "--node-arg",
+      paramLabel = "ARG",
+      description =
+          "One more argument for each node's command, such as --node-arg=--reservation=burn-in.")
   private List<String> nodeArguments = new ArrayList<>();
 
-  @Option(names = "--keep", paramLabel = "DIR", description = "Save each node's report there, as NODE.json.")
+  @Option(
+      names = "--keep",
+      paramLabel = "DIR",
+      description = "Save each node's report there, as NODE.json.")
   private @Nullable Path keep;
 
   @Mixin private OutputOptions output = new OutputOptions();
@@ -82,9 +104,15 @@ final class FleetCommand implements Callable<Integer> {
       HostFiles.makeDirectory(keep);
     }
     long left = Math.max(1, deadline.millisLeft() / 1000 - 1);
-    long own = nodeTimeout != null ? Math.max(1, nodeTimeout.duration().toSeconds()) : accept ? left : 30;
+    long own =
+        nodeTimeout != null ? Math.max(1, nodeTimeout.duration().toSeconds()) : accept ? left : 30;
     long whole = Math.min(own + LOGIN_SECONDS, left);
-    Clush.run(names, clush.options(whole), remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))), deadline, reply -> take(reply, names.size()));
+    Clush.run(
+        names,
+        clush.options(whole),
+        remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))),
+        deadline,
+        reply -> take(reply, names.size()));
     FleetReport fleet = Fleet.merge(nodes, Self.version(), Reports.now());
     int code = output.emit(fleet, terminal);
     return allKept || code != 0 ? code : Status.UNKNOWN.exitCode();
@@ -92,7 +120,11 @@ final class FleetCommand implements Callable<Integer> {
 
   private String remoteCommand(long seconds) {
     Stream<String> verb = accept ? Stream.of("accept", "--as=" + user) : Stream.of("scan");
-    return Stream.of(verb, Stream.of("--format=json", "--probe=" + probe, "--timeout=" + seconds), nodeArguments.stream()).flatMap(Function.identity())
+    return Stream.of(
+            verb,
+            Stream.of("--format=json", "--probe=" + probe, "--timeout=" + seconds),
+            nodeArguments.stream())
+        .flatMap(Function.identity())
         .map(word -> word.matches("[\\w=./,-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
         .collect(Collectors.joining(" ", command + " ", ""));
   }
@@ -123,10 +155,23 @@ final class FleetCommand implements Callable<Integer> {
 
   private static Problem failure(Clush.Reply reply, IOException why) {
     if (reply.finished()) {
-      return Problem.onNode("bad-report", "Its answer is no report: " + (reply.output().isBlank() && !reply.complaint().isEmpty() ? reply.complaint() : HostFiles.reason(why)) + ".", "Check that gpu-audit is installed there, and that --command runs it.");
+      return Problem.onNode(
+          "bad-report",
+          "Its answer is no report: "
+              + (reply.output().isBlank() && !reply.complaint().isEmpty()
+                  ? reply.complaint()
+                  : HostFiles.reason(why))
+              + ".",
+          "Check that gpu-audit is installed there, and that --command runs it.");
     }
     return reply.complaint().contains("timeout")
-        ? Problem.onNode("timed-out", "It did not answer in time.", "Look for a hung node or login, or raise --node-timeout and --timeout.")
-        : Problem.onNode("unreachable", "It could not be reached: " + reply.complaint() + ".", "Check that clush can log in there.");
+        ? Problem.onNode(
+            "timed-out",
+            "It did not answer in time.",
+            "Look for a hung node or login, or raise --node-timeout and --timeout.")
+        : Problem.onNode(
+            "unreachable",
+            "It could not be reached: " + reply.complaint() + ".",
+            "Check that clush can log in there.");
   }
 }

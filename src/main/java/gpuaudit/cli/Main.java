@@ -43,9 +43,11 @@ public final class Main {
     boolean plugin = name.equals("check");
     try {
       int code = execute(commandLine(name, terminal), arguments, terminal, plugin);
-      return terminal.out().checkError()
-          ? fail(terminal, false, "standard output could not be written")
-          : code;
+      if (terminal.out().checkError()) {
+        terminal.say("standard output could not be written");
+        return code == 0 ? UNKNOWN : code;
+      }
+      return code;
     } catch (ParameterException e) {
       String command = e.getCommandLine().getCommandSpec().qualifiedName();
       List<String> near =
@@ -101,9 +103,9 @@ public final class Main {
     commands.put("explain", () -> new ExplainCommand(terminal));
     commands.put("who", () -> new WhoCommand(terminal));
     commands.put("fleet", () -> new FleetCommand(terminal));
-commands.put("report", () -> new ReportCommand(terminal));
-commands.put("diff", () -> new DiffCommand(terminal));
-commands.put("demo", () -> new DemoCommand(terminal));
+    commands.put("report", () -> new ReportCommand(terminal));
+    commands.put("diff", () -> new DiffCommand(terminal));
+    commands.put("demo", () -> new DemoCommand(terminal));
 
     CommandLine cli = new CommandLine(new Main());
     cli.getCommandSpec().version("gpu-audit " + Self.version());

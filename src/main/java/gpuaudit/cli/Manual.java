@@ -13,7 +13,9 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** The build runs this to write the man pages and the bash completion, from the commands themselves. */
+/**
+ * The build runs this to write the man pages and the bash completion, from the commands themselves.
+ */
 public final class Manual {
   private Manual() {}
 
@@ -21,9 +23,16 @@ public final class Manual {
   public static void main(String[] arguments) throws IOException {
     CommandLine cli = Main.commandLine("", Terminal.ofThisProcess());
     Path share = Path.of(arguments[0]);
-    write(share.resolve("bash-completion/completions"), "gpu-audit", AutoComplete.bash("gpu-audit", cli));
-    for (CommandLine command : Stream.concat(Stream.of(cli), cli.getSubcommands().values().stream()).toList()) {
-      write(share.resolve("man/man1"), command.getCommandSpec().qualifiedName("-") + ".1", page(command));
+    write(
+        share.resolve("bash-completion/completions"),
+        "gpu-audit",
+        AutoComplete.bash("gpu-audit", cli));
+    for (CommandLine command :
+        Stream.concat(Stream.of(cli), cli.getSubcommands().values().stream()).toList()) {
+      write(
+          share.resolve("man/man1"),
+          command.getCommandSpec().qualifiedName("-") + ".1",
+          page(command));
     }
   }
 
@@ -35,17 +44,43 @@ public final class Manual {
   private static String page(CommandLine command) {
     CommandSpec spec = command.getCommandSpec();
     String name = spec.qualifiedName("-");
-    StringBuilder page = new StringBuilder(".TH " + name.toUpperCase(Locale.ROOT) + " 1 \"\" \"gpu-audit " + Self.version() + "\"\n");
-    page.append(".SH NAME\n" + roff(name + " - " + String.join(" ", spec.usageMessage().description())));
+    StringBuilder page =
+        new StringBuilder(
+            ".TH "
+                + name.toUpperCase(Locale.ROOT)
+                + " 1 \"\" \"gpu-audit "
+                + Self.version()
+                + "\"\n");
+    page.append(
+        ".SH NAME\n" + roff(name + " - " + String.join(" ", spec.usageMessage().description())));
     page.append(".SH SYNOPSIS\n" + roff(command.getHelp().synopsis(0).replaceAll("\\s+", " ")));
     page.append(".SH OPTIONS\n");
     for (ArgSpec argument : spec.args()) {
-      String names = argument instanceof OptionSpec option ? String.join(", ", option.names()) + " " : "";
-      page.append(".TP\n.B " + roff(names + (argument.arity().max() > 0 ? argument.paramLabel() : "")) + roff(String.join(" ", argument.description())));
+      String names =
+          argument instanceof OptionSpec option ? String.join(", ", option.names()) + " " : "";
+      page.append(
+          ".TP\n.B "
+              + roff(names + (argument.arity().max() > 0 ? argument.paramLabel() : ""))
+              + roff(String.join(" ", argument.description())));
     }
     page.append(command.getSubcommands().isEmpty() ? "" : ".SH COMMANDS\n");
-    command.getSubcommands().forEach((each, sub) -> page.append(".TP\n.BR gpu\\-audit\\-" + each + " (1)\n" + roff(String.join(" ", sub.getCommandSpec().usageMessage().description()))));
-    return page + ".SH EXIT STATUS\n0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.\n.SH FILES\n/etc/gpu\\-audit/config.yaml, /run/gpu\\-audit/allocations\n.SH SEE ALSO\nThe manual in /usr/lib/gpu\\-audit/docs.\n";
+    command
+        .getSubcommands()
+        .forEach(
+            (each, sub) ->
+                page.append(
+                    ".TP\n.BR gpu\\-audit\\-"
+                        + each
+                        + " (1)\n"
+                        + roff(
+                            String.join(" ", sub.getCommandSpec().usageMessage().description()))));
+    return page
+        + ".SH EXIT STATUS\n"
+        + "0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.\n"
+        + ".SH FILES\n"
+        + "/etc/gpu\\-audit/config.yaml, /run/gpu\\-audit/allocations\n"
+        + ".SH SEE ALSO\n"
+        + "The manual in /usr/lib/gpu\\-audit/docs.\n";
   }
 
   private static String roff(String text) {

@@ -89,11 +89,16 @@ final class OutputOptions {
   }
 
   int emit(FleetReport fleet, Terminal terminal) {
-    return emit(fleet.status(), each -> FleetFormats.render(fleet, each, Style.PLAIN), terminal, () -> FleetFormats.render(fleet, Format.TEXT, terminal.style()));
+    return emit(
+        fleet.status(),
+        each -> FleetFormats.render(fleet, each, Style.PLAIN),
+        terminal,
+        () -> FleetFormats.render(fleet, Format.TEXT, terminal.style()));
   }
 
   /** The files first, so that a closed pipe does not cost them. */
-  private int emit(Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
+  private int emit(
+      Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
     List<String> failures = write(render);
     terminal.print(format == Format.TEXT ? text.get() : render.apply(format));
     failures.forEach(terminal::say);

@@ -14,11 +14,17 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "report", description = "Render saved JSON reports. Several, or a directory, make a fleet report. Needs no root.")
+@Command(
+    name = "report",
+    description =
+        "Render saved JSON reports. Several, or a directory, make a fleet report. Needs no root.")
 final class ReportCommand implements Callable<Integer> {
   private final Terminal terminal;
 
-  @Parameters(arity = "1..*", paramLabel = "FILE", description = "A report, a fleet report, or a directory of them.")
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "FILE",
+      description = "A report, a fleet report, or a directory of them.")
   private List<Path> named = new ArrayList<>();
 
   @Mixin private OutputOptions output = new OutputOptions();
@@ -31,17 +37,21 @@ final class ReportCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     List<Path> files = SavedReports.files(named);
     if (files.size() != 1 || !files.equals(named)) {
-      return output.emit(Fleet.merge(SavedReports.summaries(files, terminal::say), Self.version(), Reports.now()), terminal);
+      return output.emit(
+          Fleet.merge(SavedReports.summaries(files, terminal::say), Self.version(), Reports.now()),
+          terminal);
     }
     Path file = files.get(0);
     byte[] json = null;
     try {
       json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
-      return JsonReport.parseEither(json, report -> output.emit(report, terminal), fleet -> output.emit(fleet, terminal));
+      return JsonReport.parseEither(
+          json, report -> output.emit(report, terminal), fleet -> output.emit(fleet, terminal));
     } catch (IOException e) {
       String message = HostFiles.reason(json == null ? e : HostFiles.failure(file, e));
       terminal.say(message);
-      return output.emit(Reports.ofFailure("bad-report", message + ".", SavedReports.FIX), terminal);
+      return output.emit(
+          Reports.ofFailure("bad-report", message + ".", SavedReports.FIX), terminal);
     }
   }
 }

@@ -37,7 +37,13 @@ final class SavedReports {
     List<Path> files = new ArrayList<>();
     for (Path path : named) {
       boolean directory = Stat.of(path).filter(Stat::isDirectory).isPresent();
-      files.addAll(directory ? HostFiles.list(path).stream().filter(file -> Format.ofFile(HostFiles.name(file)).equals(Optional.of(Format.JSON))).toList() : List.of(path));
+      files.addAll(
+          directory
+              ? HostFiles.list(path).stream()
+                  .filter(
+                      file -> Format.ofFile(HostFiles.name(file)).equals(Optional.of(Format.JSON)))
+                  .toList()
+              : List.of(path));
     }
     return files.stream().distinct().toList();
   }
@@ -50,18 +56,35 @@ final class SavedReports {
         nodesIn(file).forEach(node -> all.add(Map.entry(file, node)));
       } catch (IOException e) {
         complaints.accept(HostFiles.reason(e));
-        all.add(Map.entry(file, NodeSummary.unknown(stem(file), "bad-report", HostFiles.reason(e) + ".", FIX)));
+        all.add(
+            Map.entry(
+                file,
+                NodeSummary.unknown(stem(file), "bad-report", HostFiles.reason(e) + ".", FIX)));
       }
     }
     // Of two reports from one host neither is dropped, since either may be the critical one.
-    Map<String, Long> byHost = all.stream().collect(Collectors.groupingBy(entry -> entry.getValue().name(), Collectors.counting()));
-    return all.stream().map(entry -> byHost.getOrDefault(entry.getValue().name(), 0L) == 1 || stem(entry.getKey()).equals(entry.getValue().name()) ? entry.getValue() : entry.getValue().named(entry.getValue().name() + "@" + stem(entry.getKey()))).toList();
+    Map<String, Long> byHost =
+        all.stream()
+            .collect(
+                Collectors.groupingBy(entry -> entry.getValue().name(), Collectors.counting()));
+    return all.stream()
+        .map(
+            entry ->
+                byHost.getOrDefault(entry.getValue().name(), 0L) == 1
+                        || stem(entry.getKey()).equals(entry.getValue().name())
+                    ? entry.getValue()
+                    : entry.getValue().named(entry.getValue().name() + "@" + stem(entry.getKey())))
+        .toList();
   }
 
   private static List<NodeSummary> nodesIn(Path file) throws IOException {
     byte[] json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
     try {
-      return JsonReport.parseEither(json, report -> List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)), FleetReport::nodes);
+      return JsonReport.parseEither(
+          json,
+          report ->
+              List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)),
+          FleetReport::nodes);
     } catch (IOException e) {
       throw HostFiles.failure(file, e);
     }

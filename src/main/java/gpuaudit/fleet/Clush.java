@@ -39,23 +39,43 @@ public final class Clush {
 
   /** The names in a selection such as {@code gpu[01-04] @rack2 -x gpu03}. */
   public static List<String> nodes(List<String> selection, Deadline deadline) throws IOException {
-    List<String> arguments = Stream.concat(Stream.of("--expand", "--separator=\n"), selection.stream()).toList();
-    return Subprocess.run(program("nodeset"), arguments, System.getenv(), "", deadline).outOrThrow().lines().filter(name -> !name.isBlank()).toList();
+    List<String> arguments =
+        Stream.concat(Stream.of("--expand", "--separator=\n"), selection.stream()).toList();
+    return Subprocess.run(program("nodeset"), arguments, System.getenv(), "", deadline)
+        .outOrThrow()
+        .lines()
+        .filter(name -> !name.isBlank())
+        .toList();
   }
 
   /** Every node gets exactly one reply, whatever becomes of it or of clush. */
-  public static void run(List<String> nodes, List<String> options, String command, Deadline deadline, Consumer<Reply> replies) throws IOException {
+  public static void run(
+      List<String> nodes,
+      List<String> options,
+      String command,
+      Deadline deadline,
+      Consumer<Reply> replies)
+      throws IOException {
     Clush clush = new Clush(nodes, replies);
     // The site's own options come last, so that they win.
-    List<String> arguments = Stream.of(List.of("--nostdin", "--color=never", "-w", HostRange.fold(nodes)), options, List.of(command + "; echo " + END)).flatMap(List::stream).toList();
+    List<String> arguments =
+        Stream.of(
+                List.of("--nostdin", "--color=never", "-w", HostRange.fold(nodes)),
+                options,
+                List.of(command + "; echo " + END))
+            .flatMap(List::stream)
+            .toList();
     Map<String, String> environment = new HashMap<>(System.getenv());
     environment.put("PYTHONUNBUFFERED", "1");
-    boolean inTime = Subprocess.stream(program("clush"), arguments, environment, deadline, clush::output, clush::error);
+    boolean inTime =
+        Subprocess.stream(
+            program("clush"), arguments, environment, deadline, clush::output, clush::error);
     clush.abandon(inTime ? "" : "timeout: the whole run's time was up");
   }
 
   private static Path program(String name) throws IOException {
-    return Subprocess.find(name, List.of()).orElseThrow(() -> new IOException(name + " is not installed; fleet needs ClusterShell"));
+    return Subprocess.find(name, List.of())
+        .orElseThrow(() -> new IOException(name + " is not installed; fleet needs ClusterShell"));
   }
 
   private synchronized void output(String text) {
@@ -72,19 +92,29 @@ public final class Clush {
     Matcher line = LINE.matcher(text);
     if (!line.matches() || !waiting.containsKey(line.group(2))) {
       complaints.put("", text);
-    } else if (line.group(1) == null || !line.group(3).startsWith("exited") || !complaints.containsKey(line.group(2))) {
+    } else if (line.group(1) == null
+        || !line.group(3).startsWith("exited")
+        || !complaints.containsKey(line.group(2))) {
       complaints.put(line.group(2), line.group(3).strip()); // an exit code says less than ssh did
     }
   }
 
   private synchronized void abandon(String why) {
-    List.copyOf(waiting.keySet()).forEach(node -> reply(node, false, why.isEmpty() ? complaints.getOrDefault("", "it gave no answer") : why));
+    List.copyOf(waiting.keySet())
+        .forEach(
+            node ->
+                reply(
+                    node,
+                    false,
+                    why.isEmpty() ? complaints.getOrDefault("", "it gave no answer") : why));
   }
 
   private void reply(String node, boolean finished, String otherwise) {
     String output = String.valueOf(waiting.remove(node));
     // A login script may print a greeting first.
     int start = output.startsWith("{") ? 0 : output.indexOf("\n{") + 1;
-    replies.accept(new Reply(node, finished, output.substring(start), complaints.getOrDefault(node, otherwise)));
+    replies.accept(
+        new Reply(
+            node, finished, output.substring(start), complaints.getOrDefault(node, otherwise)));
   }
 }

@@ -147,10 +147,20 @@ public final class Subprocess {
   }
 
   /** Hands over a program's lines as they come. Returns false if it was ended for being late. */
-  public static boolean stream(Path program, List<String> arguments, Map<String, String> environment, Deadline deadline, Consumer<String> out, Consumer<String> err) throws IOException {
+  public static boolean stream(
+      Path program,
+      List<String> arguments,
+      Map<String, String> environment,
+      Deadline deadline,
+      Consumer<String> out,
+      Consumer<String> err)
+      throws IOException {
     Process process = builder(program, arguments, environment).start();
     process.getOutputStream().close();
-    List<Future<Boolean>> readers = List.of(Deadline.start(() -> forward(process.inputReader(UTF_8), out)), Deadline.start(() -> forward(process.errorReader(UTF_8), err)));
+    List<Future<Boolean>> readers =
+        List.of(
+            Deadline.start(() -> forward(process.inputReader(UTF_8), out)),
+            Deadline.start(() -> forward(process.errorReader(UTF_8), err)));
     try {
       for (Future<Boolean> reader : readers) {
         deadline.await(HostFiles.name(program), reader);
@@ -170,7 +180,8 @@ public final class Subprocess {
     return true;
   }
 
-  private static ProcessBuilder builder(Path program, List<String> arguments, Map<String, String> environment) {
+  private static ProcessBuilder builder(
+      Path program, List<String> arguments, Map<String, String> environment) {
     ProcessBuilder builder = new ProcessBuilder(program.toString());
     builder.command().addAll(arguments);
     builder.environment().clear();

@@ -52,6 +52,26 @@ public record Diagnosis(
     }
   }
 
+  /** Settings that would let any job reach these GPUs. */
+  public static Diagnosis fault(
+      String scheduler, String cause, List<String> gpus, String message, String fix) {
+    return new Diagnosis(
+        scheduler, Kind.FAULT, Symptom.ANY_LEAK, cause, gpus, List.of(), message, fix);
+  }
+
+  /** For a job that has no policy although the settings are right. */
+  public static Diagnosis notApplied(String scheduler, String message, String fix) {
+    return new Diagnosis(
+        scheduler,
+        Kind.EXPLANATION,
+        Symptom.NO_POLICY,
+        "policy-not-applied",
+        List.of(),
+        List.of(),
+        message,
+        fix);
+  }
+
   public boolean covers(Gpu gpu) {
     return gpus.isEmpty() || gpus.contains(gpu.id());
   }

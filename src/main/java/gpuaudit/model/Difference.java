@@ -7,10 +7,18 @@ import java.util.List;
  *
  * @param status that of what is new, alone
  */
-public record Difference(Status status, String summary, List<Difference.Item> added, List<Difference.Item> fixed, List<Difference.Item> unchanged, List<Difference.Change> changes, List<String> notes) {
+public record Difference(
+    Status status,
+    String summary,
+    List<Difference.Item> added,
+    List<Difference.Item> fixed,
+    List<Difference.Item> unchanged,
+    List<Difference.Change> changes,
+    List<String> notes) {
 
   /** A rule and cause, on those GPUs for which it is new, fixed or unchanged. */
-  public record Item(Rule rule, String cause, Status status, List<String> gpus, String message, String fix) {}
+  public record Item(
+      Rule rule, String cause, Status status, List<String> gpus, String message, String fix) {}
 
   /** A fact about the node. A value is empty where the fact was absent. */
   public record Change(String fact, String before, String after) {}

@@ -8,10 +8,19 @@ import java.util.List;
  * @param causes worst first
  * @param oddities where a few nodes differ from their peers
  */
-public record FleetReport(int schema, String version, String time, Status status, String summary, List<FleetReport.Cause> causes, List<FleetReport.Oddity> oddities, List<NodeSummary> nodes) {
+public record FleetReport(
+    int schema,
+    String version,
+    String time,
+    Status status,
+    String summary,
+    List<FleetReport.Cause> causes,
+    List<FleetReport.Oddity> oddities,
+    List<NodeSummary> nodes) {
 
   /** The nodes that have one rule and cause. {@code hosts} is in host-range notation. */
-  public record Cause(String rule, String cause, Status status, String hosts, int count, List<Fix> fixes) {}
+  public record Cause(
+      String rule, String cause, Status status, String hosts, int count, List<Fix> fixes) {}
 
   /** Those of them that need the same fix, with one's message as an example. */
   public record Fix(String hosts, String message, String fix) {}

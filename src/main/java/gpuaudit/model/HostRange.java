@@ -16,9 +16,10 @@ public final class HostRange {
   public static final int LIMIT = 262_144;
 
   private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
- private static final Pattern PART = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
+  private static final Pattern PART = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
 
-  private static final Pattern LAST_NUMBER = Pattern.compile("(.*?)(\\d{1,18})(\\D*)", Pattern.DOTALL);
+  private static final Pattern LAST_NUMBER =
+      Pattern.compile("(.*?)(\\d{1,18})(\\D*)", Pattern.DOTALL);
 
   /** Names in the order in which people count them: gpu9 before gpu10. */
   public static final Comparator<String> ORDER = Comparator.comparing(HostRange::sortKey);
@@ -27,7 +28,9 @@ public final class HostRange {
 
   /** The name with its numbers padded to one width. */
   public static String sortKey(String name) {
-    return DIGITS.matcher(name).replaceAll(digits -> "0".repeat(18 - digits.group().length()) + digits.group());
+    return DIGITS
+        .matcher(name)
+        .replaceAll(digits -> "0".repeat(18 - digits.group().length()) + digits.group());
   }
 
   /** The reverse of {@link #expand}, on each name's last number. */
@@ -36,10 +39,16 @@ public final class HostRange {
     for (String name : names.stream().distinct().sorted(ORDER).toList()) {
       Matcher parts = LAST_NUMBER.matcher(name);
       boolean numbered = parts.matches();
-      numbers.computeIfAbsent(numbered ? List.of(parts.group(1), parts.group(3)) : List.of(name), unused -> new ArrayList<>()).add(numbered ? parts.group(2) : "");
+      numbers
+          .computeIfAbsent(
+              numbered ? List.of(parts.group(1), parts.group(3)) : List.of(name),
+              unused -> new ArrayList<>())
+          .add(numbered ? parts.group(2) : "");
     }
     StringJoiner folded = new StringJoiner(",");
-    numbers.forEach((around, all) -> folded.add(String.join(all.size() == 1 ? all.get(0) : "[" + runs(all) + "]", around)));
+    numbers.forEach(
+        (around, all) ->
+            folded.add(String.join(all.size() == 1 ? all.get(0) : "[" + runs(all) + "]", around)));
     return folded.toString();
   }
 
@@ -48,7 +57,10 @@ public final class HostRange {
     for (int first = 0, last; first < numbers.size(); first = last + 1) {
       String low = numbers.get(first);
       last = first;
-      while (last + 1 < numbers.size() && numbers.get(last + 1).equals(padded(Long.parseLong(numbers.get(last)) + 1, low.length()))) {
+      while (last + 1 < numbers.size()
+          && numbers
+              .get(last + 1)
+              .equals(padded(Long.parseLong(numbers.get(last)) + 1, low.length()))) {
         last++;
       }
       runs.add(last == first ? low : low + "-" + numbers.get(last));

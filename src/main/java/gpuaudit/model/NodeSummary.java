@@ -11,7 +11,16 @@ import java.util.Map;
  * @param causes one for each rule, cause and fix
  */
 public record NodeSummary(
-    String name, Status status, String time, String summary, int jobs, int verified, String hardware, Map<String, String> facts, List<NodeSummary.Cause> causes, List<TestCase> cases) {
+    String name,
+    Status status,
+    String time,
+    String summary,
+    int jobs,
+    int verified,
+    String hardware,
+    Map<String, String> facts,
+    List<NodeSummary.Cause> causes,
+    List<TestCase> cases) {
 
   /**
    * Findings that are alike, or an acceptance case that did not pass.
@@ -24,10 +33,21 @@ public record NodeSummary(
 
   /** A node that gave no usable report. */
   public static NodeSummary unknown(String name, String cause, String message, String fix) {
-    return new NodeSummary(name, Status.UNKNOWN, "", message, 0, 0, "", Map.of(), List.of(new Cause(Rule.UNVERIFIED.toString(), cause, Status.UNKNOWN, message, fix)), List.of());
+    return new NodeSummary(
+        name,
+        Status.UNKNOWN,
+        "",
+        message,
+        0,
+        0,
+        "",
+        Map.of(),
+        List.of(new Cause(Rule.UNVERIFIED.toString(), cause, Status.UNKNOWN, message, fix)),
+        List.of());
   }
 
   public NodeSummary named(String other) {
-    return new NodeSummary(other, status, time, summary, jobs, verified, hardware, facts, causes, cases);
+    return new NodeSummary(
+        other, status, time, summary, jobs, verified, hardware, facts, causes, cases);
   }
 }

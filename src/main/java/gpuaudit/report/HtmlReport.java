@@ -143,5 +143,4 @@ public final class HtmlReport {
     return new Listing(
         title, new LinkedHashSet<>(List.of(level)), new LinkedHashSet<>(), rules, remark);
   }
-
 }

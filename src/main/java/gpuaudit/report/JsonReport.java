@@ -74,23 +74,36 @@ public final class JsonReport {
 
   /** An error's message says what is wrong with the text; the caller knows where it came from. */
   public static Report parse(byte[] json) throws IOException {
-    return parseEither(json, Optional::of, fleet -> Optional.<Report>empty()).orElseThrow(() -> new IOException("it is a fleet report, not one node's"));
+    return parseEither(json, Optional::of, fleet -> Optional.<Report>empty())
+        .orElseThrow(() -> new IOException("it is a fleet report, not one node's"));
   }
 
   /** Reads a node's report or a fleet's, and passes it to the function for its kind. */
-  public static <T> T parseEither(byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet) throws IOException {
+  public static <T> T parseEither(
+      byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
+      throws IOException {
     try {
       JsonNode tree = MAPPER.readTree(json);
       if (!tree.path("schema").isInt()) {
-        throw new IOException(tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
+        throw new IOException(
+            tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
       }
       if (tree.path("schema").intValue() != Report.SCHEMA) {
-        throw new IOException("it has schema " + tree.path("schema") + ", and this release reads only up to " + Report.SCHEMA);
+        throw new IOException(
+            "it has schema "
+                + tree.path("schema")
+                + ", and this release reads only up to "
+                + Report.SCHEMA);
       }
-      return tree.has("nodes") ? ifFleet.apply(bind(tree, FleetReport.class)) : ifNode.apply(bind(tree, Report.class));
+      return tree.has("nodes")
+          ? ifFleet.apply(bind(tree, FleetReport.class))
+          : ifNode.apply(bind(tree, Report.class));
     } catch (JsonProcessingException e) {
       JsonLocation at = e.getLocation();
-      throw new IOException("it is damaged or cut short" + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()), e);
+      throw new IOException(
+          "it is damaged or cut short"
+              + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()),
+          e);
     } catch (DateTimeParseException e) {
       throw new IOException("its time is not in ISO 8601", e);
     }

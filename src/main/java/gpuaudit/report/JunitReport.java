@@ -38,7 +38,18 @@ final class JunitReport {
   static String render(FleetReport fleet) {
     List<Test> tests =
         fleet.nodes().stream()
-            .map(node -> new Test("nodes", node.name(), node.status() == Status.OK ? "" : node.status() == Status.UNKNOWN ? "error" : "failure", node.summary(), node.causes().stream().map(cause -> cause.cause() + ": " + cause.message()).toList()))
+            .map(
+                node ->
+                    new Test(
+                        "nodes",
+                        node.name(),
+                        node.status() == Status.OK
+                            ? ""
+                            : node.status() == Status.UNKNOWN ? "error" : "failure",
+                        node.summary(),
+                        node.causes().stream()
+                            .map(cause -> cause.cause() + ": " + cause.message())
+                            .toList()))
             .toList();
     return document("fleet", fleet.time(), 0, tests);
   }
@@ -103,9 +114,10 @@ final class JunitReport {
     return new Test("rules", rule.toString(), outcome, findings.get(0).message(), details);
   }
 
-  private static void writeSuite(XMLStreamWriter xml, String host, String time, long millis, List<Test> tests)
+  private static void writeSuite(
+      XMLStreamWriter xml, String host, String time, long millis, List<Test> tests)
       throws XMLStreamException {
-    
+
     xml.writeCharacters("\n  ");
     xml.writeStartElement("testsuite");
     xml.writeAttribute("name", "gpu-audit on " + host);

@@ -79,11 +79,27 @@ final class PrometheusReport {
   static String render(FleetReport fleet) {
     Map<String, Long> byStatus = new LinkedHashMap<>();
     for (Status status : Status.values()) {
-      byStatus.put(label("status", status), fleet.nodes().stream().filter(node -> node.status() == status).count());
+      byStatus.put(
+          label("status", status),
+          fleet.nodes().stream().filter(node -> node.status() == status).count());
     }
     Map<String, Integer> byCause = new LinkedHashMap<>();
-    fleet.causes().forEach(cause -> byCause.put(String.join(",", label("rule", cause.rule()), label("cause", cause.cause()), label("status", cause.status())), cause.count()));
-    return new PrometheusReport().gauges("fleet_nodes", "Nodes, by status.", byStatus).gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause).text.toString();
+    fleet
+        .causes()
+        .forEach(
+            cause ->
+                byCause.put(
+                    String.join(
+                        ",",
+                        label("rule", cause.rule()),
+                        label("cause", cause.cause()),
+                        label("status", cause.status())),
+                    cause.count()));
+    return new PrometheusReport()
+        .gauges("fleet_nodes", "Nodes, by status.", byStatus)
+        .gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause)
+        .text
+        .toString();
   }
 
   private PrometheusReport gauge(String name, String help, Number value) {

@@ -114,10 +114,27 @@ public final class TextViews {
   }
 
   public static String difference(Difference difference, Style style) {
-    Page page = new Page().wrapped(style.paint(difference.status(), difference.status().name()) + ": ", difference.status().name().length() + 2, difference.summary());
-    for (Map.Entry<String, List<Difference.Item>> part : List.of(Map.entry("NEW", difference.added()), Map.entry("FIXED", difference.fixed()), Map.entry("UNCHANGED", difference.unchanged()))) {
+    Page page =
+        new Page()
+            .wrapped(
+                style.paint(difference.status(), difference.status().name()) + ": ",
+                difference.status().name().length() + 2,
+                difference.summary());
+    for (Map.Entry<String, List<Difference.Item>> part :
+        List.of(
+            Map.entry("NEW", difference.added()),
+            Map.entry("FIXED", difference.fixed()),
+            Map.entry("UNCHANGED", difference.unchanged()))) {
       for (Difference.Item item : part.getValue()) {
-        page.blank().wrapped(style.bold(part.getKey()) + " ", part.getKey().length() + 1, item.rule() + " (" + item.cause() + ")" + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8)));
+        page.blank()
+            .wrapped(
+                style.bold(part.getKey()) + " ",
+                part.getKey().length() + 1,
+                item.rule()
+                    + " ("
+                    + item.cause()
+                    + ")"
+                    + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8)));
         page.wrapped("  ", item.message());
         if (part.getKey().equals("NEW")) {
           page.wrapped("  Fix: ", item.fix());
@@ -127,7 +144,18 @@ public final class TextViews {
     if (!difference.changes().isEmpty()) {
       page.blank().line(style.bold("Changes"));
       UnaryOperator<String> shown = value -> value.isEmpty() ? "(none)" : value;
-      difference.changes().forEach(change -> page.wrapped("  ", 4, change.fact() + ": " + shown.apply(change.before()) + " -> " + shown.apply(change.after())));
+      difference
+          .changes()
+          .forEach(
+              change ->
+                  page.wrapped(
+                      "  ",
+                      4,
+                      change.fact()
+                          + ": "
+                          + shown.apply(change.before())
+                          + " -> "
+                          + shown.apply(change.after())));
     }
     difference.notes().forEach(note -> page.blank().wrapped("Note: ", note));
     return page.toString();

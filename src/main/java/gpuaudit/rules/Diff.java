@@ -34,32 +34,70 @@ public final class Diff {
     List<Difference.Item> unchanged = items(after, before::containsKey);
 
     List<String> notes = new ArrayList<>();
-    if (!fixed.isEmpty() && now.count(JobResult.Verdict.UNVERIFIED) == now.jobs().size() && !old.jobs().isEmpty()) {
-      notes.add("The new report verified no job, so a job's finding may be gone only with the job.");
+    if (!fixed.isEmpty()
+        && now.count(JobResult.Verdict.UNVERIFIED) == now.jobs().size()
+        && !old.jobs().isEmpty()) {
+      notes.add(
+          "The new report verified no job, so a job's finding may be gone only with the job.");
     }
     if (!old.host().name().equals(now.host().name())) {
-      notes.add("The reports are of two hosts, " + old.host().name() + " and " + now.host().name() + ".");
+      notes.add(
+          "The reports are of two hosts, " + old.host().name() + " and " + now.host().name() + ".");
     }
     Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
-    String summary = added.size() + " new, " + fixed.size() + " fixed, " + unchanged.size() + " unchanged. The node was " + old.status() + " and is " + now.status() + ".";
-    return new Difference(status, summary, added, fixed, unchanged, changes(facts(old), facts(now)), notes);
+    String summary =
+        added.size()
+            + " new, "
+            + fixed.size()
+            + " fixed, "
+            + unchanged.size()
+            + " unchanged. The node was "
+            + old.status()
+            + " and is "
+            + now.status()
+            + ".";
+    return new Difference(
+        status, summary, added, fixed, unchanged, changes(facts(old), facts(now)), notes);
   }
 
   private static Map<Key, Finding> keyed(Report report) {
     Map<Key, Finding> keyed = new LinkedHashMap<>();
     for (Finding finding : report.findings()) {
-      (finding.gpus().isEmpty() ? List.of("") : finding.gpus()).forEach(gpu -> keyed.putIfAbsent(new Key(finding.rule(), finding.cause(), gpu), finding));
+      (finding.gpus().isEmpty() ? List.of("") : finding.gpus())
+          .forEach(
+              gpu -> keyed.putIfAbsent(new Key(finding.rule(), finding.cause(), gpu), finding));
     }
     return keyed;
   }
 
   private static List<Difference.Item> items(Map<Key, Finding> findings, Predicate<Key> wanted) {
     Map<List<Object>, List<Map.Entry<Key, Finding>>> byCause =
-        findings.entrySet().stream().filter(entry -> wanted.test(entry.getKey())).collect(Collectors.groupingBy(entry -> List.of(entry.getKey().rule(), entry.getKey().cause()), LinkedHashMap::new, Collectors.toList()));
+        findings.entrySet().stream()
+            .filter(entry -> wanted.test(entry.getKey()))
+            .collect(
+                Collectors.groupingBy(
+                    entry -> List.of(entry.getKey().rule(), entry.getKey().cause()),
+                    LinkedHashMap::new,
+                    Collectors.toList()));
     List<Difference.Item> items = new ArrayList<>();
     for (List<Map.Entry<Key, Finding>> alike : byCause.values()) {
-      Finding worst = alike.stream().map(Map.Entry::getValue).max(Comparator.comparing(Finding::status)).orElseThrow();
-      items.add(new Difference.Item(worst.rule(), worst.cause(), worst.status(), alike.stream().map(entry -> entry.getKey().gpu()).filter(gpu -> !gpu.isEmpty()).sorted().toList(), worst.message(), worst.fix()));
+      Finding worst =
+          alike.stream()
+              .map(Map.Entry::getValue)
+              .max(Comparator.comparing(Finding::status))
+              .orElseThrow();
+      items.add(
+          new Difference.Item(
+              worst.rule(),
+              worst.cause(),
+              worst.status(),
+              alike.stream()
+                  .map(entry -> entry.getKey().gpu())
+                  .filter(gpu -> !gpu.isEmpty())
+                  .sorted()
+                  .toList(),
+              worst.message(),
+              worst.fix()));
     }
     return items;
   }
@@ -67,19 +105,42 @@ public final class Diff {
   private static Map<String, String> facts(Report report) {
     Map<String, String> facts = Profile.of(report);
     Inventory inventory = report.evidence().inventory();
-    inventory.gpus().stream().collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
-        .forEach((pci, units) -> {
-          Gpu card = units.get(0);
-          String parts = card.part() == null ? "" : ", split into " + Words.list(units.stream().map(unit -> unit.id().substring(pci.length() + 1)).toList());
-          facts.put("GPU " + pci, card.model() + ", " + Objects.requireNonNullElse(card.uuid(), "no UUID") + ", minor " + card.minor() + parts);
-        });
-    inventory.unavailable().forEach(gpu -> facts.put("GPU " + gpu.pci(), "unavailable: " + gpu.reason()));
+    inventory.gpus().stream()
+        .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
+        .forEach(
+            (pci, units) -> {
+              Gpu card = units.get(0);
+              String parts =
+                  card.part() == null
+                      ? ""
+                      : ", split into "
+                          + Words.list(
+                              units.stream()
+                                  .map(unit -> unit.id().substring(pci.length() + 1))
+                                  .toList());
+              facts.put(
+                  "GPU " + pci,
+                  card.model()
+                      + ", "
+                      + Objects.requireNonNullElse(card.uuid(), "no UUID")
+                      + ", minor "
+                      + card.minor()
+                      + parts);
+            });
+    inventory
+        .unavailable()
+        .forEach(gpu -> facts.put("GPU " + gpu.pci(), "unavailable: " + gpu.reason()));
     return facts;
   }
 
-  private static List<Difference.Change> changes(Map<String, String> before, Map<String, String> after) {
-    return Stream.concat(before.keySet().stream(), after.keySet().stream()).distinct()
-        .map(fact -> new Difference.Change(fact, before.getOrDefault(fact, ""), after.getOrDefault(fact, "")))
+  private static List<Difference.Change> changes(
+      Map<String, String> before, Map<String, String> after) {
+    return Stream.concat(before.keySet().stream(), after.keySet().stream())
+        .distinct()
+        .map(
+            fact ->
+                new Difference.Change(
+                    fact, before.getOrDefault(fact, ""), after.getOrDefault(fact, "")))
         .filter(change -> !change.before().equals(change.after()))
         .toList();
   }

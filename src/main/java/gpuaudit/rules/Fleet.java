@@ -24,37 +24,102 @@ public final class Fleet {
 
   /** Small enough to keep for thousands of nodes, where the reports themselves are not. */
   public static NodeSummary summarise(String name, Report report) {
-    Stream<NodeSummary.Cause> findings = report.findings().stream().map(finding -> new NodeSummary.Cause(finding.rule().toString(), finding.cause(), finding.status(), finding.message(), finding.fix()));
+    Stream<NodeSummary.Cause> findings =
+        report.findings().stream()
+            .map(
+                finding ->
+                    new NodeSummary.Cause(
+                        finding.rule().toString(),
+                        finding.cause(),
+                        finding.status(),
+                        finding.message(),
+                        finding.fix()));
     Stream<NodeSummary.Cause> cases =
-        report.cases().stream().filter(each -> each.result().status() != Status.OK)
-            .map(each -> new NodeSummary.Cause("accept", Objects.requireNonNullElse(each.cause(), each.name()), each.result().status(), "Case " + each.name() + ": " + each.message(), ""));
+        report.cases().stream()
+            .filter(each -> each.result().status() != Status.OK)
+            .map(
+                each ->
+                    new NodeSummary.Cause(
+                        "accept",
+                        Objects.requireNonNullElse(each.cause(), each.name()),
+                        each.result().status(),
+                        "Case " + each.name() + ": " + each.message(),
+                        ""));
     Set<List<Object>> seen = new HashSet<>();
-    List<NodeSummary.Cause> causes = Stream.concat(findings, cases).filter(cause -> seen.add(List.of(cause.rule(), cause.cause(), cause.status(), general(cause.fix())))).toList();
+    List<NodeSummary.Cause> causes =
+        Stream.concat(findings, cases)
+            .filter(
+                cause ->
+                    seen.add(
+                        List.of(cause.rule(), cause.cause(), cause.status(), general(cause.fix()))))
+            .toList();
     int verified = (int) (report.jobs().size() - report.count(JobResult.Verdict.UNVERIFIED));
-    return new NodeSummary(name, report.status(), report.time(), report.summary(), report.jobs().size(), verified, Profile.hardware(report.evidence().inventory()), Profile.of(report), causes, report.cases());
+    return new NodeSummary(
+        name,
+        report.status(),
+        report.time(),
+        report.summary(),
+        report.jobs().size(),
+        verified,
+        Profile.hardware(report.evidence().inventory()),
+        Profile.of(report),
+        causes,
+        report.cases());
   }
 
   public static FleetReport merge(List<NodeSummary> unsorted, String version, String time) {
-    List<NodeSummary> nodes = unsorted.stream().sorted(Comparator.comparing(NodeSummary::name, HostRange.ORDER)).toList();
-    Status status = nodes.stream().map(NodeSummary::status).reduce(nodes.isEmpty() ? Status.UNKNOWN : Status.OK, Status::worse);
+    List<NodeSummary> nodes =
+        unsorted.stream().sorted(Comparator.comparing(NodeSummary::name, HostRange.ORDER)).toList();
+    Status status =
+        nodes.stream()
+            .map(NodeSummary::status)
+            .reduce(nodes.isEmpty() ? Status.UNKNOWN : Status.OK, Status::worse);
     List<String> counts = new ArrayList<>();
     for (Status each : List.of(Status.CRITICAL, Status.WARNING, Status.UNKNOWN, Status.OK)) {
       long count = nodes.stream().filter(node -> node.status() == each).count();
       counts.addAll(count == 0 ? List.of() : List.of(count + " " + each));
     }
-    String summary = nodes.isEmpty() ? "No report was found." : Words.count(nodes.size(), "node") + ": " + String.join(", ", counts) + ". " + Words.count(nodes.stream().mapToInt(NodeSummary::verified).sum(), "job") + " verified.";
-    return new FleetReport(Report.SCHEMA, version, time, status, summary, causes(nodes), oddities(nodes), nodes);
+    String summary =
+        nodes.isEmpty()
+            ? "No report was found."
+            : Words.count(nodes.size(), "node")
+                + ": "
+                + String.join(", ", counts)
+                + ". "
+                + Words.count(nodes.stream().mapToInt(NodeSummary::verified).sum(), "job")
+                + " verified.";
+    return new FleetReport(
+        Report.SCHEMA, version, time, status, summary, causes(nodes), oddities(nodes), nodes);
   }
 
   private record Sighting(String node, NodeSummary.Cause cause) {}
 
   private static List<FleetReport.Cause> causes(List<NodeSummary> nodes) {
-    List<Sighting> all = nodes.stream().flatMap(node -> node.causes().stream().map(cause -> new Sighting(node.name(), cause))).toList();
+    List<Sighting> all =
+        nodes.stream()
+            .flatMap(node -> node.causes().stream().map(cause -> new Sighting(node.name(), cause)))
+            .toList();
     List<FleetReport.Cause> causes = new ArrayList<>();
-    for (List<Sighting> alike : groups(all, each -> List.of(each.cause().rule(), each.cause().cause(), each.cause().status()))) {
-      List<FleetReport.Fix> fixes = groups(alike, each -> general(each.cause().fix())).stream().map(same -> new FleetReport.Fix(hosts(same), same.get(0).cause().message(), same.get(0).cause().fix())).toList();
+    for (List<Sighting> alike :
+        groups(
+            all,
+            each -> List.of(each.cause().rule(), each.cause().cause(), each.cause().status()))) {
+      List<FleetReport.Fix> fixes =
+          groups(alike, each -> general(each.cause().fix())).stream()
+              .map(
+                  same ->
+                      new FleetReport.Fix(
+                          hosts(same), same.get(0).cause().message(), same.get(0).cause().fix()))
+              .toList();
       NodeSummary.Cause first = alike.get(0).cause();
-      causes.add(new FleetReport.Cause(first.rule(), first.cause(), first.status(), hosts(alike), (int) alike.stream().map(Sighting::node).distinct().count(), fixes));
+      causes.add(
+          new FleetReport.Cause(
+              first.rule(),
+              first.cause(),
+              first.status(),
+              hosts(alike),
+              (int) alike.stream().map(Sighting::node).distinct().count(),
+              fixes));
     }
     causes.sort(Comparator.comparing(FleetReport.Cause::status).reversed());
     return causes;
@@ -71,23 +136,51 @@ public final class Fleet {
 
   private static List<FleetReport.Oddity> oddities(List<NodeSummary> nodes) {
     List<FleetReport.Oddity> oddities = new ArrayList<>();
-    // By model, not by count: a node that has lost a GPU must stand out, not form a group of its own.
-    for (List<NodeSummary> peers : groups(nodes.stream().filter(node -> !node.hardware().isEmpty()).toList(), node -> node.hardware().replaceAll("\\d+ x ", ""))) {
+    // By model, not by count: a node that has lost a GPU must stand out, not form a group of its
+    // own.
+    for (List<NodeSummary> peers :
+        groups(
+            nodes.stream().filter(node -> !node.hardware().isEmpty()).toList(),
+            node -> node.hardware().replaceAll("\\d+ x ", ""))) {
       oddities.addAll(odd("GPUs", peers, NodeSummary::hardware));
-      peers.stream().flatMap(node -> node.facts().keySet().stream()).distinct()
-          .forEach(fact -> oddities.addAll(odd(fact, peers.stream().filter(node -> node.facts().containsKey(fact)).toList(), node -> node.facts().getOrDefault(fact, ""))));
+      peers.stream()
+          .flatMap(node -> node.facts().keySet().stream())
+          .distinct()
+          .forEach(
+              fact ->
+                  oddities.addAll(
+                      odd(
+                          fact,
+                          peers.stream().filter(node -> node.facts().containsKey(fact)).toList(),
+                          node -> node.facts().getOrDefault(fact, ""))));
     }
     return oddities;
   }
 
-  private static List<FleetReport.Oddity> odd(String fact, List<NodeSummary> peers, Function<NodeSummary, String> value) {
+  private static List<FleetReport.Oddity> odd(
+      String fact, List<NodeSummary> peers, Function<NodeSummary, String> value) {
     List<List<NodeSummary>> byValue = groups(peers, value::apply);
     List<NodeSummary> most = byValue.get(0);
-    return byValue.stream().skip(1).map(few -> new FleetReport.Oddity(fact, HostRange.fold(few.stream().map(NodeSummary::name).toList()), value.apply(few.get(0)), value.apply(most.get(0)), most.size())).toList();
+    return byValue.stream()
+        .skip(1)
+        .map(
+            few ->
+                new FleetReport.Oddity(
+                    fact,
+                    HostRange.fold(few.stream().map(NodeSummary::name).toList()),
+                    value.apply(few.get(0)),
+                    value.apply(most.get(0)),
+                    most.size()))
+        .toList();
   }
 
   /** The largest group first. */
   private static <T> List<List<T>> groups(List<T> items, Function<T, Object> key) {
-    return items.stream().collect(Collectors.groupingBy(key, LinkedHashMap::new, Collectors.toList())).values().stream().sorted(Comparator.comparing(group -> -group.size())).toList();
+    return items.stream()
+        .collect(Collectors.groupingBy(key, LinkedHashMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .sorted(Comparator.comparing(group -> -group.size()))
+        .toList();
   }
 }

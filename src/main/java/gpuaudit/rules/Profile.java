@@ -27,8 +27,22 @@ final class Profile {
       facts.put("cgroups", evidence.cgroups());
       facts.put("MIG instances", String.valueOf(evidence.inventory().migCount()));
       // Declared records and Podman show only while they have a job.
-      List<SchedulerFacts> lasting = evidence.schedulers().stream().filter(scheduler -> !scheduler.name().matches("declared|podman")).toList();
-      facts.put("scheduler", lasting.isEmpty() ? "none" : lasting.stream().map(scheduler -> (scheduler.name() + " " + Objects.requireNonNullElse(scheduler.version(), "")).strip()).collect(Collectors.joining(", ")));
+      List<SchedulerFacts> lasting =
+          evidence.schedulers().stream()
+              .filter(scheduler -> !scheduler.name().matches("declared|podman"))
+              .toList();
+      facts.put(
+          "scheduler",
+          lasting.isEmpty()
+              ? "none"
+              : lasting.stream()
+                  .map(
+                      scheduler ->
+                          (scheduler.name()
+                                  + " "
+                                  + Objects.requireNonNullElse(scheduler.version(), ""))
+                              .strip())
+                  .collect(Collectors.joining(", ")));
       lasting.forEach(scheduler -> facts.putAll(scheduler.settings()));
     }
     return facts;
@@ -36,7 +50,13 @@ final class Profile {
 
   /** "8 x NVIDIA A100". */
   static String hardware(Inventory inventory) {
-    Map<String, Set<String>> cards = inventory.gpus().stream().collect(Collectors.groupingBy(Gpu::model, TreeMap::new, Collectors.mapping(Gpu::pci, Collectors.toSet())));
-    return cards.entrySet().stream().map(model -> model.getValue().size() + " x " + model.getKey()).collect(Collectors.joining(", "));
+    Map<String, Set<String>> cards =
+        inventory.gpus().stream()
+            .collect(
+                Collectors.groupingBy(
+                    Gpu::model, TreeMap::new, Collectors.mapping(Gpu::pci, Collectors.toSet())));
+    return cards.entrySet().stream()
+        .map(model -> model.getValue().size() + " x " + model.getKey())
+        .collect(Collectors.joining(", "));
   }
 }

@@ -70,7 +70,6 @@ class ProgramTest {
   void rulesSayWhatTheProgramDoes(@ForAll long seed) throws Undecidable {
     String code = RandomProgram.hex(seed, false);
     List<DeviceRule> rules = Decompiler.rules(code);
-    Interpreter program = new Interpreter(code);
     Random random = new Random(seed);
     for (int i = 0; i < 200; i++) {
       char type = random.nextBoolean() ? 'c' : 'b';
@@ -82,7 +81,7 @@ class ProgramTest {
           RandomProgram.MINORS.get(random.nextInt(RandomProgram.MINORS.size())) + random.nextInt(2);
       Access way = Access.values()[random.nextInt(4)];
       assertThat(DeviceRule.deciding(rules, type, major, minor, way).orElseThrow().allow())
-          .isEqualTo(program.allows(type, major, minor, way));
+          .isEqualTo(new Interpreter(code).allows(type, major, minor, way));
     }
   }
 

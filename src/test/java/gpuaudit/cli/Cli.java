@@ -14,7 +14,10 @@ final class Cli {
   static Result run(String... arguments) {
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
-    int code = Main.run(List.of(arguments), new Terminal(new PrintWriter(out, true), new PrintWriter(err, true), Style.PLAIN));
+    int code =
+        Main.run(
+            List.of(arguments),
+            new Terminal(new PrintWriter(out, true), new PrintWriter(err, true), Style.PLAIN));
     return new Result(code, out.toString(), err.toString());
   }
 }

@@ -22,7 +22,9 @@ class SavedReportsTest {
 
   /** {@code edits} are pairs of text and its replacement. */
   private String saved(String name, String... edits) throws IOException {
-    String json = Files.readString(RELEASED).replace("\"name\": \"gpu01\"", "\"name\": \"" + name + ".example.org\"");
+    String json =
+        Files.readString(RELEASED)
+            .replace("\"name\": \"gpu01\"", "\"name\": \"" + name + ".example.org\"");
     for (int i = 0; i < edits.length; i += 2) {
       assertThat(json).contains(edits[i]);
       json = json.replace(edits[i], edits[i + 1]);
@@ -34,8 +36,14 @@ class SavedReportsTest {
   @EnumSource
   void aReportOrAFleetIsRenderedInAnyFormat(Format format) throws IOException {
     String one = saved("gpu014");
-    assertThat(Cli.run("report", one, "--format", format.toString())).satisfies(result -> assertThat(result.out()).contains("policy-not-applied")).extracting(Cli.Result::code).isEqualTo(2);
-    assertThat(Cli.run("report", one, saved("gpu015"), "--format", format.toString())).satisfies(result -> assertThat(result.out()).contains("policy-not-applied")).extracting(Cli.Result::code).isEqualTo(2);
+    assertThat(Cli.run("report", one, "--format", format.toString()))
+        .satisfies(result -> assertThat(result.out()).contains("policy-not-applied"))
+        .extracting(Cli.Result::code)
+        .isEqualTo(2);
+    assertThat(Cli.run("report", one, saved("gpu015"), "--format", format.toString()))
+        .satisfies(result -> assertThat(result.out()).contains("policy-not-applied"))
+        .extracting(Cli.Result::code)
+        .isEqualTo(2);
   }
 
   @Test
@@ -48,9 +56,15 @@ class SavedReportsTest {
     Cli.Result result = Cli.run("report", dir.toString());
     assertThat(result.code()).isEqualTo(2);
     assertThat(result.err()).contains("gpu020.json: it has schema 2", "gpu021.json: it is damaged");
-    assertThat(Expect.flat(result.out())).contains("5 nodes: 3 CRITICAL, 2 UNKNOWN.", "gpu014 XXX??", "gpu[014-015,017]: Look in slurmd's log", "gpu017: driver NVIDIA 580.95.05, where 2 nodes have NVIDIA 535.216.03");
+    assertThat(Expect.flat(result.out()))
+        .contains(
+            "5 nodes: 3 CRITICAL, 2 UNKNOWN.",
+            "gpu014 XXX??",
+            "gpu[014-015,017]: Look in slurmd's log",
+            "gpu017: driver NVIDIA 580.95.05, where 2 nodes have NVIDIA 535.216.03");
     assertThat(Cli.run("report", newer).code()).isEqualTo(3);
-    assertThat(Cli.run("report", Files.createDirectory(dir.resolve("empty")).toString()).code()).isEqualTo(3);
+    assertThat(Cli.run("report", Files.createDirectory(dir.resolve("empty")).toString()).code())
+        .isEqualTo(3);
   }
 
   @Test
@@ -58,12 +72,20 @@ class SavedReportsTest {
     Path released = Path.of("src/test/resources/schema-1-fleet.json");
     String again = Cli.run("report", released.toString(), "--format", "json").out();
     assertThat(ReportSchema.checkedFleet(again).nodes()).isNotEmpty();
-    assertThat(new ObjectMapper().readTree(again)).isEqualTo(new ObjectMapper().readTree(released.toFile()));
+    assertThat(new ObjectMapper().readTree(again))
+        .isEqualTo(new ObjectMapper().readTree(released.toFile()));
   }
 
   @Test
   void hostileTextStaysTextInTheFleetPage() throws IOException {
-    String page = Cli.run("report", saved("a"), saved("b", "535.216.03", "<img src=x>", "Look in", "<script>"), "--format", "html").out();
+    String page =
+        Cli.run(
+                "report",
+                saved("a"),
+                saved("b", "535.216.03", "<img src=x>", "Look in", "<script>"),
+                "--format",
+                "html")
+            .out();
     assertThat(org.jsoup.Jsoup.parse(page).select("img, script")).isEmpty();
     assertThat(page).contains("&lt;img src=x&gt;", "&lt;script&gt;");
   }
@@ -71,17 +93,34 @@ class SavedReportsTest {
   @Test
   void onlyWhatIsNewDecidesADiff() throws IOException {
     String old = saved("gpu014");
-    Cli.Result same = Cli.run("diff", old, saved("later", "slurm:2", "slurm:77", "535.216.03", "580.95.05", "22.05.8", "24.11.5"));
+    Cli.Result same =
+        Cli.run(
+            "diff",
+            old,
+            saved("later", "slurm:2", "slurm:77", "535.216.03", "580.95.05", "22.05.8", "24.11.5"));
     assertThat(same.code()).isZero();
-    assertThat(Expect.flat(same.out())).contains("0 new, 0 fixed, 3 unchanged", "driver: NVIDIA 535.216.03 -> NVIDIA 580.95.05", "scheduler: slurm 22.05.8 -> slurm 24.11.5");
+    assertThat(Expect.flat(same.out()))
+        .contains(
+            "0 new, 0 fixed, 3 unchanged",
+            "driver: NVIDIA 535.216.03 -> NVIDIA 580.95.05",
+            "scheduler: slurm 22.05.8 -> slurm 24.11.5");
 
-    Cli.Result otherCause = Cli.run("diff", old, saved("cause", "ssh-not-adopted\",\n    \"message", "cron\",\n    \"message"));
+    Cli.Result otherCause =
+        Cli.run(
+            "diff",
+            old,
+            saved("cause", "ssh-not-adopted\",\n    \"message", "cron\",\n    \"message"));
     assertThat(otherCause.code()).isEqualTo(1);
-    assertThat(otherCause.out()).contains("NEW outside-job (cron)", "FIXED outside-job (ssh-not-adopted)", "UNCHANGED gpu-leak");
+    assertThat(otherCause.out())
+        .contains(
+            "NEW outside-job (cron)", "FIXED outside-job (ssh-not-adopted)", "UNCHANGED gpu-leak");
 
     Cli.Result otherGpu = Cli.run("diff", old, saved("moved", "0000:10:00.0", "0000:1f:00.0"));
     assertThat(otherGpu.code()).isEqualTo(2);
-    assertThat(Expect.flat(otherGpu.out())).contains("NEW gpu-leak (policy-not-applied) on 0000:1f:00.0 ", "GPU 0000:1f:00.0: (none) -> NVIDIA A100");
+    assertThat(Expect.flat(otherGpu.out()))
+        .contains(
+            "NEW gpu-leak (policy-not-applied) on 0000:1f:00.0 ",
+            "GPU 0000:1f:00.0: (none) -> NVIDIA A100");
     assertThat(Cli.run("diff", old, dir + "/none.json").code()).isEqualTo(3);
   }
 }

@@ -22,13 +22,16 @@ class FleetIT {
   }
 
   private static List<String> causes(FleetReport fleet) {
-    return fleet.causes().stream().map(cause -> cause.hosts() + " " + cause.rule() + " " + cause.cause()).toList();
+    return fleet.causes().stream()
+        .map(cause -> cause.hosts() + " " + cause.rule() + " " + cause.cause())
+        .toList();
   }
 
   @Test
   void nodesThatFailNeverHideALeak() throws IOException {
     try (Lab lab = Lab.start(Lab.Layout.V2, "clush", "sshd", "ssh")) {
-      lab.sh("""
+      lab.sh(
+          """
           gpus 0 1; deny /jobs/good 195:1; process_in /jobs/good daemon; process_in /jobs/bad daemon
           own='mkdir -p /run/gpu-audit; mount -t tmpfs -o mode=755 own /run/gpu-audit; declare_job'
           fleet_node 1 "$own good /dev/nvidia0"
@@ -41,19 +44,42 @@ class FleetIT {
           fleet_node 8 'mount --bind /dev/null /opt/gpu-audit/bin/gpu-audit'
           mkdir -p /etc/clustershell/groups.d; echo 'gpu: node[1-9]' >/etc/clustershell/groups.d/local.cfg
           """);
-      Lab.Run run = lab.run(FLEET + "-g gpu -x node9 -f 4 --node-timeout 10 --keep /tmp/kept --output /tmp/fleet.txt --output /tmp/fleet.html --output /tmp/fleet.xml --output /tmp/fleet.prom");
+      Lab.Run run =
+          lab.run(
+              FLEET
+                  + "-g gpu -x node9 -f 4 --node-timeout 10 --keep /tmp/kept --output"
+                  + " /tmp/fleet.txt --output /tmp/fleet.html --output /tmp/fleet.xml --output"
+                  + " /tmp/fleet.prom");
       FleetReport fleet = fleet(run);
-      assertThat(fleet.summary()).isEqualTo("8 nodes: 2 CRITICAL, 4 UNKNOWN, 2 OK. 4 jobs verified.");
-      assertThat(causes(fleet)).startsWith("node[2-3] gpu-leak no-policy").containsExactlyInAnyOrder("node[2-3] gpu-leak no-policy", "node4 unverified timed-out", "node5 unverified unreachable", "node[6,8] unverified bad-report");
+      assertThat(fleet.summary())
+          .isEqualTo("8 nodes: 2 CRITICAL, 4 UNKNOWN, 2 OK. 4 jobs verified.");
+      assertThat(causes(fleet))
+          .startsWith("node[2-3] gpu-leak no-policy")
+          .containsExactlyInAnyOrder(
+              "node[2-3] gpu-leak no-policy",
+              "node4 unverified timed-out",
+              "node5 unverified unreachable",
+              "node[6,8] unverified bad-report");
       assertThat(fleet.nodes().get(4).summary()).contains("Connection refused");
-      assertThat(fleet.oddities()).containsExactly(new FleetReport.Oddity("driver", "node3", "NVIDIA 580.95.05", "NVIDIA 535.216.03", 3));
+      assertThat(fleet.oddities())
+          .containsExactly(
+              new FleetReport.Oddity(
+                  "driver", "node3", "NVIDIA 580.95.05", "NVIDIA 535.216.03", 3));
       assertThat(run.err()).contains("8/8 ");
       Expect.fitsATerminal(lab.sh("cat /tmp/fleet.txt"));
 
-      assertThat(fleet(lab.run("run_as vision gpu-audit report /tmp/kept --format json")).summary()).isEqualTo(fleet.summary());
+      assertThat(fleet(lab.run("run_as vision gpu-audit report /tmp/kept --format json")).summary())
+          .isEqualTo(fleet.summary());
       assertThat(fleet(lab.run(FLEET + "-w 'node[1,7]'")).status()).isEqualTo(Status.OK);
       // The hung node outlasts the whole run here, and the others' results still come.
-      assertThat(causes(fleet(lab.run("timeout 20 " + FLEET + "-w 'node[2,4]' --timeout 12 -- --command_timeout=600")))).containsExactly("node2 gpu-leak no-policy", "node4 unverified timed-out");
+      assertThat(
+              causes(
+                  fleet(
+                      lab.run(
+                          "timeout 20 "
+                              + FLEET
+                              + "-w 'node[2,4]' --timeout 12 -- --command_timeout=600"))))
+          .containsExactly("node2 gpu-leak no-policy", "node4 unverified timed-out");
     }
   }
 
@@ -61,9 +87,22 @@ class FleetIT {
   void aRackIsAcceptedOnOnePage() throws IOException {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "clush", "sshd", "ssh")) {
       lab.sh("slurm_gpus 0 1; slurm_start; fleet_node 1 :; fleet_name 2");
-      FleetReport rack = fleet(lab.run(FLEET + "-w 'node[1-2]' --accept --as vision --node-arg=--partition=main --output /tmp/rack.html"));
-      assertThat(rack.nodes()).extracting(NodeSummary::status).containsExactly(Status.OK, Status.UNKNOWN);
-      assertThat(org.jsoup.Jsoup.parse(lab.sh("cat /tmp/rack.html")).select("#cases tbody .tag").eachText()).hasSize(12).containsSequence(Collections.nCopies(6, "passed")).endsWith("not run");
+      FleetReport rack =
+          fleet(
+              lab.run(
+                  FLEET
+                      + "-w 'node[1-2]' --accept --as vision --node-arg=--partition=main --output"
+                      + " /tmp/rack.html"));
+      assertThat(rack.nodes())
+          .extracting(NodeSummary::status)
+          .containsExactly(Status.OK, Status.UNKNOWN);
+      assertThat(
+              org.jsoup.Jsoup.parse(lab.sh("cat /tmp/rack.html"))
+                  .select("#cases tbody .tag")
+                  .eachText())
+          .hasSize(12)
+          .containsSequence(Collections.nCopies(6, "passed"))
+          .endsWith("not run");
     }
   }
 }

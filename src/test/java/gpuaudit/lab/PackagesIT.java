@@ -15,11 +15,14 @@ class PackagesIT {
   private static final Path PROJECT = Path.of("").toAbsolutePath();
 
   /** {@code bare COMMAND} runs in that root with an empty environment. Its /tmp is noexec. */
-  private static final String BARE = "bare() { env -i /usr/sbin/chroot /bare /bin/sh -ec \"PATH=/usr/sbin:/usr/bin; cd /tmp; $1\"; }\n";
+  private static final String BARE =
+      "bare() { env -i /usr/sbin/chroot /bare /bin/sh -ec \"cd /tmp; $1\"; }\n";
 
   @BeforeAll
   static void build() throws Exception {
-    Lab.require(Files.exists(Lab.CACHE.resolve("bare.done")), "there is no bare Debian root in " + Lab.CACHE);
+    Lab.require(
+        Files.exists(Lab.CACHE.resolve("bare.done")),
+        "there is no bare Debian root in " + Lab.CACHE);
     Process script = new ProcessBuilder("build/package.sh").redirectErrorStream(true).start();
     String output = new String(script.getInputStream().readAllBytes(), UTF_8);
     assertThat(script.waitFor()).as(output).isZero();
@@ -27,32 +30,55 @@ class PackagesIT {
 
   private static Lab bareNode() {
     Lab lab = Lab.start(Lab.Layout.V2, "rpm");
-    lab.sh(BARE + """
-        gpus 0 1; deny /jobs/a 195:1; process_in /jobs/a vision; declare_job a /dev/nvidia0
-        mkdir /bare; mount -t tmpfs -o mode=755 bare /bare; cp -a %s/bare/. /bare; cp %s/target/dist/* /bare/root
-        for dir in proc sys dev run; do mount --rbind /$dir /bare/$dir; done
-        mount -t tmpfs -o noexec bare /bare/tmp
-        bare '! command -v java'
-        """.formatted(Lab.CACHE, PROJECT));
+    lab.sh(
+        BARE
+            + """
+            gpus 0 1; deny /jobs/a 195:1; process_in /jobs/a vision; declare_job a /dev/nvidia0
+            mkdir /bare; mount -t tmpfs -o mode=755 bare /bare; cp -a %s/bare/. /bare; cp %s/target/dist/* /bare/root
+            for dir in proc sys dev run; do mount --rbind /$dir /bare/$dir; done
+            mount -t tmpfs -o noexec bare /bare/tmp
+            bare '! command -v java'
+            """
+                .formatted(Lab.CACHE, PROJECT));
     return lab;
   }
 
   private static void runs(Lab lab, String home, String launcher) {
     lab.sh("mount --bind -o ro '/bare%s' '/bare%1$s'".formatted(home));
-    assertThat(lab.sh(BARE + "bare \"'" + launcher + "' demo\"; cat /bare/tmp/reports/demo.html")).contains("CRITICAL: 2 of 3 jobs", "</html>");
+    assertThat(lab.sh(BARE + "bare \"'" + launcher + "' demo\"; cat /bare/tmp/reports/demo.html"))
+        .contains("CRITICAL: 2 of 3 jobs", "</html>");
     // A JVM that took these from the caller would not start.
-    Expect.healthy(lab.report(BARE + "bare \"SUDO_USER=x JAVA_HOME=/x JAVA_TOOL_OPTIONS=-Xbad JDK_JAVA_OPTIONS=-Xbad _JAVA_OPTIONS=-Xbad '" + launcher + "' scan --format json\""), "declared:a");
+    Expect.healthy(
+        lab.report(
+            BARE
+                + "bare \"SUDO_USER=x JAVA_HOME=/x JAVA_TOOL_OPTIONS=-Xbad JDK_JAVA_OPTIONS=-Xbad"
+                + " _JAVA_OPTIONS=-Xbad '"
+                + launcher
+                + "' scan --format json\""),
+        "declared:a");
     lab.sh("umount '/bare%s'".formatted(home));
   }
 
   @Test
   void theDebInstallsRunsAndRemovesCleanly() {
     try (Lab lab = bareNode()) {
-      lab.sh(BARE + "bare 'dpkg -i /root/*.deb'");
+      lab.sh(BARE + "bare 'export PATH; dpkg -i /root/*.deb'");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
-      assertThat(lab.sh("man -l /bare/usr/share/man/man1/gpu-audit-scan.1.gz")).contains("--probe", "(default open)");
-      assertThat(lab.sh("bash -c '. /bare/usr/share/bash-completion/completions/gpu-audit; COMP_WORDS=(gpu-audit scan --pro); COMP_CWORD=2; COMP_LINE=\"gpu-audit scan --pro\"; _complete_gpu-audit; echo \"${COMPREPLY[*]}\"'")).isEqualTo("--probe");
-      assertThat(lab.sh(BARE + "echo '# mine' >>/bare/etc/gpu-audit/config.yaml; bare 'dpkg -i /root/*.deb && dpkg -r gpu-audit' >/dev/null; find /bare/usr -name 'gpu-audit*'; tail -1 /bare/etc/gpu-audit/config.yaml")).isEqualTo("# mine");
+      assertThat(lab.sh("man -l /bare/usr/share/man/man1/gpu-audit-scan.1.gz"))
+          .contains("--probe", "(default open)");
+      assertThat(
+              lab.sh(
+                  "bash -c '. /bare/usr/share/bash-completion/completions/gpu-audit;"
+                      + " COMP_WORDS=(gpu-audit scan --pro); COMP_CWORD=2; COMP_LINE=\"gpu-audit"
+                      + " scan --pro\"; _complete_gpu-audit; echo \"${COMPREPLY[*]}\"'"))
+          .isEqualTo("--probe");
+      assertThat(
+              lab.sh(
+                  BARE
+                      + "echo '# mine' >>/bare/etc/gpu-audit/config.yaml; bare 'export PATH; dpkg"
+                      + " -i /root/*.deb && dpkg -r gpu-audit' >/dev/null; find /bare/usr -name"
+                      + " 'gpu-audit*'; tail -1 /bare/etc/gpu-audit/config.yaml"))
+          .isEqualTo("# mine");
     }
   }
 
@@ -61,7 +87,9 @@ class PackagesIT {
     try (Lab lab = bareNode()) {
       lab.sh("rpm --root /bare -i /bare/root/*.rpm");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
-      lab.sh("rpm --root /bare -e gpu-audit; test ! -e /bare/usr/lib/gpu-audit; mkdir '/bare/opt/my tools'; tar -C '/bare/opt/my tools' -xf /bare/root/*.tar.gz");
+      lab.sh(
+          "rpm --root /bare -e gpu-audit; test ! -e /bare/usr/lib/gpu-audit; mkdir '/bare/opt/my"
+              + " tools'; tar -C '/bare/opt/my tools' -xf /bare/root/*.tar.gz");
       runs(lab, "/opt/my tools", "/opt/my tools/gpu-audit/bin/gpu-audit");
     }
   }
@@ -69,7 +97,12 @@ class PackagesIT {
   @Test
   void aFreshCloneBuildsAndRuns() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "git", "mvn")) {
-      assertThat(lab.sh("git -c safe.directory='*' clone -q file://" + PROJECT + " /tmp/clone; cd /tmp/clone; ./gpu-audit demo")).startsWith("CRITICAL: 2 of 3 jobs");
+      assertThat(
+              lab.sh(
+                  "git -c safe.directory='*' clone -q file://"
+                      + PROJECT
+                      + " /tmp/clone; cd /tmp/clone; ./gpu-audit demo"))
+          .startsWith("CRITICAL: 2 of 3 jobs");
       lab.sh("gpus 0 1; deny /jobs/a 195:1; process_in /jobs/a vision; declare_job a /dev/nvidia0");
       Expect.healthy(lab.report("/tmp/clone/gpu-audit scan --format json"), "declared:a");
     }
@@ -79,11 +112,13 @@ class PackagesIT {
   void theProbeBuildsForAarch64AndAnswersUnderEmulation() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "aarch64-linux-gnu-gcc", "qemu-aarch64")) {
       String answer =
-          lab.sh("""
+          lab.sh(
+              """
               gpus 0 1; deny /jobs/a 195:1; cd %s; CC=aarch64-linux-gnu-gcc sh build/compile.sh /tmp/arm
               printf 'budget\\t9000\\nnode\\t/dev/nvidia0\\t1\\nnode\\t/dev/nvidia1\\t1\\nplace\\t4001\\t4001\\t\\t1\\t1\\t%%s\\n' $CGROUPS/jobs/a |
                 qemu-aarch64 /tmp/arm/gpu-audit-probe reach
-              """.formatted(PROJECT));
+              """
+                  .formatted(PROJECT));
       assertThat(answer).matches("done\t\\d+\topen,6,6,6\topen,1,1,1");
     }
   }

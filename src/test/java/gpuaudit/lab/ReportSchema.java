@@ -21,7 +21,7 @@ import java.util.function.Function;
 public final class ReportSchema {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final Schema NODE = strict("reports/schema.json");
- private static final Schema FLEET = strict("reports/fleet-schema.json");
+  private static final Schema FLEET = strict("reports/fleet-schema.json");
 
   private ReportSchema() {}
 

@@ -63,7 +63,8 @@ class NamesTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"gpu[001-003,007,099-100],login1", "n[8-11]", "a,r1n[1-2]x,r2n1x", "n[1,02-03]"})
+  @ValueSource(
+      strings = {"gpu[001-003,007,099-100],login1", "n[8-11]", "a,r1n[1-2]x,r2n1x", "n[1,02-03]"})
   void foldingUndoesExpansion(String range) {
     List<String> names = new ArrayList<>(HostRange.expand(range));
     Collections.reverse(names);

@@ -19,14 +19,16 @@ final class Hiding {
     Tools.Knob base = knobs.get("BASE_CGROUP");
     if (hide == null) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              HtCondor.NAME,
               "htcondor-hiding-off",
               List.of(),
               "This HTCondor can't hide GPUs from a job.",
               "Upgrade HTCondor: it hides them from 23.5.2 on cgroup v1, and from 23.9.6 on v2."));
     } else if (hide.value().matches("(?i)false|f|no|0")) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              HtCondor.NAME,
               "htcondor-hiding-off",
               List.of(),
               "STARTER_HIDE_GPU_DEVICES is off, so only CUDA_VISIBLE_DEVICES keeps jobs apart.",
@@ -36,7 +38,8 @@ final class Hiding {
     }
     if (base == null || base.value().isEmpty()) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              HtCondor.NAME,
               "htcondor-cgroups-off",
               List.of(),
               "BASE_CGROUP is empty, so jobs get no cgroup.",
@@ -46,7 +49,8 @@ final class Hiding {
     }
     if (inventory.migCount() > 0) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              HtCondor.NAME,
               "htcondor-mig-not-hidden",
               List.of(),
               "HTCondor knows no MIG UUID, and hides nothing from a job that is given one.",
@@ -57,7 +61,8 @@ final class Hiding {
         inventory.gpus().stream().filter(gpu -> !gpu.isNvidia()).map(Gpu::id).toList();
     if (!others.isEmpty()) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              HtCondor.NAME,
               "htcondor-vendor-not-hidden",
               others,
               "HTCondor hides only NVIDIA GPUs.",
@@ -79,28 +84,11 @@ final class Hiding {
                   + " `condor_gpu_discovery -properties -nested` does, and restart HTCondor."));
     }
     found.add(
-        new Diagnosis(
+        Diagnosis.notApplied(
             HtCondor.NAME,
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.NO_POLICY,
-            "policy-not-applied",
-            List.of(),
-            List.of(),
             "HTCondor is set to hide GPUs, yet the job has no device policy.",
             "Look in the slot's StarterLog for cgroup or BPF errors, which HTCondor only logs. Then"
                 + " restart the job."));
     return found;
-  }
-
-  private static Diagnosis fault(String cause, List<String> gpus, String message, String fix) {
-    return new Diagnosis(
-        HtCondor.NAME,
-        Diagnosis.Kind.FAULT,
-        Diagnosis.Symptom.ANY_LEAK,
-        cause,
-        gpus,
-        List.of(),
-        message,
-        fix);
   }
 }

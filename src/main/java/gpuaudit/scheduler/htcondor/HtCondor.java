@@ -60,7 +60,8 @@ public final class HtCondor implements Scheduler {
       failure = HostFiles.reason(e);
     }
     List<Problem> problems = new ArrayList<>();
-    if (failure != null && bySlot.isEmpty()) {
+    if (failure != null
+        && bySlot.values().stream().flatMap(List::stream).allMatch(Proc::privileged)) {
       problems.add(
           Problem.onNode(
               "scheduler-failed",

@@ -22,7 +22,8 @@ final class HookConfig {
   private HookConfig() {}
 
   static Diagnosis missing(String file) {
-    return fault(
+    return Diagnosis.fault(
+        Pbs.NAME,
         "pbs-devices-off",
         List.of(),
         "The cgroups hook is not enabled: there is no " + file + ".",
@@ -41,7 +42,8 @@ final class HookConfig {
     // The value may also be a condition on the host, which only the hook can evaluate.
     if (excluded || devices.path("enabled").asText("false").equals("false")) {
       found.add(
-          fault(
+          Diagnosis.fault(
+              Pbs.NAME,
               "pbs-devices-off",
               List.of(),
               "The cgroups hook does not confine devices on this node.",
@@ -62,7 +64,8 @@ final class HookConfig {
               .map(Gpu::id)
               .toList();
       found.add(
-          fault(
+          Diagnosis.fault(
+              Pbs.NAME,
               "pbs-allow-list-open",
               gpus,
               "The hook's allow list has "
@@ -77,13 +80,8 @@ final class HookConfig {
                   + IMPORT));
     }
     found.add(
-        new Diagnosis(
+        Diagnosis.notApplied(
             Pbs.NAME,
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.NO_POLICY,
-            "policy-not-applied",
-            List.of(),
-            List.of(),
             "The hook is set to confine devices, yet nothing denies this job a GPU.",
             "Requeue the job if it is older than the hook's configuration. Otherwise look for the"
                 + " hook's errors in the MoM's log."));
@@ -117,17 +115,5 @@ final class HookConfig {
     } catch (IllegalArgumentException aboutAnotherDevice) {
       return false;
     }
-  }
-
-  private static Diagnosis fault(String cause, List<String> gpus, String message, String fix) {
-    return new Diagnosis(
-        Pbs.NAME,
-        Diagnosis.Kind.FAULT,
-        Diagnosis.Symptom.ANY_LEAK,
-        cause,
-        gpus,
-        List.of(),
-        message,
-        fix);
   }
 }

@@ -157,14 +157,12 @@ final class Diagnoser {
               "Restart slurmd, so that AutoDetect finds the instances that exist now, and requeue"
                   + " the job."));
     }
-    add(
-        Diagnosis.Kind.EXPLANATION,
-        Diagnosis.Symptom.NO_POLICY,
-        "policy-not-applied",
-        List.of(),
-        "Slurm is set to confine devices, yet the job has no device policy.",
-        "Look in slurmd's log for cgroup or BPF errors at the job's start, and for tools that move"
-            + " processes or rewrite cgroups. Then requeue the job.");
+    found.add(
+        Diagnosis.notApplied(
+            Slurm.NAME,
+            "Slurm is set to confine devices, yet the job has no device policy.",
+            "Look in slurmd's log for cgroup or BPF errors at the job's start, and for tools that"
+                + " move processes or rewrite cgroups. Then requeue the job."));
     Instant daemonStart = history.daemonStart();
     for (ConfFile file : List.of(config.cgroup(), config.slurm(), config.gres())) {
       if (daemonStart != null && file.modified().isAfter(daemonStart)) {
