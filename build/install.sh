@@ -16,10 +16,8 @@ rm -rf "$install/packaging" "$install/docs" "$install/share"
 cp -R packaging docs "$install/"
 "$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.cli.Manual "$install/share"
 
-# A class-data archive halves the start-up time. Without it the program is only slower.
-"$java_home/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \
-  -XX:ArchiveClassesAtExit="$install/lib/gpu-audit.jsa" \
-  -cp "$PWD/$install/lib/gpu-audit.jar" gpuaudit.cli.WarmUp ||
+# Without the archive the program is only slower.
+sh build/archive.sh "$install" "$java_home/bin/java" "$java_home/bin/javap" ||
   echo "install.sh: no class-data archive was made" >&2
 
 chmod -R u=rwX,go=rX "$install"

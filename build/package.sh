@@ -30,10 +30,7 @@ rm -f "$home"/runtime/lib/lib{awt*,fontmanager,freetype,jawt,javajpeg,jsound,lcm
 find "$home/runtime/bin" -type f ! -name java -delete
 chmod -R u+w "$home"
 # The archive is valid only while the jars keep their times, and packages keep only whole seconds.
-find "$home" -exec touch -h -d "@$(date +%s)" {} +
-"$home/runtime/bin/java" -XX:+UseSerialGC -Xshare:dump >/dev/null
-"$home/runtime/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \
-  -XX:ArchiveClassesAtExit="$home/lib/gpu-audit.jsa" -cp "$home/lib/gpu-audit.jar" gpuaudit.cli.WarmUp
+JAR_TIME=$(date +%s) build/archive.sh "$home" "$home/runtime/bin/java" "$jdk/bin/javap"
 
 newest=$(find "$home" -type f \( -name '*.so' -o -perm -100 \) -exec objdump -T {} + 2>/dev/null |
   grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1 || true)

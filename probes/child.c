@@ -36,15 +36,16 @@ bool await_byte(int fd, long long deadline_us) {
          read(fd, &byte, 1) == 1;
 }
 
-// The caller keeps SIGCHLD blocked.
+// The caller keeps SIGCHLD blocked. A SIGTERM that it holds back ends the wait, and stays pending.
 bool await_exit(pid_t child, int *status, long long deadline_us) {
   sigset_t exited;
   sigemptyset(&exited);
   sigaddset(&exited, SIGCHLD);
+  sigaddset(&exited, SIGTERM);
   while (waitpid(child, status, WNOHANG) != child) {
     if (now_us() >= deadline_us) return false;
     struct timespec left = time_until(deadline_us);
-    sigtimedwait(&exited, NULL, &left);
+    if (sigtimedwait(&exited, NULL, &left) == SIGTERM && raise(SIGTERM) == 0) return false;
   }
   return true;
 }

@@ -2,18 +2,22 @@
 //
 // Request:  device   MAJOR MINOR       all of these first
 //           process  PID
-// Answer:   holds    PID MAJOR MINOR   once per process and device
+// Answer:   holds    PID MAJOR MINOR   at least once per process and device
 //           denied   PID ERRNO         its descriptors could not be listed
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "probe.h"
+
+#define FIRST_PASS 1024
 
 struct device {
   unsigned major, minor;
@@ -51,25 +55,33 @@ static void look_at(int dir, const char *fd, unsigned long pid) {
   }
 }
 
-static void scan(unsigned long pid) {
+// Returns false if it stopped at the limit.
+static bool scan(unsigned long pid, size_t limit) {
   char path[32];
   snprintf(path, sizeof path, "/proc/%lu/fd", pid);
   DIR *fds = opendir(path);
   if (!fds) {
     if (errno != ENOENT && errno != ESRCH) printf("denied\t%lu\t%d\n", pid, errno);
-    return;
+    return true;
   }
-  for (struct dirent *fd; (fd = readdir(fds));) {
+  for (struct dirent *fd; limit > 0 && (fd = readdir(fds)); limit--) {
     if (fd->d_name[0] != '.') look_at(dirfd(fds), fd->d_name, pid);
   }
   closedir(fds);
+  return limit > 0;
 }
 
 int run_holders(void) {
+  // Those with many descriptors come last, so that they can use up only their own time.
+  unsigned long *large = NULL;
+  size_t large_count = 0;
   for (char *line; (line = next_line());) {
     const char *kind = take_word(&line);
     if (strcmp(kind, "process") == 0) {
-      scan(take_number(&line, INT_MAX));
+      unsigned long pid = take_number(&line, INT_MAX);
+      if (scan(pid, FIRST_PASS)) continue;
+      large = grow(large, large_count, sizeof *large);
+      large[large_count++] = pid;
     } else if (strcmp(kind, "device") == 0) {
       devices = grow(devices, device_count, sizeof *devices);
       devices[device_count].major = (unsigned)take_number(&line, UINT_MAX);
@@ -78,5 +90,7 @@ int run_holders(void) {
       bad_request("unknown line");
     }
   }
+  for (size_t i = 0; i < large_count; i++) scan(large[i], SIZE_MAX);
+  free(large);
   return 0;
 }

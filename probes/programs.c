@@ -3,12 +3,14 @@
 // Request:  cgroup   DIR
 // Answer:   program  ID ERRNO TAG NAME CODE      once per id, before its first mention
 //           cgroup   ERRNO FLAGS ATTACHED EFFECTIVE     one per request line; ids with commas
-// TAG and CODE are hexadecimal. CODE is empty where the kernel withholds it.
+// TAG and CODE are hexadecimal. CODE is empty where the kernel withholds it, and "=" where an
+// earlier program with this tag has shown it.
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -58,19 +60,26 @@ static int describe(uint32_t id, struct bpf_prog_info *info) {
 
 static void print_hex(const uint8_t *bytes, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    putchar("0123456789abcdef"[bytes[i] >> 4]);
-    putchar("0123456789abcdef"[bytes[i] & 15]);
+    putchar_unlocked("0123456789abcdef"[bytes[i] >> 4]);
+    putchar_unlocked("0123456789abcdef"[bytes[i] & 15]);
   }
 }
 
+struct seen {
+  uint32_t id;
+  bool has_code;
+  uint8_t tag[BPF_TAG_SIZE];
+};
+
 // Returns false if the program has been replaced since it was listed.
 static bool dump(uint32_t id) {
-  static uint8_t code[MAX_CODE];
-  static uint32_t *seen;
+  static uint8_t *code;
+  static struct seen *seen;
   static size_t seen_count;
   for (size_t i = 0; i < seen_count; i++) {
-    if (seen[i] == id) return true;
+    if (seen[i].id == id) return true;
   }
+  if (!code && !(code = malloc(MAX_CODE))) die("malloc");
   struct bpf_prog_info info;
   memset(&info, 0, sizeof info);
   info.xlated_prog_len = MAX_CODE;
@@ -78,15 +87,23 @@ static bool dump(uint32_t id) {
   int error = describe(id, &info);
   if (error == ENOENT) return false;
   if (!error && info.xlated_prog_len > MAX_CODE) error = E2BIG;
+  // For blinded code that it won't show, the kernel reports success and clears the pointer.
+  bool has_code = !error && info.xlated_prog_insns, repeated = false;
+  for (size_t i = 0; has_code && i < seen_count; i++) {
+    repeated |= seen[i].has_code && memcmp(seen[i].tag, info.tag, sizeof info.tag) == 0;
+  }
 
   printf("program\t%u\t%d\t", id, error);
   print_hex(info.tag, sizeof info.tag);
   printf("\t%.*s\t", (int)sizeof info.name, info.name);  // the kernel allows only [A-Za-z0-9_.]
-  // For blinded code that it won't show, the kernel reports success and clears the pointer.
-  if (!error && info.xlated_prog_insns) print_hex(code, info.xlated_prog_len);
+  if (repeated)
+    putchar('=');
+  else if (has_code)
+    print_hex(code, info.xlated_prog_len);
   putchar('\n');
   seen = grow(seen, seen_count, sizeof *seen);
-  seen[seen_count++] = id;
+  seen[seen_count] = (struct seen){.id = id, .has_code = has_code};
+  memcpy(seen[seen_count++].tag, info.tag, sizeof info.tag);
   return true;
 }
 

@@ -57,6 +57,7 @@ static struct result *results;  // shared with the child
 static size_t node_count, place_count, outside_count;
 static int outside[HIERARCHIES];
 static enum call check_call;
+static long long patience_us;  // for one child
 
 // Raw system calls: libc's faccessat() and eaccess() may answer from the file modes alone.
 static int try_node(const struct node *node, enum call call, int way) {
@@ -74,10 +75,10 @@ static int try_node(const struct node *node, enum call call, int way) {
   return done < 0 ? errno : 0;
 }
 
-static void try_nodes(bool may_open) {
+static void try_nodes(bool may_open, int ways) {
   for (size_t i = 0; i < node_count; i++) {
     results[i].call = may_open && nodes[i].may_open ? OPEN : check_call;
-    for (int way = 0; way < 3; way++) {
+    for (int way = 0; way < ways; way++) {
       results[i].errors[way] = try_node(&nodes[i], results[i].call, way);
     }
   }
@@ -98,11 +99,11 @@ static _Noreturn void be_probe(const struct place *place, pid_t parent, int read
   (void)mlockall(MCL_CURRENT);
   if (!take_credentials(place)) _exit(errno);
   die_with_parent(parent);
-  try_nodes(false);
+  try_nodes(false, 1);  // the other ways take the same path, and touch the same memory
   char byte = 0;
   if (syscall(SYS_write, ready, &byte, 1) != 1 || syscall(SYS_read, go, &byte, 1) != 1)
     _exit(EPIPE);
-  try_nodes(place->may_open && place->has_room);
+  try_nodes(place->may_open && place->has_room, 3);
   for (;;) syscall(SYS_exit_group, 0);
 }
 
@@ -116,11 +117,12 @@ static int evict(pid_t child) {
 }
 
 // The parent moves the child: before Linux 5.16 the writer's current ids must be root's.
-static int move_in(const struct place *place, pid_t child) {
+static int move_in(const struct place *place, pid_t child, long long *entered) {
   int fds[HIERARCHIES], error = 0;
   for (size_t i = 0; i < place->cgroup_count; i++) {
     if ((fds[i] = open_cgroup(place->cgroups[i])) < 0) error = errno;
   }
+  *entered = now_us();
   for (size_t i = 0; i < place->cgroup_count; i++) {
     if (!error && move_process(fds[i], child) != 0) error = errno;
     if (fds[i] >= 0) close(fds[i]);
@@ -136,33 +138,31 @@ static void print_results(long long inside_us) {
   putchar('\n');
 }
 
-static void escort(const struct place *place, pid_t child, int ready, int go) {
-  long long deadline = now_us() + PLACE_US;
+// Returns false, having printed nothing, if the child did not come out in time.
+static bool escort(const struct place *place, pid_t child, int ready, int go) {
+  long long deadline = now_us() + patience_us;
   if (!await_byte(ready, deadline)) {
     int status = evict(child);
     printf("refused\tprepare\t%d\n", WIFEXITED(status) && status ? WEXITSTATUS(status) : ETIMEDOUT);
-    return;
+    return true;
   }
-  long long entered = now_us();
-  int status, error = move_in(place, child);
+  long long entered;
+  int status, error = move_in(place, child, &entered);
   if (error) {
     evict(child);
     printf("refused\tjoin\t%d\n", error);
   } else if (write(go, "", 1) != 1 || !await_exit(child, &status, deadline)) {
     evict(child);
-    puts("lost\toverdue");
+    return false;
   } else if (status != 0) {
     puts("lost\tkilled");
   } else {
     print_results(now_us() - entered);
   }
+  return true;
 }
 
-static void probe(const struct place *place) {
-  if (check_call == ACCESS && !place->has_room) {  // access() allocates credentials
-    printf("refused\troom\t%d\n", ENOMEM);
-    return;
-  }
+static bool visit(const struct place *place) {
   // Fresh memory each time: a lost child that wakes late can't write into another's results.
   size_t size = (node_count + 1) * sizeof *results;
   results = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -175,13 +175,33 @@ static void probe(const struct place *place) {
   pid_t parent = getpid(), child = fork_child();
   if (child == 0) be_probe(place, parent, ready[1], go[0]);
   close(ready[1]);
-  escort(place, child, ready[0], go[1]);
+  bool in_time = escort(place, child, ready[0], go[1]);
   sigprocmask(SIG_SETMASK, &before, NULL);
 
   close(ready[0]);
   close(go[0]);
   close(go[1]);
   munmap(results, size);
+  return in_time;
+}
+
+// Returns false if there was nothing left to give up.
+static bool give_up_open(void) {
+  bool any = false;
+  for (size_t i = 0; i < node_count; i++) {
+    any |= nodes[i].may_open;
+    nodes[i].may_open = false;
+  }
+  return any;
+}
+
+static void probe(const struct place *place) {
+  if (check_call == ACCESS && !place->has_room) {  // access() allocates credentials
+    printf("refused\troom\t%d\n", ENOMEM);
+    return;
+  }
+  // The driver may have fallen sick since the control's open(). One stuck child is enough.
+  if (!visit(place) && !(give_up_open() && visit(place))) puts("lost\toverdue");
 }
 
 static void read_place(char *line) {
@@ -242,8 +262,9 @@ int run_reach(void) {
   signal(SIGCHLD, SIG_DFL);
   check_call = syscall(NR_FACCESSAT2, AT_FDCWD, "/", F_OK, AT_EACCESS) == 0 ? FACCESSAT2 : ACCESS;
 
-  long long patience = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
-  pid_t control = start_control(nodes, node_count, now_us() + patience);
+  patience_us = budget / 2 < PLACE_US ? budget / 2 : PLACE_US;
+  long long control_us = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
+  pid_t control = start_control(nodes, node_count, now_us() + control_us);
   for (size_t i = 0; i < place_count && now_us() < started + budget; i++) probe(&places[i]);
   if (control) evict(control);
   return 0;

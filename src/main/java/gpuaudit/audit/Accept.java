@@ -265,7 +265,8 @@ public final class Accept {
     if (!Self.isRoot()) {
       throw new IOException("the acceptance test needs root");
     }
-    ProcessTable processes = deadline.call("reading the process list", ProcessTable::read);
+    ProcessTable processes =
+        deadline.call("reading the process list", () -> ProcessTable.read(deadline.share(0.5)));
     return Schedulers.all().stream()
         .flatMap(scheduler -> scheduler.submitter(processes, plan.options(), account).stream())
         .findFirst()

@@ -16,8 +16,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -35,7 +37,11 @@ final class Bystanders {
   private static final Pattern CONTAINER =
       Pattern.compile("docker(-.*\\.scope)?|machine\\.slice|libpod_parent|kubepods(\\.slice)?");
 
+  /** Setuid programs let a user make this line of descent as long as any other. */
+  private static final int MAX_STARTERS = 32;
+
   private final ProcessTable processes;
+  private final Function<Proc, Optional<Proc>> nearestPrivileged;
   private final Accounts accounts;
   private final Set<Long> staffUids = new HashSet<>();
   private final Set<Long> staffGids = new HashSet<>();
@@ -51,6 +57,11 @@ final class Bystanders {
       Deadline deadline) {
     this.processes = processes;
     this.accounts = accounts;
+    nearestPrivileged =
+        processes.inheritance(
+            processes.all().stream()
+                .filter(Proc::privileged)
+                .collect(Collectors.toMap(Proc::pid, Function.identity())));
     exemptCgroups = exempt.cgroups().stream().map(mounts::pathOf).toList();
     exempt
         .users()
@@ -72,7 +83,7 @@ final class Bystanders {
     Stream.concat(
             HostFiles.value(Path.of("/proc/self/loginuid")).stream(),
             Stream.ofNullable(System.getenv("SUDO_UID")))
-        .filter(uid -> uid.matches("\\d{1,10}"))
+        .filter(Words::isNumber)
         .forEach(uid -> admins.add(Long.valueOf(uid)));
   }
 
@@ -101,7 +112,7 @@ final class Bystanders {
     if (!isAnswerable(process)) {
       return Optional.empty();
     }
-    List<Proc> ancestors = processes.ancestors(process);
+
     // Only what root set up counts: below user@.service a user makes cgroups of any name.
     List<String> parts =
         process.cgroups().values().stream()
@@ -112,12 +123,12 @@ final class Bystanders {
                 parts.stream()
                     .filter(part -> part.endsWith(".service") || part.endsWith(".scope"))
                     .map(unit -> unit.substring(0, unit.lastIndexOf('.'))),
-                ancestors.stream().filter(Proc::privileged).map(Proc::name))
+                privilegedAncestors(process).stream().map(Proc::name))
             .toList();
     Predicate<Pattern> startedBy =
         pattern -> starters.stream().anyMatch(pattern.asMatchPredicate());
 
-    if (isMpsServer(process, ancestors)) {
+    if (isMpsServer(process)) {
       return Optional.empty();
     }
     if (parts.stream().anyMatch(part -> part.startsWith("user@"))) {
@@ -150,12 +161,23 @@ final class Bystanders {
   }
 
   /** Root's MPS daemon runs a server under each client's uid, often from a scheduler's prolog. */
-  private static boolean isMpsServer(Proc process, List<Proc> ancestors) {
+  private boolean isMpsServer(Proc process) {
     Predicate<Proc> mps = each -> each.name().startsWith("nvidia-cuda-mps");
     return mps.test(process)
-        && ancestors.stream()
-            .limit(1)
-            .anyMatch(parent -> mps.test(parent) && parent.realUid() == 0);
+        && processes
+            .find(process.parent())
+            .filter(parent -> mps.test(parent) && parent.realUid() == 0)
+            .isPresent();
+  }
+
+  private List<Proc> privilegedAncestors(Proc process) {
+    List<Proc> line = new ArrayList<>();
+    Optional<Proc> up = nearestPrivileged.apply(process);
+    while (up.isPresent() && line.size() < MAX_STARTERS) {
+      line.add(up.get());
+      up = processes.find(up.get().parent()).flatMap(nearestPrivileged);
+    }
+    return line;
   }
 
   private static List<String> upToUserManager(String path) {

@@ -2,6 +2,7 @@ package gpuaudit.audit;
 
 import gpuaudit.host.Proc;
 import gpuaudit.model.Cgroups;
+import gpuaudit.model.Credentials;
 import gpuaudit.model.Holder;
 import gpuaudit.model.Job;
 import gpuaudit.model.Origin;
@@ -20,15 +21,11 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the roster into the jobs to judge, the places to probe and the holders to report. */
 final class Census {
-  /** A job can make cgroups without end. Past this many places it alone is unverified. */
-  static final int PLACES_PER_JOB = 1024;
-
   private final Scene scene;
   private final Bystanders bystanders;
   private final Roster roster;
@@ -57,9 +54,40 @@ final class Census {
         surveys.stream()
             .flatMap(survey -> survey.problems().stream())
             .filter(problem -> problem.job() == null || unallocated.contains(problem.job()));
-    return Stream.of(surveyed, target.problems().stream(), problems.stream())
+    return Stream.of(surveyed, target.problems().stream(), problems.stream(), unreadProcesses())
         .flatMap(Function.identity())
         .toList();
+  }
+
+  /** An unread process could be in any job of its user's, or in none. */
+  private Stream<Problem> unreadProcesses() {
+    return scene.processes().unreadUsers().stream()
+        .flatMap(
+            uid -> {
+              Problem problem =
+                  Problem.onNode(
+                      "too-many-processes",
+                      "User "
+                          + scene.userName(uid)
+                          + " has more processes than could be read in time.",
+                      "Limit the processes of a job, or raise --timeout.");
+              Stream<Problem> inJobs =
+                  roster.claims().stream()
+                      .filter(
+                          claim ->
+                              claim.isJudged()
+                                  && claim.members().stream()
+                                      .anyMatch(
+                                          member -> member.process().credentials().uid() == uid))
+                      .map(
+                          claim ->
+                              new Problem(
+                                  problem.cause(),
+                                  claim.job().id(),
+                                  problem.message(),
+                                  problem.fix()));
+              return Stream.concat(Stream.of(problem), inJobs);
+            });
   }
 
   /** The jobs that are there to judge, whether or not this scan is about them. */
@@ -79,7 +107,7 @@ final class Census {
         || target.emptyPlaces().stream().anyMatch(place -> claim.job().id().equals(place.job()));
   }
 
-  /** Each job's first place comes before any job's second, so that no job can use up the time. */
+  /** In the order in which to probe them. */
   List<Place> places() {
     Subject subject = subject();
     // Without an exact allocation a job is judged against the others' reach, so they are probed
@@ -105,50 +133,45 @@ final class Census {
         .collect(Collectors.groupingBy(Proc::realUid, TreeMap::new, Collectors.toList()))
         .values()
         .forEach(processes -> groups.add(group(null, Claim.everyOne(processes))));
-    int longest = groups.stream().mapToInt(List::size).max().orElse(0);
-    return IntStream.range(0, longest)
-        .boxed()
-        .flatMap(
-            turn ->
-                groups.stream().filter(group -> turn < group.size()).map(group -> group.get(turn)))
-        .toList();
+    Ration ration = Ration.of(groups);
+    problems.addAll(ration.problems());
+    return ration.places();
   }
 
   private List<Place> group(@Nullable String job, List<Claim.Member> members) {
-    Map<Place, List<Integer>> pids = new LinkedHashMap<>();
+    // A list for a key, since the first use of a record's own hashCode costs tens of milliseconds.
+    Map<List<Object>, List<Claim.Member>> alike = new LinkedHashMap<>();
     for (Claim.Member member : members) {
       Proc process = member.process();
-      Place place =
-          new Place(
-              job,
+      Credentials ids = process.credentials();
+      Cgroups cgroups = scene.mounts().deciding(process);
+      List<Object> key =
+          List.of(
               member.step(),
-              job != null && member.wholeAllocationDue(),
-              job == null ? originOf(process) : null,
-              scene.userName(process.realUid()),
-              process.credentials(),
-              scene.mounts().deciding(process),
-              List.of());
-      pids.computeIfAbsent(place, unused -> new ArrayList<>()).add(process.pid());
+              member.wholeAllocationDue(),
+              String.valueOf(job == null ? originOf(process) : null),
+              process.realUid(),
+              ids.uid(),
+              ids.gid(),
+              ids.groups(),
+              cgroups == null ? "" : cgroups.v1() + "\n" + cgroups.v2());
+      alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(member);
     }
-    if (pids.size() > PLACES_PER_JOB) {
-      String who =
-          job == null ? "User " + scene.userName(members.get(0).process().realUid()) : "Job " + job;
-      problems.add(
-          new Problem(
-              "too-many-places",
-              job,
-              who
-                  + " has processes in "
-                  + pids.size()
-                  + " places, of which "
-                  + PLACES_PER_JOB
-                  + " were probed.",
-              "Ask its owner why it makes so many cgroups."));
-    }
-    return pids.entrySet().stream()
-        .limit(PLACES_PER_JOB)
-        .map(entry -> entry.getKey().with(entry.getValue()))
-        .toList();
+    return alike.values().stream().map(same -> place(job, same)).toList();
+  }
+
+  private Place place(@Nullable String job, List<Claim.Member> alike) {
+    Claim.Member first = alike.get(0);
+    Proc process = first.process();
+    return new Place(
+        job,
+        first.step(),
+        job != null && first.wholeAllocationDue(),
+        job == null ? originOf(process) : null,
+        scene.userName(process.realUid()),
+        process.credentials(),
+        scene.mounts().deciding(process),
+        alike.stream().map(member -> member.process().pid()).toList());
   }
 
   private boolean isOutsider(Proc process) {

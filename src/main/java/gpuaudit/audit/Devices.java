@@ -12,7 +12,8 @@ import java.util.List;
 public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
   public static Devices find(Deadline deadline) throws IOException {
     Inventory inventory = Gpus.inventory(deadline.share(0.7), true);
-    ProcessTable processes = deadline.call("reading the process list", ProcessTable::read);
+    ProcessTable processes =
+        deadline.call("reading the process list", () -> ProcessTable.read(deadline.share(0.5)));
     return new Devices(
         inventory,
         deadline.call(

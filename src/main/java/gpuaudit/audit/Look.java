@@ -12,6 +12,7 @@ import gpuaudit.model.DeviceNode;
 import gpuaudit.model.Evidence;
 import gpuaudit.model.Holder;
 import gpuaudit.model.Inventory;
+import gpuaudit.model.ProbeMode;
 import gpuaudit.model.Problem;
 import gpuaudit.probe.OpenNodes;
 import gpuaudit.scheduler.Answers;
@@ -19,8 +20,11 @@ import gpuaudit.scheduler.Scene;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.Survey;
 import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +40,9 @@ import org.jspecify.annotations.Nullable;
 final class Look {
   /** Daemons of systems whose allocations only a declared record can give us. */
   private static final Pattern OTHER_SYSTEMS = Pattern.compile("sbatchd|flux-broker.*");
+
+  /** A probe process that is older than this has been left behind. */
+  private static final Duration STUCK = Duration.ofSeconds(5);
 
   /**
    * The outcome of a look.
@@ -62,7 +69,8 @@ final class Look {
   /** It never throws: whatever goes wrong is in the evidence, with what had been learned. */
   Sight take(Set<String> doubted, Deadline deadline) {
     try {
-      Future<ProcessTable> processes = Deadline.start(ProcessTable::read);
+      Future<ProcessTable> processes =
+          Deadline.start(() -> ProcessTable.read(deadline.share(0.45)));
       inventory = Gpus.inventory(deadline.share(0.5), false);
       if (inventory.gpus().isEmpty()) {
         return new Sight(
@@ -94,12 +102,15 @@ final class Look {
               asking),
           deadline);
     } catch (IOException e) {
-      return failed(
-          Problem.onNode(
-              "scan-failed",
-              "The audit could not finish: " + HostFiles.reason(e) + ".",
-              "If it ran out of time, look for a hung driver or file system, or raise --timeout."));
+      return failed(unfinished(e));
     }
+  }
+
+  static Problem unfinished(IOException e) {
+    return Problem.onNode(
+        "scan-failed",
+        "The audit could not finish: " + HostFiles.reason(e) + ".",
+        "If it ran out of time, look for a hung driver or file system, or raise --timeout.");
   }
 
   private Sight failed(Problem problem) {
@@ -125,7 +136,8 @@ final class Look {
         new Census(scene.until(deadline.share(0.4)), bystanders, roster, request.focus());
 
     Observer observer =
-        new Observer(census.places(), inventory, scene.mounts(), request.probe(), deadline);
+        new Observer(
+            census.places(), inventory, scene.mounts(), probeMode(scene.processes()), deadline);
     Observer.Seen seen;
     try {
       seen = observer.observe(deadline);
@@ -162,6 +174,18 @@ final class Look {
                     .map(name -> "The exempt " + name + " is not known on this node."))
             .toList();
     return new Sight(evidence.without(ended), census.subject(), notes, true);
+  }
+
+  /** An open() that hangs can't be killed, and each scan would leave one more behind. */
+  private ProbeMode probeMode(ProcessTable processes) {
+    Instant longAgo = Instant.now().minus(STUCK);
+    boolean stuck =
+        request.probe() == ProbeMode.OPEN
+            && processes.all().stream()
+                .anyMatch(
+                    process ->
+                        Roster.isProbe(process) && processes.started(process).isBefore(longAgo));
+    return stuck ? ProbeMode.ACCESS : request.probe();
   }
 
   private List<Survey> survey(Scene scene) {
@@ -217,10 +241,15 @@ final class Look {
             .filter(process -> accounts.isOrdinary(process.realUid()))
             .map(Proc::tid)
             .collect(Collectors.toSet());
+    // The users with the fewest processes first, so that a flood can use up only its own time.
+    Map<Long, Long> counts =
+        all.stream().collect(Collectors.groupingBy(Proc::realUid, Collectors.counting()));
+    int self = Self.pid();
     return OpenNodes.find(
         nodes,
         all.stream()
-            .filter(process -> process.pid() != Self.pid() && !Roster.isProbe(process))
+            .filter(process -> process.pid() != self && !Roster.isProbe(process))
+            .sorted(Comparator.comparing(process -> counts.getOrDefault(process.realUid(), 0L)))
             .map(Proc::tid)
             .toList(),
         users,

@@ -35,6 +35,7 @@ final class Observer {
   private final CgroupMounts mounts;
   private final ProbeMode mode;
   private final Set<String> entered = new LinkedHashSet<>();
+  private final Hazards.Reader hazardReader = new Hazards.Reader();
   private final PolicyReader policies;
   private final List<Place> places;
   private final Prober prober;
@@ -86,7 +87,7 @@ final class Observer {
                         ? List.<Policy>of()
                         : policies.policiesOf(place.cgroups()))
             .toList();
-    Future<List<Program>> programs = Deadline.start(policies::programs);
+    Future<List<Program>> programs = Deadline.start(() -> policies.programs(deadline.share(0.5)));
     List<Plan> plans =
         IntStream.range(0, places.size()).mapToObj(i -> plan(places.get(i), read.get(i))).toList();
     Iterator<Probe> probes =
@@ -132,7 +133,7 @@ final class Observer {
         deadline.await("decoding the device programs", programs));
   }
 
-  private List<Probe> visit(List<Prober.Visit> visits, Deadline deadline) {
+  private List<Probe> visit(List<Prober.Visit> visits, Deadline deadline) throws IOException {
     visits.forEach(visit -> entered.addAll(visit.directories()));
     return prober.probe(visits, deadline);
   }
@@ -153,18 +154,19 @@ final class Observer {
         String top = mounts.top(2).orElseThrow();
         // On a hybrid host, a v2 cgroup with no program decides nothing, and is left alone.
         boolean idle = over.size() > 1 && policy.problem() == null && policy.effective().isEmpty();
-        hazards = idle ? Hazards.NONE : Hazards.of(RawPath.toPath(dir), RawPath.toPath(top));
-        dir = idle || hazards.frozen() ? top : dir;
+        hazards = idle ? Hazards.NONE : hazardReader.of(RawPath.toPath(dir), RawPath.toPath(top));
+        dir = idle || hazards.barrier().isPresent() ? top : dir;
       }
       directories.add(dir);
     }
+    boolean beside = hazards.barrier().isPresent();
     Prober.Visit visit =
         new Prober.Visit(
             place.credentials(),
             directories,
-            mode == ProbeMode.OPEN && !hazards.frozen(),
-            hazards.hasRoom() || hazards.frozen());
-    return new Plan(visit, hazards.frozen() ? "it is frozen" : null);
+            mode == ProbeMode.OPEN && !beside,
+            hazards.hasRoom() || beside);
+    return new Plan(visit, hazards.barrier().orElse(null));
   }
 
   private boolean modesHideTheCgroup(Probe probe) {

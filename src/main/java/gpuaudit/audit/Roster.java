@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -88,12 +89,12 @@ final class Roster {
       container.processes().forEach(process -> strays.put(process.pid(), Origin.CONTAINER));
       return;
     }
+    Set<Integer> inside =
+        host.members().stream().map(member -> member.process().pid()).collect(Collectors.toSet());
     List<Claim.Member> joining =
         container
             .processes()
-            .filter(
-                process ->
-                    host.members().stream().noneMatch(member -> member.process().equals(process)))
+            .filter(process -> !inside.contains(process.pid()))
             .map(process -> new Claim.Member(process, container.job().id(), false))
             .toList();
     put(

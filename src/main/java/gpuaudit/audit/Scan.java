@@ -7,6 +7,7 @@ import gpuaudit.model.Finding;
 import gpuaudit.model.HostFacts;
 import gpuaudit.model.JobResult;
 import gpuaudit.model.ProbeMode;
+import gpuaudit.model.Problem;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
 import gpuaudit.model.Settings;
@@ -29,6 +30,9 @@ import java.util.stream.Stream;
 public final class Scan {
   /** Lets a job that was caught in the middle of starting or ending get past that. */
   private static final long SETTLE_MILLIS = 100;
+
+  /** The time, past the deadline, in which to judge what was seen. */
+  private static final Duration LAST_WORDS = Duration.ofMillis(300);
 
   /**
    * What to audit, and how.
@@ -55,24 +59,39 @@ public final class Scan {
     return new Scan(request, new Answers()).run(deadline);
   }
 
+  /** Each step keeps its own deadline. Should one overrun all the same, it is abandoned. */
   public Result run(Deadline deadline) {
+    try {
+      return deadline.plus(LAST_WORDS).call("the scan", () -> audit(deadline));
+    } catch (IOException e) {
+      Problem problem = Look.unfinished(e);
+      return new Result(
+          Reports.ofFailure(problem.cause(), problem.message(), problem.fix()), Subject.NODE);
+    }
+  }
+
+  private Result audit(Deadline deadline) {
     long start = System.nanoTime();
     Future<HostFacts> host =
         Deadline.start(request.describeHost() ? Machine::detailed : Machine::brief);
-    Look.Sight sight = look(Set.of(), deadline.share(0.6));
+    Look.Sight sight = look(Set.of(), deadline.share(0.7));
+    long looked = System.nanoTime();
     Judge judge = new Judge(sight.evidence());
     List<Finding> findings = findings(judge, sight);
-
-    boolean aboutProcesses =
+    Duration judging = Duration.ofNanos(System.nanoTime() - looked);
+    // With less time than the first look took, a second would only verify less.
+    boolean hasTime = deadline.millisLeft() > (System.nanoTime() - start) / 1_000_000;
+    boolean doubtful =
         ranked(findings, sight).findings().stream()
-            .anyMatch(
+            .filter(
                 finding ->
                     finding.status() != Status.OK
-                        && (finding.job() != null || !finding.pids().isEmpty()));
-    if (aboutProcesses) {
+                        && (finding.job() != null || !finding.pids().isEmpty()))
+            .anyMatch(finding -> hasTime || finding.rule() != Rule.UNVERIFIED);
+    if (doubtful) {
       SecondLook again = new SecondLook(findings);
       deadline.pause(SETTLE_MILLIS);
-      sight = look(again.doubted(), deadline);
+      sight = look(again.doubted(), deadline.plus(judging.negated()));
       judge = new Judge(sight.evidence());
       findings = findings(judge, sight);
       Set<String> inFlux = again.inFlux(findings);
@@ -133,7 +152,7 @@ public final class Scan {
         Stream.of(
                 Summary.notes(judge.evidence(), jobs),
                 sight.notes(),
-                subject.equals(Subject.NODE) ? ranked.notes() : List.<String>of())
+                subject.isNode() ? ranked.notes() : List.<String>of())
             .flatMap(List::stream)
             .toList();
     return Reports.of(

@@ -14,8 +14,12 @@ import org.jspecify.annotations.Nullable;
 public record Subject(@Nullable String job, @Nullable Integer pid) {
   static final Subject NODE = new Subject(null, null);
 
+  boolean isNode() {
+    return job == null && pid == null;
+  }
+
   boolean includesJob(String id) {
-    return equals(NODE) || id.equals(job);
+    return isNode() || id.equals(job);
   }
 
   /** Whatever keeps the node from being audited is about every subject. */
@@ -24,7 +28,7 @@ public record Subject(@Nullable String job, @Nullable Integer pid) {
     if (itsJob != null) {
       return includesJob(itsJob);
     }
-    return equals(NODE)
+    return isNode()
         || (finding.rule() == Rule.UNVERIFIED && finding.pids().isEmpty())
         || (pid != null && finding.pids().contains(pid));
   }

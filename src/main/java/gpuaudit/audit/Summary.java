@@ -81,10 +81,12 @@ final class Summary {
               + ".");
     }
     for (JobResult result : jobs) {
-      Allocation allocation = evidence.job(result.id()).map(Job::allocation).orElse(null);
+      Allocation allocation =
+          evidence.jobs().size() == 1
+              ? evidence.job(result.id()).map(Job::allocation).orElse(null)
+              : null;
       if (allocation != null
           && allocation.exclusive()
-          && evidence.jobs().size() == 1
           && !result.given().containsAll(result.reaches())) {
         notes.add(result.id() + " holds the whole node, so it has nobody to leak to.");
       }

@@ -3,12 +3,8 @@ package gpuaudit.bpf;
 import gpuaudit.model.Access;
 import gpuaudit.model.DeviceRule;
 import java.util.ArrayList;
-import java.util.EnumMap;
-import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -27,9 +23,15 @@ public final class Decompiler {
   private static final long MAX_STEPS = 100_000_000;
 
   private static final String TYPES = "cb";
-  private static final List<Access> WAYS = List.of(Access.values());
+  private static final Access[] WAYS = Access.values();
+  private static final int BOTH = List.of(WAYS).indexOf(Access.READ_WRITE);
 
-  private record Run(boolean allowed, int exit) {}
+  /** A run's answer, and the lowest higher minor for which it may be another. */
+  private record Run(boolean allowed, int exit, long nextMinor) {
+    boolean endsLike(Run other) {
+      return allowed == other.allowed && exit == other.exit;
+    }
+  }
 
   /** A stretch of minors, with a run for each type and access. */
   private record Cell(DeviceRule.Range minors, List<Run> runs) {}
@@ -75,14 +77,22 @@ public final class Decompiler {
         nextMinor =
             other.minors().low() > minor ? Math.min(nextMinor, other.minors().low()) : nextMinor;
       }
+      Cell last = cells.isEmpty() ? null : cells.get(cells.size() - 1);
+      boolean goesOn = last != null && !cut;
       List<Run> runs = new ArrayList<>();
-      for (int lane = 0; lane < 2 * WAYS.size(); lane++) {
-        boolean allowed =
-            program.allows(
-                TYPES.charAt(lane / WAYS.size()), major, minor, WAYS.get(lane % WAYS.size()));
-        runs.add(new Run(allowed, program.exit()));
-        nextMajor = Math.min(nextMajor, program.nextMajor());
-        nextMinor = Math.min(nextMinor, program.nextMinor());
+      for (int lane = 0; lane < 2 * WAYS.length; lane++) {
+        Run before = last == null ? null : last.runs().get(lane);
+        Run run = before;
+        if (run == null || run.nextMinor() <= minor) {
+          boolean allowed =
+              program.allows(
+                  TYPES.charAt(lane / WAYS.length), major, minor, WAYS[lane % WAYS.length]);
+          run = new Run(allowed, program.exit(), program.nextMinor());
+          nextMajor = Math.min(nextMajor, program.nextMajor());
+        }
+        runs.add(run);
+        goesOn &= before != null && run.endsLike(before);
+        nextMinor = Math.min(nextMinor, run.nextMinor());
       }
       if (program.mixedNumbers()) {
         throw new Undecidable("it does arithmetic on device numbers, which rules can't express");
@@ -90,8 +100,6 @@ public final class Decompiler {
       if (program.steps() > MAX_STEPS) {
         throw new Undecidable("it is too large to turn into rules");
       }
-      Cell last = cells.isEmpty() ? null : cells.get(cells.size() - 1);
-      boolean goesOn = last != null && !cut && last.runs().equals(runs);
       long low = goesOn ? cells.remove(cells.size() - 1).minors().low() : minor;
       cells.add(new Cell(new DeviceRule.Range(low, nextMinor - 1), runs));
       minor = nextMinor;
@@ -118,23 +126,19 @@ public final class Decompiler {
     boolean oneDevice = row.majors().low() == row.majors().high() && minors.low() == minors.high();
     List<List<DeviceRule>> byType = new ArrayList<>();
     for (int type = 0; type < 2; type++) {
-      Map<Access, Boolean> answers = new EnumMap<>(Access.class);
-      Set<Access> wrong = EnumSet.noneOf(Access.class);
-      for (int way = 0; way < WAYS.size(); way++) {
-        int lane = type * WAYS.size() + way;
-        boolean allowed = cell.runs().get(lane).allowed();
-        answers.put(WAYS.get(way), allowed);
-        Optional<DeviceRule> deciding =
-            DeviceRule.deciding(
-                fallback,
-                TYPES.charAt(type),
-                row.majors().low(),
-                cell.minors().low(),
-                WAYS.get(way));
-        if (deciding.isEmpty()
-            || deciding.get().allow() != allowed
-            || (oneDevice && !cell.runs().get(lane).equals(row.last().runs().get(lane)))) {
-          wrong.add(WAYS.get(way));
+      boolean[] answers = new boolean[WAYS.length];
+      boolean[] wrong = new boolean[WAYS.length];
+      for (int way = 0; way < WAYS.length; way++) {
+        int lane = type * WAYS.length + way;
+        Run run = cell.runs().get(lane);
+        answers[way] = run.allowed();
+        if (oneDevice && !run.endsLike(row.last().runs().get(lane))) {
+          wrong[way] = true;
+        } else {
+          Optional<DeviceRule> deciding =
+              DeviceRule.deciding(
+                  fallback, TYPES.charAt(type), row.majors().low(), cell.minors().low(), WAYS[way]);
+          wrong[way] = deciding.isEmpty() || deciding.get().allow() != run.allowed();
         }
       }
       byType.add(lines(answers, wrong, row.majors(), minors));
@@ -142,35 +146,38 @@ public final class Decompiler {
     if (byType.get(0).equals(byType.get(1))) {
       return byType.get(0);
     }
-    return Stream.concat(typed('c', byType.get(0)), typed('b', byType.get(1))).toList();
+    List<DeviceRule> typed = new ArrayList<>();
+    for (int type = 0; type < 2; type++) {
+      for (DeviceRule rule : byType.get(type)) {
+        typed.add(
+            new DeviceRule(
+                rule.allow(), TYPES.charAt(type), rule.major(), rule.minor(), rule.access()));
+      }
+    }
+    return typed;
   }
 
+  /** Both arrays are by {@link #WAYS}. */
   private static List<DeviceRule> lines(
-      Map<Access, Boolean> answers,
-      Set<Access> wrong,
-      DeviceRule.Range majors,
-      DeviceRule.Range minors) {
+      boolean[] answers, boolean[] wrong, DeviceRule.Range majors, DeviceRule.Range minors) {
     List<DeviceRule> lines = new ArrayList<>();
-    boolean both = answers.getOrDefault(Access.READ_WRITE, false);
-    for (Access way : WAYS) {
-      boolean allow = answers.getOrDefault(way, false);
+    for (int i = 0; i < WAYS.length; i++) {
+      Access way = WAYS[i];
       // An rw line also matches r alone and w alone, so they get a line first if they differ.
-      boolean underRw =
-          wrong.contains(Access.READ_WRITE) && (way == Access.READ || way == Access.WRITE);
-      if (underRw ? allow == both : !wrong.contains(way)) {
+      boolean underRw = wrong[BOTH] && (way == Access.READ || way == Access.WRITE);
+      if (underRw ? answers[i] == answers[BOTH] : !wrong[i]) {
         continue;
       }
       int last = lines.size() - 1;
-      boolean joins = way == Access.MKNOD && last >= 0 && lines.get(last).allow() == allow;
+      boolean joins = way == Access.MKNOD && last >= 0 && lines.get(last).allow() == answers[i];
       lines.add(
           new DeviceRule(
-              allow, 'a', majors, minors, way.bits() | (joins ? lines.remove(last).access() : 0)));
+              answers[i],
+              'a',
+              majors,
+              minors,
+              way.bits() | (joins ? lines.remove(last).access() : 0)));
     }
     return lines;
-  }
-
-  private static Stream<DeviceRule> typed(char type, List<DeviceRule> rules) {
-    return rules.stream()
-        .map(rule -> new DeviceRule(rule.allow(), type, rule.major(), rule.minor(), rule.access()));
   }
 }

@@ -1,8 +1,6 @@
 package gpuaudit.bpf;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.HexFormat;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** One eight-byte BPF instruction, as a little-endian kernel dumps it. */
 record Instruction(int opcode, int dst, int src, int offset, int immediate) {
@@ -18,19 +16,28 @@ record Instruction(int opcode, int dst, int src, int offset, int immediate) {
 
   static final int EXIT = 0x95;
   static final int GOTO = 0x05;
+  static final int JUMP_IF_DIFFERENT = 0x55;
   static final int LOAD_WIDE = 0x18;
 
   /** The verifier's barrier against speculation. It changes no value. */
   static final int NO_SPECULATION = 0xc2;
 
   static Instruction[] parse(String hex) {
-    ByteBuffer code = ByteBuffer.wrap(HexFormat.of().parseHex(hex)).order(ByteOrder.LITTLE_ENDIAN);
-    Instruction[] program = new Instruction[code.remaining() / 8];
+    byte[] digits = hex.getBytes(ISO_8859_1);
+    Instruction[] program = new Instruction[digits.length / 16];
     for (int i = 0; i < program.length; i++) {
-      int opcode = code.get() & 0xff;
-      int registers = code.get() & 0xff;
+      long word = 0;
+      for (int at = 16 * i; at < 16 * i + 16; at++) {
+        word = (word << 4) | ((digits[at] & 15) + 9 * (digits[at] >> 6));
+      }
+      word = Long.reverseBytes(word);
       program[i] =
-          new Instruction(opcode, registers & 15, registers >> 4, code.getShort(), code.getInt());
+          new Instruction(
+              (int) word & 0xff,
+              (int) (word >> 8) & 15,
+              (int) (word >> 12) & 15,
+              (short) (word >> 16),
+              (int) (word >> 32));
     }
     return program;
   }

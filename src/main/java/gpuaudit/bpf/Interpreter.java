@@ -82,7 +82,7 @@ public final class Interpreter {
     set(10, 0, Source.STACK);
 
     long lastStep = steps + MAX_STEPS;
-    for (int at = 0; at >= 0 && at < code.length && steps++ < lastStep; ) {
+    for (int at = 0; (at = skipTests(at)) >= 0 && at < code.length && steps++ < lastStep; ) {
       Instruction next = code[at];
 
       if (next.opcode() == Instruction.EXIT) {
@@ -97,6 +97,39 @@ public final class Interpreter {
     }
     throw new Undecidable(
         code.length == 0 ? "its code can't be read" : "it does not reach an exit");
+  }
+
+  /**
+   * Runs on through forward jumps that are taken if a register differs from a constant, and returns
+   * the first instruction that is something else. {@link #step} would do the same, but such tests
+   * are nearly all of a real program, and this is several times faster.
+   */
+  private int skipTests(int from) {
+    int at = from;
+    int count = 0;
+    for (; at >= 0 && at < code.length; count++) {
+      Instruction now = code[at];
+      int register = now.dst();
+      if (now.opcode() != Instruction.JUMP_IF_DIFFERENT
+          || now.offset() < 0
+          || accessBits[register] != 0) {
+        break;
+      }
+      Source source = sources[register];
+      long value = values[register];
+      long constant = now.immediate();
+      long boundary = constant == value ? constant + 1 : constant;
+      if (source == Source.MINOR) {
+        nextMinor = boundary > value && boundary < nextMinor ? boundary : nextMinor;
+      } else if (source == Source.MAJOR) {
+        nextMajor = boundary > value && boundary < nextMajor ? boundary : nextMajor;
+      } else if (source != Source.PLAIN) {
+        break;
+      }
+      at += constant == value ? 1 : 1 + now.offset();
+    }
+    steps += count;
+    return at;
   }
 
   /** The instruction at which the last run ended. */

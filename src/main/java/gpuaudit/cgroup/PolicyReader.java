@@ -3,6 +3,7 @@ package gpuaudit.cgroup;
 import gpuaudit.bpf.Decompiler;
 import gpuaudit.bpf.Undecidable;
 import gpuaudit.host.CgroupMounts;
+import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
 import gpuaudit.host.RawPath;
 import gpuaudit.model.Cgroups;
@@ -20,20 +21,15 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Reads the device policies over a set of cgroups, level by level. */
 public final class PolicyReader {
-  /** Levels below this depth are skipped, but for the cgroup itself. Their programs still count. */
-  private static final int MAX_LEVELS = 32;
-
   private static final String ELSEWHERE = "(a level that is not visible here)";
   private static final List<String> FLAGS = List.of("none", "override", "multi");
 
@@ -50,7 +46,7 @@ public final class PolicyReader {
         dump.apply(
             all.stream()
                 .flatMap(cgroups -> Stream.ofNullable(cgroups.v2()))
-                .flatMap(path -> levels(path).stream())
+                .flatMap(path -> Cgroups.levels(path).stream())
                 .distinct()
                 .flatMap(level -> mounts.directory(2, level).stream())
                 .toList());
@@ -78,26 +74,30 @@ public final class PolicyReader {
   }
 
   /** Each distinct program in the policies returned so far, with its rules. */
-  public List<Program> programs() {
-    return programs.values().stream().map(PolicyReader::decoded).toList();
+  public List<Program> programs(Deadline deadline) {
+    return programs.values().stream().map(program -> decoded(program, deadline)).toList();
   }
 
-  private static Program decoded(Program program) {
+  /** A program without rules can still be run, so no verdict depends on this. */
+  private static Program decoded(Program program, Deadline deadline) {
     if (program.problem() != null) {
       return program;
     }
+    String problem = "there was no time to turn it into rules";
     try {
-      return new Program(
-          program.key(), program.name(), program.code(), Decompiler.rules(program.code()), null);
+      if (!deadline.passed()) {
+        return new Program(
+            program.key(), program.name(), program.code(), Decompiler.rules(program.code()), null);
+      }
     } catch (Undecidable e) {
-      return new Program(
-          program.key(), program.name(), program.code(), List.of(), HostFiles.reason(e));
+      problem = HostFiles.reason(e);
     }
+    return new Program(program.key(), program.name(), program.code(), List.of(), problem);
   }
 
   private List<Policy.Level> v1Levels(String path) throws IOException {
     List<Policy.Level> levels = new ArrayList<>();
-    for (String level : levels(path)) {
+    for (String level : Cgroups.levels(path)) {
       Optional<String> dir = mounts.directory(1, level);
       if (dir.isPresent()) {
         levels.add(new Policy.Level(level, devicesList(dir.get()), List.of()));
@@ -127,7 +127,7 @@ public final class PolicyReader {
     }
     List<Long> unplaced = new ArrayList<>(own.effective());
     Deque<Policy.Level> levels = new ArrayDeque<>();
-    List<String> upwards = new ArrayList<>(levels(path));
+    List<String> upwards = new ArrayList<>(Cgroups.levels(path));
     Collections.reverse(upwards);
     for (String level : upwards) {
       ProgramListing.Entry entry =
@@ -157,18 +157,5 @@ public final class PolicyReader {
     Program program = Objects.requireNonNull(listing.programs().get(id));
     programs.putIfAbsent(program.key(), program);
     return new Policy.Attachment(id, program.key(), flags, effective);
-  }
-
-  /** "/", "/a" and "/a/b" for "/a/b". */
-  private static List<String> levels(String path) {
-    Set<String> levels =
-        new LinkedHashSet<>(Cgroups.within(path, "/..") ? List.of() : List.of("/"));
-    for (int slash = path.indexOf('/', 1);
-        slash > 0 && levels.size() < MAX_LEVELS;
-        slash = path.indexOf('/', slash + 1)) {
-      levels.add(path.substring(0, slash));
-    }
-    levels.add(path);
-    return List.copyOf(levels);
   }
 }

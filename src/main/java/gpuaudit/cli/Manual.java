@@ -50,7 +50,7 @@ public final class Manual {
                 + name.toUpperCase(Locale.ROOT)
                 + " 1 \"\" \"gpu-audit "
                 + Self.version()
-                + "\"\n");
+                + "\"\n.nh\n.ad l\n");
     page.append(
         ".SH NAME\n" + roff(name + " - " + String.join(" ", spec.usageMessage().description())));
     page.append(".SH SYNOPSIS\n" + roff(command.getHelp().synopsis(0).replaceAll("\\s+", " ")));

@@ -46,7 +46,7 @@ public final class WarmUp {
             .findings());
     Arrays.stream(Format.values()).forEach(format -> format.render(report));
     PluginOutput.render(report, 0);
-    ProcessTable.read();
+    ProcessTable.read(Deadline.in(Duration.ofSeconds(5)));
     CgroupMounts.read();
     Machine.detailed();
     Subprocess.tool(Deadline.in(Duration.ofSeconds(5)), "true");

@@ -41,11 +41,12 @@ public final class Accounts {
 
   /** Looks up, in one call, those that the local file lacks. */
   public synchronized void learn(Collection<Long> uids, Deadline deadline) {
-    List<Long> unknown = uids.stream().distinct().filter(uid -> !names.containsKey(uid)).toList();
-    if (!unknown.isEmpty()) {
-      remember(getent("passwd", unknown.stream().map(String::valueOf).toList(), deadline));
-      unknown.forEach(uid -> names.putIfAbsent(uid, String.valueOf(uid)));
+    if (names.keySet().containsAll(uids)) {
+      return;
     }
+    List<Long> unknown = uids.stream().distinct().filter(uid -> !names.containsKey(uid)).toList();
+    remember(getent("passwd", unknown.stream().map(String::valueOf).toList(), deadline));
+    unknown.forEach(uid -> names.putIfAbsent(uid, String.valueOf(uid)));
   }
 
   /** The number itself if the name is not known. */
@@ -55,7 +56,7 @@ public final class Accounts {
 
   /** The id behind a name or a number; {@code database} is "passwd" or "group". */
   public static Optional<Long> id(String database, String name, Deadline deadline) {
-    if (name.matches("\\d{1,10}")) {
+    if (Words.isNumber(name)) {
       return Optional.of(Long.valueOf(name));
     }
     return entry(database, name, deadline).map(fields -> Long.valueOf(fields.get(2)));
@@ -79,13 +80,7 @@ public final class Accounts {
   private static Stream<List<String>> entries(String text) {
     return Words.split(text, '\n').stream()
         .map(line -> List.of(line.split(":", -1)))
-        .filter(fields -> fields.size() > 3 && isNumber(fields.get(2)));
-  }
-
-  private static boolean isNumber(String text) {
-    return !text.isEmpty()
-        && text.length() <= 10
-        && text.chars().allMatch(c -> c >= '0' && c <= '9');
+        .filter(fields -> fields.size() > 3 && Words.isNumber(fields.get(2)));
   }
 
   private static String getent(String database, List<String> keys, Deadline deadline) {

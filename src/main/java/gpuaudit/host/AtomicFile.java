@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
@@ -14,6 +15,8 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -24,16 +27,26 @@ public final class AtomicFile {
 
   /** A new file gets {@code permissions}, such as "rw-r--r--"; one that exists keeps its own. */
   public static void write(Path file, String content, String permissions) throws IOException {
-    // The suffix keeps collectors of *.prom and *.json away from the unfinished file.
-    String unique = Long.toHexString(ThreadLocalRandom.current().nextLong());
-    Path draft = file.resolveSibling(".gpu-audit-" + unique + ".tmp");
+    Path draft = null;
     try {
       PosixFileAttributes old = attributesOf(file);
-      try (FileChannel out =
-          FileChannel.open(
-              draft,
-              Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
-              PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
+      String stem = ".gpu-audit-" + Integer.toHexString(HostFiles.name(file).hashCode());
+      // The suffix keeps collectors of *.prom and *.json away. The usual name is a fixed one, so
+      // that a
+      // later writer clears the draft of one that was killed.
+      Path name = file.resolveSibling(stem + ".tmp");
+      FileChannel created;
+      try {
+        created = create(name);
+      } catch (FileAlreadyExistsException taken) {
+        removeIfStale(name);
+        name =
+            file.resolveSibling(
+                stem + Long.toHexString(ThreadLocalRandom.current().nextLong()) + ".tmp");
+        created = create(name);
+      }
+      draft = name;
+      try (FileChannel out = created) {
         for (ByteBuffer rest = UTF_8.encode(content); rest.hasRemaining(); ) {
           out.write(rest);
         }
@@ -49,8 +62,26 @@ public final class AtomicFile {
       }
       Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException e) {
-      draft.toFile().delete();
+      if (draft != null) {
+        draft.toFile().delete();
+      }
       throw HostFiles.failure(file, e);
+    }
+  }
+
+  private static FileChannel create(Path draft) throws IOException {
+    return FileChannel.open(
+        draft,
+        Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
+        PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+  }
+
+  private static void removeIfStale(Path draft) {
+    Instant longAgo = Instant.now().minus(Duration.ofMinutes(1));
+    if (Stat.of(draft, LinkOption.NOFOLLOW_LINKS)
+        .filter(old -> old.modified().isBefore(longAgo))
+        .isPresent()) {
+      draft.toFile().delete();
     }
   }
 

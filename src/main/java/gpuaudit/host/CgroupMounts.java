@@ -10,13 +10,16 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where the cgroup hierarchies are mounted. Paths and directories are {@link RawPath} text. */
@@ -28,10 +31,15 @@ public final class CgroupMounts {
 
   private final List<Mount> mounts;
   private final Proc self;
+  private final Map<String, List<Mount>> byControllers = new ConcurrentHashMap<>();
+  private final boolean hasV1;
+  private final boolean hasV2;
 
   private CgroupMounts(List<Mount> mounts, Proc self) {
     this.mounts = mounts;
     this.self = self;
+    hasV1 = top(1).isPresent();
+    hasV2 = top(2).isPresent();
   }
 
   public static CgroupMounts read() throws IOException {
@@ -85,13 +93,12 @@ public final class CgroupMounts {
 
   /** "v1", "v2", "hybrid" or "none". */
   public String layout() {
-    boolean v1 = top(1).isPresent();
-    return top(2).isPresent() ? (v1 ? "hybrid" : "v2") : (v1 ? "v1" : "none");
+    return hasV2 ? (hasV1 ? "hybrid" : "v2") : (hasV1 ? "v1" : "none");
   }
 
   /** The directory of the highest cgroup that we can see in the devices (1) or v2 (2) hierarchy. */
   public Optional<String> top(int version) {
-    return mountsOf(controllersOf(version)).map(Mount::point).findFirst();
+    return mountsOf(controllersOf(version)).stream().map(Mount::point).findFirst();
   }
 
   public Optional<String> directory(int version, String path) {
@@ -100,9 +107,13 @@ public final class CgroupMounts {
 
   /** The directory of a cgroup, given its hierarchy as {@link Proc#cgroups} names it. */
   public Optional<String> directory(String controllers, String path) {
-    return mountsOf(controllers)
-        .flatMap(mount -> resolve(mount, controllers, path).stream())
-        .findFirst();
+    for (Mount mount : mountsOf(controllers)) {
+      Optional<String> dir = resolve(mount, controllers, path);
+      if (dir.isPresent()) {
+        return dir;
+      }
+    }
+    return Optional.empty();
   }
 
   /** Turns a directory under any cgroup mount into a cgroup's path, and leaves other text alone. */
@@ -132,8 +143,8 @@ public final class CgroupMounts {
     String v1 = process.devicesCgroup();
     String v2 = process.cgroups().get("");
     return new Cgroups(
-        top(1).isEmpty() && Objects.equals(v1, self.devicesCgroup()) ? null : v1,
-        top(2).isEmpty() && Objects.equals(v2, self.cgroups().get("")) ? null : v2);
+        !hasV1 && Objects.equals(v1, self.devicesCgroup()) ? null : v1,
+        !hasV2 && Objects.equals(v2, self.cgroups().get("")) ? null : v2);
   }
 
   /** Whether root made this cgroup. Under their own systemd, users make cgroups of any name. */
@@ -145,18 +156,27 @@ public final class CgroupMounts {
   }
 
   /**
-   * Matches a process's cgroup in any hierarchy. The pattern's group "parent" must be root's.
+   * Matches a process's cgroup in any hierarchy. The pattern's group "parent" must be root's. The
+   * function tries each set of cgroups once, however many processes are there.
    *
-   * @param hint text that every matching path has, to spare the pattern
+   * @param hint a quick test that every matching path passes
    */
-  public Optional<Matcher> matchBelowRoot(Proc process, String hint, Pattern pattern) {
-    for (Map.Entry<String, String> cgroup : process.cgroups().entrySet()) {
-      Matcher match = pattern.matcher(cgroup.getValue());
-      if (cgroup.getValue().contains(hint)
-          && match.matches()
-          && isRoots(
-              cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
-        return Optional.of(match);
+  public Function<Proc, Optional<Matcher>> belowRoot(Predicate<String> hint, Pattern pattern) {
+    IdentityHashMap<Map<String, String>, Optional<Matcher>> known = new IdentityHashMap<>();
+    return process ->
+        known.computeIfAbsent(process.cgroups(), cgroups -> match(cgroups, hint, pattern));
+  }
+
+  private Optional<Matcher> match(
+      Map<String, String> cgroups, Predicate<String> hint, Pattern pattern) {
+    for (Map.Entry<String, String> cgroup : cgroups.entrySet()) {
+      if (hint.test(cgroup.getValue())) {
+        Matcher match = pattern.matcher(cgroup.getValue());
+        if (match.matches()
+            && isRoots(
+                cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
+          return Optional.of(match);
+        }
       }
     }
     return Optional.empty();
@@ -166,14 +186,18 @@ public final class CgroupMounts {
     return version == 1 ? "devices" : "";
   }
 
-  private Stream<Mount> mountsOf(String controllers) {
-    List<String> wanted = Words.split(controllers, ',');
-    return mounts.stream()
-        .filter(
-            mount ->
-                wanted.isEmpty()
-                    ? mount.unified()
-                    : !mount.unified() && mount.options().containsAll(wanted));
+  private List<Mount> mountsOf(String controllers) {
+    return byControllers.computeIfAbsent(
+        controllers,
+        key ->
+            mounts.stream()
+                .filter(
+                    mount ->
+                        key.isEmpty()
+                            ? mount.unified()
+                            : !mount.unified()
+                                && mount.options().containsAll(Words.split(key, ',')))
+                .toList());
   }
 
   private Optional<String> resolve(Mount mount, String controllers, String path) {

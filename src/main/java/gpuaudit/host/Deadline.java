@@ -44,6 +44,11 @@ public final class Deadline {
     return in(Duration.ofMillis((long) (millisLeft() * part)));
   }
 
+  /** A later deadline or, with a negative time, an earlier one. */
+  public Deadline plus(Duration time) {
+    return new Deadline(nanos + time.toNanos());
+  }
+
   public Deadline atMost(Duration time) {
     return time.toMillis() < millisLeft() ? in(time) : this;
   }

@@ -3,6 +3,8 @@ package gpuaudit.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.model.Words;
+import java.io.FileInputStream;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -38,7 +40,7 @@ public final class HostFiles {
       if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
         throw new IOException("not a regular file");
       }
-      try (InputStream in = Files.newInputStream(file)) {
+      try (InputStream in = open(file)) {
         content = in.readNBytes(limit + 1);
       }
     } catch (IOException e) {
@@ -48,6 +50,16 @@ public final class HostFiles {
       throw new IOException(file + ": larger than the limit of " + (limit >> 10) + " KiB");
     }
     return content;
+  }
+
+  /** The old stream starts faster, but takes only plain names and does not say why it fails. */
+  private static InputStream open(Path file) throws IOException {
+    String name = file.toString();
+    try {
+      return name.indexOf('\uFFFD') < 0 ? new FileInputStream(name) : Files.newInputStream(file);
+    } catch (FileNotFoundException whatever) {
+      return Files.newInputStream(file);
+    }
   }
 
   /** Reads text as editors save it: a byte-order mark picks UTF-16, and is dropped. */
@@ -62,7 +74,8 @@ public final class HostFiles {
   /** A kernel file's text without the final newline, or nothing if it can't be read. */
   public static Optional<String> value(Path file) {
     try {
-      return Optional.of(text(file).strip());
+      // Many are missing, and an exception for each would be slow.
+      return Files.isRegularFile(file) ? Optional.of(text(file).strip()) : Optional.empty();
     } catch (IOException e) {
       return Optional.empty();
     }

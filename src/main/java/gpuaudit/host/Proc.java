@@ -33,7 +33,8 @@ public record Proc(
   /** Its path in the v1 hierarchy that has the devices controller. */
   public @Nullable String devicesCgroup() {
     for (Map.Entry<String, String> entry : cgroups.entrySet()) {
-      if (Words.split(entry.getKey(), ',').contains("devices")) {
+      if (entry.getKey().contains("devices")
+          && Words.split(entry.getKey(), ',').contains("devices")) {
         return entry.getValue();
       }
     }

@@ -1,72 +1,124 @@
 package gpuaudit.host;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import gpuaudit.model.Credentials;
 import gpuaudit.model.Words;
-import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
-/**
- * Every live process at one moment. It reads only stat, status and cgroup, none of which takes a
- * process's memory lock, so a job that is stuck can't block it and is not slowed by it.
- */
+/** Every live process at one moment. */
 public final class ProcessTable {
-  private static final int KERNEL_THREAD = 0x00200000;
-  private static final int EXITING = 0x4;
   private static final long MILLIS_PER_TICK = 10; // USER_HZ is 100 on every Linux that has GPUs
 
-  private final Map<Integer, Proc> byPid = new TreeMap<>();
-  private final Instant boot;
+  /** Fewer processes than this are read however long that takes. */
+  private static final int CROWD = 2000;
 
-  public ProcessTable(Collection<Proc> processes, Instant boot) {
+  private static final int READERS = 4;
+
+  private final Map<Integer, Proc> byPid = new LinkedHashMap<>();
+  private final List<Proc> roots;
+  private final Instant boot;
+  private final Set<Long> unreadUsers;
+
+  private ProcessTable(List<Proc> processes, Instant boot, Set<Long> unreadUsers) {
+    processes.sort(Comparator.comparingInt(Proc::pid));
     processes.forEach(process -> byPid.put(process.pid(), process));
+    this.roots = processes.stream().filter(process -> process.realUid() == 0).toList();
     this.boot = boot;
+    this.unreadUsers = unreadUsers;
   }
 
-  public static ProcessTable read() throws IOException {
+  /** If time runs short the users take turns, so that one user's flood hides no other's work. */
+  public static ProcessTable read(Deadline deadline) throws IOException {
     String uptime = Words.split(HostFiles.text(Path.of("/proc/uptime")), ' ').get(0);
     Instant boot = Instant.now().minusMillis((long) (Double.parseDouble(uptime) * 1000));
-    Reader reader = new Reader();
-    List<Proc> processes = new ArrayList<>();
-    for (int pid : numbersIn("/proc")) {
-      reader.read(pid, pid).ifPresent(processes::add);
+    List<Integer> pids = ProcReader.numbersIn("/proc");
+    Deadline inOrder = pids.size() < CROWD ? Deadline.in(Duration.ofDays(1)) : deadline.share(0.7);
+    Queue<Integer> waiting = new ConcurrentLinkedQueue<>(pids);
+    List<Future<List<Proc>>> helpers = new ArrayList<>();
+    for (int i = 1;
+        i
+            < Math.min(
+                pids.size() / CROWD, Math.min(READERS, Runtime.getRuntime().availableProcessors()));
+        i++) {
+      helpers.add(Deadline.start(() -> readUntil(inOrder, waiting)));
     }
-    return new ProcessTable(processes, boot);
+    List<Proc> processes = readUntil(inOrder, waiting);
+    for (Future<List<Proc>> helper : helpers) {
+      processes.addAll(deadline.await("reading the process list", helper));
+    }
+
+    ProcReader reader = new ProcReader();
+    Map<Long, List<Integer>> late = new HashMap<>();
+    for (int pid : waiting) {
+      long owner = ownerOf(pid);
+      if (owner == 0) {
+        reader.read(pid, pid).ifPresent(processes::add);
+      } else {
+        late.computeIfAbsent(owner, uid -> new ArrayList<>()).add(pid);
+      }
+    }
+    for (int turn = 0;
+        !late.isEmpty() && (turn < CROWD / late.size() || !deadline.passed());
+        turn++) {
+      for (Iterator<List<Integer>> users = late.values().iterator(); users.hasNext(); ) {
+        List<Integer> own = users.next();
+        reader.read(own.get(turn), own.get(turn)).ifPresent(processes::add);
+        if (turn + 1 == own.size()) {
+          users.remove();
+        }
+      }
+    }
+    return new ProcessTable(processes, boot, Set.copyOf(late.keySet()));
   }
 
   /** Nothing if the process has ended, is ending or is a kernel thread. */
   public static Optional<Proc> read(int pid) {
-    return new Reader().read(pid, pid);
+    return new ProcReader().read(pid, pid);
   }
 
+  private static List<Proc> readUntil(Deadline deadline, Queue<Integer> pids) {
+    ProcReader reader = new ProcReader();
+    List<Proc> processes = new ArrayList<>();
+    for (Integer pid; !deadline.passed() && (pid = pids.poll()) != null; ) {
+      reader.read(pid, pid).ifPresent(processes::add);
+    }
+    return processes;
+  }
+
+  private static long ownerOf(int pid) {
+    return Stat.of(Path.of("/proc/" + pid)).map(stat -> stat.mode().uid()).orElse(0L);
+  }
+
+  /** By pid. */
   public Collection<Proc> all() {
     return byPid.values();
+  }
+
+  /** The uids that have more processes than there was time to read. */
+  public Set<Long> unreadUsers() {
+    return unreadUsers;
   }
 
   public Optional<Proc> find(int pid) {
     return Optional.ofNullable(byPid.get(pid));
   }
 
-  /** The parent first. */
+  /** The parent first. To ask about many processes, use {@link #inheritance}. */
   public List<Proc> ancestors(Proc process) {
     List<Proc> line = new ArrayList<>();
     // The bound guards against a loop, which pids reused while we read could make.
@@ -80,116 +132,33 @@ public final class ProcessTable {
 
   /** The oldest of root's processes of this name. The others are its short-lived forks. */
   public Optional<Proc> daemon(String name) {
-    return all().stream()
+    return roots.stream()
         .filter(process -> process.isRootDaemon(name))
         .min(Comparator.comparing(Proc::startTicks));
   }
 
-  /** What {@code marks} has, by pid, for a process, or else for its nearest ancestor. */
-  public <T> Optional<T> inherited(Proc process, Map<Integer, T> marks) {
-    return marks.isEmpty()
-        ? Optional.empty()
-        : Stream.concat(Stream.of(process), ancestors(process).stream())
-            .flatMap(up -> Stream.ofNullable(marks.get(up.pid())))
-            .findFirst();
+  /**
+   * Gives what {@code marks} has, by pid, for a process, or else for its nearest ancestor. It
+   * remembers its answers, since a job can make a line of descent as long as it likes.
+   */
+  public <T> Function<Proc, Optional<T>> inheritance(Map<Integer, T> marks) {
+    Map<Integer, Optional<T>> known = new HashMap<>();
+    marks.forEach((pid, mark) -> known.put(pid, Optional.of(mark)));
+    return process -> {
+      List<Integer> line = new ArrayList<>();
+      Proc up = marks.isEmpty() ? null : process;
+      for (; up != null && !known.containsKey(up.pid()); up = byPid.get(up.parent())) {
+        known.put(up.pid(), Optional.empty()); // ends a loop
+        line.add(up.pid());
+      }
+      Optional<T> found =
+          up == null ? Optional.empty() : known.getOrDefault(up.pid(), Optional.empty());
+      line.forEach(pid -> known.put(pid, found));
+      return found;
+    };
   }
 
   public Instant started(Proc process) {
     return boot.plusMillis(process.startTicks() * MILLIS_PER_TICK);
-  }
-
-  private static List<Integer> numbersIn(String dir) {
-    String[] names = new File(dir).list();
-    return Arrays.stream(names == null ? new String[0] : names)
-        .filter(name -> Character.isDigit(name.charAt(0)))
-        .map(Integer::valueOf)
-        .toList();
-  }
-
-  /** Shares one buffer, and the few distinct cgroup maps and credentials, among many processes. */
-  private static final class Reader {
-    private final Map<String, Map<String, String>> cgroups = new HashMap<>();
-    private final Map<Credentials, Credentials> credentials = new HashMap<>();
-    private byte[] buffer = new byte[4096];
-
-    Optional<Proc> read(int pid, int tid) {
-      String stat = file(tid, "stat");
-      int close = stat.lastIndexOf(')');
-      if (close < 0) {
-        return Optional.empty();
-      }
-      // Counted from the state, which is field 3 in proc(5). The name may hold anything.
-      List<String> fields = Words.split(stat.substring(close + 2), ' ');
-      long flags = Long.parseLong(fields.get(6));
-      if ((flags & KERNEL_THREAD) != 0) {
-        return Optional.empty();
-      }
-      if ((flags & EXITING) != 0) {
-        return tid == pid ? throughAnotherThread(pid) : Optional.empty();
-      }
-      String status = file(tid, "status");
-      List<Long> uids = numbers(status, "\nUid:");
-      List<Long> gids = numbers(status, "\nGid:");
-      String cgroup = file(tid, "cgroup");
-      if (uids.size() < 4 || gids.size() < 4 || (cgroup.isEmpty() && file(tid, "stat").isEmpty())) {
-        return Optional.empty();
-      }
-      String name =
-          new String(stat.substring(stat.indexOf('(') + 1, close).getBytes(ISO_8859_1), UTF_8);
-      Credentials ids = new Credentials(uids.get(3), gids.get(3), numbers(status, "\nGroups:"));
-      return Optional.of(
-          new Proc(
-              pid,
-              tid,
-              Integer.parseInt(fields.get(1)),
-              name,
-              Long.parseLong(fields.get(19)),
-              uids.get(0),
-              uids.get(0) == 0 || uids.get(1) == 0,
-              credentials.computeIfAbsent(ids, Function.identity()),
-              cgroups.computeIfAbsent(cgroup, Reader::parseCgroups)));
-    }
-
-    /** A process whose first thread has exited looks like a zombie while the others work on. */
-    private Optional<Proc> throughAnotherThread(int pid) {
-      return numbersIn("/proc/" + pid + "/task").stream()
-          .filter(tid -> tid != pid)
-          .flatMap(tid -> read(pid, tid).stream())
-          .findFirst();
-    }
-
-    /** One character per byte; empty if the file can't be read. */
-    private String file(int tid, String name) {
-      try (InputStream in = new FileInputStream("/proc/" + tid + "/" + name)) {
-        int length = 0;
-        for (int n; (n = in.read(buffer, length, buffer.length - length)) > 0; ) {
-          length += n;
-          buffer = length < buffer.length ? buffer : Arrays.copyOf(buffer, 2 * length);
-        }
-        return new String(buffer, 0, length, ISO_8859_1);
-      } catch (IOException gone) {
-        return "";
-      }
-    }
-
-    private static List<Long> numbers(String status, String label) {
-      int start = status.indexOf(label);
-      if (start < 0) {
-        return List.of();
-      }
-      String line = status.substring(start + label.length(), status.indexOf('\n', start + 1));
-      return Words.split(line.replace('\t', ' '), ' ').stream().map(Long::valueOf).toList();
-    }
-
-    private static Map<String, String> parseCgroups(String text) {
-      Map<String, String> paths = new LinkedHashMap<>();
-      for (String line : Words.split(text, '\n')) {
-        String[] parts = line.split(":", 3); // the path may hold colons
-        if (parts.length == 3) {
-          paths.put(parts[1], RawPath.encodeBytes(parts[2]));
-        }
-      }
-      return Collections.unmodifiableMap(paths);
-    }
   }
 }

@@ -25,13 +25,14 @@ public final class RawPath {
   }
 
   private static String encode(String bytes, IntPredicate plain) {
-    StringBuilder encoded = new StringBuilder();
+    StringBuilder encoded = new StringBuilder(bytes.length());
     for (int i = 0; i < bytes.length(); i++) {
       char c = bytes.charAt(i);
-      encoded.append(
-          plain.test(c)
-              ? String.valueOf(c)
-              : "%" + HexFormat.of().withUpperCase().toHexDigits((byte) c));
+      if (plain.test(c)) {
+        encoded.append(c);
+      } else {
+        encoded.append('%').append(HexFormat.of().withUpperCase().toHexDigits((byte) c));
+      }
     }
     return encoded.toString();
   }

@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 public final class Subprocess {
   private static final int OUTPUT_LIMIT = 64 << 20;
   private static final int ERROR_LIMIT = 64 << 10;
-  private static final Duration GRACE = Duration.ofMillis(100);
+  private static final Duration GRACE = Duration.ofMillis(150);
   private static final List<String> SYSTEM_PATH =
       List.of("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin");
 

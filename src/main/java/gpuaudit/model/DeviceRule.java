@@ -1,7 +1,6 @@
 package gpuaudit.model;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
-import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -18,6 +17,9 @@ public record DeviceRule(boolean allow, char type, Range major, Range minor, int
   private static final String RANGE = "(\\*|\\d{1,10}(?:-\\d{1,10})?)";
   private static final Pattern LINE =
       Pattern.compile("(?:(allow|deny) )?([abc]) " + RANGE + ":" + RANGE + " ([rwm]{0,3})");
+
+  /** By {@link Access} bits. */
+  private static final List<String> LETTERS = List.of("", "m", "r", "rm", "w", "wm", "rw", "rwm");
 
   /** The numbers from {@code low} to {@code high}. */
   public record Range(long low, long high) {
@@ -38,7 +40,9 @@ public record DeviceRule(boolean allow, char type, Range major, Range minor, int
 
     @Override
     public String toString() {
-      return equals(ANY) ? "*" : low == high ? String.valueOf(low) : low + "-" + high;
+      return low == ANY.low && high == ANY.high
+          ? "*"
+          : low == high ? String.valueOf(low) : low + "-" + high;
     }
   }
 
@@ -78,14 +82,9 @@ public record DeviceRule(boolean allow, char type, Range major, Range minor, int
 
   /** The rule as devices.list writes it. */
   public String pattern() {
-    StringBuilder text = new StringBuilder(type + " " + major + ":" + minor + " ");
-    for (Access way : List.of(Access.READ, Access.WRITE, Access.MKNOD)) {
-      text.append((access & way.bits()) != 0 ? way.letters() : "");
-    }
-    return text.toString();
+    return type + " " + major + ":" + minor + " " + LETTERS.get(access);
   }
 
-  @JsonValue
   @Override
   public String toString() {
     return (allow ? "allow " : "deny ") + pattern();

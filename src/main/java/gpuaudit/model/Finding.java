@@ -1,6 +1,5 @@
 package gpuaudit.model;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record Finding(
     Rule rule,
     Severity severity,
-    @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable String job,
+    @Nullable String job,
     @Nullable String user,
     List<Integer> pids,
     List<String> gpus,

@@ -32,6 +32,17 @@ public record Gpu(
   /** A compute instance within a GPU instance. Only nvidia-smi knows its UUID. */
   public record Mig(int gi, int ci, @Nullable String uuid) {}
 
+  /** An inventory has one GPU for each id. Rules compare them often, and this is quick. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Gpu gpu && id.equals(gpu.id);
+  }
+
+  @Override
+  public int hashCode() {
+    return id.hashCode();
+  }
+
   /** The short name in reports: "2" for a GPU, "2/3/0" for an instance on it. */
   public String label() {
     return index + id.substring(pci.length());

@@ -22,11 +22,6 @@ public record Place(
     @Nullable Cgroups cgroups,
     List<Integer> pids) {
 
-  public Place with(List<Integer> processes) {
-    return new Place(
-        job, step, wholeAllocationDue, origin, user, credentials, cgroups, List.copyOf(processes));
-  }
-
   public String where() {
     return cgroups == null ? "an unreadable cgroup" : cgroups.toString();
   }

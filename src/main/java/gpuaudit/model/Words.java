@@ -42,6 +42,16 @@ public final class Words {
     return list(shown);
   }
 
+  /** Up to ten digits, which covers every id that the kernel has. */
+  public static boolean isNumber(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (text.charAt(i) < '0' || text.charAt(i) > '9') {
+        return false;
+      }
+    }
+    return !text.isEmpty() && text.length() <= 10;
+  }
+
   public static String capital(String text) {
     return text.isEmpty() ? text : Character.toUpperCase(text.charAt(0)) + text.substring(1);
   }

@@ -32,7 +32,16 @@ public record OpenNodes(Map<Integer, List<String>> byThread, @Nullable String fa
           .add(node.path());
     }
     threads.forEach(thread -> wire.line("process", thread));
-    Wire.Answer answer = wire.send("holders", deadline);
+    return parse(paths, vital, wire.send("holders", deadline));
+  }
+
+  /** {@code paths} are by major and minor. */
+  static OpenNodes parse(
+      Map<List<String>, List<String>> paths, Set<Integer> vital, Wire.Answer whole) {
+    Wire.Answer answer =
+        whole.upToFirstNot(
+            line ->
+                line.size() == (line.get(0).equals("holds") ? 4 : 3) && Wire.isNumber(line.get(1)));
 
     Map<Integer, List<String>> held = new TreeMap<>();
     String failure = answer.failure();
@@ -45,6 +54,7 @@ public record OpenNodes(Map<Integer, List<String>> byThread, @Nullable String fa
         failure = "/proc/" + thread + "/fd gave " + Wire.errno(line.get(2));
       }
     }
+    held.replaceAll((thread, nodes) -> nodes.stream().distinct().toList());
     return new OpenNodes(held, failure);
   }
 }

@@ -6,19 +6,29 @@ import gpuaudit.model.Credentials;
 import gpuaudit.model.DeviceNode;
 import gpuaudit.model.Probe;
 import gpuaudit.model.Words;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Has the probe program try device nodes from inside cgroups. */
 public final class Prober {
-  /** The probe program needs this long, past its budget, to bring its last child out. */
-  private static final long WIND_DOWN_MILLIS = 1300;
+  /**
+   * The time, past the probe program's budget, for its last child. One that is later is evicted.
+   */
+  private static final long WIND_DOWN_MILLIS = 100;
+
+  /** With this many visits, two probe programs share them. */
+  private static final int MANY = 200;
 
   /**
    * One stay in a place.
@@ -39,10 +49,26 @@ public final class Prober {
   }
 
   /** One result for each visit, in order. */
-  public List<Probe> probe(List<Visit> visits, Deadline deadline) {
-    if (visits.isEmpty()) {
-      return List.of();
+  public List<Probe> probe(List<Visit> visits, Deadline deadline) throws IOException {
+    if (visits.size() < MANY) {
+      return visits.isEmpty() ? List.of() : run(visits, deadline);
     }
+    // Turn about, so that the earlier visits are still made first.
+    IntFunction<List<Visit>> half =
+        parity ->
+            IntStream.range(0, visits.size())
+                .filter(i -> i % 2 == parity)
+                .mapToObj(visits::get)
+                .toList();
+    Future<List<Probe>> other = Deadline.start(() -> run(half.apply(1), deadline));
+    List<List<Probe>> halves =
+        List.of(
+            run(half.apply(0), deadline),
+            deadline.plus(Duration.ofSeconds(1)).await("probing", other));
+    return IntStream.range(0, visits.size()).mapToObj(i -> halves.get(i % 2).get(i / 2)).toList();
+  }
+
+  private List<Probe> run(List<Visit> visits, Deadline deadline) {
     long left = deadline.millisLeft();
     Wire wire = new Wire().line("budget", Math.max(left - WIND_DOWN_MILLIS, left / 2));
     outside.forEach(dir -> wire.line("outside", dir));
@@ -75,14 +101,31 @@ public final class Prober {
                   visit.directories().stream())
               .toArray());
     }
-    Wire.Answer answer = wire.send("reach", deadline);
+    return parse(visits.size(), wire.send("reach", deadline));
+  }
+
+  List<Probe> parse(int visits, Wire.Answer whole) {
+    Wire.Answer answer = whole.upToFirstNot(this::isWellFormed);
     Probe unanswered =
         Probe.without(
             Probe.Outcome.LOST,
             Objects.requireNonNullElse(answer.failure(), "time ran out before its turn"));
-    return IntStream.range(0, visits.size())
+    return IntStream.range(0, visits)
         .mapToObj(i -> i < answer.lines().size() ? parse(answer.lines().get(i)) : unanswered)
         .toList();
+  }
+
+  private boolean isWellFormed(List<String> line) {
+    return switch (line.get(0)) {
+      case "refused" -> line.size() == 3;
+      case "lost" -> line.size() == 2;
+      case "done" ->
+          line.size() == nodes.size() + 2
+              && Wire.isNumber(line.get(1))
+              && new HashSet<>(line.subList(2, line.size()))
+                  .stream().allMatch(result -> Words.split(result, ',').size() == 4);
+      default -> false;
+    };
   }
 
   private Probe parse(List<String> line) {
@@ -95,7 +138,7 @@ public final class Prober {
           };
       return Probe.without(Probe.Outcome.SKIPPED, step + " (" + Wire.errno(line.get(2)) + ")");
     }
-    if (!line.get(0).equals("done") || line.size() != nodes.size() + 2) {
+    if (line.get(0).equals("lost")) {
       return Probe.without(
           Probe.Outcome.LOST,
           line.contains("overdue") ? "it did not answer in time" : "it was killed");

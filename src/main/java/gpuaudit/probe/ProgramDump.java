@@ -1,5 +1,7 @@
 package gpuaudit.probe;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import gpuaudit.host.Deadline;
 import gpuaudit.model.Program;
 import gpuaudit.model.ProgramListing;
@@ -15,37 +17,70 @@ public final class ProgramDump {
   private ProgramDump() {}
 
   public static ProgramListing of(List<String> directories, Deadline deadline) {
-    Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
-    Map<Long, Program> programs = new HashMap<>();
     if (directories.isEmpty()) {
-      return new ProgramListing(cgroups, programs);
+      return new ProgramListing(Map.of(), Map.of());
     }
     Wire wire = new Wire();
     directories.forEach(dir -> wire.line("cgroup", dir));
-    Wire.Answer answer = wire.send("programs", deadline);
+    return parse(directories, wire.send("programs", deadline));
+  }
+
+  static ProgramListing parse(List<String> directories, Wire.Answer whole) {
+    Wire.Answer answer = whole.upToFirstNot(ProgramDump::isWellFormed);
+    Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
+    Map<Long, Program> programs = new HashMap<>();
+    Map<String, String> codeByTag = new HashMap<>();
     Iterator<String> next = directories.iterator();
     for (List<String> line : answer.lines()) {
       if (line.get(0).equals("program")) {
-        programs.put(Long.valueOf(line.get(1)), program(line));
-      } else {
-        cgroups.put(
-            next.next(),
+        programs.put(Long.valueOf(line.get(1)), program(line, codeByTag));
+      } else if (next.hasNext()) {
+        ProgramListing.Entry entry =
             new ProgramListing.Entry(
                 Wire.errno(line.get(1)),
                 Integer.parseInt(line.get(2)),
                 ids(line.get(3)),
-                ids(line.get(4))));
+                ids(line.get(4)));
+        boolean dumped =
+            programs.keySet().containsAll(entry.attached())
+                && programs.keySet().containsAll(entry.effective());
+        cgroups.put(next.next(), dumped ? entry : failed("a program was not dumped"));
       }
     }
     String failure = Objects.requireNonNullElse(answer.failure(), "no answer");
-    next.forEachRemaining(
-        dir -> cgroups.put(dir, new ProgramListing.Entry(failure, 0, List.of(), List.of())));
+    next.forEachRemaining(dir -> cgroups.put(dir, failed(failure)));
     return new ProgramListing(cgroups, programs);
   }
 
-  private static Program program(List<String> line) {
+  private static ProgramListing.Entry failed(String why) {
+    return new ProgramListing.Entry(why, 0, List.of(), List.of());
+  }
+
+  private static boolean isWellFormed(List<String> line) {
+    if (line.get(0).equals("program")) {
+      return line.size() == 6
+          && Wire.isNumber(line.get(1))
+          && (line.get(5).equals("=") || isCode(line.get(5)));
+    }
+    return line.get(0).equals("cgroup")
+        && line.size() == 5
+        && Wire.isNumber(line.get(2))
+        && Words.split(line.get(3) + "," + line.get(4), ',').stream().allMatch(Wire::isNumber);
+  }
+
+  private static boolean isCode(String hex) {
+    for (byte digit : hex.getBytes(ISO_8859_1)) {
+      if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
+        return false;
+      }
+    }
+    return hex.length() % 16 == 0;
+  }
+
+  private static Program program(List<String> line, Map<String, String> codeByTag) {
     String error = Wire.errno(line.get(2));
-    String code = line.get(5);
+    String tag = line.get(3);
+    String code = line.get(5).equals("=") ? codeByTag.getOrDefault(tag, "") : line.get(5);
     if (code.isEmpty()) {
       String why =
           error.equals("OK")
@@ -53,7 +88,8 @@ public final class ProgramDump {
               : "the kernel refused to show it (" + error + ")";
       return new Program("id-" + line.get(1), line.get(4), "", List.of(), why);
     }
-    return new Program(line.get(3), line.get(4), code, List.of(), null);
+    codeByTag.put(tag, code);
+    return new Program(tag, line.get(4), code, List.of(), null);
   }
 
   private static List<Long> ids(String list) {

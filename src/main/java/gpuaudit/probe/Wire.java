@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +42,22 @@ final class Wire {
    *
    * @param failure why the program stopped early, if it did
    */
-  record Answer(List<List<String>> lines, @Nullable String failure) {}
+  record Answer(List<List<String>> lines, @Nullable String failure) {
+    static Answer of(String text, @Nullable String failure) {
+      String whole = text.substring(0, text.lastIndexOf('\n') + 1);
+      return new Answer(
+          Words.split(whole, '\n').stream().map(line -> List.of(line.split("\t", -1))).toList(),
+          failure);
+    }
+
+    /** Lines are matched with the request by their order, so none after a bad one is of use. */
+    Answer upToFirstNot(Predicate<List<String>> wellFormed) {
+      List<List<String>> good = lines.stream().takeWhile(wellFormed).toList();
+      return good.size() == lines.size()
+          ? this
+          : new Answer(good, "the probe's answer could not be understood");
+    }
+  }
 
   private final StringBuilder request = new StringBuilder();
 
@@ -60,16 +76,18 @@ final class Wire {
               Map.of(),
               request.toString(),
               deadline);
-      String whole = result.out().substring(0, result.out().lastIndexOf('\n') + 1);
-      return new Answer(
-          Words.split(whole, '\n').stream().map(line -> List.of(line.split("\t", -1))).toList(),
-          result.succeeded() ? null : result.complaint());
+      return Answer.of(result.out(), result.succeeded() ? null : result.complaint());
     } catch (IOException e) {
       return new Answer(List.of(), HostFiles.reason(e));
     }
   }
 
+  static boolean isNumber(String field) {
+    return Words.isNumber(field) && Long.parseLong(field) <= Integer.MAX_VALUE;
+  }
+
   static String errno(String number) {
-    return ERRNO_NAMES.getOrDefault(Integer.valueOf(number), "errno " + number);
+    return ERRNO_NAMES.getOrDefault(
+        isNumber(number) ? Integer.parseInt(number) : -1, "errno " + number);
   }
 }

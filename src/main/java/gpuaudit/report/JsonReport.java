@@ -1,16 +1,10 @@
 package gpuaudit.report;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
-import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
-import com.fasterxml.jackson.core.util.Separators;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import gpuaudit.model.FleetReport;
 import gpuaudit.model.Report;
@@ -30,21 +24,17 @@ public final class JsonReport {
   /** A node with thousands of places makes a report of some tens of megabytes. */
   public static final int SIZE_LIMIT = 256 << 20;
 
-  private static final ObjectMapper MAPPER =
-      JsonMapper.builder()
-          .disable(MapperFeature.AUTO_DETECT_IS_GETTERS)
-          .defaultPropertyInclusion(
-              JsonInclude.Value.construct(
-                  JsonInclude.Include.NON_NULL, JsonInclude.Include.NON_NULL))
-          .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
-          // JSON on a terminal is still text on a terminal.
-          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-          .enable(
-              DeserializationFeature.READ_ENUMS_USING_TO_STRING,
-              DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-          // A later release may add fields without changing the schema's number.
-          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
-          .build();
+  /** A class of its own, so that a run which only writes JSON never builds it. */
+  private static final class Reading {
+    static final ObjectMapper MAPPER =
+        JsonMapper.builder()
+            .enable(
+                DeserializationFeature.READ_ENUMS_USING_TO_STRING,
+                DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            // A later release may add fields without changing the schema's number.
+            .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .build();
+  }
 
   /** Looking these up is slow, and a fleet has millions of records. */
   private static final ClassValue<List<RecordComponent>> FIELDS =
@@ -59,17 +49,7 @@ public final class JsonReport {
 
   /** Any of the model's records, or a map or list of them. */
   public static String render(Object value) {
-    try {
-      DefaultPrettyPrinter layout =
-          new DefaultPrettyPrinter(
-              Separators.createDefaultInstance()
-                  .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
-                  .withArrayEmptySeparator("")
-                  .withObjectEmptySeparator(""));
-      return MAPPER.writer(layout).writeValueAsString(value) + "\n";
-    } catch (JsonProcessingException e) {
-      throw new IllegalStateException("a report could not be written as JSON", e);
-    }
+    return JsonText.of(value);
   }
 
   /** An error's message says what is wrong with the text; the caller knows where it came from. */
@@ -83,7 +63,7 @@ public final class JsonReport {
       byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
       throws IOException {
     try {
-      JsonNode tree = MAPPER.readTree(json);
+      JsonNode tree = Reading.MAPPER.readTree(json);
       if (!tree.path("schema").isInt()) {
         throw new IOException(
             tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
@@ -110,7 +90,7 @@ public final class JsonReport {
   }
 
   private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
-    T value = MAPPER.treeToValue(tree, type);
+    T value = Reading.MAPPER.treeToValue(tree, type);
     requireWhole(value, "the report");
     Instant.parse(tree.path("time").asText());
     return value;

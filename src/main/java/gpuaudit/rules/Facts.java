@@ -7,6 +7,7 @@ import gpuaudit.model.Gpu;
 import gpuaudit.model.Job;
 import gpuaudit.model.Words;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -26,6 +27,7 @@ final class Facts {
   private final Policies policies;
   private final List<PlaceReach> outsiders;
   private final List<JobReach> jobs;
+  private final Map<@Nullable String, JobReach> jobsById = new HashMap<>();
   private @Nullable Graph<Object, DefaultEdge> owners;
 
   Facts(Evidence evidence) {
@@ -47,6 +49,7 @@ final class Facts {
             .map(job -> JobReach.of(job, places.getOrDefault(job.id(), List.of()), evidence))
             .toList();
     jobs = asMapped.stream().map(job -> job.withInference(asMapped, evidence.inventory())).toList();
+    jobs.forEach(job -> jobsById.putIfAbsent(job.job().id(), job));
   }
 
   Evidence evidence() {
@@ -74,7 +77,7 @@ final class Facts {
   }
 
   Optional<JobReach> job(@Nullable String id) {
-    return jobs.stream().filter(reach -> reach.job().id().equals(id)).findFirst();
+    return Optional.ofNullable(jobsById.get(id));
   }
 
   /** The places of ordinary users outside every job. */

@@ -33,7 +33,10 @@ record JobReach(
     List<Gpu> reached = new ArrayList<>();
     List<Gpu> unknown = new ArrayList<>();
     for (Gpu gpu : evidence.inventory().gpus()) {
-      Answer any = places.stream().map(place -> place.reaches(gpu)).reduce(Answer.DENY, Answer::or);
+      Answer any = Answer.DENY;
+      for (PlaceReach place : places) {
+        any = any.or(place.reaches(gpu));
+      }
       if (any != Answer.DENY) {
         (any == Answer.ALLOW ? reached : unknown).add(gpu);
       }

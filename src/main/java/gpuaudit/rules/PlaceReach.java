@@ -73,18 +73,31 @@ final class PlaceReach {
   Answer reaches(Gpu gpu) {
     Answer all = Answer.ALLOW;
     for (String path : gpu.nodes()) {
-      all = all.and(reaches(path));
+      all = all == Answer.DENY ? all : all.and(reaches(path));
     }
     return all;
   }
 
   /** The driver does not look at the open mode, so any way in is reach. */
   Answer reaches(String path) {
+    if (isRefusedInside(path)) {
+      return Answer.DENY;
+    }
     Answer any = Answer.DENY;
     for (Access way : Access.OPENS) {
       any = any.or(outcome(path, way).answer());
     }
     return any;
+  }
+
+  /** On a healthy node this settles nearly every question, and quickly. */
+  private boolean isRefusedInside(String path) {
+    Probe.Attempt attempt = attempts.get(path);
+    return attempt != null
+        && seen.probe().outcome() == Probe.Outcome.INSIDE
+        && attempt.read().equals("EPERM")
+        && attempt.write().equals("EPERM")
+        && attempt.readWrite().equals("EPERM");
   }
 
   /** How it ends for a program that really uses the node. */
@@ -173,6 +186,9 @@ final class PlaceReach {
 
   /** Whether it would reach the node once the driver had put the node's mode back. */
   boolean reachesAfterReset(String path) {
+    if (isRefusedInside(path)) {
+      return false;
+    }
     FileMode resetTo = node(path).resetTo();
     return reaches(path) == Answer.ALLOW
         || (resetTo != null

@@ -10,7 +10,9 @@ import gpuaudit.model.Policy;
 import gpuaudit.model.Program;
 import gpuaudit.model.Words;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,8 +21,15 @@ import java.util.Optional;
 final class Policies {
   private static final List<DeviceRule> ALLOW_ALL = List.of(DeviceRule.parse("a *:* rwm"));
 
+  /** A program and what it has answered. Many places are under the same one. */
+  private record Runs(
+      Interpreter program, IdentityHashMap<DeviceNode, Map<Access, Answer>> answers) {}
+
   private final Evidence evidence;
-  private final Map<String, Interpreter> interpreters = new HashMap<>();
+  private final Map<String, Runs> programs = new HashMap<>();
+
+  private final IdentityHashMap<Policy, List<Policy.Attachment>> effective =
+      new IdentityHashMap<>();
 
   Policies(Evidence evidence) {
     this.evidence = evidence;
@@ -39,22 +48,32 @@ final class Policies {
       return Answer.of(rule(policy.devicesList(), node, way).isPresent());
     }
     Answer all = Answer.ALLOW;
-    for (Policy.Attachment attached : policy.effective()) {
+    for (Policy.Attachment attached : effective.computeIfAbsent(policy, Policy::effective)) {
       all = all.and(answer(attached, node, way));
     }
     return all;
   }
 
   private Answer answer(Policy.Attachment attached, DeviceNode node, Access way) {
-    Interpreter program =
-        interpreters.computeIfAbsent(
+    Runs runs =
+        programs.computeIfAbsent(
             attached.program(),
-            key -> new Interpreter(evidence.program(key).map(Program::code).orElse("")));
-    try {
-      return Answer.of(program.allows('c', node.major(), node.minor(), way));
-    } catch (Undecidable e) {
-      return Answer.UNKNOWN;
+            key ->
+                new Runs(
+                    new Interpreter(evidence.program(key).map(Program::code).orElse("")),
+                    new IdentityHashMap<>()));
+    Map<Access, Answer> known =
+        runs.answers().computeIfAbsent(node, unused -> new EnumMap<>(Access.class));
+    Answer answer = known.get(way);
+    if (answer == null) {
+      try {
+        answer = Answer.of(runs.program().allows('c', node.major(), node.minor(), way));
+      } catch (Undecidable e) {
+        answer = Answer.UNKNOWN;
+      }
+      known.put(way, answer);
     }
+    return answer;
   }
 
   /** The line or the program behind {@link #answer}, in words. */

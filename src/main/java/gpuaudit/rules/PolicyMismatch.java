@@ -13,10 +13,20 @@ final class PolicyMismatch {
 
   static List<Finding> findings(Facts facts) {
     List<Finding> findings = new ArrayList<>();
+    List<String> all = Facts.nodesOf(facts.gpus());
     for (JobReach job : facts.jobs()) {
+      List<String> disputed = new ArrayList<>();
+      for (String node : all) {
+        for (PlaceReach place : job.places()) {
+          if (differs(place, node, Answer.DENY) || differs(place, node, Answer.ALLOW)) {
+            disputed.add(node);
+            break;
+          }
+        }
+      }
       for (Answer kernel : List.of(Answer.ALLOW, Answer.DENY)) {
         List<String> nodes =
-            Facts.nodesOf(facts.gpus()).stream()
+            disputed.stream()
                 .filter(
                     node -> job.places().stream().anyMatch(place -> differs(place, node, kernel)))
                 .toList();

@@ -101,6 +101,9 @@ final class SharedGpu {
 
   private static Optional<Finding> givenToOthers(Facts facts, JobReach reach) {
     Job job = reach.job();
+    if (reach.given().isEmpty()) {
+      return Optional.empty();
+    }
     List<Job> rivals =
         facts.evidence().jobs().stream()
             .filter(other -> !other.id().equals(job.id()) && !overlap(job, other).isEmpty())
@@ -154,7 +157,7 @@ final class SharedGpu {
   private static List<String> overlap(Job job, Job rival) {
     Allocation one = job.allocation();
     Allocation other = rival.allocation();
-    if (one == null || other == null) {
+    if (one == null || other == null || Collections.disjoint(one.gpus(), other.gpus())) {
       return List.of();
     }
     return one.gpus().stream()

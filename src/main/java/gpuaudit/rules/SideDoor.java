@@ -63,6 +63,9 @@ final class SideDoor {
         facts.nodes(DeviceNode.Role.IMEX_CHANNEL).stream()
             .filter(node -> opens(job, node))
             .toList();
+    if (channels.isEmpty()) {
+      return Optional.empty();
+    }
     List<JobReach> others =
         facts.jobs().stream()
             .filter(

@@ -24,6 +24,6 @@ class HazardsTest {
     Files.writeString(leaf.resolve("memory.max"), "max\n");
     Files.writeString(top.resolve("job/memory.max"), max + "\n");
     Files.writeString(top.resolve("job/memory.current"), current + "\n");
-    assertThat(Hazards.of(leaf, top)).isEqualTo(new Hazards(false, room));
+    assertThat(new Hazards.Reader().of(leaf, top)).isEqualTo(new Hazards(false, false, room));
   }
 }

@@ -23,7 +23,12 @@ class MonitoringIT {
       mkdir /usr/bin/real; touch /usr/bin/nvidia-smi; : >/tmp/asked
       for tool in scontrol squeue sinfo nvidia-smi; do
         mv /usr/bin/$tool /usr/bin/real
-        printf '#!/bin/sh\\necho %s "$*" >>/tmp/asked\\nexec /usr/bin/real/%s "$@"\\n' $tool $tool >/usr/bin/$tool
+        cat >/usr/bin/$tool <<SCRIPT
+      #!/bin/sh
+      input=\\$(cat)
+      echo "\\$input" | grep 'show job' | sed "s/^/$tool \\$* /" | grep . >>/tmp/asked || echo $tool "\\$*" >>/tmp/asked
+      echo "\\$input" | /usr/bin/real/$tool "\\$@"
+      SCRIPT
         chmod +x /usr/bin/$tool
       done
       """;

@@ -64,7 +64,7 @@ class PackagesIT {
     try (Lab lab = bareNode()) {
       lab.sh(BARE + "bare 'export PATH; dpkg -i /root/*.deb'");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
-      assertThat(lab.sh("man -l /bare/usr/share/man/man1/gpu-audit-scan.1.gz"))
+      assertThat(Expect.flat(lab.sh("man -l /bare/usr/share/man/man1/gpu-audit-scan.1.gz")))
           .contains("--probe", "(default open)");
       assertThat(
               lab.sh(

@@ -7,9 +7,13 @@ import gpuaudit.scheduler.Claim;
 import gpuaudit.scheduler.Scene;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -27,27 +31,33 @@ record Running(String id, List<Proc> processes, boolean byPod, boolean bySystemd
   /** Those that root started. A rootless container's processes are simply its user's. */
   static Collection<Running> find(Scene scene) {
     Map<String, Running> found = new LinkedHashMap<>();
+    Function<Proc, Optional<Matcher>> container = scene.mounts().belowRoot(Running::hasId, CGROUP);
     for (Proc process : scene.processes().all()) {
-      if (process.cgroups().values().stream().anyMatch(path -> path.length() > 64)) {
-        scene
-            .mounts()
-            .matchBelowRoot(process, "", CGROUP)
-            .ifPresent(
-                match ->
-                    found
-                        .computeIfAbsent(
-                            match.group("id"),
-                            id ->
-                                new Running(
-                                    id,
-                                    new ArrayList<>(),
-                                    match.group().contains("kubepods"),
-                                    match.group("scope") != null))
-                        .processes
-                        .add(process));
-      }
+      container
+          .apply(process)
+          .ifPresent(
+              match ->
+                  found
+                      .computeIfAbsent(
+                          match.group("id"),
+                          id ->
+                              new Running(
+                                  id,
+                                  new ArrayList<>(),
+                                  match.group().contains("kubepods"),
+                                  match.group("scope") != null))
+                      .processes
+                      .add(process));
     }
     return found.values();
+  }
+
+  private static boolean hasId(String path) {
+    int digits = 0;
+    for (int i = 0; i < path.length() && digits < 64; i++) {
+      digits = HexFormat.isHexDigit(path.charAt(i)) ? digits + 1 : 0;
+    }
+    return digits == 64;
   }
 
   /** Root's processes are a container's own, unlike a batch job's. */

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -60,12 +61,13 @@ record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, Strin
   List<Proc> processes(ProcessTable table) {
     Map<Integer, Boolean> tops =
         shepherds.stream().collect(Collectors.toMap(Proc::pid, shepherd -> true));
+    Function<Proc, Optional<Boolean>> descent = table.inheritance(tops);
     return table.all().stream()
         .filter(
             process ->
                 !tops.containsKey(process.pid())
                     && (groups.stream().anyMatch(process.credentials()::inGroup)
-                        || table.inherited(process, tops).isPresent()))
+                        || descent.apply(process).isPresent()))
         .toList();
   }
 }

@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -160,12 +161,14 @@ public final class HtCondor implements Scheduler {
       }
     }
     Map<String, List<Proc>> bySlot = new TreeMap<>();
+    Function<Proc, Optional<Matcher>> slotCgroup =
+        scene.mounts().belowRoot(path -> path.contains("@"), SLOT_CGROUP);
+    Function<Proc, Optional<String>> descent = scene.processes().inheritance(starters);
     for (Proc process : scene.processes().all()) {
-      scene
-          .mounts()
-          .matchBelowRoot(process, "@", SLOT_CGROUP)
+      slotCgroup
+          .apply(process)
           .map(found -> found.group("slot"))
-          .or(() -> scene.processes().inherited(process, starters))
+          .or(() -> descent.apply(process))
           .ifPresent(slot -> bySlot.computeIfAbsent(slot, name -> new ArrayList<>()).add(process));
     }
     return bySlot;

@@ -41,11 +41,13 @@ public final class Pbs implements Scheduler {
   @Override
   public Optional<Survey> survey(Scene scene) {
     Map<String, List<Proc>> byJob = new TreeMap<>();
+    Function<Proc, Optional<Matcher>> jobCgroup =
+        scene
+            .mounts()
+            .belowRoot(path -> path.contains("jobid") || path.contains("pbspro"), JOB_CGROUP);
     for (Proc process : scene.processes().all()) {
-      scene
-          .mounts()
-          .matchBelowRoot(process, "jobid", JOB_CGROUP)
-          .or(() -> scene.mounts().matchBelowRoot(process, "pbspro", JOB_CGROUP))
+      jobCgroup
+          .apply(process)
           .ifPresent(
               found ->
                   byJob

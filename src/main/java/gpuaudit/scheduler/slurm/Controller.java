@@ -9,8 +9,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +27,7 @@ final class Controller {
   private final String node;
   private final Deadline deadline;
   private final String mark;
+  private final Map<String, String> shown = new ConcurrentHashMap<>();
   private volatile @Nullable String silence;
 
   Controller(Install install, String node, Deadline deadline) throws IOException {
@@ -39,9 +42,44 @@ final class Controller {
             + "T";
   }
 
+  /**
+   * Puts the questions about these jobs through one scontrol, since starting it costs far more than
+   * an answer. {@link #job} asks anew about any that this leaves open.
+   */
+  void prefetch(List<String> ids) {
+    if (ids.size() < 2 || silence != null) {
+      return;
+    }
+    // `show hostnames` only echoes, and no job knows the mark, so none can forge the end of its
+    // text.
+    String end = "end" + mark;
+    String commands =
+        ids.stream()
+            .map(id -> "show job " + id + "\nshow hostnames " + end + "\n")
+            .collect(Collectors.joining());
+    try {
+      Subprocess.Result result = scontrol(List.of("-d"), commands);
+      String[] answers = result.out().split("(?m)^(?:scontrol: )*" + end + "\n", -1);
+      for (int i = 0; i < Math.min(ids.size(), answers.length - 1); i++) {
+        int start = answers[i].indexOf("JobId=");
+        if (start >= 0 && answers[i].contains("SubmitTime=" + mark)) {
+          shown.put(
+              ids.get(i),
+              answers[i].substring(start).replace("scontrol: show hostnames " + end, ""));
+        }
+      }
+      if (!result.finished()) {
+        silence = result.complaint();
+      }
+    } catch (IOException e) {
+      silence = HostFiles.reason(e);
+    }
+  }
+
   /** Nothing if the controller does not know the job. {@code id} may be a SLUID. */
   Optional<JobRecord> job(String id) throws IOException {
-    Optional<String> output = show(id);
+    Optional<String> output =
+        shown.containsKey(id) ? Optional.ofNullable(shown.remove(id)) : show(id);
     if (output.isEmpty()) {
       return Optional.empty();
     }
@@ -84,12 +122,7 @@ final class Controller {
       throw new IOException(known);
     }
     try {
-      Subprocess.Result result =
-          install.run(
-              "scontrol",
-              List.of("-d", "show", "job", id),
-              Map.of("SLURM_TIME_FORMAT", mark + "%s"),
-              deadline.atMost(PATIENCE));
+      Subprocess.Result result = scontrol(List.of("-d", "show", "job", id), "");
       if (result.finished() && !result.succeeded() && result.err().contains("Invalid job id")) {
         return Optional.empty();
       }
@@ -98,5 +131,14 @@ final class Controller {
       silence = HostFiles.reason(e);
       throw e;
     }
+  }
+
+  private Subprocess.Result scontrol(List<String> arguments, String input) throws IOException {
+    return install.run(
+        "scontrol",
+        arguments,
+        Map.of("SLURM_TIME_FORMAT", mark + "%s"),
+        input,
+        deadline.atMost(PATIENCE));
   }
 }

@@ -6,7 +6,9 @@ import gpuaudit.model.Gpu;
 import gpuaudit.model.HostRange;
 import gpuaudit.model.Inventory;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -161,7 +163,9 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
                   .limit(count)
                   .toList();
           taken.addAll(fitting);
-          fitting.forEach(left::remove);
+          Set<Slot> gone = Collections.newSetFromMap(new IdentityHashMap<>());
+          gone.addAll(fitting);
+          left.removeIf(gone::contains);
         });
     return taken;
   }

@@ -96,10 +96,20 @@ record Install(
   Subprocess.Result run(
       String command, List<String> arguments, Map<String, String> more, Deadline deadline)
       throws IOException {
+    return run(command, arguments, more, "", deadline);
+  }
+
+  Subprocess.Result run(
+      String command,
+      List<String> arguments,
+      Map<String, String> more,
+      String input,
+      Deadline deadline)
+      throws IOException {
     Map<String, String> environment = new HashMap<>(more);
     if (HostFiles.exists(conf)) {
       environment.put("SLURM_CONF", conf.toString());
     }
-    return Subprocess.run(client(command), arguments, environment, "", deadline);
+    return Subprocess.run(client(command), arguments, environment, input, deadline);
   }
 }

@@ -11,6 +11,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -30,6 +31,8 @@ record JobProcesses(
       Pattern.compile(
           "slurmstepd: \\[(\\d{1,10}|s\\w{13})\\.([\\w+]+)( stepmgr)?\\].*", Pattern.DOTALL);
 
+  private static final Set<String> WHOLE_STEPS = Set.of("batch", "extern", "interactive", "");
+
   private record Step(String job, String name) {}
 
   static List<JobProcesses> find(ProcessTable processes, CgroupMounts mounts) {
@@ -45,7 +48,7 @@ record JobProcesses(
     IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
     Function<Proc, Optional<StepPath>> pathOf =
         process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, mounts));
-    Function<Proc, Optional<Step>> descentOf = process -> processes.inherited(process, stepds);
+    Function<Proc, Optional<Step>> descentOf = processes.inheritance(stepds);
 
     // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
     Map<String, String> ids = new HashMap<>();
@@ -83,9 +86,7 @@ record JobProcesses(
         job.helpers.add(process);
       } else {
         // Numbered steps, and their tasks, may be given less than the job.
-        job.members.add(
-            new Claim.Member(
-                process, step.name(), step.name().matches("batch|extern|interactive|")));
+        job.members.add(new Claim.Member(process, step.name(), WHOLE_STEPS.contains(step.name())));
       }
     }
     return List.copyOf(jobs.values());

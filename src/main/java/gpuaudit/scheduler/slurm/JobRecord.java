@@ -3,6 +3,7 @@ package gpuaudit.scheduler.slurm;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,6 +30,24 @@ record JobRecord(
   private static final Pattern STATE = Pattern.compile("\n   JobState=(\\S+)");
   private static final Pattern NODES =
       Pattern.compile("\n +Nodes=(\\S+) CPU_IDs=\\S* Mem=\\S* GRES(?:_IDX)?=(\\S*)");
+  private static final Pattern REMEMBERED =
+      Pattern.compile("(\\d+)\t(\\d{1,10})\t(true|false)\t(\\S*)\t(.*)", Pattern.DOTALL);
+  private static final Set<String> ACTIVE =
+      Set.of("RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "RESIZING");
+  private static final Set<String> OVER =
+      Set.of(
+          "COMPLETED",
+          "CANCELLED",
+          "FAILED",
+          "TIMEOUT",
+          "NODE_FAIL",
+          "PREEMPTED",
+          "BOOT_FAIL",
+          "DEADLINE",
+          "OUT_OF_MEMORY",
+          "PENDING",
+          "REQUEUE_HOLD",
+          "SPECIAL_EXIT");
   private static final Pattern SHARING =
       Pattern.compile("\n   (?:OverSubscribe|Shared)=(\\S+)(?: Exclusive=(\\S+))?");
 
@@ -129,13 +148,12 @@ record JobRecord(
   }
 
   boolean isActive() {
-    return state.matches("RUNNING|SUSPENDED|STOPPED|SIGNALING|RESIZING");
+    return ACTIVE.contains(state);
   }
 
   /** Whether Slurm is done with the job, having waited for its processes on every node. */
   boolean isOver() {
-    return state.matches(
-        "COMPLETED|CANCELLED|FAILED|TIMEOUT|NODE_FAIL|PREEMPTED|BOOT_FAIL|DEADLINE|OUT_OF_MEMORY|PENDING|REQUEUE_HOLD|SPECIAL_EXIT");
+    return OVER.contains(state);
   }
 
   /** For {@link Answers}. Only a running job with an allocation and an owner is worth keeping. */
@@ -147,9 +165,7 @@ record JobRecord(
   }
 
   static Optional<JobRecord> recalled(String text) {
-    Matcher fields =
-        Pattern.compile("(\\d+)\t(\\d{1,10})\t(true|false)\t(\\S*)\t(.*)", Pattern.DOTALL)
-            .matcher(text);
+    Matcher fields = REMEMBERED.matcher(text);
     return fields.matches()
         ? Optional.of(
             new JobRecord(

@@ -28,32 +28,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Collects Slurm's jobs on this node, and what the controller says each was given. */
 public final class Slurm implements Scheduler {
   static final String NAME = "slurm";
 
-  /** Questions in flight at once: enough to hide the wait, too few to load the controller. */
-  private static final int ASKERS = 3;
-
   /** Start times come from the kernel in hundredths of a second. */
   private static final Duration CLOCK_SLACK = Duration.ofMillis(30);
 
   private volatile List<JobProcesses> lastSeen = List.of();
-
-  /**
-   * The controller's answer about one job: a record, a failure, or neither if it knows no such job.
-   */
-  private record Answer(@Nullable JobRecord record, @Nullable String failure) {}
 
   static NodeConfig config(Install install) {
     return NodeConfig.read(install, List.of(Self.shortHostName(), Self.hostName(), "localhost"));
@@ -77,7 +64,8 @@ public final class Slurm implements Scheduler {
     NodeConfig config = config(install);
     GresMap map = GresMap.of(config, scene.inventory(), file -> nodeOf(file, scene.inventory()));
     Controller controller = new Controller(install, config.name(), scene.deadline().share(0.8));
-    Map<String, Answer> answers = askAll(jobs, controller, epoch, scene);
+    Inquiry inquiry = new Inquiry(controller, epoch, scene);
+    inquiry.ask(jobs);
 
     List<Problem> problems = new ArrayList<>();
     Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
@@ -97,16 +85,7 @@ public final class Slurm implements Scheduler {
       Instant start = started(job.oldest(), scene);
       boolean stale =
           config.gres().modified().isAfter(daemonStart.filter(start::isAfter).orElse(start));
-      Claim claim =
-          claim(
-              job,
-              answers.getOrDefault(
-                  job.id(), new Answer(null, "the controller was not asked in time")),
-              config,
-              map,
-              stale,
-              scene,
-              problems);
+      Claim claim = claim(job, inquiry.about(job), config, map, stale, scene, problems);
       claims.add(claim);
       starts.put(claim.job().id(), start);
     }
@@ -153,53 +132,9 @@ public final class Slurm implements Scheduler {
     Leftovers.remove(entered, lastSeen, deadline);
   }
 
-  private static Map<String, Answer> askAll(
-      List<JobProcesses> jobs, Controller controller, String epoch, Scene scene)
-      throws IOException {
-    Map<String, Answer> answers = new ConcurrentHashMap<>();
-    // A job that has no process of its own is not judged, so there is nothing to ask.
-    Queue<JobProcesses> waiting =
-        new ConcurrentLinkedQueue<>(jobs.stream().filter(job -> !job.members().isEmpty()).toList());
-    Callable<Boolean> asker =
-        () -> {
-          for (JobProcesses job; (job = waiting.poll()) != null; ) {
-            answers.put(job.id(), ask(job, controller, epoch, scene));
-          }
-          return true;
-        };
-    for (Future<Boolean> running :
-        Stream.generate(() -> Deadline.start(asker)).limit(ASKERS).toList()) {
-      scene.deadline().await("asking the controller", running);
-    }
-    return answers;
-  }
-
-  private static Answer ask(JobProcesses job, Controller controller, String epoch, Scene scene) {
-    String key = String.join(" ", NAME, epoch, job.id(), job.oldest().identity());
-    Optional<JobRecord> known =
-        scene
-            .answers()
-            .recall(key)
-            .flatMap(JobRecord::recalled)
-            .filter(record -> !scene.doubted().contains(NAME + ":" + record.id()));
-    if (known.isPresent()) {
-      return new Answer(known.get(), null);
-    }
-    try {
-      Optional<JobRecord> fresh = controller.job(job.id());
-      fresh
-          .flatMap(JobRecord::remembered)
-          .ifPresentOrElse(
-              text -> scene.answers().remember(key, text), () -> scene.answers().forget(key));
-      return new Answer(fresh.orElse(null), null);
-    } catch (IOException e) {
-      return new Answer(null, HostFiles.reason(e));
-    }
-  }
-
   private static Claim claim(
       JobProcesses found,
-      Answer answer,
+      Inquiry.Answer answer,
       NodeConfig config,
       GresMap map,
       boolean stale,
@@ -243,7 +178,7 @@ public final class Slurm implements Scheduler {
     return claim;
   }
 
-  private static Claim.Phase phase(JobProcesses found, Answer answer, NodeConfig config) {
+  private static Claim.Phase phase(JobProcesses found, Inquiry.Answer answer, NodeConfig config) {
     JobRecord record = answer.record();
     boolean tended = !found.stepds().isEmpty();
     if (found.members().isEmpty()) {
@@ -290,7 +225,7 @@ public final class Slurm implements Scheduler {
   }
 
   /** gres.conf may name a device by any path, so the numbers decide. */
-  private static String nodeOf(String file, Inventory inventory) {
+  static String nodeOf(String file, Inventory inventory) {
     if (inventory.node(file).isPresent() || !file.startsWith("/")) {
       return file;
     }
