@@ -18,8 +18,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- `run-tests` clears this when it is asked for all the labs. -->
-    <skipped.tags>slow</skipped.tags>
+    <!-- `run-tests` and `stress` narrow this. -->
+    <skipped.tags>slow,stress</skipped.tags>
     <install.lib>${project.build.directory}/gpu-audit/lib</install.lib>
   </properties>
 
@@ -118,6 +118,12 @@
       <groupId>com.networknt</groupId>
       <artifactId>json-schema-validator</artifactId>
       <version>2.0.8</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.code-intelligence</groupId>
+      <artifactId>jazzer</artifactId>
+      <version>0.30.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -90,3 +90,10 @@ cancel_all() {
 }
 
 job_cgroup() { find "$CGROUPS" -type d -name "job_$1"; }
+
+# Submits many jobs that only sleep, and waits until they all run.
+fill() { # COUNT SBATCH_ARGUMENT...
+  local want=$(($1 + $(pgrep -u vision -cx sleep || true)))
+  for _ in $(seq "$1"); do run_as vision sbatch -Q --chdir=/tmp -o /dev/null "${@:2}" --wrap "${FIRST:-:}; exec sleep 9000"; done
+  await sh -c "pgrep -u vision -cx sleep | grep -x $want"
+}

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.host.Self;
 import gpuaudit.host.Subprocess;
-import gpuaudit.model.Report;
 import gpuaudit.model.Words;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -17,10 +16,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 
@@ -28,16 +24,13 @@ import org.junit.jupiter.api.Assumptions;
  * A throwaway GPU node on the real kernel. Scripts run inside it as root, with the functions of
  * src/test/lab/node.sh, and the installed program on the path.
  */
-public final class Lab implements AutoCloseable {
+public final class Lab extends Node {
   /** Which cgroup hierarchies the node mounts. */
   public enum Layout {
     V1,
     V2,
     HYBRID
   }
-
-  /** What a script printed, and how long it took. */
-  public record Run(int exitCode, String out, String err, Duration took) {}
 
   public static final Path CACHE = Path.of("/var/cache/gpu-audit-lab");
 
@@ -112,7 +105,7 @@ public final class Lab implements AutoCloseable {
     }
   }
 
-  private static synchronized void buildTools() throws IOException {
+  static synchronized void buildTools() throws IOException {
     if (!toolsBuilt) {
       Run built = execute(new ProcessBuilder("sh", "src/test/lab/build-tools.sh"), "");
       assertThat(built.exitCode()).as(built.err()).isZero();
@@ -120,7 +113,7 @@ public final class Lab implements AutoCloseable {
     }
   }
 
-  /** Runs a script, which stops at its first failure. */
+  @Override
   public Run run(String script) {
     ProcessBuilder builder =
         new ProcessBuilder(
@@ -150,35 +143,6 @@ public final class Lab implements AutoCloseable {
     }
   }
 
-  /** Runs a script that must succeed, and returns what it printed. */
-  public String sh(String script) {
-    Run run = run(script);
-    assertThat(run.exitCode()).as("%s%n%s%s", script, run.out(), run.err()).isZero();
-    return run.out().strip();
-  }
-
-  public Report scan(String... arguments) {
-    return report("gpu-audit scan --format json " + String.join(" ", arguments));
-  }
-
-  /** Runs a command that prints a report, and holds it to the schema and the exit codes. */
-  public Report report(String command) {
-    Run run = run(command);
-    assertThat(run.out()).as(run.err()).startsWith("{");
-    Report report = ReportSchema.checked(run.out());
-    assertThat(run.exitCode()).as(run.err()).isEqualTo(report.status().exitCode());
-    return report;
-  }
-
-  /** The nodes that a job, or another process that ran try-open, could itself open. */
-  public Set<String> openedBy(String job) {
-    return sh("cat /tmp/truth." + job)
-        .lines()
-        .filter(line -> line.matches(".* [06]( .*)?"))
-        .map(line -> line.split(" ")[0])
-        .collect(Collectors.toCollection(TreeSet::new));
-  }
-
   /** Output goes to files, since a daemon that a script starts would keep a pipe open. */
   private static Run execute(ProcessBuilder builder, String input) throws IOException {
     Path out = Files.createTempFile("lab", ".out");
@@ -189,7 +153,7 @@ public final class Lab implements AutoCloseable {
       try (OutputStream stdin = process.getOutputStream()) {
         stdin.write(input.getBytes(UTF_8));
       }
-      boolean ended = process.waitFor(10, TimeUnit.MINUTES);
+      boolean ended = process.waitFor(30, TimeUnit.MINUTES);
       process.destroyForcibly();
       return new Run(
           ended ? process.exitValue() : -1,

@@ -1,0 +1,18 @@
+#!/bin/bash
+# Sets the guest up as a lab node, and runs the scripts that boot.sh is sent.
+export PATH=/usr/sbin:/usr/bin
+mount -t 9p -o trans=virtio share /share
+modprobe -a cuse vgem
+for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
+echo v2 >/lab/layout
+# shellcheck source=/dev/null
+. /lab/identity.sh
+
+stty -F /dev/ttyS1 raw -echo
+exec <>/dev/ttyS1 >&0
+echo ready
+while read -r _; do
+  bash -c 'set -e; shopt -s inherit_errexit; . /lab/node.sh; . /lab/guest.sh; eval "$(</share/script)"' \
+    </dev/null >/share/out 2>/share/err
+  echo $?
+done

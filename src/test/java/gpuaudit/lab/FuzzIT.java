@@ -1,0 +1,112 @@
+package gpuaudit.lab;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.bpf.ProgramFuzzer;
+import gpuaudit.bpf.RandomProgram;
+import gpuaudit.model.DeviceRuleFuzzer;
+import gpuaudit.model.RangeFuzzer;
+import gpuaudit.probe.AnswerFuzzer;
+import gpuaudit.scheduler.slurm.ConfigFuzzer;
+import gpuaudit.scheduler.slurm.OutputFuzzer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Runs Jazzer on each parser of our own. An input that fails is kept in target/fuzz. */
+@Tag("stress")
+class FuzzIT {
+  private static final int SECONDS = Integer.getInteger("fuzz.seconds", 60);
+
+  static Stream<Arguments> targets() {
+    return Stream.of(
+        target(
+            ConfigFuzzer.class,
+            "ClusterName=c\n"
+                + "TaskPlugin=task/cgroup\n"
+                + "GresTypes=gpu\n"
+                + "NodeName=DEFAULT CPUs=8\n"
+                + "NodeName=gpu[01-04] \\\n"
+                + " Gres=gpu:a100:2,shard:8\n"
+                + "PartitionName=p Nodes=ALL OverSubscribe=NO\n"
+                + "\fConstrainDevices=\"yes\" # on\n"
+                + "\fName=gpu Type=a100 File=/dev/nvidia[0-1]\n",
+            "NodeName=gpu01 Gres=gpu:1\nInclude cgroup.conf\n\f\fAutoDetect=nvml",
+            "NodeName=gpu01 Gres=gpu:4\n"
+                + "\f\fNodeName=gpu01 Name=gpu"
+                + " MultipleFiles=/dev/nvidia0,/dev/nvidia-caps/nvidia-cap[66-67]"),
+        target(
+            OutputFuzzer.class,
+            "JobId=7 ArrayJobId=7 JobName=x\n"
+                + "   UserId=v(4001)\n"
+                + "   JobState=RUNNING \n"
+                + "   SubmitTime=MARK1 EndTime=MARK9\n"
+                + "     Nodes=gpu[01-02] CPU_IDs=0 Mem=0 GRES=gpu:t4:2(IDX:0-1),shard:2(0/4,2/4)\n"
+                + "   MinCPUsNode=1\n"
+                + "   OverSubscribe=NO Exclusive=NODE\n"
+                + "   Command=x",
+            "/system.slice/n_slurmstepd.scope/job_7/step_batch/slurm"),
+        target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
+        target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
+        Arguments.of(
+            ProgramFuzzer.class,
+            LongStream.range(0, 30)
+                .mapToObj(seed -> HexFormat.of().parseHex(RandomProgram.hex(seed, seed % 2 == 0)))
+                .toList()),
+        target(
+            AnswerFuzzer.class,
+            "done\t90\topen,6,1,13\nrefused\tjoin\t2\nlost\toverdue\n",
+            "program\t5\t0\tab\tn\t9500000000000000\n"
+                + "program\t6\t0\tab\tn\t=\n"
+                + "cgroup\t0\t2\t5\t5,6\n",
+            "holds\t1\t195\t0\ndenied\t1\t13\n"));
+  }
+
+  private static Arguments target(Class<?> fuzzer, String... seeds) {
+    return Arguments.of(fuzzer, Stream.of(seeds).map(seed -> seed.getBytes(UTF_8)).toList());
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("targets")
+  void nothingTurnsUp(Class<?> fuzzer, List<byte[]> seeds)
+      throws IOException, InterruptedException {
+    Path dir = Path.of("target/fuzz", fuzzer.getSimpleName()).toAbsolutePath();
+    Path corpus = Files.createDirectories(dir.resolve("corpus"));
+    for (int i = 0; i < seeds.size(); i++) {
+      Files.write(corpus.resolve("seed" + i), seeds.get(i));
+    }
+    Path log = dir.resolve("log");
+    int code =
+        new ProcessBuilder(
+                System.getProperty("java.home") + "/bin/java",
+                "-Xmx1g",
+                "-cp",
+                System.getProperty("java.class.path"),
+                "com.code_intelligence.jazzer.Jazzer",
+                "--target_class=" + fuzzer.getName(),
+                "--instrumentation_includes=gpuaudit.**:java.util.regex.**",
+                "-seed=1",
+                "-timeout=20",
+                "-max_total_time=" + SECONDS,
+                "corpus")
+            .directory(dir.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile())
+            .start()
+            .waitFor();
+    List<String> lines = Files.readAllLines(log, ISO_8859_1);
+    assertThat(code).as("see %s", log).isZero();
+    String done = lines.stream().filter(line -> line.startsWith("Done ")).findFirst().orElseThrow();
+    System.out.println(fuzzer.getSimpleName() + ": " + done);
+  }
+}

@@ -1,0 +1,108 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Report;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Status;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.parallel.ResourceLock;
+import org.junit.jupiter.api.parallel.Resources;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Hundreds of scans beside real jobs. */
+@Tag("stress")
+class StressIT {
+  private static final String NODE = ". /lab/stress.sh; slurm_gpus 0 1 2 3; slurm_start; ";
+  private static final String LEFT_OVER =
+      "pgrep -a 'gpu-audit|java|scontrol'; find /sys/fs/cgroup -name 'job_*'; sinfo -h -o %T";
+
+  @OnV1AndV2
+  void fiveHundredScansWhileJobsComeAndGo(Lab.Layout layout) {
+    try (Lab lab = Lab.withSlurm(layout)) {
+      String failures =
+          lab.sh(
+              NODE
+                  + """
+                  churn_start
+                  for scan in {1..500}; do
+                    if ((scan % 2)); then command=scan; else command=check; fi
+                    gpu-audit $command --timeout 30 --output /tmp/last.json >/dev/null || cat /tmp/last.json
+                    grep -c '"verdict": "isolated"' /tmp/last.json >>/tmp/verified || true
+                  done
+                  churn_stop
+                  """);
+      assertThat(failures).isEmpty();
+      assertThat(lab.run(LEFT_OVER).out()).isEqualTo("idle\n");
+      assertThat(lab.sh("grep -o 'JobState=[A-Z_]*' /tmp/completed | sort -u").lines())
+          .isSubsetOf("JobState=COMPLETED", "JobState=CANCELLED");
+      assertThat(lab.sh("cat /tmp/failed; grep -i drain /var/log/slurm/* || true")).isEmpty();
+      int[] counts =
+          Stream.of(
+                  "wc -l </tmp/completed",
+                  "wc -l </tmp/suspended",
+                  "echo $(($(paste -sd+ /tmp/verified)))")
+              .mapToInt(script -> Integer.parseInt(lab.sh(script)))
+              .toArray();
+      System.out.printf(
+          "%s: 500 scans, %d jobs, %d suspensions, %d verdicts%n",
+          layout, counts[0], counts[1], counts[2]);
+      assertThat(IntStream.of(counts)).allMatch(count -> count > 20);
+    }
+  }
+
+  @OnV1AndV2
+  void aJvmKilledAtAnyMomentLeavesTheReportWholeAndNothingBehind(Lab.Layout layout) {
+    try (Lab lab = Lab.withSlurm(layout)) {
+      lab.sh(NODE + "for job in {1..4}; do submit vision --gres=gpu:1; done; mkdir /tmp/reports");
+      String scan = "gpu-audit scan --output /tmp/reports/r.json >/dev/null";
+      lab.sh(scan);
+      long millis = lab.run(scan).took().toMillis();
+      Random random = new Random(1);
+      int killed = 0;
+      for (int round = 0; round < 100; round++) {
+        String ended =
+            lab.sh(
+                scan
+                    + " & sleep "
+                    + random.nextLong(millis) / 1000.0
+                    + """
+                    ; kill -KILL $! || true; wait $! || echo $?
+                    await sh -c '! pgrep "gpu-audit|java|scontrol"'
+                    """);
+        killed += ended.equals("137") ? 1 : 0;
+        Expect.healthy(
+            lab.report("cat /tmp/reports/r.json"), "slurm:1", "slurm:2", "slurm:3", "slurm:4");
+      }
+      System.out.printf("%s: %d of 100 scans were killed before their end%n", layout, killed);
+      assertThat(killed).isGreaterThan(30);
+      assertThat(lab.sh("squeue -h -o %T").lines()).hasSize(4).containsOnly("RUNNING");
+      assertThat(lab.run("cancel_all; " + LEFT_OVER).out()).isEqualTo("idle\n");
+    }
+  }
+
+  /** Each flood is in job a. Job b leaks, and that must be seen within the time of a check. */
+  @ParameterizedTest
+  @ValueSource(strings = {"processes 24000", "generations 1500", "descriptors 1500"})
+  @ResourceLock(Resources.GLOBAL)
+  void noFloodHidesAnotherJobsLeak(String flood) {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; declare_job b /dev/nvidia1;"
+              + " process_in /jobs/a vision '/lab/flood "
+              + flood
+              + "'; process_in /jobs/b speech");
+      Report report = lab.report("gpu-audit check --format json");
+      assertThat(Expect.about(report, "declared:b").rule()).isEqualTo(Rule.GPU_LEAK);
+      assertThat(report.status()).isEqualTo(Status.CRITICAL);
+      System.out.printf(
+          "%s: %d ms, %s%n",
+          flood, report.millis(), report.findings().stream().map(Finding::cause).toList());
+    }
+  }
+}
