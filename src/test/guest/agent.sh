@@ -4,6 +4,8 @@ export PATH=/usr/sbin:/usr/bin
 mount -t 9p -o trans=virtio share /share
 modprobe -a cuse vgem
 for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
+udevadm settle
+rm -rf /dev/dri/by-path
 echo v2 >/lab/layout
 # shellcheck source=/dev/null
 . /lab/identity.sh

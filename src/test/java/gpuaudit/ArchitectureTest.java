@@ -18,7 +18,7 @@ import java.util.List;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
-/** One direction: collect, judge, render. docs/architecture.md says why. */
+/** One direction: collect, judge, render. docs/architecture.md has the layers. */
 class ArchitectureTest {
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
@@ -46,7 +46,7 @@ class ArchitectureTest {
         .layer("collectors")
         .definedBy(COLLECTORS)
         .layer("rules")
-        .definedBy("gpuaudit.rules")
+        .definedBy("gpuaudit.rules", "gpuaudit.compare")
         .layer("report")
         .definedBy("gpuaudit.report")
         .layer("host")
@@ -109,7 +109,7 @@ class ArchitectureTest {
   void rulesNeverReadTheClock() {
     noClasses()
         .that()
-        .resideInAnyPackage("gpuaudit.rules", "gpuaudit.bpf", "gpuaudit.model")
+        .resideInAnyPackage("gpuaudit.rules", "gpuaudit.compare", "gpuaudit.bpf", "gpuaudit.model")
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(System.class, Instant.class, Path.class)

@@ -5,16 +5,13 @@ import gpuaudit.host.Accounts;
 import gpuaudit.host.CgroupMounts;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
-import gpuaudit.host.Proc;
 import gpuaudit.host.ProcessTable;
 import gpuaudit.host.Self;
-import gpuaudit.model.DeviceNode;
 import gpuaudit.model.Evidence;
 import gpuaudit.model.Holder;
 import gpuaudit.model.Inventory;
 import gpuaudit.model.ProbeMode;
 import gpuaudit.model.Problem;
-import gpuaudit.probe.OpenNodes;
 import gpuaudit.scheduler.Answers;
 import gpuaudit.scheduler.Scene;
 import gpuaudit.scheduler.Scheduler;
@@ -23,16 +20,12 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -122,7 +115,7 @@ final class Look {
   }
 
   private Sight examine(Scene scene, Deadline deadline) throws IOException {
-    Future<OpenNodes> open = Deadline.start(() -> openNodes(scene, deadline.share(0.9)));
+    HolderSearch search = new HolderSearch(scene, deadline);
     List<Survey> surveys = survey(scene);
     Bystanders bystanders =
         new Bystanders(
@@ -144,7 +137,7 @@ final class Look {
     } finally {
       schedulers.forEach(scheduler -> scheduler.tidy(observer.entered(), deadline));
     }
-    List<Holder> holders = holders(scene, census, open, deadline);
+    List<Holder> holders = search.holders(census, problems::add);
 
     problems.addAll(census.problems(surveys));
     Evidence evidence =
@@ -227,55 +220,6 @@ final class Look {
                           "Have a prolog declare each job's GPUs in /run/gpu-audit/allocations.")));
     }
     return surveys;
-  }
-
-  private OpenNodes openNodes(Scene scene, Deadline deadline) {
-    List<DeviceNode> nodes =
-        inventory.nodes().stream()
-            .filter(
-                node -> node.role() == DeviceNode.Role.GPU || node.role() == DeviceNode.Role.MIG)
-            .toList();
-    Collection<Proc> all = scene.processes().all();
-    Set<Integer> users =
-        all.stream()
-            .filter(process -> accounts.isOrdinary(process.realUid()))
-            .map(Proc::tid)
-            .collect(Collectors.toSet());
-    // The users with the fewest processes first, so that a flood can use up only its own time.
-    Map<Long, Long> counts =
-        all.stream().collect(Collectors.groupingBy(Proc::realUid, Collectors.counting()));
-    int self = Self.pid();
-    return OpenNodes.find(
-        nodes,
-        all.stream()
-            .filter(process -> process.pid() != self && !Roster.isProbe(process))
-            .sorted(Comparator.comparing(process -> counts.getOrDefault(process.realUid(), 0L)))
-            .map(Proc::tid)
-            .toList(),
-        users,
-        deadline);
-  }
-
-  private List<Holder> holders(
-      Scene scene, Census census, Future<OpenNodes> search, Deadline deadline) {
-    OpenNodes open;
-    try {
-      open = deadline.await("the search", search);
-    } catch (IOException e) {
-      open = new OpenNodes(Map.of(), HostFiles.reason(e));
-    }
-    if (open.failure() != null) {
-      problems.add(
-          Problem.onNode(
-              "holders-unknown",
-              "Not every process's open files could be checked: " + open.failure() + ".",
-              "Look for a hung file system, or raise --timeout."));
-    }
-    Map<Integer, List<String>> held = open.byThread();
-    return scene.processes().all().stream()
-        .filter(process -> held.containsKey(process.tid()))
-        .map(process -> census.holder(process, held.getOrDefault(process.tid(), List.of())))
-        .toList();
   }
 
   private synchronized Inventory withMigUuids(Deadline deadline) {

@@ -21,7 +21,7 @@ import java.util.List;
 public final class Reports {
   private Reports() {}
 
-  static Report of(
+  public static Report of(
       HostFacts host,
       long millis,
       Status status,

@@ -12,10 +12,10 @@ import gpuaudit.scheduler.slurm.Slurm;
 import java.util.List;
 
 /** Every scheduler that we know. Where two claim a process, the earlier has it. */
-final class Schedulers {
+public final class Schedulers {
   private Schedulers() {}
 
-  static List<Scheduler> all() {
+  public static List<Scheduler> all() {
     return List.of(
         new Slurm(),
         new HtCondor(),

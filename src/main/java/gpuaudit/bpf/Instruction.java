@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 /** One eight-byte BPF instruction, as a little-endian kernel dumps it. */
 record Instruction(int opcode, int dst, int src, int offset, int immediate) {
   // The classes: the low three bits of the opcode.
-  static final int LD = 0;
+
   static final int LDX = 1;
   static final int ST = 2;
   static final int STX = 3;

@@ -1,7 +1,7 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Accept;
 import gpuaudit.audit.Focus;
+import gpuaudit.audit.accept.Accept;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.ProbeMode;
 import gpuaudit.report.Safe;

@@ -1,9 +1,9 @@
 package gpuaudit.cli;
 
+import gpuaudit.compare.Diff;
 import gpuaudit.model.Difference;
 import gpuaudit.report.JsonReport;
 import gpuaudit.report.TextViews;
-import gpuaudit.rules.Diff;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

@@ -3,6 +3,7 @@ package gpuaudit.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.audit.Reports;
+import gpuaudit.compare.Fleet;
 import gpuaudit.fleet.Clush;
 import gpuaudit.host.AtomicFile;
 import gpuaudit.host.Deadline;
@@ -15,7 +16,6 @@ import gpuaudit.model.Problem;
 import gpuaudit.model.Report;
 import gpuaudit.model.Status;
 import gpuaudit.report.JsonReport;
-import gpuaudit.rules.Fleet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,10 +1,10 @@
 package gpuaudit.cli;
 
 import gpuaudit.audit.Reports;
+import gpuaudit.compare.Fleet;
 import gpuaudit.host.HostFiles;
 import gpuaudit.host.Self;
 import gpuaudit.report.JsonReport;
-import gpuaudit.rules.Fleet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package gpuaudit.cli;
 
+import gpuaudit.compare.Fleet;
 import gpuaudit.host.HostFiles;
 import gpuaudit.host.Stat;
 import gpuaudit.model.FleetReport;
@@ -7,7 +8,6 @@ import gpuaudit.model.NodeSummary;
 import gpuaudit.model.Report;
 import gpuaudit.report.Format;
 import gpuaudit.report.JsonReport;
-import gpuaudit.rules.Fleet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
 import gpuaudit.host.HostFiles;
 import gpuaudit.model.DeviceNode;

@@ -1,4 +1,4 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
 import gpuaudit.model.Diagnosis;
 import gpuaudit.model.Evidence;
@@ -16,15 +16,15 @@ import java.util.Optional;
 final class EveryGpu {
   static final String NAME = "every-gpu";
 
-  private final Aviary aviary;
+  private final Canaries canaries;
   private final Evidence node;
   private final List<Gpu> managed;
   private final int units;
   private final List<CanaryRun> runs = new ArrayList<>();
 
   /** {@code units} is how many the scheduler can hand out, and {@code managed} what they cover. */
-  EveryGpu(Aviary aviary, Evidence node, List<Gpu> managed, int units) {
-    this.aviary = aviary;
+  EveryGpu(Canaries canaries, Evidence node, List<Gpu> managed, int units) {
+    this.canaries = canaries;
     this.node = node;
     this.managed = managed;
     this.units = units;
@@ -37,24 +37,24 @@ final class EveryGpu {
       before = done;
       List<CanaryRun> round = new ArrayList<>();
       if (done > 0) {
-        round.add(aviary.submit(new Canary(done, false)));
-        if (aviary.awaitReady(round).isEmpty()) {
+        round.add(canaries.submit(new Canary(done, false)));
+        if (canaries.awaitReady(round).isEmpty()) {
           break;
         }
       }
       for (int i = done; i < units && round.stream().allMatch(CanaryRun::isOpen); i++) {
-        round.add(aviary.submit(new Canary(1, false)));
+        round.add(canaries.submit(new Canary(1, false)));
       }
-      aviary.audit(aviary.awaitReady(round));
-      aviary.release(round);
+      canaries.audit(canaries.awaitReady(round));
+      canaries.release(round);
       runs.addAll(round);
       done = given(runs).size() * units / managed.size();
     }
     // Where a user may run only a job or two at a time, one job that takes them all still shows
     // each.
     if (done > 0 && !given(runs).containsAll(managed)) {
-      CanaryRun all = aviary.submit(new Canary(units, false));
-      aviary.auditAll(List.of(all));
+      CanaryRun all = canaries.submit(new Canary(units, false));
+      canaries.auditAll(List.of(all));
       runs.add(all);
     }
     return verdict().as(NAME, runs.stream().filter(run -> run.result().isPresent()).toList());
@@ -85,9 +85,9 @@ final class EveryGpu {
     if (trouble.isPresent()) {
       // With the node to ourselves, a job that lacks resources for ever will never get that GPU.
       boolean alone =
-          aviary.reports().stream()
+          canaries.reports().stream()
               .flatMap(report -> report.jobs().stream())
-              .allMatch(job -> aviary.runs().stream().anyMatch(run -> run.id().equals(job.id())));
+              .allMatch(job -> canaries.runs().stream().anyMatch(run -> run.id().equals(job.id())));
       boolean withheld =
           alone
               && never.size() < all.size()
@@ -104,7 +104,8 @@ final class EveryGpu {
       return CanaryRun.Verdict.failed(
           "never-allocated", "The scheduler never handed out " + Gpu.describe(never) + ".");
     }
-    List<JobResult> results = aviary.runs().stream().flatMap(run -> run.result().stream()).toList();
+    List<JobResult> results =
+        canaries.runs().stream().flatMap(run -> run.result().stream()).toList();
     List<Gpu> neverDenied =
         all.stream()
             .filter(

@@ -1,4 +1,4 @@
-package gpuaudit.rules;
+package gpuaudit.compare;
 
 import gpuaudit.model.Difference;
 import gpuaudit.model.Finding;

@@ -1,5 +1,8 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
+import gpuaudit.audit.Devices;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.Schedulers;
 import gpuaudit.host.Accounts;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
@@ -100,7 +103,7 @@ public final class Accept {
     List<TestCase> cases = new ArrayList<>();
     List<Report> reports = new ArrayList<>(List.of(before));
     List<Finding> obstacles = new ArrayList<>();
-    Set<String> canaries = new HashSet<>();
+    Set<String> submitted = new HashSet<>();
     try {
       if (!before.evidence().cgroups().equals("unknown")) {
         List<String> account = account();
@@ -119,7 +122,7 @@ public final class Accept {
               before.evidence(),
               cases,
               reports,
-              canaries);
+              submitted);
         }
       }
     } catch (IOException e) {
@@ -129,7 +132,8 @@ public final class Accept {
                   "The test could not finish: " + HostFiles.reason(e) + ".",
                   "Put that right, and run it again."));
     }
-    return SignOff.of(reports, canaries, cases, obstacles, (System.nanoTime() - start) / 1_000_000);
+    return SignOff.of(
+        reports, submitted, cases, obstacles, (System.nanoTime() - start) / 1_000_000);
   }
 
   private void test(
@@ -138,7 +142,7 @@ public final class Accept {
       Evidence node,
       List<TestCase> cases,
       List<Report> reports,
-      Set<String> canaries)
+      Set<String> submitted)
       throws IOException {
     int units = units(node.schedulers());
     Consumer<TestCase> record =
@@ -151,8 +155,8 @@ public final class Accept {
                   + (result.cause() == null ? "" : " (" + result.cause() + ")"));
         };
     // The rest of the time is for cancelling, and for the last look.
-    try (Aviary aviary =
-        new Aviary(submitter, plan, node.inventory(), uid, deadline.share(0.85), progress)) {
+    try (Canaries canaries =
+        new Canaries(submitter, plan, node.inventory(), uid, deadline.share(0.85), progress)) {
       try {
         progress.accept("submitting canaries as " + plan.options().user());
         Map<Case, CanaryRun> runs = new LinkedHashMap<>();
@@ -160,8 +164,8 @@ public final class Accept {
         CASES.stream()
             .filter(
                 each -> each.canary().gpus() <= units && (hasSteps || !each.canary().narrowStep()))
-            .forEach(each -> runs.put(each, aviary.submit(each.canary())));
-        aviary.auditAll(List.copyOf(runs.values()));
+            .forEach(each -> runs.put(each, canaries.submit(each.canary())));
+        canaries.auditAll(List.copyOf(runs.values()));
         for (Case each : CASES) {
           CanaryRun run = runs.get(each);
           record.accept(
@@ -181,33 +185,33 @@ public final class Accept {
                         .flatMap(scheduler -> scheduler.indices().keySet().stream())
                         .toList());
         boolean nothingStarts =
-            aviary.reports().isEmpty()
+            canaries.reports().isEmpty()
                 && runs.values().stream().anyMatch(run -> "pending".equals(run.verdict().cause()));
         record.accept(
             nothingStarts
                 ? CanaryRun.Verdict.unknown(
                         "pending", "Not tried, since no earlier canary started.")
                     .as(EveryGpu.NAME, List.of())
-                : new EveryGpu(aviary, node, managed, units).run());
-        record.accept(release(aviary, reports).as(RELEASE, List.of()));
+                : new EveryGpu(canaries, node, managed, units).run());
+        record.accept(release(canaries, reports).as(RELEASE, List.of()));
       } finally {
-        reports.addAll(1, aviary.reports());
-        aviary.runs().forEach(run -> canaries.add(run.id()));
+        reports.addAll(1, canaries.reports());
+        canaries.runs().forEach(run -> submitted.add(run.id()));
       }
     }
   }
 
-  private CanaryRun.Verdict release(Aviary aviary, List<Report> reports) throws IOException {
-    if (aviary.reports().isEmpty()) {
+  private CanaryRun.Verdict release(Canaries canaries, List<Report> reports) throws IOException {
+    if (canaries.reports().isEmpty()) {
       return CanaryRun.Verdict.skipped("not-applicable", "No canary ran.");
     }
-    if (!aviary.release(aviary.runs())) {
+    if (!canaries.release(canaries.runs())) {
       return CanaryRun.Verdict.unknown(
           "still-ending", "Some canaries had not ended when the time was up.");
     }
     Report after = scan();
     reports.add(after);
-    Set<String> ids = aviary.runs().stream().map(CanaryRun::id).collect(Collectors.toSet());
+    Set<String> ids = canaries.runs().stream().map(CanaryRun::id).collect(Collectors.toSet());
     for (Finding finding : after.findings()) {
       if (finding.status() != Status.OK && finding.rule() == Rule.FOREIGN_HOLDER) {
         return CanaryRun.Verdict.failed(finding.cause(), finding.message());
@@ -219,7 +223,7 @@ public final class Accept {
     }
     // The user may be the admin, whose processes are never findings, so canaries are sought by pid.
     Set<Integer> pids =
-        aviary.reports().stream()
+        canaries.reports().stream()
             .flatMap(report -> report.evidence().observations().stream())
             .map(Observation::place)
             .filter(place -> ids.contains(place.job()))

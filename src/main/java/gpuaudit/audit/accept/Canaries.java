@@ -1,5 +1,6 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
+import gpuaudit.audit.Scan;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
 import gpuaudit.host.Scratch;
@@ -19,7 +20,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Submits canaries, audits them as they come to run, and sees to it that none is left behind. */
-final class Aviary implements AutoCloseable {
+final class Canaries implements AutoCloseable {
   private static final long POLL_MILLIS = 250;
 
   /** With some canaries ready and no change for this long, the rest need the next round. */
@@ -38,7 +39,7 @@ final class Aviary implements AutoCloseable {
   private final List<Report> reports = new ArrayList<>();
   private boolean closed;
 
-  Aviary(
+  Canaries(
       Submitter submitter,
       Accept.Plan plan,
       Inventory inventory,

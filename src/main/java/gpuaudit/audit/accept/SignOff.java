@@ -1,5 +1,6 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
+import gpuaudit.audit.Reports;
 import gpuaudit.model.Evidence;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Job;

@@ -1,4 +1,4 @@
-package gpuaudit.rules;
+package gpuaudit.compare;
 
 import gpuaudit.model.FleetReport;
 import gpuaudit.model.HostRange;

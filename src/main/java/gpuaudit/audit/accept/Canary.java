@@ -1,4 +1,4 @@
-package gpuaudit.audit;
+package gpuaudit.audit.accept;
 
 import gpuaudit.model.Gpu;
 import gpuaudit.model.Inventory;
