@@ -89,13 +89,13 @@ class FuzzIT {
     int code =
         new ProcessBuilder(
                 System.getProperty("java.home") + "/bin/java",
-                "-Xmx1g",
+                "-Xmx1g", "-XX:+UseSerialGC",
                 "-cp",
                 System.getProperty("java.class.path"),
                 "com.code_intelligence.jazzer.Jazzer",
                 "--target_class=" + fuzzer.getName(),
-                "--instrumentation_includes=gpuaudit.**:java.util.regex.**",
-                "-seed=1",
+                "--instrumentation_includes=gpuaudit.**",
+                "-seed=1", "-max_len=1024",
                 "-timeout=20",
                 "-max_total_time=" + SECONDS,
                 "corpus")
