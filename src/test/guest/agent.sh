@@ -5,6 +5,8 @@ mount -t 9p -o trans=virtio share /share
 modprobe -a cuse vgem
 for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
 udevadm settle
+# Opening a node that has no driver runs modprobe, which takes seconds under emulation.
+sysctl -q kernel.modprobe=
 rm -rf /dev/dri/by-path
 echo v2 >/lab/layout
 # shellcheck source=/dev/null

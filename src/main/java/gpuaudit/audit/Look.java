@@ -45,6 +45,7 @@ final class Look {
   record Sight(Evidence evidence, Subject subject, List<String> notes, boolean ran) {}
 
   private final Scan.Request request;
+  private final boolean withRules;
   private final List<Scheduler> schedulers;
   private final Answers answers;
   private final Accounts accounts;
@@ -52,8 +53,14 @@ final class Look {
   private Inventory inventory = Inventory.EMPTY;
   private @Nullable Inventory named;
 
-  Look(Scan.Request request, List<Scheduler> schedulers, Answers answers, Accounts accounts) {
+  Look(
+      Scan.Request request,
+      boolean withRules,
+      List<Scheduler> schedulers,
+      Answers answers,
+      Accounts accounts) {
     this.request = request;
+    this.withRules = withRules;
     this.schedulers = schedulers;
     this.answers = answers;
     this.accounts = accounts;
@@ -133,7 +140,7 @@ final class Look {
             census.places(), inventory, scene.mounts(), probeMode(scene.processes()), deadline);
     Observer.Seen seen;
     try {
-      seen = observer.observe(deadline);
+      seen = observer.observe(withRules, deadline);
     } finally {
       schedulers.forEach(scheduler -> scheduler.tidy(observer.entered(), deadline));
     }

@@ -78,7 +78,7 @@ final class Observer {
   record Seen(List<Observation> observations, List<Program> programs) {}
 
   /** Places whose processes have gone in the meantime are left out. */
-  Seen observe(Deadline deadline) throws IOException {
+  Seen observe(boolean withRules, Deadline deadline) throws IOException {
     List<List<Policy>> read =
         places.stream()
             .map(
@@ -87,7 +87,10 @@ final class Observer {
                         ? List.<Policy>of()
                         : policies.policiesOf(place.cgroups()))
             .toList();
-    Future<List<Program>> programs = Deadline.start(() -> policies.programs(deadline.share(0.5)));
+    Future<List<Program>> programs =
+        Deadline.start(
+            () ->
+                withRules ? policies.programsWithRules(deadline.share(0.5)) : policies.programs());
     List<Plan> plans =
         IntStream.range(0, places.size()).mapToObj(i -> plan(places.get(i), read.get(i))).toList();
     Iterator<Probe> probes =

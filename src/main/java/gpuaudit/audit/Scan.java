@@ -34,12 +34,17 @@ public final class Scan {
   /** The time, past the deadline, in which to judge what was seen. */
   private static final Duration LAST_WORDS = Duration.ofMillis(300);
 
-  /**
-   * What to audit, and how.
-   *
-   * @param describeHost add the operating system and the hardware, which takes a moment
-   */
-  public record Request(Focus focus, ProbeMode probe, Settings settings, boolean describeHost) {}
+  /** What to audit, and how. */
+  public record Request(Focus focus, ProbeMode probe, Settings settings, Detail detail) {}
+
+  /** What goes into the report besides that which the verdicts need. Each takes a moment. */
+  public enum Detail {
+    /** Programs are turned into rules only if a finding needs a second look. */
+    VERDICTS,
+    RULES,
+    /** Also the operating system and the hardware. */
+    RULES_AND_HOST
+  }
 
   /** A report, and what in it was asked about. */
   public record Result(Report report, Subject subject) {}
@@ -73,8 +78,9 @@ public final class Scan {
   private Result audit(Deadline deadline) {
     long start = System.nanoTime();
     Future<HostFacts> host =
-        Deadline.start(request.describeHost() ? Machine::detailed : Machine::brief);
-    Look.Sight sight = look(Set.of(), deadline.share(0.7));
+        Deadline.start(
+            request.detail() == Detail.RULES_AND_HOST ? Machine::detailed : Machine::brief);
+    Look.Sight sight = look(Set.of(), request.detail() != Detail.VERDICTS, deadline.share(0.7));
     long looked = System.nanoTime();
     Judge judge = new Judge(sight.evidence());
     List<Finding> findings = findings(judge, sight);
@@ -91,7 +97,7 @@ public final class Scan {
     if (doubtful) {
       SecondLook again = new SecondLook(findings);
       deadline.pause(SETTLE_MILLIS);
-      sight = look(again.doubted(), deadline.plus(judging.negated()));
+      sight = look(again.doubted(), true, deadline.plus(judging.negated()));
       judge = new Judge(sight.evidence());
       findings = findings(judge, sight);
       Set<String> inFlux = again.inFlux(findings);
@@ -112,8 +118,8 @@ public final class Scan {
         sight.subject());
   }
 
-  private Look.Sight look(Set<String> doubted, Deadline deadline) {
-    return new Look(request, schedulers, answers, accounts).take(doubted, deadline);
+  private Look.Sight look(Set<String> doubted, boolean withRules, Deadline deadline) {
+    return new Look(request, withRules, schedulers, answers, accounts).take(doubted, deadline);
   }
 
   private List<Finding> findings(Judge judge, Look.Sight sight) {

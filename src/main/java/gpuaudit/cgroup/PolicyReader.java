@@ -73,8 +73,12 @@ public final class PolicyReader {
     return List.copyOf(policies);
   }
 
-  /** Each distinct program in the policies returned so far, with its rules. */
-  public List<Program> programs(Deadline deadline) {
+  /** Each distinct program in the policies returned so far. */
+  public List<Program> programs() {
+    return List.copyOf(programs.values());
+  }
+
+  public List<Program> programsWithRules(Deadline deadline) {
     return programs.values().stream().map(program -> decoded(program, deadline)).toList();
   }
 

@@ -72,7 +72,7 @@ final class AcceptCommand implements Callable<Integer> {
     Accept.Plan plan =
         new Accept.Plan(
             new Submitter.Options(user, partition, reservation, extra),
-            audit.request(Focus.NODE, output.showsHost(), deadline),
+            audit.request(Focus.NODE, output.detail(), deadline),
             patience.duration());
     Accept accept = new Accept(plan, deadline, terminal::say);
     if (dryRun) {

@@ -50,10 +50,10 @@ final class AuditOptions {
     this.probe = probe;
   }
 
-  Scan.Request request(Focus focus, boolean describeHost, Deadline deadline) throws IOException {
+  Scan.Request request(Focus focus, Scan.Detail detail, Deadline deadline) throws IOException {
     Settings settings =
         deadline.share(0.3).call("reading the config", () -> ConfigFile.read(config));
-    return new Scan.Request(focus, probe, settings.exempting(users, groups), describeHost);
+    return new Scan.Request(focus, probe, settings.exempting(users, groups), detail);
   }
 
   /** A config that can't be read ends in a report too, so that no reader is left with an old OK. */

@@ -3,6 +3,7 @@ package gpuaudit.cli;
 import gpuaudit.audit.Focus;
 import gpuaudit.audit.Monitor;
 import gpuaudit.audit.Reports;
+import gpuaudit.audit.Scan;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
 import gpuaudit.model.ProbeMode;
@@ -134,7 +135,15 @@ final class CheckCommand implements Callable<Integer> {
   private Optional<Report> audit(Deadline deadline) {
     try {
       return Monitor.run(
-          audit.request(Focus.NODE, false, deadline), !noCache, deadline, terminal::say);
+          audit.request(
+              Focus.NODE,
+              output.showsEvidence() || verbose.length > 0
+                  ? Scan.Detail.RULES
+                  : Scan.Detail.VERDICTS,
+              deadline),
+          !noCache,
+          deadline,
+          terminal::say);
     } catch (IOException e) {
       return Optional.of(AuditOptions.badConfig(e));
     }

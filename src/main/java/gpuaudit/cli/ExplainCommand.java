@@ -45,7 +45,7 @@ final class ExplainCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
     Scan.Result result =
-        Scan.run(audit.request(Focus.of(target), output.showsHost(), deadline), deadline);
+        Scan.run(audit.request(Focus.of(target), output.detail(), deadline), deadline);
     Report report = result.report();
     if (report.evidence().observations().isEmpty()) {
       return output.emit(report, terminal); // the report says why there is nothing to explain

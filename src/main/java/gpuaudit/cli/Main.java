@@ -35,6 +35,9 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
+    // picocli would look each of these up by reflection, and no option needs them.
+    System.setProperty("picocli.converters.excludes", "java.(sql|time)..*");
+    System.setProperty("picocli.disable.closures", "true");
     System.exit(run(List.of(arguments), Terminal.ofThisProcess()));
   }
 

@@ -1,5 +1,6 @@
 package gpuaudit.cli;
 
+import gpuaudit.audit.Scan;
 import gpuaudit.host.AtomicFile;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.HostFiles;
@@ -69,8 +70,12 @@ final class OutputOptions {
     return format;
   }
 
-  /** Whether any output shows the host's operating system and hardware. */
-  boolean showsHost() {
+  Scan.Detail detail() {
+    return showsEvidence() ? Scan.Detail.RULES_AND_HOST : Scan.Detail.RULES;
+  }
+
+  /** Whether any output shows more than verdicts and findings. */
+  boolean showsEvidence() {
     return Stream.concat(Stream.of(format), outputs.stream().map(Output::format))
         .anyMatch(each -> each == Format.JSON || each == Format.HTML);
   }

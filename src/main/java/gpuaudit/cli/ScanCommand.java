@@ -45,7 +45,7 @@ final class ScanCommand implements Callable<Integer> {
     Deadline deadline = timeout.deadline();
     Report report;
     try {
-      report = Scan.run(audit.request(focus, output.showsHost(), deadline), deadline).report();
+      report = Scan.run(audit.request(focus, output.detail(), deadline), deadline).report();
     } catch (IOException e) {
       terminal.say(HostFiles.reason(e));
       report = AuditOptions.badConfig(e);

@@ -4,8 +4,10 @@ import gpuaudit.config.ConfigFile;
 import gpuaudit.demo.Demo;
 import gpuaudit.host.CgroupMounts;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.HostFiles;
 import gpuaudit.host.Machine;
 import gpuaudit.host.ProcessTable;
+import gpuaudit.host.Self;
 import gpuaudit.host.Subprocess;
 import gpuaudit.model.Report;
 import gpuaudit.report.Format;
@@ -17,6 +19,8 @@ import gpuaudit.rules.Waivers;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Method;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -48,16 +52,24 @@ public final class WarmUp {
     PluginOutput.render(report, 0);
     ProcessTable.read(Deadline.in(Duration.ofSeconds(5)));
     CgroupMounts.read();
+    HostFiles.list(Self.installed("lib"));
     Machine.detailed();
     Subprocess.tool(Deadline.in(Duration.ofSeconds(5)), "true");
     loadOwnClasses();
   }
 
+  /** With a handle on each method, as a lambda needs one: the JVM makes code for each new shape. */
   private static void loadOwnClasses() throws IOException, ReflectiveOperationException {
     try (JarFile jar = new JarFile(System.getProperty("java.class.path"))) {
       for (String name :
           jar.stream().map(JarEntry::getName).filter(entry -> entry.endsWith(".class")).toList()) {
-        Class.forName(name.substring(0, name.length() - ".class".length()).replace('/', '.'));
+        Class<?> type =
+            Class.forName(name.substring(0, name.length() - ".class".length()).replace('/', '.'));
+        for (Method method : type.getDeclaredMethods()) {
+          if (method.isSynthetic()) {
+            MethodHandles.privateLookupIn(type, MethodHandles.lookup()).unreflect(method);
+          }
+        }
       }
     }
   }

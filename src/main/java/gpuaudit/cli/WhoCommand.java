@@ -56,7 +56,8 @@ final class WhoCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
-    Report report = Scan.run(audit.request(Focus.NODE, false, deadline), deadline).report();
+    Report report =
+        Scan.run(audit.request(Focus.NODE, Scan.Detail.RULES, deadline), deadline).report();
     Evidence evidence = report.evidence();
     if (evidence.cgroups().equals("unknown")) {
       throw new IOException(report.summary());

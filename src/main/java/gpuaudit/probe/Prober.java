@@ -28,7 +28,7 @@ public final class Prober {
   private static final long WIND_DOWN_MILLIS = 100;
 
   /** With this many visits, two probe programs share them. */
-  private static final int MANY = 200;
+  private static final int MANY = 32;
 
   /**
    * One stay in a place.

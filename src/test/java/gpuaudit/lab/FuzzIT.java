@@ -89,13 +89,15 @@ class FuzzIT {
     int code =
         new ProcessBuilder(
                 System.getProperty("java.home") + "/bin/java",
-                "-Xmx1g", "-XX:+UseSerialGC",
+                "-Xmx1g",
+                "-XX:+UseSerialGC",
                 "-cp",
                 System.getProperty("java.class.path"),
                 "com.code_intelligence.jazzer.Jazzer",
                 "--target_class=" + fuzzer.getName(),
                 "--instrumentation_includes=gpuaudit.**",
-                "-seed=1", "-max_len=1024",
+                "-seed=1",
+                "-max_len=1024",
                 "-timeout=20",
                 "-max_total_time=" + SECONDS,
                 "corpus")
