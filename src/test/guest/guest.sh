@@ -18,7 +18,7 @@ reset_node() {
   loginctl terminate-user vision 2>/dev/null || true
   if systemctl -q is-active slurmd; then cancel_all; fi
   systemctl stop slurmd slurmctld
-  rm -rf /dev/nvidia* /proc/driver/* /sys/bus/pci/{devices,drivers}/* /var/spool/slurmctld/* /tmp/{truth,opens}.*
+  rm -rf /dev/nvidia* /proc/driver/* /sys/bus/pci/{devices,drivers}/* /var/spool/slurmctld/* /tmp/{truth.,opens.,job-}*
   chmod 600 /dev/dri/*
   sysctl -q net.core.bpf_jit_harden=0 kernel.kptr_restrict=0
 }

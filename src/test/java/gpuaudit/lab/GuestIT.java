@@ -49,8 +49,9 @@ class GuestIT {
   }
 
   @AfterEach
-  void reset() {
-    guest.sh("reset_node");
+  void nothingIsLeftOver() {
+    assertThat(guest.sh("reset_node; await sh -c '! pgrep gpu-audit'; find $CGROUPS -name 'job_*'"))
+        .isEmpty();
   }
 
   @AfterAll
@@ -107,17 +108,17 @@ class GuestIT {
         """
         slurm_gpus 0 1 2; cuse_gpu 0; cuse_gpu 1; cuse_gpu 2; slurm_start
         THEN='exec sleep 9000' submit vision --gres=gpu:1
-        THEN='while sleep 0.2; do :; done' submit speech --gres=gpu:1
+        THEN='while sleep 0.5; do :; done' submit speech --gres=gpu:1
         THEN='exec sleep 9000' submit speech --gres=gpu:1
         limit_pids 2 2
         """);
     for (String mode : List.of("open", "access", "none")) {
       assertThat(
               guest
-                  .sh("leave_no_memory 1; many_scans 200 scan --timeout 300 --probe " + mode)
+                  .sh("leave_no_memory 1; many_scans 200 check --timeout 300 --probe " + mode)
                   .lines())
           .hasSize(200)
-          .containsOnly("OK: All 3 jobs are isolated.");
+          .allMatch(line -> line.startsWith("GPU_AUDIT OK: All 3 jobs are isolated."));
       assertThat(Long.valueOf(guest.sh("free_memory 1"))).as("bytes free").isLessThan(4096);
     }
     List<Probe> probes =
@@ -214,7 +215,7 @@ class GuestIT {
 
     guest.sh(
         """
-        reset_node; gpu=0000:20:00.0; on_bus $gpu 0x8086
+        reset_node; chmod 666 /dev/dri/renderD128; gpu=0000:20:00.0; on_bus $gpu 0x8086
         ln -s ../../drivers/xe /sys/bus/pci/devices/$gpu/driver; mkdir -p /sys/bus/pci/devices/$gpu/drm/renderD128
         echo Name=gpu File=/dev/dri/renderD128 | slurm_conf gpu:1; slurm_start
         FIRST='exec 3<>/dev/dri/renderD128' submit vision --gres=gpu:1; submit speech
@@ -237,10 +238,11 @@ class GuestIT {
       Expect.healthy(guest.scan(), "slurm:1", "slurm:2");
       assertThat(
               guest.sh(
-                  "for pid in $(pgrep gpu-audit-probe); do cat /proc/$pid/cgroup; done; sleep 5"))
+                  "pgrep gpu-audit-probe | xargs -I @ sh -c 'cat /proc/@/cgroup; ps -o euid= @' |"
+                      + " xargs; sleep 5"))
           .as("one stuck process, in no job")
-          .isEqualTo("0::/");
+          .isEqualTo(answered == 0 ? "0::/ 0" : "0::/ 4001");
     }
-    assertThat(guest.sh("cancel_all; sinfo -h -o %T; job_cgroup 1")).isEqualTo("idle");
+    assertThat(guest.sh("cancel_all; sinfo -h -o %T")).isEqualTo("idle");
   }
 }

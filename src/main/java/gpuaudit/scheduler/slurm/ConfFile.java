@@ -163,6 +163,10 @@ record ConfFile(
     private void readLine(
         String text, Path file, NavigableMap<Integer, Integer> numbers, int depth) {
       int first = Objects.requireNonNull(numbers.firstEntry()).getValue();
+      if (text.indexOf('\0') >= 0) {
+        faults.add(file + " (line " + first + ") has NUL bytes, as a crash can leave in a file");
+        return;
+      }
       Matcher include = INCLUDE.matcher(text);
       if (include.matches()) {
         include(
@@ -203,7 +207,7 @@ record ConfFile(
               where + " goes past " + MAX_DEPTH + " levels or " + MAX_FILES + " files of Include");
         }
         files = MAX_FILES + 1;
-      } else if (name.indexOf('\0') >= 0 || !HostFiles.exists(top.resolveSibling(name))) {
+      } else if (!HostFiles.exists(top.resolveSibling(name))) {
         faults.add(where + " includes " + name + ", which does not exist");
       } else {
         readFile(top.resolveSibling(name), depth + 1);

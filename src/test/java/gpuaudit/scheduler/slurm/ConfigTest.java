@@ -141,4 +141,11 @@ class ConfigTest {
         .asString()
         .contains("covers 2 of 3 GPUs; set Gres=gpu:beta:2,gpu:alpha:1,shard:8 in --conf");
   }
+
+  @Test
+  void nulBytesAreAFaultThatNamesItsLine() throws IOException {
+    NodeConfig config =
+        config(SOUND + "NodeName=wren04 Gres=gpu:1", "", "\nName=gpu File=/dev/nvidia0\0\0");
+    assertThat(map(config, Nodes.inventory(0, 0)).fault()).contains("gres.conf (line 2) has NUL");
+  }
 }
