@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -134,7 +135,9 @@ public final class Scan {
     return Waivers.apply(
         findings,
         sight.ran() ? request.settings() : Settings.DEFAULT,
-        LocalDate.now(ZoneId.systemDefault()));
+        // Loading the time zone takes a moment, and only a waiver's expiry needs it.
+        LocalDate.now(
+            request.settings().waivers().isEmpty() ? ZoneOffset.UTC : ZoneId.systemDefault()));
   }
 
   private Report report(
