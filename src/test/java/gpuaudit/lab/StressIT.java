@@ -2,25 +2,18 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Report;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Status;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.parallel.ResourceLock;
-import org.junit.jupiter.api.parallel.Resources;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hundreds of scans beside real jobs. */
 @Tag("stress")
 class StressIT {
   private static final String NODE = ". /lab/stress.sh; slurm_gpus 0 1 2 3; slurm_start; ";
   private static final String LEFT_OVER =
-      "pgrep -a 'gpu-audit|java|scontrol'; find /sys/fs/cgroup -name 'job_*'; sinfo -h -o %T";
+      "pgrep -a 'gpu-audit|java|scontrol' || true; find /sys/fs/cgroup -name 'job_*'; sinfo -h -o"
+          + " %T";
 
   @OnV1AndV2
   void fiveHundredScansWhileJobsComeAndGo(Lab.Layout layout) {
@@ -83,26 +76,6 @@ class StressIT {
       assertThat(killed).isGreaterThan(30);
       assertThat(lab.sh("squeue -h -o %T").lines()).hasSize(4).containsOnly("RUNNING");
       assertThat(lab.run("cancel_all; " + LEFT_OVER).out()).isEqualTo("idle\n");
-    }
-  }
-
-  /** Each flood is in job a. Job b leaks, and that must be seen within the time of a check. */
-  @ParameterizedTest
-  @ValueSource(strings = {"processes 24000", "generations 1500", "descriptors 1500"})
-  @ResourceLock(Resources.GLOBAL)
-  void noFloodHidesAnotherJobsLeak(String flood) {
-    try (Lab lab = Lab.start(Lab.Layout.V2)) {
-      lab.sh(
-          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; declare_job b /dev/nvidia1;"
-              + " process_in /jobs/a vision '/lab/flood "
-              + flood
-              + "'; process_in /jobs/b speech");
-      Report report = lab.report("gpu-audit check --format json");
-      assertThat(Expect.about(report, "declared:b").rule()).isEqualTo(Rule.GPU_LEAK);
-      assertThat(report.status()).isEqualTo(Status.CRITICAL);
-      System.out.printf(
-          "%s: %d ms, %s%n",
-          flood, report.millis(), report.findings().stream().map(Finding::cause).toList());
     }
   }
 }

@@ -1,0 +1,39 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.model.Finding;
+import gpuaudit.model.Report;
+import gpuaudit.model.Rule;
+import gpuaudit.model.Status;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.Isolated;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Floods that take the whole machine. */
+@Tag("stress")
+@Isolated
+@Execution(ExecutionMode.SAME_THREAD)
+class FloodIT {
+  /** Each flood is in job a. Job b leaks, and that must be seen within the time of a check. */
+  @ParameterizedTest
+  @ValueSource(strings = {"processes 24000", "generations 1500", "descriptors 1500"})
+  void noFloodHidesAnotherJobsLeak(String flood) {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; declare_job b /dev/nvidia1;"
+              + " process_in /jobs/a vision '/lab/flood "
+              + flood
+              + "'; process_in /jobs/b speech");
+      Report report = lab.report("gpu-audit check --format json");
+      assertThat(Expect.about(report, "declared:b").rule()).isEqualTo(Rule.GPU_LEAK);
+      assertThat(report.status()).isEqualTo(Status.CRITICAL);
+      System.out.printf(
+          "%s: %d ms, %s%n",
+          flood, report.millis(), report.findings().stream().map(Finding::cause).toList());
+    }
+  }
+}
