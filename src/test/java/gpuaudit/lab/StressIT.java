@@ -11,9 +11,11 @@ import org.junit.jupiter.api.Tag;
 @Tag("stress")
 class StressIT {
   private static final String NODE = ". /lab/stress.sh; slurm_gpus 0 1 2 3; slurm_start; ";
+
+  /** Prints any process or cgroup that is left, and the reason for which the node is drained. */
   private static final String LEFT_OVER =
       "pgrep -a 'gpu-audit|java|scontrol' || true; find /sys/fs/cgroup -name 'job_*'; sinfo -h -o"
-          + " %T";
+          + " %E";
 
   @OnV1AndV2
   void fiveHundredScansWhileJobsComeAndGo(Lab.Layout layout) {
@@ -31,7 +33,7 @@ class StressIT {
                   churn_stop
                   """);
       assertThat(failures).isEmpty();
-      assertThat(lab.run(LEFT_OVER).out()).isEqualTo("idle\n");
+      assertThat(lab.run(LEFT_OVER).out()).isEqualTo("none\n");
       assertThat(lab.sh("grep -o 'JobState=[A-Z_]*' /tmp/completed | sort -u").lines())
           .isSubsetOf("JobState=COMPLETED", "JobState=CANCELLED");
       assertThat(lab.sh("cat /tmp/failed; grep -i drain /var/log/slurm/* || true")).isEmpty();
@@ -75,7 +77,7 @@ class StressIT {
       System.out.printf("%s: %d of 100 scans were killed before their end%n", layout, killed);
       assertThat(killed).isGreaterThan(30);
       assertThat(lab.sh("squeue -h -o %T").lines()).hasSize(4).containsOnly("RUNNING");
-      assertThat(lab.run("cancel_all; " + LEFT_OVER).out()).isEqualTo("idle\n");
+      assertThat(lab.run("cancel_all; " + LEFT_OVER).out()).isEqualTo("none\n");
     }
   }
 }
