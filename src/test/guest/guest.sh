@@ -58,7 +58,8 @@ ssh_login() { # USER adopted|stock
 }
 
 user_cgroup() { echo "$(job_cgroup "$1")/step_batch/user"; }
-event() { sed -n "s/^$3 //p" "$(user_cgroup "$1")/$2.events"; } # JOB CONTROLLER NAME
+# How often a limit has bitten, or "dead" once the job's cgroup has gone.
+event() { sed -n "s/^$3 //p" "$(user_cgroup "$1")/$2.events" || echo dead; } # JOB CONTROLLER NAME
 free_memory() { echo $(($(<"$(user_cgroup "$1")/memory.max") - $(<"$(user_cgroup "$1")/memory.current"))); }
 
 # Reclaims all that can be from a job, and makes what is left its limit. The guest has no swap.
