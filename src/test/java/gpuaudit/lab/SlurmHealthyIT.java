@@ -225,9 +225,9 @@ class SlurmHealthyIT {
           run_as speech sbatch --chdir=/tmp -w gpu01 --gres=gpu:1 : -w aux --wrap '/lab/try-open /dev/nvidia[0-9] >/tmp/truth.5; sleep 600'
           await test -s /tmp/truth.5
           # Both nodes share this kernel, so the other's processes are taken out of sight.
-          # They are all stopped first, or one would see another die, and end the job.
-          others="$(</run/slurmd-aux.pid) $(find /sys/fs/cgroup/devices/slurm_aux -name cgroup.procs -exec cat {} +)"
-          kill -STOP $others; kill -KILL $others
+          # The daemons first and then the youngest, or one would see another die, and end the job.
+          tasks=$(find /sys/fs/cgroup/devices/slurm_aux -path '*task_0/cgroup.procs' -exec cat {} + | sort -rn)
+          kill -KILL $(</run/slurmd-aux.pid) $(pgrep -f '^slurmstepd: .4.batch') $tasks
           """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1", "slurm:2", "slurm:3", "slurm:4", "slurm:5");
