@@ -21,8 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Submits canaries with sbatch, as the chosen user, under a job name that only this test has. */
 final class SlurmSubmitter implements Submitter {
+  /** Not "idle*": a node that has just been resumed reads so until it answers a ping. */
   private static final Pattern UNUSABLE =
-      Pattern.compile("drain.*|down.*|fail.*|inval.*|unk.*|future|power.*|.*\\*");
+      Pattern.compile("drain.*|down.*|fail.*|inval.*|unk.*|future|power.*");
 
   /** Rejections that are no site's policy: the request or the cluster is at fault. */
   private static final Pattern NOT_POLICY =
