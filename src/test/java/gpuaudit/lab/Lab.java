@@ -117,6 +117,8 @@ public final class Lab extends Node {
   public Run run(String script) {
     ProcessBuilder builder =
         new ProcessBuilder(
+            "env",
+            "--default-signal", // under nohup or &, a test's Ctrl-C would be ignored
             "sh",
             "-c",
             join,
