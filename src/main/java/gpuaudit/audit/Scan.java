@@ -98,16 +98,18 @@ public final class Scan {
     if (doubtful) {
       SecondLook again = new SecondLook(findings);
       deadline.pause(SETTLE_MILLIS);
-      sight = look(again.doubted(), true, deadline.plus(judging.negated()));
-      judge = new Judge(sight.evidence());
-      findings = findings(judge, sight);
-      Set<String> inFlux = again.inFlux(findings);
-      if (!inFlux.isEmpty()) {
+      Look.Sight second = look(again.doubted(), true, deadline.plus(judging.negated()));
+      Judge anew = new Judge(second.evidence());
+      List<Finding> found = findings(anew, second);
+      if (second.ran()) {
+        Set<String> inFlux = again.inFlux(found);
+        sight = second;
         // Judged anew: a fault that only these jobs showed is now one that no job shows.
-        judge = new Judge(sight.evidence().without(inFlux));
-        findings = findings(judge, sight);
+        judge = inFlux.isEmpty() ? anew : new Judge(sight.evidence().without(inFlux));
+        findings = again.confirmed(inFlux.isEmpty() ? found : findings(judge, sight));
+      } else {
+        findings = again.alone(found);
       }
-      findings = again.confirmed(findings);
     }
     return new Result(
         report(

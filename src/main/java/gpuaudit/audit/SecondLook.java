@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the findings that two looks agree on. Jobs start and end during a scan, and for a moment
@@ -59,14 +60,66 @@ final class SecondLook {
                     "Scan again."));
       }
     }
+    kept.addAll(unchecked(second));
     return kept;
   }
 
+  /** What is left of the first look if the second ended in {@code failure} before it saw a job. */
+  List<Finding> alone(List<Finding> failure) {
+    return Stream.of(
+            first.stream().filter(finding -> !needsConfirming(finding)).toList(),
+            failure,
+            unchecked(failure))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  /**
+   * A finding that the second look was blind to is neither proved nor gone, and is not kept quiet.
+   */
+  private List<Finding> unchecked(List<Finding> second) {
+    Set<@Nullable String> blind = new HashSet<>(); // null is the whole node
+    second.stream()
+        .filter(later -> later.rule() == Rule.UNVERIFIED)
+        .filter(
+            later ->
+                first.stream()
+                    .noneMatch(earlier -> isSame(earlier, later) || earlier.equals(later)))
+        .forEach(later -> blind.add(later.job()));
+    return first.stream()
+        .filter(
+            earlier ->
+                needsConfirming(earlier) && (blind.contains(null) || blind.contains(earlier.job())))
+        .filter(earlier -> second.stream().noneMatch(later -> isSame(earlier, later)))
+        .map(
+            earlier ->
+                Finding.of(Rule.UNVERIFIED, "not-confirmed")
+                    .job(earlier.job())
+                    .user(earlier.user())
+                    .pids(earlier.pids())
+                    .gpuIds(earlier.gpus())
+                    .nodes(earlier.nodes())
+                    .evidence(earlier.evidence())
+                    .saying(
+                        "The first of two looks found "
+                            + earlier.rule()
+                            + ", and the second could not check it: "
+                            + earlier.message(),
+                        "Scan again, with a longer --timeout."))
+        .toList();
+  }
+
+  private static boolean needsConfirming(Finding finding) {
+    return finding.rule() != Rule.UNVERIFIED && !standsAlone(finding);
+  }
+
+  private static boolean standsAlone(Finding finding) {
+    return (finding.job() == null && finding.pids().isEmpty())
+        || finding.severity() == Severity.INFO;
+  }
+
   private boolean stands(Finding finding) {
-    boolean aboutTheNode = finding.job() == null && finding.pids().isEmpty();
-    return aboutTheNode
-        || finding.severity() == Severity.INFO
-        || first.stream().anyMatch(earlier -> isSame(earlier, finding));
+    return standsAlone(finding) || first.stream().anyMatch(earlier -> isSame(earlier, finding));
   }
 
   private static boolean isSame(Finding earlier, Finding later) {

@@ -42,4 +42,25 @@ class SecondLookTest {
         .extracting(Finding::rule, Finding::cause)
         .containsExactly(tuple(Rule.UNVERIFIED, "changed-between-looks"));
   }
+
+  @Test
+  void aLeakThatTheSecondLookCouldNotCheckIsStillShown() {
+    SecondLook again =
+        new SecondLook(List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.GPU_LEAK, "a:2", 20)));
+    assertThat(again.confirmed(List.of(found(Rule.UNVERIFIED, "a:1", 10))))
+        .extracting(Finding::job, Finding::cause)
+        .containsExactly(tuple("a:1", "any"), tuple("a:1", "not-confirmed"));
+  }
+
+  @Test
+  void aSecondLookThatFailsLosesNothingOfTheFirst() {
+    SecondLook again =
+        new SecondLook(List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.UNVERIFIED, "a:2", 20)));
+    Finding failure = Finding.of(Rule.UNVERIFIED, "scan-failed").saying("Late.", "Wait.");
+    assertThat(again.alone(List.of(failure)))
+        .allMatch(finding -> finding.rule() == Rule.UNVERIFIED)
+        .extracting(Finding::job, Finding::cause)
+        .containsExactly(
+            tuple("a:2", "any"), tuple(null, "scan-failed"), tuple("a:1", "not-confirmed"));
+  }
 }

@@ -78,6 +78,23 @@ class HostileIT {
   }
 
   @Test
+  void aControllerThatFallsSilentBetweenTheLooksDoesNotHideWhatTheFirstSaw() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          slurm_gpus 0 1; slurm_start; strip_policy "$(job_cgroup "$(submit vision --gres=gpu:1)")"
+          mv /usr/bin/scontrol /tmp
+          printf '#!/bin/sh\\n[ $1 = --version ] || mkdir /tmp/asked && exec /tmp/scontrol "$@"\\n' >/usr/bin/scontrol; chmod +x /usr/bin/scontrol
+          """);
+      Expect.findings(
+          lab.scan(),
+          Status.UNKNOWN,
+          "unverified allocation-unknown slurm:1",
+          "unverified not-confirmed slurm:1");
+    }
+  }
+
+  @Test
   void aHungScontrolLeavesTheJobsUnverified() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
