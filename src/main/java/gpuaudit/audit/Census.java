@@ -110,8 +110,7 @@ final class Census {
   /** In the order in which to probe them. */
   List<Place> places() {
     Subject subject = subject();
-    // Without an exact allocation a job is judged against the others' reach, so they are probed
-    // too.
+    // An inferred allocation is judged against the other jobs' reach, so they are probed too.
     boolean everyJob =
         jobs().stream()
             .anyMatch(

@@ -2,8 +2,8 @@ package gpuaudit.cli;
 
 import gpuaudit.audit.Devices;
 import gpuaudit.model.Status;
+import gpuaudit.report.DevicesText;
 import gpuaudit.report.JsonReport;
-import gpuaudit.report.TextViews;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -31,7 +31,7 @@ final class DevicesCommand implements Callable<Integer> {
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(devices)
-            : TextViews.devices(devices.inventory(), devices.schedulers(), terminal.style()));
+            : DevicesText.render(devices.inventory(), devices.schedulers(), terminal.style()));
     return (devices.inventory().gpus().isEmpty() ? Status.UNKNOWN : Status.OK).exitCode();
   }
 }

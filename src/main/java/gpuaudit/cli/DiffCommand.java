@@ -2,8 +2,8 @@ package gpuaudit.cli;
 
 import gpuaudit.compare.Diff;
 import gpuaudit.model.Difference;
+import gpuaudit.report.DiffText;
 import gpuaudit.report.JsonReport;
-import gpuaudit.report.TextViews;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -37,7 +37,7 @@ final class DiffCommand implements Callable<Integer> {
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(difference)
-            : TextViews.difference(difference, terminal.style()));
+            : DiffText.render(difference, terminal.style()));
     return difference.status().exitCode();
   }
 }

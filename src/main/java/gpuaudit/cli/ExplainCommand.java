@@ -5,7 +5,7 @@ import gpuaudit.audit.Scan;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.ProbeMode;
 import gpuaudit.model.Report;
-import gpuaudit.report.TextViews;
+import gpuaudit.report.ExplainText;
 import gpuaudit.rules.Explainer;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -57,7 +57,7 @@ final class ExplainCommand implements Callable<Integer> {
         report,
         terminal,
         () ->
-            TextViews.explanation(
+            ExplainText.render(
                 explainer.explain("process " + result.subject().pid(), result.subject()::includes),
                 terminal.style()));
   }

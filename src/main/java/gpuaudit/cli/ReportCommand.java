@@ -4,7 +4,6 @@ import gpuaudit.audit.Reports;
 import gpuaudit.compare.Fleet;
 import gpuaudit.host.HostFiles;
 import gpuaudit.host.Self;
-import gpuaudit.report.JsonReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -41,14 +40,13 @@ final class ReportCommand implements Callable<Integer> {
           Fleet.merge(SavedReports.summaries(files, terminal::say), Self.version(), Reports.now()),
           terminal);
     }
-    Path file = files.get(0);
-    byte[] json = null;
     try {
-      json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
-      return JsonReport.parseEither(
-          json, report -> output.emit(report, terminal), fleet -> output.emit(fleet, terminal));
+      return SavedReports.readEither(
+          files.get(0),
+          report -> output.emit(report, terminal),
+          fleet -> output.emit(fleet, terminal));
     } catch (IOException e) {
-      String message = HostFiles.reason(json == null ? e : HostFiles.failure(file, e));
+      String message = HostFiles.reason(e);
       terminal.say(message);
       return output.emit(
           Reports.ofFailure("bad-report", message + ".", SavedReports.FIX), terminal);

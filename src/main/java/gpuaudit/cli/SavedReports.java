@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Reads saved reports, one at a time. */
@@ -23,10 +24,24 @@ final class SavedReports {
 
   private SavedReports() {}
 
+  private interface Parser<T> {
+    T parse(byte[] json) throws IOException;
+  }
+
   static Report read(Path file) throws IOException {
+    return read(file, JsonReport::parse);
+  }
+
+  /** Passes a node's report, or a fleet's, to the function for its kind. */
+  static <T> T readEither(Path file, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
+      throws IOException {
+    return read(file, json -> JsonReport.parseEither(json, ifNode, ifFleet));
+  }
+
+  private static <T> T read(Path file, Parser<T> parser) throws IOException {
     byte[] json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
     try {
-      return JsonReport.parse(json);
+      return parser.parse(json);
     } catch (IOException e) {
       throw HostFiles.failure(file, e);
     }
@@ -78,16 +93,10 @@ final class SavedReports {
   }
 
   private static List<NodeSummary> nodesIn(Path file) throws IOException {
-    byte[] json = HostFiles.bytes(file, JsonReport.SIZE_LIMIT);
-    try {
-      return JsonReport.parseEither(
-          json,
-          report ->
-              List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)),
-          FleetReport::nodes);
-    } catch (IOException e) {
-      throw HostFiles.failure(file, e);
-    }
+    return readEither(
+        file,
+        report -> List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)),
+        FleetReport::nodes);
   }
 
   private static String stem(Path file) {

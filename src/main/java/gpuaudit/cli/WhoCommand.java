@@ -15,7 +15,7 @@ import gpuaudit.model.Rule;
 import gpuaudit.model.Status;
 import gpuaudit.model.Words;
 import gpuaudit.report.JsonReport;
-import gpuaudit.report.TextViews;
+import gpuaudit.report.WhoText;
 import gpuaudit.rules.Usage;
 import java.io.IOException;
 import java.util.List;
@@ -74,7 +74,7 @@ final class WhoCommand implements Callable<Integer> {
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(new TreeMap<>(Map.of("gpus", uses, "unverified", caveats)))
-            : TextViews.who(uses, caveats, terminal.style()));
+            : WhoText.render(uses, caveats, terminal.style()));
     return (caveats.isEmpty() ? Status.OK : Status.UNKNOWN).exitCode();
   }
 

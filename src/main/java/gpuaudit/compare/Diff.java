@@ -4,7 +4,6 @@ import gpuaudit.model.Difference;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Gpu;
 import gpuaudit.model.Inventory;
-import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
 import gpuaudit.model.Status;
@@ -34,9 +33,7 @@ public final class Diff {
     List<Difference.Item> unchanged = items(after, before::containsKey);
 
     List<String> notes = new ArrayList<>();
-    if (!fixed.isEmpty()
-        && now.count(JobResult.Verdict.UNVERIFIED) == now.jobs().size()
-        && !old.jobs().isEmpty()) {
+    if (!fixed.isEmpty() && now.verified() == 0 && !old.jobs().isEmpty()) {
       notes.add(
           "The new report verified no job, so a job's finding may be gone only with the job.");
     }
@@ -105,11 +102,12 @@ public final class Diff {
   private static Map<String, String> facts(Report report) {
     Map<String, String> facts = Profile.of(report);
     Inventory inventory = report.evidence().inventory();
-    inventory.gpus().stream()
-        .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
+    inventory
+        .cards()
         .forEach(
-            (pci, units) -> {
+            units -> {
               Gpu card = units.get(0);
+              String pci = card.pci();
               String parts =
                   card.part() == null
                       ? ""

@@ -2,7 +2,6 @@ package gpuaudit.compare;
 
 import gpuaudit.model.FleetReport;
 import gpuaudit.model.HostRange;
-import gpuaudit.model.JobResult;
 import gpuaudit.model.NodeSummary;
 import gpuaudit.model.Report;
 import gpuaudit.model.Status;
@@ -53,7 +52,7 @@ public final class Fleet {
                     seen.add(
                         List.of(cause.rule(), cause.cause(), cause.status(), general(cause.fix()))))
             .toList();
-    int verified = (int) (report.jobs().size() - report.count(JobResult.Verdict.UNVERIFIED));
+    int verified = (int) report.verified();
     return new NodeSummary(
         name,
         report.status(),

@@ -58,8 +58,10 @@ public final class Demo {
     Deadline patience = Deadline.in(Duration.ofSeconds(5));
     for (ProcessHandle script : ProcessHandle.current().children().toList()) {
       script.destroy();
-      while (script.isAlive() && patience.pause(20)) {
-        Thread.onSpinWait();
+      try {
+        patience.await("the demo", script.onExit());
+      } catch (IOException late) {
+        return; // it goes on cleaning up without us
       }
     }
   }

@@ -32,8 +32,7 @@ public final class AtomicFile {
       PosixFileAttributes old = attributesOf(file);
       String stem = ".gpu-audit-" + Integer.toHexString(HostFiles.name(file).hashCode());
       // The suffix keeps collectors of *.prom and *.json away. The usual name is a fixed one, so
-      // that a
-      // later writer clears the draft of one that was killed.
+      // that a later writer clears the draft of one that was killed.
       Path name = file.resolveSibling(stem + ".tmp");
       FileChannel created;
       try {

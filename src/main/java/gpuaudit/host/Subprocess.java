@@ -72,12 +72,15 @@ public final class Subprocess {
         .findFirst();
   }
 
+  /** The same, for a program that must be there. */
+  public static Path require(String name, List<Path> first) throws IOException {
+    return find(name, first).orElseThrow(() -> new IOException(name + " is not installed"));
+  }
+
   /** Runs a program from the system's directories, with no input. */
   public static Result tool(Deadline deadline, String name, String... arguments)
       throws IOException {
-    Path program =
-        find(name, List.of()).orElseThrow(() -> new IOException(name + " is not installed"));
-    return run(program, List.of(arguments), Map.of(), "", deadline);
+    return run(require(name, List.of()), List.of(arguments), Map.of(), "", deadline);
   }
 
   /** Runs a command as the user of a passwd entry, with that user's groups. */

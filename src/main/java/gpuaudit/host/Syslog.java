@@ -1,7 +1,6 @@
 package gpuaudit.host;
 
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
@@ -12,11 +11,8 @@ public final class Syslog {
   /** {@code level} is a syslog level, such as "err". The lines must hold no line breaks. */
   public static void write(String level, List<String> lines, Deadline deadline) throws IOException {
     if (!lines.isEmpty()) {
-      Path logger =
-          Subprocess.find("logger", List.of())
-              .orElseThrow(() -> new IOException("logger is not installed"));
       Subprocess.run(
-              logger,
+              Subprocess.require("logger", List.of()),
               List.of("-t", "gpu-audit", "-p", "daemon." + level),
               Map.of(),
               String.join("\n", lines) + "\n",

@@ -1,9 +1,11 @@
 package gpuaudit.model;
 
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The GPUs that the hardware and the driver show, whatever any scheduler knows of them. */
@@ -50,8 +52,16 @@ public record Inventory(
     return List.of();
   }
 
+  /** The units of each card: the GPU itself, or its instances or partitions. */
+  public List<List<Gpu>> cards() {
+    return List.copyOf(
+        gpus.stream()
+            .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
+            .values());
+  }
+
   public int cardCount() {
-    return (int) gpus.stream().map(Gpu::pci).distinct().count();
+    return cards().size();
   }
 
   public int migCount() {

@@ -28,4 +28,9 @@ public record Report(
   public long count(JobResult.Verdict verdict) {
     return jobs.stream().filter(job -> job.verdict() == verdict).count();
   }
+
+  /** The jobs that were found either isolated or leaking. */
+  public long verified() {
+    return jobs.size() - count(JobResult.Verdict.UNVERIFIED);
+  }
 }

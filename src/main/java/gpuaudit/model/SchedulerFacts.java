@@ -15,4 +15,9 @@ public record SchedulerFacts(
     @Nullable String version,
     Map<String, String> indices,
     boolean inferred,
-    Map<String, String> settings) {}
+    Map<String, String> settings) {
+  /** For a scheduler that has no names of its own for GPUs, and no settings that we show. */
+  public SchedulerFacts(String name, @Nullable String version) {
+    this(name, version, Map.of(), false, Map.of());
+  }
+}

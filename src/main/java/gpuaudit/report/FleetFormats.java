@@ -35,12 +35,7 @@ public final class FleetFormats {
   }
 
   private static String text(FleetReport fleet, Style style) {
-    Page page =
-        new Page()
-            .wrapped(
-                style.paint(fleet.status(), fleet.status().name()) + ": ",
-                fleet.status().name().length() + 2,
-                fleet.summary());
+    Page page = Page.headed(fleet.status(), fleet.summary(), style);
     heatMap(page.blank(), fleet.nodes(), style);
     for (FleetReport.Cause cause : fleet.causes()) {
       String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();

@@ -23,7 +23,7 @@ final class Headline {
 
   private Headline() {}
 
-  /** "slurm 22.05.8". */
+  /** "Slurm 22.05.8". */
   static List<String> schedulers(Report report) {
     return report.evidence().schedulers().stream()
         .map(

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One self-contained page: no script, no link to anything, fit for mail and for print. */
@@ -36,10 +35,7 @@ public final class HtmlReport {
 
   static String render(Report report) {
     List<Card> cards =
-        report.evidence().inventory().gpus().stream()
-            .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
-            .values()
-            .stream()
+        report.evidence().inventory().cards().stream()
             .map(units -> new Card(units.get(0), units))
             .toList();
     List<Row> rows =

@@ -2,7 +2,6 @@ package gpuaudit.report;
 
 import gpuaudit.model.Finding;
 import gpuaudit.model.FleetReport;
-import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
 import gpuaudit.model.Status;
@@ -91,10 +90,7 @@ final class JunitReport {
           EnumSet.of(Rule.MISCONFIGURED, Rule.OUTSIDE_JOB, Rule.FOREIGN_HOLDER, Rule.GPU_COUNT)
                   .contains(rule)
               && !report.evidence().schedulers().isEmpty();
-      boolean looked =
-          rule == Rule.UNVERIFIED
-              || aboutNode
-              || report.count(JobResult.Verdict.UNVERIFIED) < report.jobs().size();
+      boolean looked = rule == Rule.UNVERIFIED || aboutNode || report.verified() > 0;
       return new Test(
           "rules", rule.toString(), looked ? "" : "skipped", "No job was verified.", List.of());
     }

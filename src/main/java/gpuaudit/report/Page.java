@@ -1,10 +1,18 @@
 package gpuaudit.report;
 
+import gpuaudit.model.Status;
+
 /** Builds terminal text that fits 80 columns. */
 final class Page {
   static final int WIDTH = 80;
 
   private final StringBuilder text = new StringBuilder();
+
+  /** A page that opens with a status and its summary. */
+  static Page headed(Status status, String summary, Style style) {
+    return new Page()
+        .wrapped(style.paint(status, status.name()) + ": ", status.name().length() + 2, summary);
+  }
 
   /** Adds a line as it is. Whatever in it came from the node must be {@link Safe} already. */
   Page line(String line) {

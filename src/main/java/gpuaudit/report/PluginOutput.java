@@ -109,16 +109,16 @@ public final class PluginOutput {
   }
 
   private static String perfdata(Report report) {
-    long unverified = report.count(JobResult.Verdict.UNVERIFIED);
+
     Inventory inventory = report.evidence().inventory();
     return String.format(
         Locale.ROOT,
         "jobs=%d;;;0 verified=%d;;;0 leaking=%d;;0;0 unverified=%d;;;0 findings=%d;;;0"
             + " waived=%d;;;0 gpus=%d;;;0 mig=%d;;;0 time=%.3fs;;;0",
         report.jobs().size(),
-        report.jobs().size() - unverified,
+        report.verified(),
         report.count(JobResult.Verdict.LEAKING),
-        unverified,
+        report.count(JobResult.Verdict.UNVERIFIED),
         report.findings().stream().filter(finding -> finding.status() != Status.OK).count(),
         report.findings().stream().filter(finding -> finding.waiver() != null).count(),
         inventory.cardCount(),

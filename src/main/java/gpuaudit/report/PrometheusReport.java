@@ -60,7 +60,7 @@ final class PrometheusReport {
         .gauge(
             "jobs_verified",
             "Jobs found either isolated or leaking. OK with 0 means an idle node.",
-            report.jobs().size() - report.count(JobResult.Verdict.UNVERIFIED))
+            report.verified())
         .gauge("gpus", "GPUs that the driver shows.", inventory.cardCount())
         .gauge("mig_instances", "MIG instances that the driver shows.", inventory.migCount())
         .gauge("duration_seconds", "How long the audit took.", report.millis() / 1000.0)

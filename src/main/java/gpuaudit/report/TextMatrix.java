@@ -5,7 +5,6 @@ import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Status;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -19,15 +18,10 @@ final class TextMatrix {
   private TextMatrix() {}
 
   static void draw(Page page, Report report, Style style) {
-    List<List<Gpu>> cards =
-        List.copyOf(
-            report.evidence().inventory().gpus().stream()
-                .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
-                .values());
     // Cards that don't fit beside each other go into further bands below.
 
     List<List<Gpu>> inBand = new ArrayList<>();
-    for (List<Gpu> card : cards) {
+    for (List<Gpu> card : report.evidence().inventory().cards()) {
       if (!inBand.isEmpty()
           && width(inBand) + width(List.of(card)) > Page.WIDTH - NARROWEST_LABEL) {
         drawBand(page, report, inBand, style);

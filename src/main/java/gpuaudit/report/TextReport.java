@@ -20,11 +20,7 @@ public final class TextReport {
   private TextReport() {}
 
   public static String render(Report report, Style style) {
-    Page page = new Page();
-    page.wrapped(
-        style.paint(report.status(), report.status().name()) + ": ",
-        report.status().name().length() + 2,
-        report.summary());
+    Page page = Page.headed(report.status(), report.summary(), style);
     page.wrapped("", facts(report));
     if (!report.cases().isEmpty()) {
       page.blank();

@@ -10,10 +10,15 @@ import java.util.Optional;
 public final class GpuIds {
   private GpuIds() {}
 
+  /** The old form, MIG-GPU-UUID/GI/CI, is no UUID of the instance's own. */
+  public static boolean isMigUuid(String name) {
+    return name.matches("(?i)MIG-(?!GPU-).*");
+  }
+
   /** Only nvidia-smi knows which instance a MIG UUID is, so its answer is remembered. */
   public static List<Gpu> named(String name, String job, Scene scene) {
     Inventory inventory = scene.inventory();
-    if (!name.matches("(?i)MIG-(?!GPU-).*")) {
+    if (!isMigUuid(name)) {
       return inventory.named(name);
     }
     String key = "mig " + scene.fingerprint() + " " + name;

@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -82,7 +81,7 @@ abstract class Engine implements Scheduler {
                 "Check that the engine can inspect the container."));
       }
     }
-    SchedulerFacts facts = new SchedulerFacts(name(), null, Map.of(), false, Map.of());
+    SchedulerFacts facts = new SchedulerFacts(name(), null);
     return claims.isEmpty() && !isRunning(scene)
         ? Optional.empty()
         : Optional.of(new Survey(facts, claims, diagnoses, problems, false, List.of()));

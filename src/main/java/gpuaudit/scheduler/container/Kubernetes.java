@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BinaryOperator;
@@ -87,7 +86,7 @@ public final class Kubernetes implements Scheduler {
                     + ".");
     return Optional.of(
         new Survey(
-            new SchedulerFacts(NAME, null, Map.of(), false, Map.of()),
+            new SchedulerFacts(NAME, null),
             tally.claims,
             tally.diagnoses,
             tally.problems,

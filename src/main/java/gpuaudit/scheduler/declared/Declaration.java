@@ -2,6 +2,7 @@ package gpuaudit.scheduler.declared;
 
 import gpuaudit.model.Gpu;
 import gpuaudit.model.Words;
+import gpuaudit.scheduler.GpuIds;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -101,7 +102,13 @@ record Declaration(
               + gpu
               + " for nvidia-smi's number");
       List<Gpu> named = lookUp.apply(gpu.replaceFirst("(?i)^index:(?=\\d)", ""));
-      require(!named.isEmpty(), "gpus= names " + gpu + ", which is no GPU of this node");
+      require(
+          !named.isEmpty(),
+          "gpus= names "
+              + gpu
+              + (GpuIds.isMigUuid(gpu)
+                  ? ", which nvidia-smi did not list, and nothing else knows MIG UUIDs"
+                  : ", which is no GPU of this node"));
       named.forEach(found -> ids.add(found.id()));
     }
     return List.copyOf(ids);

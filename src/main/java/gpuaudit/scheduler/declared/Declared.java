@@ -49,7 +49,7 @@ public final class Declared implements Scheduler {
         }
       }
     }
-    SchedulerFacts facts = new SchedulerFacts("declared", null, Map.of(), false, Map.of());
+    SchedulerFacts facts = new SchedulerFacts("declared", null);
     return Optional.of(new Survey(facts, List.copyOf(claims.values()), List.of(), problems));
   }
 
@@ -101,10 +101,11 @@ public final class Declared implements Scheduler {
     if (gid == null && cgroup.equals("/")) {
       throw new IOException(file + ": cgroup= is the root of its hierarchy, which is no job's");
     }
-    return scene.processes().all().stream()
-        .filter(
-            process -> gid == null ? process.isWithin(cgroup) : process.credentials().inGroup(gid))
-        .map(process -> new Claim.Member(process, "", true))
-        .toList();
+    return Claim.everyOne(
+        scene.processes().all().stream()
+            .filter(
+                process ->
+                    gid == null ? process.isWithin(cgroup) : process.credentials().inGroup(gid))
+            .toList());
   }
 }

@@ -17,7 +17,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -73,10 +72,7 @@ public final class GridEngine implements Scheduler {
     }
     return Optional.of(
         new Survey(
-            new SchedulerFacts(NAME, qmaster.version().orElse(null), Map.of(), false, Map.of()),
-            claims,
-            diagnoses,
-            problems));
+            new SchedulerFacts(NAME, qmaster.version().orElse(null)), claims, diagnoses, problems));
   }
 
   private static Claim claim(

@@ -35,11 +35,8 @@ final class Qmaster {
   }
 
   private String run(String command, String... arguments) throws IOException {
-    Path program =
-        Subprocess.find(command, directories)
-            .orElseThrow(() -> new IOException(command + " is not installed"));
     return Subprocess.run(
-            program,
+            Subprocess.require(command, directories),
             List.of(arguments),
             environment,
             "",

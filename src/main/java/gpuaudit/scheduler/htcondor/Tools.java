@@ -44,8 +44,7 @@ record Tools(List<Path> directories, Map<String, String> environment) {
   }
 
   Path find(String command) throws IOException {
-    return Subprocess.find(command, directories)
-        .orElseThrow(() -> new IOException(command + " is not installed"));
+    return Subprocess.require(command, directories);
   }
 
   Subprocess.Result run(Deadline deadline, String command, String... arguments) throws IOException {

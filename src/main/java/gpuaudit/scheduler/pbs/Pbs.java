@@ -83,12 +83,7 @@ public final class Pbs implements Scheduler {
               HostFiles.reason(e) + ".",
               "Correct the hook's configuration, and import it again with qmgr."));
     }
-    return Optional.of(
-        new Survey(
-            new SchedulerFacts(NAME, null, Map.of(), false, Map.of()),
-            claims,
-            diagnoses,
-            problems));
+    return Optional.of(new Survey(new SchedulerFacts(NAME, null), claims, diagnoses, problems));
   }
 
   private static String unescaped(String id) {
