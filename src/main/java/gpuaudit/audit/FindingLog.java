@@ -86,7 +86,7 @@ final class FindingLog {
 
   private static String key(Finding finding) {
     List<String> cards =
-        finding.gpus().stream().map(id -> id.replaceFirst("/.*", "")).distinct().toList();
+        finding.gpus().stream().map(id -> Words.split(id, '/').get(0)).distinct().toList();
     return "rule="
         + finding.rule()
         + " cause="

@@ -33,10 +33,7 @@ final class HolderSearch {
 
   private static OpenNodes find(Scene scene, Deadline deadline) {
     List<DeviceNode> nodes =
-        scene.inventory().nodes().stream()
-            .filter(
-                node -> node.role() == DeviceNode.Role.GPU || node.role() == DeviceNode.Role.MIG)
-            .toList();
+        scene.inventory().nodes().stream().filter(DeviceNode::isPartOfAGpu).toList();
     Collection<Proc> all = scene.processes().all();
     Set<Integer> users =
         all.stream()

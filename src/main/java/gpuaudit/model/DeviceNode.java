@@ -50,4 +50,9 @@ public record DeviceNode(
   public String numbers() {
     return "c " + major + ":" + minor;
   }
+
+  /** Whether a GPU or an instance is reached through it. */
+  public boolean isPartOfAGpu() {
+    return role == Role.GPU || role == Role.MIG;
+  }
 }

@@ -11,7 +11,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /** {@code gpu-leak}: a job can use a GPU or MIG instance that it was not given. */
 final class GpuLeak {
@@ -34,23 +33,17 @@ final class GpuLeak {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
       Map<String, List<Gpu>> byCause = new LinkedHashMap<>();
-      job.leaked()
-          .forEach(
-              gpu ->
-                  byCause
-                      .computeIfAbsent(
-                          cause(facts, job, List.of(gpu)).id(), id -> new ArrayList<>())
-                      .add(gpu));
+      for (Gpu gpu : job.leaked()) {
+        byCause.computeIfAbsent(causeId(facts, job, gpu), id -> new ArrayList<>()).add(gpu);
+      }
       byCause.values().forEach(gpus -> findings.add(finding(facts, job, gpus)));
     }
     return findings;
   }
 
-  /** The diagnoses that some leak shows. */
-  static Set<Diagnosis> shown(Facts facts) {
-    return facts.jobs().stream()
-        .flatMap(job -> diagnoses(facts, job, job.leaked()).stream())
-        .collect(Collectors.toSet());
+  /** Whether some job's leak shows this diagnosis. */
+  static boolean shows(Facts facts, Diagnosis diagnosis) {
+    return facts.jobs().stream().anyMatch(job -> explains(diagnosis, job, job.leaked()));
   }
 
   private static Finding finding(Facts facts, JobReach job, List<Gpu> gpus) {
@@ -83,24 +76,45 @@ final class GpuLeak {
 
   private static Cause cause(Facts facts, JobReach job, List<Gpu> gpus) {
     return Cause.of(
-        diagnoses(facts, job, gpus),
-        symptom(facts, job, gpus.get(0)) == Diagnosis.Symptom.NO_POLICY
-            ? NO_POLICY
-            : PARTIAL_POLICY);
+        facts.evidence().diagnoses().stream()
+            .filter(diagnosis -> explains(diagnosis, job, gpus))
+            .toList(),
+        general(symptom(job, gpus.get(0))));
   }
 
-  private static List<Diagnosis> diagnoses(Facts facts, JobReach job, List<Gpu> gpus) {
-    return gpus.stream()
-        .flatMap(gpu -> Cause.fitting(facts, job.job(), symptom(facts, job, gpu), gpu).stream())
-        .distinct()
-        .toList();
+  /**
+   * The id of {@link #cause} for one GPU. It is asked for every GPU of every job, so builds no
+   * text.
+   */
+  private static String causeId(Facts facts, JobReach job, Gpu gpu) {
+    Diagnosis.Symptom symptom = symptom(job, gpu);
+    for (Diagnosis diagnosis : facts.evidence().diagnoses()) {
+      if (diagnosis.kind() != Diagnosis.Kind.HINT && diagnosis.explains(job.job(), symptom, gpu)) {
+        return diagnosis.cause();
+      }
+    }
+    return general(symptom).id();
   }
 
-  private static Diagnosis.Symptom symptom(Facts facts, JobReach job, Gpu gpu) {
-    boolean unconfined =
-        job.places().stream()
-            .anyMatch(
-                place -> place.reaches(gpu) == Answer.ALLOW && !place.deniesAny(facts.gpus()));
-    return unconfined ? Diagnosis.Symptom.NO_POLICY : Diagnosis.Symptom.PARTIAL_POLICY;
+  private static Cause general(Diagnosis.Symptom symptom) {
+    return symptom == Diagnosis.Symptom.NO_POLICY ? NO_POLICY : PARTIAL_POLICY;
+  }
+
+  private static boolean explains(Diagnosis diagnosis, JobReach job, List<Gpu> gpus) {
+    for (Gpu gpu : gpus) {
+      if (diagnosis.explains(job.job(), symptom(job, gpu), gpu)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static Diagnosis.Symptom symptom(JobReach job, Gpu gpu) {
+    for (PlaceReach place : job.places()) {
+      if (place.reaches(gpu) == Answer.ALLOW && !place.deniesAnyGpu()) {
+        return Diagnosis.Symptom.NO_POLICY;
+      }
+    }
+    return Diagnosis.Symptom.PARTIAL_POLICY;
   }
 }

@@ -8,9 +8,6 @@ import gpuaudit.model.Gpu;
 import gpuaudit.model.Rule;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** {@code misconfigured}: the settings would let a job leak, and no running job shows it yet. */
 final class Misconfigured {
@@ -40,16 +37,10 @@ final class Misconfigured {
   }
 
   static List<Diagnosis> unshownFaults(Facts facts) {
-    List<Diagnosis> faults =
-        facts.evidence().diagnoses().stream()
-            .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
-            .toList();
-    Set<Diagnosis> shown =
-        faults.isEmpty()
-            ? Set.of()
-            : Stream.concat(GpuLeak.shown(facts).stream(), SharedGpu.shown(facts))
-                .collect(Collectors.toSet());
-    return faults.stream().filter(fault -> !shown.contains(fault)).toList();
+    return facts.evidence().diagnoses().stream()
+        .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
+        .filter(fault -> !GpuLeak.shows(facts, fault) && !SharedGpu.shows(facts, fault))
+        .toList();
   }
 
   /**

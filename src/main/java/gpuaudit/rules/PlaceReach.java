@@ -9,12 +9,13 @@ import gpuaudit.model.Observation;
 import gpuaudit.model.Place;
 import gpuaudit.model.Policy;
 import gpuaudit.model.Probe;
-import java.util.Collection;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one place can open. The probe decides; the policy stands in only for what no probe could
@@ -42,6 +43,8 @@ final class PlaceReach {
   private final Map<String, DeviceNode> nodes;
   private final Map<String, Probe.Attempt> attempts;
   private final Map<String, Probe.Attempt> attemptsAsRoot;
+  private final IdentityHashMap<Gpu, Answer> reached = new IdentityHashMap<>();
+  private @Nullable Boolean deniesAnyGpu;
 
   PlaceReach(Observation seen, Policies policies, Map<String, DeviceNode> nodes) {
     this.seen = seen;
@@ -71,9 +74,13 @@ final class PlaceReach {
 
   /** A GPU or an instance is reached when all its nodes are. */
   Answer reaches(Gpu gpu) {
-    Answer all = Answer.ALLOW;
-    for (String path : gpu.nodes()) {
-      all = all == Answer.DENY ? all : all.and(reaches(path));
+    Answer all = reached.get(gpu);
+    if (all == null) {
+      all = Answer.ALLOW;
+      for (String path : gpu.nodes()) {
+        all = all == Answer.DENY ? all : all.and(reaches(path));
+      }
+      reached.put(gpu, all);
     }
     return all;
   }
@@ -200,11 +207,17 @@ final class PlaceReach {
                             && kernel(path, way).or(policy(path, way)) == Answer.ALLOW));
   }
 
-  /** Whether its cgroups deny any of these at all. */
-  boolean deniesAny(Collection<Gpu> gpus) {
-    return gpus.stream()
-        .flatMap(gpu -> gpu.nodes().stream())
-        .anyMatch(path -> outcome(path) == Outcome.DENIED_BY_CGROUP);
+  /**
+   * Whether its cgroups deny any node of any GPU. Each leaked GPU asks, so it is worked out once.
+   */
+  boolean deniesAnyGpu() {
+    if (deniesAnyGpu == null) {
+      deniesAnyGpu =
+          nodes.values().stream()
+              .anyMatch(
+                  node -> node.isPartOfAGpu() && outcome(node.path()) == Outcome.DENIED_BY_CGROUP);
+    }
+    return deniesAnyGpu;
   }
 
   private static String result(Map<String, Probe.Attempt> attempts, String path, Access way) {

@@ -42,14 +42,14 @@ final class SharedGpu {
     return findings;
   }
 
-  /** The diagnoses that unallocated jobs show by sharing. */
-  static Stream<Diagnosis> shown(Facts facts) {
+  /** Whether unallocated jobs show this diagnosis by sharing. */
+  static boolean shows(Facts facts, Diagnosis diagnosis) {
     return facts.jobs().stream()
-        .filter(job -> !rivals(facts, job).isEmpty())
-        .flatMap(
+        .anyMatch(
             job ->
-                Cause.fitting(facts, job.job(), Diagnosis.Symptom.NO_POLICY, job.reached().get(0))
-                    .stream());
+                !rivals(facts, job).isEmpty()
+                    && diagnosis.explains(
+                        job.job(), Diagnosis.Symptom.NO_POLICY, job.reached().get(0)));
   }
 
   private static boolean isUnallocated(Facts facts, JobReach job) {
