@@ -93,11 +93,19 @@ for leaf in /sys/fs/cgroup/system.slice/*/job_*/step_batch/user/task_0; do
   mkdir "$leaf"/{a,b,c,d}
 done
 echo "Ten times the node: $(squeue -h | wc -l) jobs, $(pgrep -c '') processes, $(find /sys/fs/cgroup -type d | wc -l) cgroups"
-gpu-audit check --timeout 60 | grep -q 'OK: All 560'
+gpu-audit check | grep -q 'OK: All 560'
 for _ in {1..5}; do
-  timed large-check 0 gpu-audit check --timeout 60
+  timed large-check 0 gpu-audit check
+  timed large-cold 0 gpu-audit check --no-cache
   timed large-scan 0 gpu-audit scan --format json
 done
 show large-check '  check' check
+show large-cold '  check --no-cache'
 show large-scan '  scan --format json' scan
 echo "  its memory: $(ratio "$(megabytes large-scan)" "$(megabytes scan)") times the scan's"
+strip_policy "$(job_cgroup "$(squeue -h -o %A | tail -n 1)")"
+for _ in {1..5}; do timed one-leak 2 gpu-audit check; done
+show one-leak '  check, with one job leaking'
+strip_policy /sys/fs/cgroup/system.slice
+for _ in {1..5}; do timed all-leak 2 gpu-audit check; done
+show all-leak '  check, with every job leaking'

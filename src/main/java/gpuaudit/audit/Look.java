@@ -66,11 +66,16 @@ final class Look {
     this.accounts = accounts;
   }
 
-  /** It never throws: whatever goes wrong is in the evidence, with what had been learned. */
-  Sight take(Set<String> doubted, Deadline deadline) {
+  /**
+   * It never throws: whatever goes wrong is in the evidence, with what had been learned.
+   *
+   * @param doubted the jobs about which only a fresh answer will do
+   * @param skipped the pids to take no notice of
+   */
+  Sight take(Set<String> doubted, Set<Integer> skipped, Deadline deadline) {
     try {
       Future<ProcessTable> processes =
-          Deadline.start(() -> ProcessTable.read(deadline.share(0.45)));
+          Deadline.start(() -> ProcessTable.readExcept(skipped, deadline.share(0.5)));
       inventory = Gpus.inventory(deadline.share(0.5), false);
       if (inventory.gpus().isEmpty()) {
         return new Sight(

@@ -50,6 +50,12 @@ public final class Scan {
   /** A report, and what in it was asked about. */
   public record Result(Report report, Subject subject) {}
 
+  private record Judged(Look.Sight sight, Judge judge, List<Finding> findings) {
+    Judged with(List<Finding> others) {
+      return new Judged(sight, judge, others);
+    }
+  }
+
   private final Request request;
   private final Answers answers;
   private final List<Scheduler> schedulers = Schedulers.all();
@@ -81,56 +87,76 @@ public final class Scan {
     Future<HostFacts> host =
         Deadline.start(
             request.detail() == Detail.RULES_AND_HOST ? Machine::detailed : Machine::brief);
-    Look.Sight sight = look(Set.of(), request.detail() != Detail.VERDICTS, deadline.share(0.7));
+    Look.Sight sight =
+        look(request.detail() != Detail.VERDICTS).take(Set.of(), Set.of(), deadline.share(0.8));
     long looked = System.nanoTime();
-    Judge judge = new Judge(sight.evidence());
-    List<Finding> findings = findings(judge, sight);
-    Duration judging = Duration.ofNanos(System.nanoTime() - looked);
-    // With less time than the first look took, a second would only verify less.
-    boolean hasTime = deadline.millisLeft() > (System.nanoTime() - start) / 1_000_000;
-    boolean doubtful =
-        ranked(findings, sight).findings().stream()
+    Judged judged = judged(sight, Set.of());
+    Deadline rest = deadline.plus(Duration.ofNanos(looked - System.nanoTime())); // to judge again
+    double looksLeft = deadline.millisLeft() / ((System.nanoTime() - start) / 1e6);
+    List<Finding> doubts =
+        ranked(judged.findings(), sight).findings().stream()
             .filter(
                 finding ->
                     finding.status() != Status.OK
                         && (finding.job() != null || !finding.pids().isEmpty()))
-            .anyMatch(finding -> hasTime || finding.rule() != Rule.UNVERIFIED);
-    if (doubtful) {
-      SecondLook again = new SecondLook(findings);
+            .toList();
+    // With less time than the first look took, a second would only verify less.
+    if (doubts.stream().anyMatch(finding -> looksLeft > 1 || finding.rule() != Rule.UNVERIFIED)) {
       deadline.pause(SETTLE_MILLIS);
-      Look.Sight second = look(again.doubted(), true, deadline.plus(judging.negated()));
-      Judge anew = new Judge(second.evidence());
-      List<Finding> found = findings(anew, second);
-      if (second.ran()) {
-        Set<String> inFlux = again.inFlux(found);
-        sight = second;
-        // Judged anew: a fault that only these jobs showed is now one that no job shows.
-        judge = inFlux.isEmpty() ? anew : new Judge(sight.evidence().without(inFlux));
-        findings = again.confirmed(inFlux.isEmpty() ? found : findings(judge, sight));
-      } else {
-        findings = again.alone(found);
-      }
+      SpotCheck spot = new SpotCheck(doubts);
+      // A second look costs more than the first if that had its answers from the cache.
+      boolean hurried =
+          looksLeft < 2
+              && doubts.stream().anyMatch(SecondLook::needsConfirming)
+              && !spot.skipped(sight.evidence()).isEmpty();
+      judged = hurried ? spotCheck(judged, spot, deadline.share(0.8)) : lookAgain(judged, rest);
     }
     return new Result(
-        report(
-            sight,
-            judge,
-            findings,
-            hostFacts(host, deadline),
-            (System.nanoTime() - start) / 1_000_000),
-        sight.subject());
+        report(judged, hostFacts(host, deadline), (System.nanoTime() - start) / 1_000_000),
+        judged.sight().subject());
   }
 
-  private Look.Sight look(Set<String> doubted, boolean withRules, Deadline deadline) {
-    return new Look(request, withRules, schedulers, answers, accounts).take(doubted, deadline);
+  private Judged lookAgain(Judged first, Deadline deadline) {
+    SecondLook again = new SecondLook(first.findings());
+    Judged second = judged(look(true).take(again.doubted(), Set.of(), deadline), Set.of());
+    if (!second.sight().ran()) {
+      return first.with(
+          Stream.concat(
+                  SpotCheck.settle(first.findings(), second.sight(), List.of()).stream(),
+                  second.findings().stream())
+              .toList());
+    }
+    Set<String> inFlux = again.inFlux(second.findings());
+    // Judged anew: a fault that only these jobs showed is now one that no job shows.
+    Judged steady = inFlux.isEmpty() ? second : judged(second.sight(), inFlux);
+    return steady.with(again.confirmed(steady.findings()));
   }
 
-  private List<Finding> findings(Judge judge, Look.Sight sight) {
+  private Judged spotCheck(Judged first, SpotCheck spot, Deadline deadline) {
+    Judged second =
+        judged(
+            look(false).take(spot.jobs(), spot.skipped(first.sight().evidence()), deadline),
+            Set.of());
+    Set<String> ended = spot.ended(second.sight());
+    Judged steady = ended.isEmpty() ? first : judged(first.sight(), ended);
+    return steady.with(SpotCheck.settle(steady.findings(), second.sight(), second.findings()));
+  }
+
+  private Look look(boolean withRules) {
+    return new Look(request, withRules, schedulers, answers, accounts);
+  }
+
+  /** The jobs in {@code passing} are left out. */
+  private Judged judged(Look.Sight sight, Set<String> passing) {
+    Judge judge = new Judge(sight.evidence().without(passing));
     Stream<Finding> onInventory =
         sight.ran() ? judge.inventoryFindings(request.settings()).stream() : Stream.of();
-    return Stream.concat(judge.findings().stream(), onInventory)
-        .filter(sight.subject()::includes)
-        .toList();
+    return new Judged(
+        sight,
+        judge,
+        Stream.concat(judge.findings().stream(), onInventory)
+            .filter(sight.subject()::includes)
+            .toList());
   }
 
   private Waivers ranked(List<Finding> findings, Look.Sight sight) {
@@ -142,13 +168,14 @@ public final class Scan {
             request.settings().waivers().isEmpty() ? ZoneOffset.UTC : ZoneId.systemDefault()));
   }
 
-  private Report report(
-      Look.Sight sight, Judge judge, List<Finding> found, HostFacts host, long millis) {
+  private Report report(Judged judged, HostFacts host, long millis) {
+    Look.Sight sight = judged.sight();
+    Judge judge = judged.judge();
     Subject subject = sight.subject();
-    List<Finding> findings = new ArrayList<>(found);
+    List<Finding> findings = new ArrayList<>(judged.findings());
     if (findings.isEmpty()
         && subject.job() != null
-        && judge.results(found).stream().noneMatch(job -> subject.includesJob(job.id()))) {
+        && judge.results(findings).stream().noneMatch(job -> subject.includesJob(job.id()))) {
       findings.add(
           Finding.of(Rule.UNVERIFIED, "not-found")
               .saying(

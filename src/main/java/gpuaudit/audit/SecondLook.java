@@ -64,16 +64,6 @@ final class SecondLook {
     return kept;
   }
 
-  /** What is left of the first look if the second ended in {@code failure} before it saw a job. */
-  List<Finding> alone(List<Finding> failure) {
-    return Stream.of(
-            first.stream().filter(finding -> !needsConfirming(finding)).toList(),
-            failure,
-            unchecked(failure))
-        .flatMap(List::stream)
-        .toList();
-  }
-
   /**
    * A finding that the second look was blind to is neither proved nor gone, and is not kept quiet.
    */
@@ -91,25 +81,27 @@ final class SecondLook {
             earlier ->
                 needsConfirming(earlier) && (blind.contains(null) || blind.contains(earlier.job())))
         .filter(earlier -> second.stream().noneMatch(later -> isSame(earlier, later)))
-        .map(
-            earlier ->
-                Finding.of(Rule.UNVERIFIED, "not-confirmed")
-                    .job(earlier.job())
-                    .user(earlier.user())
-                    .pids(earlier.pids())
-                    .gpuIds(earlier.gpus())
-                    .nodes(earlier.nodes())
-                    .evidence(earlier.evidence())
-                    .saying(
-                        "The first of two looks found "
-                            + earlier.rule()
-                            + ", and the second could not check it: "
-                            + earlier.message(),
-                        "Scan again, with a longer --timeout."))
+        .map(SecondLook::notConfirmed)
         .toList();
   }
 
-  private static boolean needsConfirming(Finding finding) {
+  static Finding notConfirmed(Finding earlier) {
+    return Finding.of(Rule.UNVERIFIED, "not-confirmed")
+        .job(earlier.job())
+        .user(earlier.user())
+        .pids(earlier.pids())
+        .gpuIds(earlier.gpus())
+        .nodes(earlier.nodes())
+        .evidence(earlier.evidence())
+        .saying(
+            "The first of two looks found "
+                + earlier.rule()
+                + ", and the second could not check it: "
+                + earlier.message(),
+            "Scan again, with a longer --timeout.");
+  }
+
+  static boolean needsConfirming(Finding finding) {
     return finding.rule() != Rule.UNVERIFIED && !standsAlone(finding);
   }
 
@@ -122,7 +114,7 @@ final class SecondLook {
     return standsAlone(finding) || first.stream().anyMatch(earlier -> isSame(earlier, finding));
   }
 
-  private static boolean isSame(Finding earlier, Finding later) {
+  static boolean isSame(Finding earlier, Finding later) {
     return earlier.rule() == later.rule()
         && Objects.equals(earlier.job(), later.job())
         && (later.job() != null

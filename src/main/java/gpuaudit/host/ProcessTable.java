@@ -42,11 +42,17 @@ public final class ProcessTable {
     this.unreadUsers = unreadUsers;
   }
 
-  /** If time runs short the users take turns, so that one user's flood hides no other's work. */
   public static ProcessTable read(Deadline deadline) throws IOException {
+    return readExcept(Set.of(), deadline);
+  }
+
+  /** If time runs short the users take turns, so that one user's flood hides no other's work. */
+  public static ProcessTable readExcept(Set<Integer> skipped, Deadline deadline)
+      throws IOException {
     String uptime = Words.split(HostFiles.text(Path.of("/proc/uptime")), ' ').get(0);
     Instant boot = Instant.now().minusMillis((long) (Double.parseDouble(uptime) * 1000));
-    List<Integer> pids = ProcReader.numbersIn("/proc");
+    List<Integer> pids = new ArrayList<>(ProcReader.numbersIn("/proc"));
+    pids.removeAll(skipped);
     Deadline inOrder = pids.size() < CROWD ? Deadline.in(Duration.ofDays(1)) : deadline.share(0.7);
     Queue<Integer> waiting = new ConcurrentLinkedQueue<>(pids);
     List<Future<List<Proc>>> helpers = new ArrayList<>();

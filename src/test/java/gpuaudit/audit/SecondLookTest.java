@@ -3,7 +3,10 @@ package gpuaudit.audit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import gpuaudit.model.Evidence;
 import gpuaudit.model.Finding;
+import gpuaudit.model.Inventory;
+import gpuaudit.model.ProbeMode;
 import gpuaudit.model.Rule;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -52,15 +55,36 @@ class SecondLookTest {
         .containsExactly(tuple("a:1", "any"), tuple("a:1", "not-confirmed"));
   }
 
+  private static Look.Sight sight(boolean ran) {
+    return new Look.Sight(
+        Evidence.incomplete(ProbeMode.ACCESS, Inventory.EMPTY, List.of()),
+        Subject.NODE,
+        List.of(),
+        ran);
+  }
+
   @Test
-  void aSecondLookThatFailsLosesNothingOfTheFirst() {
-    SecondLook again =
-        new SecondLook(List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.UNVERIFIED, "a:2", 20)));
-    Finding failure = Finding.of(Rule.UNVERIFIED, "scan-failed").saying("Late.", "Wait.");
-    assertThat(again.alone(List.of(failure)))
-        .allMatch(finding -> finding.rule() == Rule.UNVERIFIED)
-        .extracting(Finding::job, Finding::cause)
+  void aSpotCheckKeepsWhatItFindsAgainAndClearsNoJob() {
+    List<Finding> first =
+        List.of(
+            found(Rule.GPU_LEAK, "a:1", 10),
+            found(Rule.GPU_LEAK, "a:2", 20),
+            found(Rule.UNVERIFIED, "a:3", 30));
+    assertThat(SpotCheck.settle(first, sight(true), List.of(found(Rule.GPU_LEAK, "a:1", 11))))
+        .extracting(Finding::job, Finding::rule, Finding::cause)
         .containsExactly(
-            tuple("a:2", "any"), tuple(null, "scan-failed"), tuple("a:1", "not-confirmed"));
+            tuple("a:1", Rule.GPU_LEAK, "any"),
+            tuple("a:2", Rule.UNVERIFIED, "not-confirmed"),
+            tuple("a:3", Rule.UNVERIFIED, "any"));
+  }
+
+  @Test
+  void aSpotCheckThatFailsTakesNothingToHaveEnded() {
+    List<Finding> first =
+        List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.OUTSIDE_JOB, null, 20));
+    assertThat(new SpotCheck(first).ended(sight(false))).isEmpty();
+    assertThat(SpotCheck.settle(first, sight(false), List.of()))
+        .extracting(Finding::cause)
+        .containsExactly("not-confirmed", "not-confirmed");
   }
 }

@@ -3,10 +3,12 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.model.Finding;
+import gpuaudit.model.JobResult;
 import gpuaudit.model.Report;
 import gpuaudit.model.Rule;
 import gpuaudit.model.Status;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.Isolated;
@@ -34,6 +36,22 @@ class FloodIT {
       System.out.printf(
           "%s: %d ms, %s%n",
           flood, report.millis(), report.findings().stream().map(Finding::cause).toList());
+    }
+  }
+
+  /** So many processes leave no time to look twice at them all. */
+  @Test
+  void aCrowdedNodeOnWhichEveryJobLeaksIsCriticalWithinTheTimeOfACheck() {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          "gpus 0 1; for job in {1..40}; do declare_job $job ''; process_in /jobs/$job vision"
+              + " '/lab/flood processes 600'; done");
+      Report report = lab.report("gpu-audit check --format json");
+      assertThat(report.status()).isEqualTo(Status.CRITICAL);
+      assertThat(report.jobs())
+          .hasSize(40)
+          .extracting(JobResult::verdict)
+          .doesNotContain(JobResult.Verdict.ISOLATED);
     }
   }
 }

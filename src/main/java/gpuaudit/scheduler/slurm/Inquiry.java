@@ -62,11 +62,19 @@ final class Inquiry {
           }
           return true;
         };
+    Deadline patience = scene.deadline().share(0.9);
     for (Future<Boolean> running :
         Stream.generate(() -> Deadline.start(asker))
             .limit(Math.min(ASKERS, batches.size()))
             .toList()) {
-      scene.deadline().await("asking the controller", running);
+      try {
+        patience.await("asking the controller", running);
+      } catch (IOException e) {
+        if (!patience.passed()) {
+          throw e;
+        }
+        batches.clear(); // the answers so far still count
+      }
     }
   }
 
