@@ -135,8 +135,7 @@ public final class Fleet {
 
   private static List<FleetReport.Oddity> oddities(List<NodeSummary> nodes) {
     List<FleetReport.Oddity> oddities = new ArrayList<>();
-    // By model, not by count: a node that has lost a GPU must stand out, not form a group of its
-    // own.
+    // By model, not by count: a node that has lost a GPU must stand out among its peers.
     for (List<NodeSummary> peers :
         groups(
             nodes.stream().filter(node -> !node.hardware().isEmpty()).toList(),

@@ -50,8 +50,7 @@ final class Controller {
     if (ids.size() < 2 || silence != null) {
       return;
     }
-    // `show hostnames` only echoes, and no job knows the mark, so none can forge the end of its
-    // text.
+    // `show hostnames` only echoes. No job knows the mark, so none can forge the end of its text.
     String end = "end" + mark;
     String commands =
         ids.stream()
