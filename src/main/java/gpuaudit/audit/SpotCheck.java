@@ -53,16 +53,16 @@ final class SpotCheck {
         : Set.of();
   }
 
-  /**
-   * The first look's findings, as they stand after a {@code second} that had {@code found} these.
-   */
-  static List<Finding> settle(List<Finding> first, Look.Sight second, List<Finding> found) {
+  /** The first look's findings, as they stand after the second. A waived one needs no proof. */
+  static List<Finding> settle(Judged first, Judged second) {
     List<Finding> kept = new ArrayList<>();
-    for (Finding earlier : first) {
+    for (Finding earlier : first.findings()) {
       if (!SecondLook.needsConfirming(earlier)
-          || found.stream().anyMatch(later -> SecondLook.isSame(earlier, later))) {
+          || !first.counts(earlier)
+          || second.findings().stream().anyMatch(later -> SecondLook.isSame(earlier, later))) {
         kept.add(earlier);
-      } else if (earlier.job() != null || !sawAll(second)) { // no process outside a job is skipped
+      } else if (earlier.job() != null
+          || !sawAll(second.sight())) { // no process outside a job is skipped
         kept.add(SecondLook.notConfirmed(earlier));
       }
     }

@@ -3,11 +3,14 @@ package gpuaudit.audit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import gpuaudit.config.ConfigFile;
 import gpuaudit.model.Evidence;
 import gpuaudit.model.Finding;
 import gpuaudit.model.Inventory;
 import gpuaudit.model.ProbeMode;
 import gpuaudit.model.Rule;
+import gpuaudit.model.Settings;
+import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -63,6 +66,23 @@ class SecondLookTest {
         ran);
   }
 
+  private static Judged judged(boolean ran, List<Finding> findings) {
+    return Judged.of(sight(ran), Settings.DEFAULT).with(findings);
+  }
+
+  @Test
+  void aSpotCheckLeavesAWaivedFindingAsItIs() throws IOException {
+    Settings waiving =
+        ConfigFile.parse(
+            "config",
+            "waivers: {rule: gpu-leak, job: 'a:1', reason: known, expires: 2999-01-01}",
+            "node");
+    List<Finding> first = List.of(found(Rule.GPU_LEAK, "a:1", 10));
+    assertThat(
+            SpotCheck.settle(Judged.of(sight(true), waiving).with(first), judged(true, List.of())))
+        .isEqualTo(first);
+  }
+
   @Test
   void aSpotCheckKeepsWhatItFindsAgainAndClearsNoJob() {
     List<Finding> first =
@@ -70,7 +90,9 @@ class SecondLookTest {
             found(Rule.GPU_LEAK, "a:1", 10),
             found(Rule.GPU_LEAK, "a:2", 20),
             found(Rule.UNVERIFIED, "a:3", 30));
-    assertThat(SpotCheck.settle(first, sight(true), List.of(found(Rule.GPU_LEAK, "a:1", 11))))
+    assertThat(
+            SpotCheck.settle(
+                judged(true, first), judged(true, List.of(found(Rule.GPU_LEAK, "a:1", 11)))))
         .extracting(Finding::job, Finding::rule, Finding::cause)
         .containsExactly(
             tuple("a:1", Rule.GPU_LEAK, "any"),
@@ -83,7 +105,7 @@ class SecondLookTest {
     List<Finding> first =
         List.of(found(Rule.GPU_LEAK, "a:1", 10), found(Rule.OUTSIDE_JOB, null, 20));
     assertThat(new SpotCheck(first).ended(sight(false))).isEmpty();
-    assertThat(SpotCheck.settle(first, sight(false), List.of()))
+    assertThat(SpotCheck.settle(judged(true, first), judged(false, List.of())))
         .extracting(Finding::cause)
         .containsExactly("not-confirmed", "not-confirmed");
   }
