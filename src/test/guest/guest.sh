@@ -23,6 +23,9 @@ reset_node() {
   sysctl -q net.core.bpf_jit_harden=0 kernel.kptr_restrict=0
 }
 
+# Lists the jobs' cgroups and removes them, so that one test's leftovers don't fail the next.
+take_leftovers() { find "$CGROUPS" -depth -type d -path '*/job_*' -print -delete; }
+
 # What AutoDetect=nvidia reads besides /proc/driver/nvidia.
 bind_to_nvidia() {
   local device

@@ -50,8 +50,7 @@ class GuestIT {
 
   @AfterEach
   void nothingIsLeftOver() {
-    assertThat(guest.sh("reset_node; await sh -c '! pgrep gpu-audit'; find $CGROUPS -name 'job_*'"))
-        .isEmpty();
+    assertThat(guest.sh("reset_node; await sh -c '! pgrep gpu-audit'; take_leftovers")).isEmpty();
   }
 
   @AfterAll
@@ -158,6 +157,11 @@ class GuestIT {
     Finding outside = Expect.only(guest.scan(), Status.WARNING, "outside-job ssh-not-adopted");
     assertThat(outside.nodes()).hasSize(2).containsExactlyElementsOf(guest.openedBy("ssh"));
     assertThat(outside.message()).contains("/user.slice/user-4001.slice/session-");
+
+    // Slurm 24.11.5 sometimes leaves the step that adopted a session, also where no scan has run:
+    // its slurmstepd can crash as the job ends. Job 2's extern step was probed too, and must go.
+    assertThat(guest.sh("reset_node; take_leftovers").lines())
+        .allMatch(cgroup -> cgroup.matches(".*/job_1(/step_extern.*)?"));
   }
 
   @Test
