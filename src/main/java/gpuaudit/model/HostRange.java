@@ -135,12 +135,20 @@ public final class HostRange {
   private static List<String> product(
       String range, List<String> heads, String middle, List<String> tails) {
     checkSize(range, (long) heads.size() * tails.size());
-    if (heads.get(0).length() + middle.length() > 255) {
+    if (longest(heads) + middle.length() + longest(tails) > 255) {
       throw refused(range, "a name in it is longer than 255 characters");
     }
     List<String> names = new ArrayList<>();
     heads.forEach(head -> tails.forEach(tail -> names.add(head + middle + tail)));
     return names;
+  }
+
+  private static int longest(List<String> texts) {
+    int longest = 0;
+    for (String text : texts) {
+      longest = Math.max(longest, text.length());
+    }
+    return longest;
   }
 
   private static void checkSize(String range, long size) {

@@ -37,6 +37,14 @@ class NamesTest {
   }
 
   @ParameterizedTest
+  @ValueSource(strings = {"[9-10]%s", "%s[9-10]", "[10,9]%s"})
+  void theLengthLimitHoldsForEveryNameOfARange(String shape) {
+    assertThat(HostRange.expand(shape.formatted("n".repeat(253)))).hasSize(2);
+    assertThatThrownBy(() -> HostRange.expand(shape.formatted("n".repeat(254))))
+        .hasMessageContaining("longer than 255 characters");
+  }
+
+  @ParameterizedTest
   @ValueSource(
       strings = {
         "1",
