@@ -20,6 +20,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- `run-tests` and `stress` narrow this. -->
     <skipped.tags>slow,stress</skipped.tags>
+    <!-- The lint profile sets this. -->
+    <coverage.agent />
     <install.lib>${project.build.directory}/gpu-audit/lib</install.lib>
   </properties>
 
@@ -69,8 +71,8 @@
       <exclusions>
         <!-- Only for algorithms that we don't use. -->
         <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
+          <groupId>org.apfloat</groupId>
+          <artifactId>apfloat</artifactId>
         </exclusion>
       </exclusions>
     </dependency>
@@ -94,6 +96,12 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Runs labs inside the guest, which has no Maven. -->
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -168,7 +176,11 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC @{coverage.agent}</argLine>
+          <!-- As the launcher sets it: file names are UTF-8. -->
+          <environmentVariables>
+            <LC_ALL>C.UTF-8</LC_ALL>
+          </environmentVariables>
         </configuration>
       </plugin>
       <plugin>
@@ -259,10 +271,68 @@
 
   <profiles>
     <profile>
-      <!-- The formatter and Checkstyle on all Java; Error Prone and NullAway on the source. -->
+      <!-- The formatter and Checkstyle on all Java; Error Prone, NullAway and coverage on the source. -->
       <id>lint</id>
       <build>
         <plugins>
+          <plugin>
+            <groupId>org.jacoco</groupId>
+            <artifactId>jacoco-maven-plugin</artifactId>
+            <version>0.8.14</version>
+            <configuration>
+              <propertyName>coverage.agent</propertyName>
+              <append>false</append>
+            </configuration>
+            <executions>
+              <execution>
+                <id>measure</id>
+                <goals>
+                  <goal>prepare-agent</goal>
+                </goals>
+                <configuration>
+                  <includes>
+                    <include>gpuaudit.*</include>
+                  </includes>
+                </configuration>
+              </execution>
+              <execution>
+                <!-- Unit tests and fixtures alone, which need no root, must cover the pure code. -->
+                <id>pure-packages</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>report</goal>
+                  <goal>check</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <rule>
+                      <element>PACKAGE</element>
+                      <includes>
+                        <include>gpuaudit.attribute</include>
+                        <include>gpuaudit.compare</include>
+                        <include>gpuaudit.config</include>
+                        <include>gpuaudit.evidence</include>
+                        <include>gpuaudit.explain</include>
+                        <include>gpuaudit.findings</include>
+                        <include>gpuaudit.reach*</include>
+                        <include>gpuaudit.render</include>
+                        <include>gpuaudit.rules</include>
+                        <include>gpuaudit.scan</include>
+                        <include>gpuaudit.snapshot</include>
+                        <include>gpuaudit.text</include>
+                      </includes>
+                      <limits>
+                        <limit>
+                          <counter>LINE</counter>
+                          <minimum>0.90</minimum>
+                        </limit>
+                      </limits>
+                    </rule>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
           <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>

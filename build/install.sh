@@ -17,7 +17,7 @@ cp -R packaging docs "$install/"
 "$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.cli.Manual "$install/share"
 
 # Without the archive the program is only slower.
-sh build/archive.sh "$install" "$java_home/bin/java" "$java_home/bin/javap" ||
+sh build/archive.sh "$install" "$java_home/bin/java" ||
   echo "install.sh: no class-data archive was made" >&2
 
 chmod -R u=rwX,go=rX "$install"

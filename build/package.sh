@@ -30,7 +30,7 @@ rm -f "$home"/runtime/lib/lib{awt*,fontmanager,freetype,jawt,javajpeg,jsound,lcm
 find "$home/runtime/bin" -type f ! -name java -delete
 chmod -R u+w "$home"
 # The archive is valid only while the jars keep their times, and packages keep only whole seconds.
-JAR_TIME=$(date +%s) build/archive.sh "$home" "$home/runtime/bin/java" "$jdk/bin/javap"
+JAR_TIME=$(date +%s) build/archive.sh "$home" "$home/runtime/bin/java"
 
 newest=$(find "$home" -type f \( -name '*.so' -o -perm -100 \) -exec objdump -T {} + 2>/dev/null |
   grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1 || true)

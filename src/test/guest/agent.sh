@@ -2,7 +2,7 @@
 # Sets the guest up as a lab node, and runs the scripts that boot.sh is sent.
 export PATH=/usr/sbin:/usr/bin
 mount -t 9p -o trans=virtio share /share
-modprobe -a cuse vgem
+modprobe -a cuse vgem overlay
 for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
 udevadm settle
 # Opening a node that has no driver runs modprobe, which takes seconds under emulation.

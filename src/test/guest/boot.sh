@@ -30,6 +30,6 @@ rm -rf "$root"
 
 exec qemu-system-x86_64 -accel tcg,thread=multi -smp 2 -m 3G -nic none -display none -monitor none \
   -kernel $base/vmlinuz -initrd $base/initrd.img -drive "file=$share/disk,format=raw,if=virtio,cache=unsafe" \
-  -append 'root=/dev/vda rw console=ttyS0 mitigations=off systemd.unit=lab.service' \
+  -append 'root=/dev/vda rw console=ttyS0 mitigations=off cgroup_no_v1=all systemd.unit=lab.service' \
   -virtfs "local,path=$share,mount_tag=share,security_model=none" \
   -serial "file:$share/console" -serial stdio

@@ -1,9 +1,15 @@
 #!/bin/sh
-# Compiles the lab's own small programs into target/lab/bin.
+# Compiles the lab's own small programs into target/lab/bin, unless they are up to date.
 set -eu
 mkdir -p target/lab/bin target/lab/root
-compile() { "${CC:-gcc}" -D_GNU_SOURCE -O2 -U_FORTIFY_SOURCE -Wall -Wextra -Werror "$@"; }
+compile() { # SOURCE OUTPUT OPTION...
+  source=src/test/lab/$1 output=target/lab/bin/$2
+  shift 2
+  if [ ! -e "$output" ] || [ -n "$(find "$source" "$0" -newer "$output")" ]; then
+    "${CC:-gcc}" -D_GNU_SOURCE -O2 -U_FORTIFY_SOURCE -Wall -Wextra -Werror "$@" -o "$output" "$source"
+  fi
+}
 for tool in try-open outliving-thread odd-descriptors without-call harass flood cuse-gpu; do
-  compile -static -pthread -o "target/lab/bin/$tool" "src/test/lab/$tool.c"
+  compile $tool.c $tool -static -pthread
 done
-compile -shared -fPIC -o target/lab/bin/only-v2.so src/test/lab/only-v2.c
+compile only-v2.c only-v2.so -shared -fPIC

@@ -14,7 +14,7 @@ make_cgroup() { # CONTROLLER, or "" for v2
     top=$(findmnt -nfo TARGET -t cgroup -O "$1") || return 1
   fi
   own=$(sed -n "s/^[0-9]*:$1://p" /proc/self/cgroup)
-  mkdir "$top${own%/}/gpu-audit-lab.$$"
+  mkdir "$top${own%/}/gpu-audit-lab.$$" || return 1
   cgroups+=("$top${own%/}/gpu-audit-lab.$$")
 }
 
@@ -36,6 +36,7 @@ done
 # shellcheck disable=SC2016 # expanded by the shell that joins
 join='for dir in $LAB_CGROUPS; do echo $$ >"$dir/cgroup.procs"; done; unset LAB_CGROUPS; exec "$@"'
 printf '%s\n' "${cgroups[*]}" "$join"
-LAB_CGROUPS="${cgroups[*]}" sh -c "$join" sh \
-  unshare --mount --cgroup --pid --uts --net --ipc --fork --kill-child \
+# The pid namespace comes first: Slurm 24.11 refuses a cgroup that holds a process from outside it.
+LAB_CGROUPS="${cgroups[*]}" unshare --pid --fork --kill-child sh -c "$join" sh \
+  unshare --mount --cgroup --uts --net --ipc \
   bash "${0%/*}/init.sh" "$layout" "$project" "$root"

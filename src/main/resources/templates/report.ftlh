@@ -13,10 +13,10 @@
   <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of <strong>${report.host.name}</strong>, ${report.time?replace("T", " ")?replace("Z", " UTC")}</p>
   <div class="headline"><span class="status">${report.status}</span><h1>${report.summary}</h1></div>
   <dl>
-    <@fact "GPUs" size/>
+    <@fact "GPUs" inventory.size()/>
     <@fact "Driver" inventory.driver!/>
     <@fact "Scheduler" schedulers?join(", ")/>
-    <@fact "Kernel" report.host.kernel + (evidence.cgroups == "unknown")?then("", ", cgroup " + evidence.cgroups)/>
+    <@fact "Kernel" report.host.kernel + evidence.coversJobs()?then(", cgroup " + evidence.cgroups, "")/>
     <@fact "System" report.host.os!/>
     <@fact "Hardware" report.host.hardware!/>
     
@@ -82,7 +82,6 @@
 </section>
 
 <#if cards?has_content || inventory.unavailable?has_content>
-<#assign indexed = evidence.schedulers?filter(scheduler -> scheduler.settings?has_content)>
 <section id="inventory">
   <h2>Inventory</h2>
   <p class="soft">From the hardware and the driver, whatever the scheduler knows of it.</p>

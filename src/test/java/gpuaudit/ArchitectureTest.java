@@ -1,118 +1,172 @@
 package gpuaudit;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import gpuaudit.collect.Schedulers;
+import gpuaudit.findings.Finding;
+import gpuaudit.host.bundle.BundleFile;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
+import java.io.RandomAccessFile;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Instant;
-import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** One direction: collect, judge, render. docs/architecture.md has the layers. */
+/** One direction, and one door to the host. docs/architecture.md has the picture. */
 class ArchitectureTest {
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("gpuaudit");
-  private static final String[] COLLECTORS = {
-    "gpuaudit.gpu",
-    "gpuaudit.cgroup",
-    "gpuaudit.probe",
-    "gpuaudit.scheduler..",
-    "gpuaudit.config",
-    "gpuaudit.demo",
-    "gpuaudit.fleet"
-  };
 
-  @Test
-  void layersLookOnlyDownwards() {
-    layeredArchitecture()
-        .consideringOnlyDependenciesInLayers()
-        .ensureAllClassesAreContainedInArchitecture()
-        .layer("cli")
-        .definedBy("gpuaudit.cli")
-        .layer("audit")
-        .definedBy("gpuaudit.audit..")
-        .layer("collectors")
-        .definedBy(COLLECTORS)
-        .layer("rules")
-        .definedBy("gpuaudit.rules", "gpuaudit.compare")
-        .layer("report")
-        .definedBy("gpuaudit.report")
-        .layer("host")
-        .definedBy("gpuaudit.host")
-        .layer("bpf")
-        .definedBy("gpuaudit.bpf")
-        .layer("model")
-        .definedBy("gpuaudit.model")
-        .whereLayer("audit")
-        .mayOnlyAccessLayers("collectors", "rules", "host", "model")
-        .whereLayer("collectors")
-        .mayOnlyAccessLayers("host", "bpf", "model")
-        .whereLayer("rules")
-        .mayOnlyAccessLayers("bpf", "model")
-        .whereLayer("report")
-        .mayOnlyAccessLayers("model")
-        .whereLayer("host")
-        .mayOnlyAccessLayers("model")
-        .whereLayer("bpf")
-        .mayOnlyAccessLayers("model")
-        .whereLayer("model")
-        .mayNotAccessAnyLayer()
+  /** These are functions from values to values. */
+  private static final String PURE =
+      "text json evidence findings snapshot attribute reach rules explain compare config render";
+
+  /** These ask whichever host they are given, so they run the same on a replay. */
+  private static final String THROUGH_THE_HOST = "collect scan capture who";
+
+  private static String[] packages(String names) {
+    return Stream.of(names.split(" "))
+        .map(name -> "gpuaudit." + name + "..")
+        .toArray(String[]::new);
+  }
+
+  @ParameterizedTest(name = "{0} may use {1}")
+  @CsvSource({
+    "text, text",
+    "json, json",
+    "evidence, text",
+    "findings, text evidence",
+    "snapshot, text evidence findings",
+    "config, text evidence findings",
+    "attribute, text evidence findings snapshot",
+    "reach, text evidence",
+    "rules, text evidence findings reach",
+    "explain, text evidence findings reach",
+    "compare, text evidence findings",
+    "render, text json evidence findings",
+    "host, text json evidence findings snapshot",
+    "collect, text evidence findings snapshot host reach.bpf",
+    "scan, text evidence findings snapshot host collect attribute rules config"
+  })
+  void aStepUsesOnlyWhatComesBeforeIt(String step, String allowed) {
+    classes()
+        .that()
+        .resideInAnyPackage(packages(step))
+        .should()
+        .onlyDependOnClassesThat(
+            resideInAnyPackage(packages(step + " " + allowed))
+                .or(DescribedPredicate.not(resideInAnyPackage("gpuaudit.."))))
         .check(PRODUCT);
   }
 
   @Test
-  void collectorsAndSchedulersKnowNothingOfEachOther() {
+  void noPackagesFormACycleAndNoSchedulerKnowsAnother() {
+    slices().matching("gpuaudit.(*)..").should().beFreeOfCycles().check(PRODUCT);
     slices()
-        .matching("gpuaudit.(*)..")
-        .that(
-            com.tngtech.archunit.base.DescribedPredicate.describe(
-                "collect",
-                slice ->
-                    List.of("gpu", "cgroup", "probe", "scheduler", "config", "demo", "fleet")
-                        .contains(slice.getNamePart(1))))
+        .matching("gpuaudit.collect.scheduler.(*)")
         .should()
         .notDependOnEachOther()
         .check(PRODUCT);
-    slices().matching("gpuaudit.scheduler.(*)").should().notDependOnEachOther().check(PRODUCT);
-    slices().matching("gpuaudit.(**)").should().beFreeOfCycles().check(PRODUCT);
+    classes()
+        .that()
+        .resideInAPackage("gpuaudit.collect.scheduler.*")
+        .should()
+        .onlyHaveDependentClassesThat(
+            resideInAnyPackage("gpuaudit.collect.scheduler.*")
+                .or(JavaClass.Predicates.equivalentTo(Schedulers.class)))
+        .check(PRODUCT);
   }
 
   @Test
-  void onlyHostTouchesFilesOrStartsPrograms() {
+  void onlyTheLiveHostAndABundlesFileTouchFilesOrStartPrograms() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("gpuaudit.host", "gpuaudit.cli")
+        .resideOutsideOfPackages("gpuaudit.host.live", "gpuaudit.cli")
+        .and()
+        .doNotBelongToAnyOf(BundleFile.class)
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(
             Files.class,
             File.class,
+            FileSystems.class,
             FileInputStream.class,
             FileOutputStream.class,
+            RandomAccessFile.class,
             ProcessBuilder.class)
         .check(PRODUCT);
   }
 
   @Test
-  void rulesNeverReadTheClock() {
+  void aScanKnowsOnlyTheHostThatItIsGiven() {
     noClasses()
         .that()
-        .resideInAnyPackage("gpuaudit.rules", "gpuaudit.compare", "gpuaudit.bpf", "gpuaudit.model")
+        .resideInAnyPackage(packages(PURE + " " + THROUGH_THE_HOST + " host.bundle"))
+        .and()
+        .doNotBelongToAnyOf(BundleFile.class)
         .should()
         .dependOnClassesThat()
-        .belongToAnyOf(System.class, Instant.class, Path.class)
+        .resideInAPackage("gpuaudit.host.live")
+        .orShould()
+        .dependOnClassesThat()
+        .belongToAnyOf(Thread.class, Executors.class, Runtime.class, ProcessHandle.class)
+        .orShould()
+        .callMethodWhere(
+            DescribedPredicate.describe(
+                "it reads this machine's clock or environment",
+                call ->
+                    call.getTarget()
+                        .getFullName()
+                        .matches(
+                            "java.time.\\w+.(now|systemDefault)\\(.*|java.lang.System.(getenv|getProperty|currentTimeMillis).*")))
+        .check(PRODUCT);
+  }
+
+  @Test
+  void pureCodeHasNoHost() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(packages(PURE))
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("gpuaudit.host..")
+        .orShould()
+        .dependOnClassesThat()
+        .belongToAnyOf(System.class)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void onlyRulesAndConfirmationMakeFindings() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("gpuaudit.rules", "gpuaudit.findings")
+        .and()
+        .doNotHaveSimpleName("Confirmation")
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(Finding.Builder.class)
+        .orShould()
+        .callConstructorWhere(
+            DescribedPredicate.describe(
+                "it is Finding's", call -> call.getTargetOwner().isEquivalentTo(Finding.class)))
         .check(PRODUCT);
   }
 

@@ -1,9 +1,10 @@
 package gpuaudit;
 
-import gpuaudit.model.DeviceNode;
-import gpuaudit.model.FileMode;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Inventory;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Inventory;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -21,7 +22,7 @@ public final class Nodes {
       if (instances == 0) {
         gpus.add(
             new Gpu(
-                pci,
+                GpuId.ofCard(pci),
                 pci,
                 index,
                 "NVIDIA",
@@ -43,7 +44,7 @@ public final class Nodes {
                 "/dev/nvidia-caps/nvidia-cap" + (cap + 1));
         gpus.add(
             new Gpu(
-                pci + "/" + gi + "/0",
+                GpuId.ofInstance(pci, gi, 0),
                 pci,
                 index,
                 "NVIDIA",

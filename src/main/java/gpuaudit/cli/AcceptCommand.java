@@ -1,11 +1,11 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Focus;
-import gpuaudit.audit.accept.Accept;
+import gpuaudit.accept.Accept;
+import gpuaudit.attribute.Scope;
+import gpuaudit.collect.scheduler.Submitter;
+import gpuaudit.evidence.ProbeMode;
 import gpuaudit.host.Deadline;
-import gpuaudit.model.ProbeMode;
-import gpuaudit.report.Safe;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.render.Safe;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -69,12 +69,13 @@ final class AcceptCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = ReplayOption.Node.live();
     Accept.Plan plan =
         new Accept.Plan(
             new Submitter.Options(user, partition, reservation, extra),
-            audit.request(Focus.NODE, output.detail(), deadline),
+            audit.request(node, Scope.NODE, output.detail(), deadline),
             patience.duration());
-    Accept accept = new Accept(plan, deadline, terminal::say);
+    Accept accept = new Accept(node.host(), plan, deadline, terminal::say);
     if (dryRun) {
       accept.dryRun().forEach(line -> terminal.print(Safe.text(line) + "\n"));
       return 0;

@@ -1,14 +1,19 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Focus;
-import gpuaudit.audit.Reports;
-import gpuaudit.audit.Scan;
-import gpuaudit.config.ConfigFile;
+import gpuaudit.attribute.Scope;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Problem;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Settings;
+import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.ProbeMode;
-import gpuaudit.model.Report;
-import gpuaudit.model.Settings;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.scan.Reports;
+import gpuaudit.scan.Scan;
+import gpuaudit.scan.SiteConfig;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,15 +55,29 @@ final class AuditOptions {
     this.probe = probe;
   }
 
-  Scan.Request request(Focus focus, Scan.Detail detail, Deadline deadline) throws IOException {
-    Settings settings =
-        deadline.share(0.3).call("reading the config", () -> ConfigFile.read(config));
-    return new Scan.Request(focus, probe, settings.exempting(users, groups), detail);
+  Scan.Request request(ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
+      throws IOException {
+    Settings settings = Budget.CONFIG.of(deadline).call("reading the config", () -> settings(node));
+    // A replay has only the probes that were made.
+    ProbeMode mode =
+        node.captured() == null || probe == ProbeMode.NONE ? probe : node.captured().probe();
+    return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
+  }
+
+  private Settings settings(ReplayOption.Node node) throws IOException {
+    if (node.captured() == null) {
+      return SiteConfig.ofLiveNode(node.host(), config);
+    }
+    return config == null
+        ? node.captured().settings()
+        : SiteConfig.read(LiveHost.local(), config, node.host().auditor().hostName());
   }
 
   /** A config that can't be read ends in a report too, so that no reader is left with an old OK. */
-  static Report badConfig(IOException e) {
+  static Report badConfig(Host host, IOException e) {
     return Reports.ofFailure(
-        "bad-config", HostFiles.reason(e), "Correct the config file, or its owner and mode.");
+        host,
+        Problem.onNode(
+            Cause.BAD_CONFIG, Errors.reason(e), "Correct the config file, or its owner and mode."));
   }
 }

@@ -1,21 +1,22 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Focus;
-import gpuaudit.audit.Monitor;
-import gpuaudit.audit.Reports;
-import gpuaudit.audit.Scan;
+import gpuaudit.attribute.Scope;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Problem;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.ProbeMode;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
-import gpuaudit.model.Words;
-import gpuaudit.report.Format;
-import gpuaudit.report.PluginOutput;
+import gpuaudit.monitor.Monitor;
+import gpuaudit.monitor.SavedCheck;
+import gpuaudit.render.Format;
+import gpuaudit.render.PluginOutput;
+import gpuaudit.scan.Reports;
+import gpuaudit.scan.Scan;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -30,8 +31,6 @@ import picocli.CommandLine.Option;
         "The same audit as a Nagios plugin. It remembers allocations between runs, and logs new and"
             + " cleared findings to syslog.")
 final class CheckCommand implements Callable<Integer> {
-  /** A report from further in the future than this is from a wrong clock, and would never age. */
-  private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
 
   enum Passive {
     NAGIOS,
@@ -39,6 +38,7 @@ final class CheckCommand implements Callable<Integer> {
   }
 
   private final Terminal terminal;
+  private final ReplayOption.Node node = ReplayOption.Node.live();
 
   @Option(
       names = "--from",
@@ -96,23 +96,31 @@ final class CheckCommand implements Callable<Integer> {
           "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
     }
     Deadline deadline = timeout.deadline();
-    Optional<Report> result = from == null ? audit(deadline) : Optional.of(saved(from, deadline));
+    output.warmUp(deadline);
+    Optional<Report> result =
+        from == null
+            ? audit(deadline)
+            : Optional.of(SavedCheck.read(node.host(), from, maxAge.duration(), deadline));
     // The run that holds the lock owns the output files too.
     Report report =
         result.orElseGet(
             () ->
                 Reports.ofFailure(
-                    "already-running",
-                    "An earlier check is still running.",
-                    "If this lasts, look for a gpu-audit process that is stuck."));
+                    node.host(),
+                    Problem.onNode(
+                        Cause.ALREADY_RUNNING,
+                        "An earlier check is still running.",
+                        "If this lasts, look for a gpu-audit process that is stuck.")));
     List<String> failures = result.isPresent() ? output.write(report) : List.of();
     failures.forEach(terminal::say);
     if (!failures.isEmpty() && report.status() == Status.OK) {
       report =
           Reports.ofFailure(
-              "not-written",
-              Words.capital(failures.get(0)) + ".",
-              "Check the file's directory, and the free space.");
+              node.host(),
+              Problem.onNode(
+                  Cause.NOT_WRITTEN,
+                  Words.capital(failures.get(0)) + ".",
+                  "Check the file's directory, and the free space."));
     }
     terminal.print(
         output.format() == Format.TEXT ? pluginText(report) : output.format().render(report));
@@ -129,14 +137,16 @@ final class CheckCommand implements Callable<Integer> {
         ? text
         : passive == Passive.NSCA
             ? PluginOutput.asNsca(name, service, report.status(), text)
-            : PluginOutput.asCommand(name, service, report.status(), text, Instant.now());
+            : PluginOutput.asCommand(name, service, report.status(), text, node.host().now());
   }
 
   private Optional<Report> audit(Deadline deadline) {
     try {
       return Monitor.run(
+          node.host(),
           audit.request(
-              Focus.NODE,
+              node,
+              Scope.NODE,
               output.showsEvidence() || verbose.length > 0
                   ? Scan.Detail.RULES
                   : Scan.Detail.VERDICTS,
@@ -145,28 +155,7 @@ final class CheckCommand implements Callable<Integer> {
           deadline,
           terminal::say);
     } catch (IOException e) {
-      return Optional.of(AuditOptions.badConfig(e));
-    }
-  }
-
-  private Report saved(Path file, Deadline deadline) {
-    String fix = "Check that the cron entry or timer that writes it runs.";
-    try {
-      Report report = deadline.call("reading " + file, () -> SavedReports.read(file));
-      Duration age = Duration.between(Instant.parse(report.time()), Instant.now());
-      if (age.compareTo(maxAge.duration()) > 0 || age.negated().compareTo(CLOCK_SKEW) > 0) {
-        String when =
-            age.isNegative()
-                ? "dated in the future"
-                : "stale, " + age.toSeconds() + " s old where " + maxAge + " s are allowed";
-        return Reports.ofFailure(
-            "stale-report",
-            file + " is " + when + ". It said " + report.status() + " at " + report.time() + ".",
-            fix);
-      }
-      return report;
-    } catch (IOException e) {
-      return Reports.ofFailure("bad-report", HostFiles.reason(e) + ".", fix);
+      return Optional.of(AuditOptions.badConfig(node.host(), e));
     }
   }
 }

@@ -79,9 +79,8 @@ final class ClushOptions {
         .toList();
   }
 
-  List<String> options(long commandSeconds) {
+  List<String> options() {
     return Stream.of(
-            option("--command_timeout", commandSeconds),
             option("--fanout", fanout),
             option("--user", user),
             option("--options", ssh),

@@ -1,12 +1,13 @@
 package gpuaudit.cli;
 
 import gpuaudit.demo.Demo;
-import gpuaudit.host.HostFiles;
-import gpuaudit.host.Self;
-import gpuaudit.model.Report;
-import gpuaudit.report.Format;
-import gpuaudit.report.JsonReport;
-import gpuaudit.report.TextReport;
+import gpuaudit.findings.Report;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.host.live.LocalFiles;
+import gpuaudit.render.Format;
+import gpuaudit.render.JsonReport;
+import gpuaudit.render.TextReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,16 +31,17 @@ final class DemoCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    boolean live = Self.isRoot();
+    Host host = LiveHost.local();
+    boolean live = host.auditor().root();
     terminal.say(
         live
             ? "staging a node with three jobs, two of them badly confined"
             : "not root, so this is a recorded report; run it with sudo to stage and audit a live"
                 + " node");
     Report report =
-        JsonReport.parse(live ? Demo.stageAndScan(timeout.deadline()) : Demo.recorded());
+        JsonReport.parse(live ? Demo.stageAndScan(host, timeout.deadline()) : Demo.recorded());
 
-    HostFiles.makeDirectory(Path.of("reports"));
+    LocalFiles.makeDirectory(Path.of("reports"));
     output.add("reports/demo.html");
     output.add("reports/demo.json");
     List<String> failures = output.write(report);

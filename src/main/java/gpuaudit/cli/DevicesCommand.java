@@ -1,9 +1,10 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Devices;
-import gpuaudit.model.Status;
-import gpuaudit.report.DevicesText;
-import gpuaudit.report.JsonReport;
+import gpuaudit.findings.Status;
+import gpuaudit.host.Deadline;
+import gpuaudit.render.DevicesText;
+import gpuaudit.render.JsonReport;
+import gpuaudit.scan.Devices;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -19,6 +20,7 @@ final class DevicesCommand implements Callable<Integer> {
   @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
   private ViewFormat format = ViewFormat.TEXT;
 
+  @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
   DevicesCommand(Terminal terminal) {
@@ -27,7 +29,8 @@ final class DevicesCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Devices devices = Devices.find(timeout.deadline());
+    Deadline deadline = timeout.deadline();
+    Devices devices = Devices.find(replay.node(deadline).host(), deadline);
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(devices)

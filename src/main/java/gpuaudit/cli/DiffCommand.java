@@ -1,9 +1,10 @@
 package gpuaudit.cli;
 
 import gpuaudit.compare.Diff;
-import gpuaudit.model.Difference;
-import gpuaudit.report.DiffText;
-import gpuaudit.report.JsonReport;
+import gpuaudit.findings.Difference;
+import gpuaudit.render.DiffText;
+import gpuaudit.render.JsonReport;
+import gpuaudit.saved.SavedReports;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

@@ -1,12 +1,13 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Focus;
-import gpuaudit.audit.Scan;
+import gpuaudit.attribute.Scope;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.explain.Explainer;
+import gpuaudit.findings.Report;
 import gpuaudit.host.Deadline;
-import gpuaudit.model.ProbeMode;
-import gpuaudit.model.Report;
-import gpuaudit.report.ExplainText;
-import gpuaudit.rules.Explainer;
+import gpuaudit.render.ExplainText;
+import gpuaudit.scan.Devices;
+import gpuaudit.scan.Scan;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +28,7 @@ final class ExplainCommand implements Callable<Integer> {
       description = "A job id, a pid or a cgroup path. Write pid:N if a job has the same number.")
   private String target = "";
 
-  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = GpuName.HELP)
+  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = WhoCommand.GPU_HELP)
   private @Nullable String gpu;
 
   @Option(names = "--disassemble", description = "Also print each device program's instructions.")
@@ -35,6 +36,7 @@ final class ExplainCommand implements Callable<Integer> {
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
   ExplainCommand(Terminal terminal) {
@@ -44,21 +46,28 @@ final class ExplainCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = replay.node(deadline);
     Scan.Result result =
-        Scan.run(audit.request(Focus.of(target), output.detail(), deadline), deadline);
+        Scan.run(
+            node.host(),
+            audit.request(node, Scope.of(target), output.detail(), deadline),
+            deadline);
     Report report = result.report();
     if (report.evidence().observations().isEmpty()) {
       return output.emit(report, terminal); // the report says why there is nothing to explain
     }
     Explainer explainer =
         new Explainer(
-            report, GpuName.resolve(gpu, report.evidence().inventory(), deadline), disassemble);
+            report,
+            Devices.named(node.host(), gpu, report.evidence().inventory(), deadline),
+            disassemble);
     return output.emit(
         report,
         terminal,
         () ->
             ExplainText.render(
-                explainer.explain("process " + result.subject().pid(), result.subject()::includes),
+                explainer.explain(
+                    "process " + result.selection().pid(), result.selection()::includes),
                 terminal.style()));
   }
 }

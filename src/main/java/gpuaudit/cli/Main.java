@@ -1,11 +1,12 @@
 package gpuaudit.cli;
 
-import gpuaudit.host.HostFiles;
-import gpuaudit.host.Self;
-import gpuaudit.model.Status;
-import gpuaudit.report.PluginOutput;
-import gpuaudit.report.Style;
+import gpuaudit.findings.Status;
+import gpuaudit.render.PluginOutput;
+import gpuaudit.render.Style;
+import gpuaudit.scan.Reports;
+import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -65,8 +66,8 @@ public final class Main {
               + " (see "
               + command
               + " --help)");
-    } catch (IOException e) {
-      return fail(terminal, plugin, HostFiles.reason(e));
+    } catch (IOException | UncheckedIOException e) {
+      return fail(terminal, plugin, Errors.reason(e));
     } catch (Exception | Error e) { // the JVM's own exit code, 1, would read as WARNING
       return fail(
           terminal,
@@ -105,13 +106,14 @@ public final class Main {
     commands.put("devices", () -> new DevicesCommand(terminal));
     commands.put("explain", () -> new ExplainCommand(terminal));
     commands.put("who", () -> new WhoCommand(terminal));
+    commands.put("capture", () -> new CaptureCommand(terminal));
     commands.put("fleet", () -> new FleetCommand(terminal));
     commands.put("report", () -> new ReportCommand(terminal));
     commands.put("diff", () -> new DiffCommand(terminal));
     commands.put("demo", () -> new DemoCommand(terminal));
 
     CommandLine cli = new CommandLine(new Main());
-    cli.getCommandSpec().version("gpu-audit " + Self.version());
+    cli.getCommandSpec().version("gpu-audit " + Reports.version());
     // Building a command's model takes a while, so the others are built only for help.
     commands.forEach(
         (each, command) -> {

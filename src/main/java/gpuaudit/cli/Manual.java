@@ -1,8 +1,8 @@
 package gpuaudit.cli;
 
-import gpuaudit.host.AtomicFile;
-import gpuaudit.host.HostFiles;
-import gpuaudit.host.Self;
+import gpuaudit.host.live.AtomicFile;
+import gpuaudit.host.live.LocalFiles;
+import gpuaudit.scan.Reports;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -37,7 +37,7 @@ public final class Manual {
   }
 
   private static void write(Path dir, String name, String text) throws IOException {
-    HostFiles.makeDirectory(dir);
+    LocalFiles.makeDirectory(dir);
     AtomicFile.write(dir.resolve(name), text, "rw-r--r--");
   }
 
@@ -49,7 +49,7 @@ public final class Manual {
             ".TH "
                 + name.toUpperCase(Locale.ROOT)
                 + " 1 \"\" \"gpu-audit "
-                + Self.version()
+                + Reports.version()
                 + "\"\n.nh\n.ad l\n");
     page.append(
         ".SH NAME\n" + roff(name + " - " + String.join(" ", spec.usageMessage().description())));

@@ -1,16 +1,17 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Scan;
-import gpuaudit.host.AtomicFile;
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.FleetReport;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
-import gpuaudit.report.FleetFormats;
-import gpuaudit.report.Format;
-import gpuaudit.report.Style;
-import gpuaudit.report.TextReport;
+import gpuaudit.host.live.AtomicFile;
+import gpuaudit.render.FleetFormats;
+import gpuaudit.render.Format;
+import gpuaudit.render.JsonReport;
+import gpuaudit.render.Style;
+import gpuaudit.render.TextReport;
+import gpuaudit.scan.Scan;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -20,7 +21,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
@@ -76,8 +76,18 @@ final class OutputOptions {
 
   /** Whether any output shows more than verdicts and findings. */
   boolean showsEvidence() {
-    return Stream.concat(Stream.of(format), outputs.stream().map(Output::format))
-        .anyMatch(each -> each == Format.JSON || each == Format.HTML);
+    return writes(Format.JSON) || writes(Format.HTML);
+  }
+
+  /** Setting up the JSON mapper takes a fifth as long as a scan, so it goes on beside the scan. */
+  void warmUp(Deadline deadline) {
+    if (writes(Format.JSON)) {
+      deadline.inBackground(JsonReport::warmUp);
+    }
+  }
+
+  private boolean writes(Format wanted) {
+    return format == wanted || outputs.stream().anyMatch(output -> output.format() == wanted);
   }
 
   void add(String file) {
@@ -128,7 +138,7 @@ final class OutputOptions {
                   return true;
                 });
       } catch (IOException e) {
-        failures.add("could not write " + HostFiles.reason(e));
+        failures.add("could not write " + Errors.reason(e));
       }
     }
     return failures;

@@ -1,9 +1,12 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Reports;
 import gpuaudit.compare.Fleet;
-import gpuaudit.host.HostFiles;
-import gpuaudit.host.Self;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Problem;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.saved.SavedReports;
+import gpuaudit.scan.Reports;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -37,7 +40,10 @@ final class ReportCommand implements Callable<Integer> {
     List<Path> files = SavedReports.files(named);
     if (files.size() != 1 || !files.equals(named)) {
       return output.emit(
-          Fleet.merge(SavedReports.summaries(files, terminal::say), Self.version(), Reports.now()),
+          Fleet.merge(
+              SavedReports.summaries(files, terminal::say),
+              Reports.version(),
+              Reports.time(LiveHost.local())),
           terminal);
     }
     try {
@@ -46,10 +52,12 @@ final class ReportCommand implements Callable<Integer> {
           report -> output.emit(report, terminal),
           fleet -> output.emit(fleet, terminal));
     } catch (IOException e) {
-      String message = HostFiles.reason(e);
+      String message = Errors.reason(e);
       terminal.say(message);
       return output.emit(
-          Reports.ofFailure("bad-report", message + ".", SavedReports.FIX), terminal);
+          Reports.ofFailure(
+              LiveHost.local(), Problem.onNode(Cause.BAD_REPORT, message + ".", SavedReports.FIX)),
+          terminal);
     }
   }
 }

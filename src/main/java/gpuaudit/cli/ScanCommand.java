@@ -1,11 +1,11 @@
 package gpuaudit.cli;
 
-import gpuaudit.audit.Focus;
-import gpuaudit.audit.Scan;
+import gpuaudit.attribute.Scope;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.findings.Report;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.ProbeMode;
-import gpuaudit.model.Report;
+import gpuaudit.scan.Scan;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +27,7 @@ final class ScanCommand implements Callable<Integer> {
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
   ScanCommand(Terminal terminal) {
@@ -38,17 +39,21 @@ final class ScanCommand implements Callable<Integer> {
     if (job != null && cgroup != null) {
       throw new IOException("give --job or --cgroup, not both");
     }
-    Focus focus =
+    Scope scope =
         job != null
-            ? new Focus(Focus.Kind.JOB, job)
-            : cgroup != null ? new Focus(Focus.Kind.CGROUP, cgroup) : Focus.NODE;
+            ? new Scope(Scope.Kind.JOB, job)
+            : cgroup != null ? new Scope(Scope.Kind.CGROUP, cgroup) : Scope.NODE;
     Deadline deadline = timeout.deadline();
+    output.warmUp(deadline);
+    ReplayOption.Node node = replay.node(deadline);
     Report report;
     try {
-      report = Scan.run(audit.request(focus, output.detail(), deadline), deadline).report();
+      report =
+          Scan.run(node.host(), audit.request(node, scope, output.detail(), deadline), deadline)
+              .report();
     } catch (IOException e) {
-      terminal.say(HostFiles.reason(e));
-      report = AuditOptions.badConfig(e);
+      terminal.say(Errors.reason(e));
+      report = AuditOptions.badConfig(node.host(), e);
     }
     return output.emit(report, terminal);
   }

@@ -2,9 +2,9 @@ package gpuaudit.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpuaudit.host.HostFiles;
-import gpuaudit.report.Safe;
-import gpuaudit.report.Style;
+import gpuaudit.host.live.LocalFiles;
+import gpuaudit.render.Safe;
+import gpuaudit.render.Style;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -18,7 +18,7 @@ import java.nio.file.Path;
 public record Terminal(PrintWriter out, PrintWriter err, Style style) {
   static Terminal ofThisProcess() {
     boolean terminal =
-        HostFiles.linkTarget(Path.of("/proc/self/fd/1"))
+        LocalFiles.linkTarget(Path.of("/proc/self/fd/1"))
             .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
             .isPresent();
     boolean colour =

@@ -1,6 +1,6 @@
 package gpuaudit.cli;
 
-import gpuaudit.model.Words;
+import gpuaudit.text.Words;
 
 /** The formats of the commands that answer a question and make no report. */
 enum ViewFormat {

@@ -1,13 +1,15 @@
 package gpuaudit.compare;
 
-import gpuaudit.model.Difference;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Inventory;
-import gpuaudit.model.Report;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Status;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.findings.Difference;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -21,7 +23,7 @@ import java.util.stream.Stream;
 /** Compares two reports. Findings are matched by rule, cause and GPU, since job ids change. */
 public final class Diff {
   /** {@code gpu} is empty for a finding that is about none. */
-  private record Key(Rule rule, String cause, String gpu) {}
+  private record Key(Rule rule, Cause cause, String gpu) {}
 
   private Diff() {}
 
@@ -60,7 +62,9 @@ public final class Diff {
   private static Map<Key, Finding> keyed(Report report) {
     Map<Key, Finding> keyed = new LinkedHashMap<>();
     for (Finding finding : report.findings()) {
-      (finding.gpus().isEmpty() ? List.of("") : finding.gpus())
+      (finding.gpus().isEmpty()
+              ? List.of("")
+              : finding.gpus().stream().map(GpuId::toString).toList())
           .forEach(
               gpu -> keyed.putIfAbsent(new Key(finding.rule(), finding.cause(), gpu), finding));
     }
@@ -86,7 +90,7 @@ public final class Diff {
       items.add(
           new Difference.Item(
               worst.rule(),
-              worst.cause(),
+              worst.cause().id(),
               worst.status(),
               alike.stream()
                   .map(entry -> entry.getKey().gpu())
@@ -113,9 +117,7 @@ public final class Diff {
                       ? ""
                       : ", split into "
                           + Words.list(
-                              units.stream()
-                                  .map(unit -> unit.id().substring(pci.length() + 1))
-                                  .toList());
+                              units.stream().map(unit -> unit.id().part().substring(1)).toList());
               facts.put(
                   "GPU " + pci,
                   card.model()

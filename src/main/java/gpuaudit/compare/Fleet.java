@@ -1,11 +1,11 @@
 package gpuaudit.compare;
 
-import gpuaudit.model.FleetReport;
-import gpuaudit.model.HostRange;
-import gpuaudit.model.NodeSummary;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
-import gpuaudit.model.Words;
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.NodeSummary;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -29,10 +29,11 @@ public final class Fleet {
                 finding ->
                     new NodeSummary.Cause(
                         finding.rule().toString(),
-                        finding.cause(),
+                        finding.cause().id(),
                         finding.status(),
                         finding.message(),
-                        finding.fix()));
+                        finding.fix(),
+                        OwnNames.in(finding, name, report.host().name())));
     Stream<NodeSummary.Cause> cases =
         report.cases().stream()
             .filter(each -> each.result().status() != Status.OK)
@@ -40,7 +41,7 @@ public final class Fleet {
                 each ->
                     new NodeSummary.Cause(
                         "accept",
-                        Objects.requireNonNullElse(each.cause(), each.name()),
+                        Objects.toString(each.cause(), each.name()),
                         each.result().status(),
                         "Case " + each.name() + ": " + each.message(),
                         ""));
@@ -50,7 +51,8 @@ public final class Fleet {
             .filter(
                 cause ->
                     seen.add(
-                        List.of(cause.rule(), cause.cause(), cause.status(), general(cause.fix()))))
+                        List.of(
+                            cause.rule(), cause.cause(), cause.status(), OwnNames.without(cause))))
             .toList();
     int verified = (int) report.verified();
     return new NodeSummary(
@@ -104,7 +106,7 @@ public final class Fleet {
             all,
             each -> List.of(each.cause().rule(), each.cause().cause(), each.cause().status()))) {
       List<FleetReport.Fix> fixes =
-          groups(alike, each -> general(each.cause().fix())).stream()
+          groups(alike, each -> OwnNames.without(each.cause())).stream()
               .map(
                   same ->
                       new FleetReport.Fix(
@@ -122,11 +124,6 @@ public final class Fleet {
     }
     causes.sort(Comparator.comparing(FleetReport.Cause::status).reversed());
     return causes;
-  }
-
-  /** Fixes that differ only in a job's id or a node's name are the same fix. */
-  private static String general(String fix) {
-    return fix.replaceAll("(show job |NodeName=|Nodes=|accept-)\\S+", "$1");
   }
 
   private static String hosts(List<Sighting> sightings) {

@@ -1,10 +1,10 @@
 package gpuaudit.compare;
 
-import gpuaudit.model.Evidence;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Inventory;
-import gpuaudit.model.Report;
-import gpuaudit.model.SchedulerFacts;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.findings.Report;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,14 +23,12 @@ final class Profile {
     Map<String, String> facts = new LinkedHashMap<>();
     facts.put("kernel", report.host().kernel());
     Stream.ofNullable(evidence.inventory().driver()).forEach(driver -> facts.put("driver", driver));
-    if (!evidence.cgroups().equals("unknown")) {
-      facts.put("cgroups", evidence.cgroups());
+    if (evidence.coversJobs()) {
+      facts.put("cgroups", evidence.cgroups().toString());
       facts.put("MIG instances", String.valueOf(evidence.inventory().migCount()));
-      // Declared records and Podman show only while they have a job.
+      // A scheduler that shows only while it has a job would make an idle node look different.
       List<SchedulerFacts> lasting =
-          evidence.schedulers().stream()
-              .filter(scheduler -> !scheduler.name().matches("declared|podman"))
-              .toList();
+          evidence.schedulers().stream().filter(SchedulerFacts::seenWhenIdle).toList();
       facts.put(
           "scheduler",
           lasting.isEmpty()

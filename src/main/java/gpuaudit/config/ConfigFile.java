@@ -1,16 +1,15 @@
 package gpuaudit.config;
 
-import gpuaudit.host.HostFiles;
-import gpuaudit.host.Self;
-import gpuaudit.host.Stat;
-import gpuaudit.model.HostRange;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Settings;
-import gpuaudit.model.Severity;
-import gpuaudit.model.Waiver;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Severity;
+import gpuaudit.findings.Waiver;
+import gpuaudit.text.Errors;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
 import java.io.IOException;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -46,19 +45,6 @@ public final class ConfigFile {
   private ConfigFile(String hostName) {
     String full = hostName.toLowerCase(Locale.ROOT);
     hostNames = List.of(full, full.replaceFirst("\\..*", ""));
-  }
-
-  /** With no file named, a missing default file is no error. */
-  public static Settings read(@Nullable Path named) throws IOException {
-    Path file = named == null ? DEFAULT : named;
-    if (named == null && Stat.of(file, LinkOption.NOFOLLOW_LINKS).isEmpty()) {
-      return Settings.DEFAULT;
-    }
-    // Whoever can write the file can waive any leak.
-    if (Self.isRoot()) {
-      Stat.requireRootOnly(file);
-    }
-    return parse(file.toString(), HostFiles.text(file), Self.hostName());
   }
 
   public static Settings parse(String file, String text, String hostName) throws IOException {
@@ -141,7 +127,7 @@ public final class ConfigFile {
       Waiver waiver =
           new Waiver(
               entry.apply("rule").oneOf("rule", Rule.class),
-              cause == null ? null : cause.toLowerCase(Locale.ROOT).replace('_', '-'),
+              cause == null ? null : new Cause(cause.toLowerCase(Locale.ROOT).replace('_', '-')),
               entry.apply("job").textOrNull(),
               entry.apply("user").textOrNull(),
               gpuIds(entry.apply("gpus")),
@@ -159,8 +145,8 @@ public final class ConfigFile {
     return waivers;
   }
 
-  private static List<String> gpuIds(Yaml list) throws IOException {
-    List<String> ids = new ArrayList<>();
+  private static List<GpuId> gpuIds(Yaml list) throws IOException {
+    List<GpuId> ids = new ArrayList<>();
     for (String word : list.words()) {
       Matcher id = GPU_ID.matcher(word.toLowerCase(Locale.ROOT));
       if (!id.matches()) {
@@ -170,7 +156,7 @@ public final class ConfigFile {
                 + "\" is not a PCI address such as 0000:2b:00.0, or an instance such as"
                 + " 0000:2b:00.0/3/0");
       }
-      ids.add(Objects.requireNonNullElse(id.group(1), "0000:") + id.group(2));
+      ids.add(GpuId.parse(Objects.requireNonNullElse(id.group(1), "0000:") + id.group(2)));
     }
     return ids;
   }
@@ -185,7 +171,7 @@ public final class ConfigFile {
                 || !Collections.disjoint(
                     hostNames, HostRange.expand(range.text().toLowerCase(Locale.ROOT)));
       } catch (IllegalArgumentException e) {
-        throw range.error(HostFiles.reason(e));
+        throw range.error(Errors.reason(e));
       }
     }
     return fits;

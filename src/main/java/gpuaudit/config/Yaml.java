@@ -1,16 +1,14 @@
 package gpuaudit.config;
 
-import gpuaudit.model.Words;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.composer.Composer;
@@ -143,34 +141,15 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
     if (choices.contains(typed)) {
       return typed;
     }
-    String nearest =
-        choices.stream()
-            .min(
-                Comparator.comparing(
-                    choice -> distance(typed.substring(0, Math.min(typed.length(), 64)), choice)))
-            .orElseThrow();
+
     throw error(
         "unknown "
             + what
             + " \""
             + text()
             + "\"; did you mean \""
-            + nearest
+            + Words.nearest(typed, choices)
             + "\"? The choices are "
             + Words.list(choices));
-  }
-
-  /** Levenshtein's. */
-  private static int distance(String from, String to) {
-    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-    for (int i = 1; i <= from.length(); i++) {
-      int diagonal = row[0]++;
-      for (int j = 1; j <= to.length(); j++) {
-        int replaced = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-        diagonal = row[j];
-        row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
-      }
-    }
-    return row[to.length()];
   }
 }

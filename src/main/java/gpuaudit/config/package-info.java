@@ -1,4 +1,4 @@
-/** Reads /etc/gpu-audit/config.yaml. */
+/** Turns the text of config.yaml into settings. Pure. */
 @NullMarked
 package gpuaudit.config;
 

@@ -2,12 +2,13 @@ package gpuaudit.demo;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import gpuaudit.evidence.GpuId;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Self;
-import gpuaudit.host.Subprocess;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Report;
-import gpuaudit.model.Rule;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.Self;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
@@ -36,17 +37,17 @@ public final class Demo {
   private Demo() {}
 
   /** The JSON report of a live scan of the staged node. */
-  public static byte[] stageAndScan(Deadline deadline) throws IOException {
+  public static byte[] stageAndScan(Host host, Deadline deadline) throws IOException {
     // The script cleans up by itself if we are killed. On Ctrl-C we wait for it, so that the
     // prompt does not come back while its cgroups still exist.
     Runtime.getRuntime().addShutdownHook(new Thread(Demo::endScript));
     String seconds = String.valueOf(Math.max(1, deadline.millisLeft() / 1000 - 2));
-    Subprocess.Result result =
-        Subprocess.run(
-            Self.installed("libexec/demo-run.sh"),
-            List.of(seconds),
-            Map.of("JAVA_HOME", System.getProperty("java.home")),
-            "",
+    Command.Result result =
+        host.run(
+            Command.of(
+                Self.installed("libexec/demo-run.sh"),
+                List.of(seconds),
+                Map.of("JAVA_HOME", System.getProperty("java.home"))),
             deadline);
     if (!result.finished() || result.out().isEmpty()) {
       throw new IOException("the demo node could not be staged: " + result.complaint());
@@ -77,7 +78,10 @@ public final class Demo {
   public static boolean showsExactlyWhatIsStaged(Report report) {
     Map<String, Set<String>> found =
         report.jobs().stream()
-            .collect(Collectors.toMap(JobResult::id, job -> Set.copyOf(job.leaks())));
+            .collect(
+                Collectors.toMap(
+                    job -> job.id().toString(),
+                    job -> job.leaks().stream().map(GpuId::toString).collect(Collectors.toSet())));
     return found.equals(STAGED)
         && report.findings().stream().allMatch(finding -> finding.rule() == Rule.GPU_LEAK);
   }

@@ -1,35 +1,46 @@
 package gpuaudit.fleet;
 
+import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Subprocess;
-import gpuaudit.model.HostRange;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.Subprocess;
+import gpuaudit.text.HostRange;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Runs one command on a set of nodes, and hands over each node's output as it completes. */
-public final class Clush {
+final class Clush {
   private static final String END = "gpu-audit-done";
   private static final int NODE_LIMIT = 32 << 20;
   private static final Pattern LINE = Pattern.compile("(clush: )?(\\S+): ?(.*)", Pattern.DOTALL);
 
+  /** How a node's command ended. */
+  enum Outcome {
+    FINISHED,
+    TIMED_OUT,
+    FAILED
+  }
+
   /**
    * What one node answered.
    *
-   * @param finished its command ran to the end
    * @param complaint the last of what it, ssh or clush said on standard error
    */
-  public record Reply(String node, boolean finished, String output, String complaint) {}
+  record Reply(String node, Outcome outcome, String output, String complaint) {}
 
   private final Map<String, StringBuilder> waiting = new LinkedHashMap<>();
   private final Map<String, String> complaints = new HashMap<>();
+  private final Set<String> late = new HashSet<>();
   private final Consumer<Reply> replies;
 
   private Clush(List<String> nodes, Consumer<Reply> replies) {
@@ -38,10 +49,11 @@ public final class Clush {
   }
 
   /** The names in a selection such as {@code gpu[01-04] @rack2 -x gpu03}. */
-  public static List<String> nodes(List<String> selection, Deadline deadline) throws IOException {
+  static List<String> nodes(Host host, List<String> selection, Deadline deadline)
+      throws IOException {
     List<String> arguments =
         Stream.concat(Stream.of("--expand", "--separator=\n"), selection.stream()).toList();
-    return Subprocess.run(program("nodeset"), arguments, System.getenv(), "", deadline)
+    return host.run(Command.of(program(host, "nodeset"), arguments, System.getenv()), deadline)
         .outOrThrow()
         .lines()
         .filter(name -> !name.isBlank())
@@ -49,7 +61,8 @@ public final class Clush {
   }
 
   /** Every node gets exactly one reply, whatever becomes of it or of clush. */
-  public static void run(
+  static void run(
+      Host host,
       List<String> nodes,
       List<String> options,
       String command,
@@ -69,12 +82,15 @@ public final class Clush {
     environment.put("PYTHONUNBUFFERED", "1");
     boolean inTime =
         Subprocess.stream(
-            program("clush"), arguments, environment, deadline, clush::output, clush::error);
-    clush.abandon(inTime ? "" : "timeout: the whole run's time was up");
+            Command.of(program(host, "clush"), arguments, environment),
+            deadline,
+            clush::output,
+            clush::error);
+    clush.abandon(inTime);
   }
 
-  private static Path program(String name) throws IOException {
-    return Subprocess.find(name, List.of())
+  private static Path program(Host host, String name) throws IOException {
+    return host.find(name, List.of())
         .orElseThrow(() -> new IOException(name + " is not installed; fleet needs ClusterShell"));
   }
 
@@ -82,7 +98,7 @@ public final class Clush {
     Matcher line = LINE.matcher(text);
     StringBuilder output = line.matches() ? waiting.get(line.group(2)) : null;
     if (output != null && line.group(3).strip().endsWith(END)) {
-      reply(line.group(2), true, "");
+      reply(line.group(2), Outcome.FINISHED);
     } else if (output != null && output.length() < NODE_LIMIT) {
       output.append(line.group(3)).append('\n');
     }
@@ -96,25 +112,26 @@ public final class Clush {
         || !line.group(3).startsWith("exited")
         || !complaints.containsKey(line.group(2))) {
       complaints.put(line.group(2), line.group(3).strip()); // an exit code says less than ssh did
+      // clush and ssh have no other way to say so.
+      if (line.group(3).contains("timeout")) {
+        late.add(line.group(2));
+      }
     }
   }
 
-  private synchronized void abandon(String why) {
-    List.copyOf(waiting.keySet())
-        .forEach(
-            node ->
-                reply(
-                    node,
-                    false,
-                    why.isEmpty() ? complaints.getOrDefault("", "it gave no answer") : why));
+  private synchronized void abandon(boolean inTime) {
+    for (String node : List.copyOf(waiting.keySet())) {
+      boolean timedOut = late.contains(node) || (!inTime && !complaints.containsKey(node));
+      complaints.putIfAbsent(node, complaints.getOrDefault("", "it gave no answer"));
+      reply(node, timedOut ? Outcome.TIMED_OUT : Outcome.FAILED);
+    }
   }
 
-  private void reply(String node, boolean finished, String otherwise) {
+  private void reply(String node, Outcome outcome) {
     String output = String.valueOf(waiting.remove(node));
     // A login script may print a greeting first.
     int start = output.startsWith("{") ? 0 : output.indexOf("\n{") + 1;
     replies.accept(
-        new Reply(
-            node, finished, output.substring(start), complaints.getOrDefault(node, otherwise)));
+        new Reply(node, outcome, output.substring(start), complaints.getOrDefault(node, "")));
   }
 }

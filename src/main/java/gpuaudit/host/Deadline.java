@@ -1,34 +1,35 @@
 package gpuaudit.host;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /** A moment by which work must be done, and a way to hold blocking work to it. */
 public final class Deadline {
-  // Daemon threads: one that is stuck in a sick driver or a dead mount must not keep us alive.
-  private static final ExecutorService THREADS =
-      Executors.newCachedThreadPool(
-          work -> {
-            Thread thread = new Thread(work, "gpu-audit-worker");
-            thread.setDaemon(true);
-            return thread;
-          });
-
   private final long nanos;
+  private final Executor executor;
 
-  private Deadline(long nanos) {
+  private Deadline(long nanos, Executor executor) {
     this.nanos = nanos;
+    this.executor = executor;
   }
 
+  /** Until {@link Workers} takes it over, each piece of work gets a thread of its own. */
   public static Deadline in(Duration time) {
-    return new Deadline(System.nanoTime() + time.toNanos());
+    return new Deadline(System.nanoTime() + time.toNanos(), work -> Workers.thread(work).start());
+  }
+
+  Deadline on(Executor other) {
+    return new Deadline(nanos, other);
   }
 
   public long millisLeft() {
@@ -39,23 +40,31 @@ public final class Deadline {
     return millisLeft() == 0;
   }
 
-  /** An earlier deadline that leaves the rest of the time to whatever comes after. */
-  public Deadline share(double part) {
-    return in(Duration.ofMillis((long) (millisLeft() * part)));
-  }
-
   /** A later deadline or, with a negative time, an earlier one. */
   public Deadline plus(Duration time) {
-    return new Deadline(nanos + time.toNanos());
+    return new Deadline(nanos + time.toNanos(), executor);
   }
 
   public Deadline atMost(Duration time) {
-    return time.toMillis() < millisLeft() ? in(time) : this;
+    return time.toMillis() < millisLeft()
+        ? new Deadline(System.nanoTime() + time.toNanos(), executor)
+        : this;
   }
 
   /** Starts work in the background, to be collected with {@link #await}. */
-  public static <T> Future<T> start(Callable<T> work) {
-    return THREADS.submit(work);
+  public <T> Future<T> start(Callable<T> work) {
+    FutureTask<T> task = new FutureTask<>(work);
+    try {
+      executor.execute(task);
+    } catch (RejectedExecutionException scanIsOver) {
+      task.cancel(false);
+    }
+    return task;
+  }
+
+  /** Starts work that nobody waits for. */
+  public void inBackground(Runnable work) {
+    executor.execute(work);
   }
 
   /** Runs work that may block for ever, and abandons it at the deadline. */
@@ -66,7 +75,7 @@ public final class Deadline {
   public <T> T await(String what, Future<T> work) throws IOException {
     try {
       return work.get(millisLeft(), TimeUnit.MILLISECONDS);
-    } catch (TimeoutException e) {
+    } catch (TimeoutException | CancellationException e) {
       throw new IOException(what + " did not finish in time", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -74,6 +83,9 @@ public final class Deadline {
     } catch (ExecutionException e) {
       if (e.getCause() instanceof IOException failure) {
         throw failure;
+      }
+      if (e.getCause() instanceof UncheckedIOException failure) {
+        throw new IOException(failure.getMessage(), failure);
       }
       throw new IOException(what + " failed: " + e.getCause(), e);
     }

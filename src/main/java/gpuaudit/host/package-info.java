@@ -1,4 +1,4 @@
-/** The one door to files, processes and subprocesses. Everything has a size limit or a deadline. */
+/** The one door to the audited node: files, processes, commands, the probe and the clock. */
 @NullMarked
 package gpuaudit.host;
 

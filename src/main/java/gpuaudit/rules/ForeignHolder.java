@@ -1,14 +1,16 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Holder;
-import gpuaudit.model.Job;
-import gpuaudit.model.Origin;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.Origin;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -16,9 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.ToIntFunction;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** {@code foreign-holder}: an ordinary user's process has a GPU open that is not its own. */
@@ -29,13 +28,13 @@ final class ForeignHolder {
 
   private ForeignHolder() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     Map<String, List<Holder>> groups = new LinkedHashMap<>();
     for (Holder holder : facts.evidence().holders()) {
       if (!foreignNodes(facts, holder).isEmpty()) {
         String key =
             holder.job() != null
-                ? holder.job()
+                ? holder.job().toString()
                 : holder.user() + " " + holder.origin() + " " + holder.cgroup();
         groups.computeIfAbsent(key, unused -> new ArrayList<>()).add(holder);
       }
@@ -44,7 +43,7 @@ final class ForeignHolder {
   }
 
   /** The nodes by which a holder has something that is not its own. */
-  static List<String> foreignNodes(Facts facts, Holder holder) {
+  static List<String> foreignNodes(NodeReach facts, Holder holder) {
     Optional<JobReach> job = facts.job(holder.job());
     if (!holder.ordinary()
         || (job.isEmpty() && holder.origin() == null)
@@ -71,25 +70,7 @@ final class ForeignHolder {
     return List.copyOf(foreign);
   }
 
-  /** On each card, the instances that the narrowest of these nodes stand for. */
-  static List<Gpu> gpusBehind(Facts facts, Collection<String> nodes) {
-    ToIntFunction<Gpu> depth =
-        gpu ->
-            IntStream.range(0, gpu.nodes().size())
-                .filter(i -> nodes.contains(gpu.nodes().get(i)))
-                .max()
-                .orElse(-1);
-    Set<String> withInstance =
-        facts.gpus().stream()
-            .filter(gpu -> depth.applyAsInt(gpu) > 0)
-            .map(Gpu::pci)
-            .collect(Collectors.toSet());
-    return facts.gpus().stream()
-        .filter(gpu -> depth.applyAsInt(gpu) >= (withInstance.contains(gpu.pci()) ? 1 : 0))
-        .toList();
-  }
-
-  private static Finding finding(Facts facts, List<Holder> holders) {
+  private static Finding finding(NodeReach facts, List<Holder> holders) {
     Holder first = holders.get(0);
     List<String> nodes =
         holders.stream()
@@ -98,7 +79,7 @@ final class ForeignHolder {
             .toList();
     Optional<JobReach> job = facts.job(first.job());
     List<Gpu> gpus =
-        gpusBehind(facts, nodes).stream()
+        facts.gpusBehind(nodes).stream()
             .filter(gpu -> job.map(reach -> reach.isForeign(gpu)).orElse(true))
             .toList();
     List<Job> exposed = facts.ownersOf(gpus, first.job());
@@ -113,11 +94,11 @@ final class ForeignHolder {
             + (holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
     String how =
         origin == null
-            ? " The job was not given that, and can't open it now, so the descriptor is older than"
+            ? "The job was not given that, and can't open it now, so the descriptor is older than"
                 + " the policy or was passed in."
-            : " It " + origin.story() + ".";
+            : "It " + origin.story() + ".";
     return Finding.of(
-            Rule.FOREIGN_HOLDER, origin == null ? "opened-before-policy" : origin.toString())
+            Rule.FOREIGN_HOLDER, origin == null ? Cause.OPENED_BEFORE_POLICY : origin.cause())
         .job(first.job())
         .user(first.user())
         .pids(holders.stream().map(Holder::pid).toList())
@@ -140,7 +121,8 @@ final class ForeignHolder {
                             + " open")
                 .toList())
         .saying(
-            who + " has " + Gpu.describe(gpus) + " open." + how + Facts.exposure(exposed),
+            Words.sentences(
+                who + " has " + Gpu.describe(gpus) + " open.", how, Witness.exposure(exposed)),
             origin == null ? REOPEN_FIX : origin.fix());
   }
 }

@@ -1,10 +1,11 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Inventory;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Settings;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,7 +19,7 @@ final class GpuCount {
     List<Finding> findings = new ArrayList<>();
     if (inventory.gpus().isEmpty() && !settings.expectsNoGpu()) {
       findings.add(
-          Finding.of(Rule.UNVERIFIED, "no-gpu")
+          Finding.of(Rule.UNVERIFIED, Cause.NO_GPU)
               .saying(
                   "No GPU was found, so there is nothing to audit.",
                   "Check that the driver is loaded. If this node has no GPU, say `gpus: 0` for it"
@@ -26,16 +27,16 @@ final class GpuCount {
     }
     Settings.Expected expected = settings.expected();
     if (expected != null) {
-      differing("gpus-differ", "GPU", expected.gpus(), inventory.cardCount(), expected)
+      differing(Cause.GPUS_DIFFER, "GPU", expected.gpus(), inventory.cardCount(), expected)
           .ifPresent(findings::add);
-      differing("mig-differs", "MIG instance", expected.mig(), inventory.migCount(), expected)
+      differing(Cause.MIG_DIFFERS, "MIG instance", expected.mig(), inventory.migCount(), expected)
           .ifPresent(findings::add);
     }
     return findings;
   }
 
   private static Optional<Finding> differing(
-      String cause, String noun, @Nullable Integer wanted, int found, Settings.Expected expected) {
+      Cause cause, String noun, @Nullable Integer wanted, int found, Settings.Expected expected) {
     return wanted == null || wanted == found
         ? Optional.empty()
         : Optional.of(

@@ -1,11 +1,16 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Diagnosis;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Job;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Job;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,27 +19,27 @@ import java.util.Set;
 
 /** {@code gpu-leak}: a job can use a GPU or MIG instance that it was not given. */
 final class GpuLeak {
-  private static final Cause NO_POLICY =
-      new Cause(
-          "no-policy",
-          " Nothing denies it any GPU.",
+  private static final Reason NO_POLICY =
+      new Reason(
+          Cause.NO_POLICY,
+          "Nothing denies it any GPU.",
           "Have the scheduler put each job in a cgroup whose device policy denies the GPUs that the"
               + " job was not given.");
-  private static final Cause PARTIAL_POLICY =
-      new Cause(
-          "partial-policy",
-          " Its policy denies some GPUs, but not these.",
+  private static final Reason PARTIAL_POLICY =
+      new Reason(
+          Cause.PARTIAL_POLICY,
+          "Its policy denies some GPUs, but not these.",
           "Make whatever writes the job's device policy deny these nodes too. `gpu-audit explain`"
               + " shows the rule that lets them through.");
 
   private GpuLeak() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
-      Map<String, List<Gpu>> byCause = new LinkedHashMap<>();
+      Map<Cause, List<Gpu>> byCause = new LinkedHashMap<>();
       for (Gpu gpu : job.leaked()) {
-        byCause.computeIfAbsent(causeId(facts, job, gpu), id -> new ArrayList<>()).add(gpu);
+        byCause.computeIfAbsent(cause(facts, job, gpu), unused -> new ArrayList<>()).add(gpu);
       }
       byCause.values().forEach(gpus -> findings.add(finding(facts, job, gpus)));
     }
@@ -42,40 +47,42 @@ final class GpuLeak {
   }
 
   /** Whether some job's leak shows this diagnosis. */
-  static boolean shows(Facts facts, Diagnosis diagnosis) {
+  static boolean shows(NodeReach facts, Diagnosis diagnosis) {
     return facts.jobs().stream().anyMatch(job -> explains(diagnosis, job, job.leaked()));
   }
 
-  private static Finding finding(Facts facts, JobReach job, List<Gpu> gpus) {
-    Cause cause = cause(facts, job, gpus);
+  private static Finding finding(NodeReach facts, JobReach job, List<Gpu> gpus) {
+    Reason reason = reason(facts, job, gpus);
     List<PlaceReach> places =
         job.placesWhere(place -> gpus.stream().anyMatch(gpu -> place.reaches(gpu) == Answer.ALLOW));
     Set<String> own = job.ownNodes();
-    List<String> nodes = Facts.nodesOf(gpus).stream().filter(node -> !own.contains(node)).toList();
+    List<String> nodes =
+        NodeReach.nodesOf(gpus).stream().filter(node -> !own.contains(node)).toList();
     List<Job> exposed = facts.ownersOf(gpus, job.job().id());
-    return Finding.of(Rule.GPU_LEAK, cause.id())
+    return Finding.of(Rule.GPU_LEAK, reason.cause())
         .job(job.job())
-        .pids(Facts.pids(places))
+        .pids(NodeReach.pids(places))
         .gpus(gpus)
         .nodes(nodes)
         .evidence(Witness.of(places, nodes))
         .exposes(exposed)
         .saying(
-            Words.capital(job.job().title())
-                + " was given "
-                + job.allocationInWords()
-                + " but can "
-                + (job.given().isEmpty() ? "" : "also ")
-                + "open "
-                + Gpu.describe(gpus)
-                + "."
-                + Facts.exposure(exposed)
-                + cause.message(),
-            cause.fix());
+            Words.sentences(
+                Words.capital(job.job().title())
+                    + " was given "
+                    + job.allocationInWords()
+                    + " but can "
+                    + (job.given().isEmpty() ? "" : "also ")
+                    + "open "
+                    + Gpu.describe(gpus)
+                    + ".",
+                Witness.exposure(exposed),
+                reason.message()),
+            reason.fix());
   }
 
-  private static Cause cause(Facts facts, JobReach job, List<Gpu> gpus) {
-    return Cause.of(
+  private static Reason reason(NodeReach facts, JobReach job, List<Gpu> gpus) {
+    return Reason.of(
         facts.evidence().diagnoses().stream()
             .filter(diagnosis -> explains(diagnosis, job, gpus))
             .toList(),
@@ -83,20 +90,20 @@ final class GpuLeak {
   }
 
   /**
-   * The id of {@link #cause} for one GPU. It is asked for every GPU of every job, so builds no
+   * The cause of {@link #reason} for one GPU. It is asked for every GPU of every job, so builds no
    * text.
    */
-  private static String causeId(Facts facts, JobReach job, Gpu gpu) {
+  private static Cause cause(NodeReach facts, JobReach job, Gpu gpu) {
     Diagnosis.Symptom symptom = symptom(job, gpu);
     for (Diagnosis diagnosis : facts.evidence().diagnoses()) {
       if (diagnosis.kind() != Diagnosis.Kind.HINT && diagnosis.explains(job.job(), symptom, gpu)) {
         return diagnosis.cause();
       }
     }
-    return general(symptom).id();
+    return general(symptom).cause();
   }
 
-  private static Cause general(Diagnosis.Symptom symptom) {
+  private static Reason general(Diagnosis.Symptom symptom) {
     return symptom == Diagnosis.Symptom.NO_POLICY ? NO_POLICY : PARTIAL_POLICY;
   }
 

@@ -1,19 +1,22 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Evidence;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Job;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Settings;
-import gpuaudit.model.Severity;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Job;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.JobResult;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Severity;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
 import java.util.List;
 import java.util.function.Function;
 
 /** Applies every rule to one look's evidence. */
 public final class Judge {
-  private static final List<Function<Facts, List<Finding>>> RULES =
+  private static final List<Function<NodeReach, List<Finding>>> RULES =
       List.of(
           GpuLeak::findings,
           MigAdminLeak::findings,
@@ -27,10 +30,10 @@ public final class Judge {
           Unverified::findings,
           SideDoor::findings);
 
-  private final Facts facts;
+  private final NodeReach facts;
 
   public Judge(Evidence evidence) {
-    facts = new Facts(evidence);
+    facts = new NodeReach(evidence);
   }
 
   public Evidence evidence() {
@@ -74,7 +77,7 @@ public final class Judge {
         critical
             ? JobResult.Verdict.LEAKING
             : unverified ? JobResult.Verdict.UNVERIFIED : JobResult.Verdict.ISOLATED;
-    Function<Rule, List<String>> gpusIn =
+    Function<Rule, List<GpuId>> gpusIn =
         rule ->
             findings.stream()
                 .filter(finding -> finding.rule() == rule)
@@ -95,7 +98,7 @@ public final class Judge {
         ids(reach.unknown()));
   }
 
-  private static List<String> ids(List<Gpu> gpus) {
+  private static List<GpuId> ids(List<Gpu> gpus) {
     return gpus.stream().map(Gpu::id).toList();
   }
 }

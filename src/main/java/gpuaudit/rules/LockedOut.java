@@ -1,11 +1,15 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Allocation;
-import gpuaudit.model.Diagnosis;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -14,26 +18,26 @@ import java.util.stream.Stream;
 
 /** {@code locked-out}: a job is refused a GPU that it was given, or a shared node that it needs. */
 final class LockedOut {
-  private static final Map<PlaceReach.Outcome, Cause> CAUSES =
+  private static final Map<PlaceReach.Outcome, Reason> CAUSES =
       new EnumMap<>(
           Map.of(
               PlaceReach.Outcome.DENIED_BY_CGROUP,
-              new Cause(
-                  "policy-denies",
-                  " A device policy denies it.",
+              new Reason(
+                  Cause.POLICY_DENIES,
+                  "A device policy denies it.",
                   "Find what wrote or rewrote the policy; `gpu-audit explain` names the level that"
                       + " denies. A reload of systemd can do it, and so can a cgroup left from an"
                       + " earlier run of the job. Then requeue the job."),
               PlaceReach.Outcome.DENIED_BY_MODE,
-              new Cause(
-                  "file-mode-denies",
-                  " File modes deny it.",
+              new Reason(
+                  Cause.FILE_MODE_DENIES,
+                  "File modes deny it.",
                   "Give the job's user or group access to these nodes, in the prolog or udev rule"
                       + " that sets their modes.")));
 
   private LockedOut() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
       List<String> needed =
@@ -68,26 +72,27 @@ final class LockedOut {
   }
 
   private static Finding finding(
-      Facts facts, JobReach job, List<PlaceReach> places, List<String> nodes, Cause general) {
+      NodeReach facts, JobReach job, List<PlaceReach> places, List<String> nodes, Reason general) {
     List<Gpu> gpus =
         job.given().stream().filter(gpu -> needs(job, gpu).anyMatch(nodes::contains)).toList();
-    Cause cause =
-        Cause.of(
-            Cause.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)), general);
-    return Finding.of(Rule.LOCKED_OUT, cause.id())
+    Reason reason =
+        Reason.of(
+            Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)), general);
+    return Finding.of(Rule.LOCKED_OUT, reason.cause())
         .job(job.job())
-        .pids(Facts.pids(places))
+        .pids(NodeReach.pids(places))
         .gpus(gpus)
         .nodes(nodes)
         .evidence(Witness.ofRefusal(places, nodes))
         .saying(
-            Words.capital(job.job().title())
-                + " was given "
-                + Gpu.describe(gpus)
-                + " but can't open "
-                + Words.some(nodes, 3)
-                + "."
-                + cause.message(),
-            cause.fix());
+            Words.sentences(
+                Words.capital(job.job().title())
+                    + " was given "
+                    + Gpu.describe(gpus)
+                    + " but can't open "
+                    + Words.some(nodes, 3)
+                    + ".",
+                reason.message()),
+            reason.fix());
   }
 }

@@ -1,9 +1,14 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.DeviceNode;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,7 +16,7 @@ import java.util.List;
 final class MigAdminLeak {
   private MigAdminLeak() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (String node : facts.nodes(DeviceNode.Role.MIG_ADMIN)) {
       for (JobReach job : facts.jobs()) {
@@ -21,9 +26,9 @@ final class MigAdminLeak {
                     place.place().credentials().uid() != 0 && place.reaches(node) == Answer.ALLOW);
         if (!places.isEmpty()) {
           findings.add(
-              Finding.of(Rule.MIG_ADMIN_LEAK, "mig-config-open")
+              Finding.of(Rule.MIG_ADMIN_LEAK, Cause.MIG_CONFIG_OPEN)
                   .job(job.job())
-                  .pids(Facts.pids(places))
+                  .pids(NodeReach.pids(places))
                   .nodes(List.of(node))
                   .evidence(Witness.of(places, List.of(node)))
                   .saying(

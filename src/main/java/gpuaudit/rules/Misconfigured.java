@@ -1,11 +1,13 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.DeviceNode;
-import gpuaudit.model.Diagnosis;
-import gpuaudit.model.FileMode;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Rule;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,7 +15,7 @@ import java.util.List;
 final class Misconfigured {
   private Misconfigured() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (Diagnosis fault : unshownFaults(facts)) {
       List<Gpu> open =
@@ -29,14 +31,14 @@ final class Misconfigured {
         findings.add(
             Finding.of(Rule.MISCONFIGURED, fault.cause())
                 .gpus(open)
-                .nodes(Facts.nodesOf(open))
+                .nodes(NodeReach.nodesOf(open))
                 .saying(fault.message() + " No running job shows it yet.", fault.fix()));
       }
     }
     return findings;
   }
 
-  static List<Diagnosis> unshownFaults(Facts facts) {
+  static List<Diagnosis> unshownFaults(NodeReach facts) {
     return facts.evidence().diagnoses().stream()
         .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
         .filter(fault -> !GpuLeak.shows(facts, fault) && !SharedGpu.shows(facts, fault))
@@ -47,7 +49,7 @@ final class Misconfigured {
    * Isolation by owner, group or ACL is isolation, whatever the scheduler does. A group that every
    * GPU has, such as "video", tells no job from another unless a job is seen to be refused.
    */
-  static boolean isGuardedByMode(Facts facts, DeviceNode node) {
+  static boolean isGuardedByMode(NodeReach facts, DeviceNode node) {
     FileMode mode = node.mode();
     if (mode.opensToOthers()) {
       return false;

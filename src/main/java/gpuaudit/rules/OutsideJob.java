@@ -1,13 +1,16 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Holder;
-import gpuaudit.model.Job;
-import gpuaudit.model.Origin;
-import gpuaudit.model.Place;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.Origin;
+import gpuaudit.evidence.Place;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -21,7 +24,7 @@ import java.util.stream.Stream;
 final class OutsideJob {
   private OutsideJob() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     // Those that already have a GPU open are in the graver finding.
     Set<Integer> holders =
         facts.evidence().holders().stream()
@@ -42,7 +45,7 @@ final class OutsideJob {
         .toList();
   }
 
-  private static Finding finding(Facts facts, List<PlaceReach> places, Set<Integer> holders) {
+  private static Finding finding(NodeReach facts, List<PlaceReach> places, Set<Integer> holders) {
     Place first = places.get(0).place();
     Origin origin =
         places.stream()
@@ -50,34 +53,36 @@ final class OutsideJob {
             .min(Comparator.naturalOrder())
             .orElse(Origin.UNKNOWN_ORIGIN);
     List<Gpu> gpus = reached(facts, places);
-    List<Integer> pids = Facts.pids(places).stream().filter(pid -> !holders.contains(pid)).toList();
+    List<Integer> pids =
+        NodeReach.pids(places).stream().filter(pid -> !holders.contains(pid)).toList();
     List<Job> exposed = facts.ownersOf(gpus, null);
-    return Finding.of(Rule.OUTSIDE_JOB, origin.toString())
+    return Finding.of(Rule.OUTSIDE_JOB, origin.cause())
         .user(first.user())
         .pids(pids)
         .gpus(gpus)
-        .nodes(Facts.nodesOf(gpus))
-        .evidence(Witness.of(places, Facts.nodesOf(gpus)))
+        .nodes(NodeReach.nodesOf(gpus))
+        .evidence(Witness.of(places, NodeReach.nodesOf(gpus)))
         .exposes(exposed)
         .saying(
-            "User "
-                + first.user()
-                + " can open "
-                + Gpu.describe(gpus)
-                + " from "
-                + Words.count(pids.size(), "process")
-                + " outside every job, in "
-                + first.where()
-                + ". Process "
-                + pids.get(0)
-                + " "
-                + origin.story()
-                + "."
-                + Facts.exposure(exposed),
+            Words.sentences(
+                "User "
+                    + first.user()
+                    + " can open "
+                    + Gpu.describe(gpus)
+                    + " from "
+                    + Words.count(pids.size(), "process")
+                    + " outside every job, in "
+                    + first.where()
+                    + ". Process "
+                    + pids.get(0)
+                    + " "
+                    + origin.story()
+                    + ".",
+                Witness.exposure(exposed)),
             origin.fix());
   }
 
-  private static List<Gpu> reached(Facts facts, List<PlaceReach> places) {
+  private static List<Gpu> reached(NodeReach facts, List<PlaceReach> places) {
     return facts.gpus().stream()
         .filter(gpu -> places.stream().anyMatch(place -> place.reaches(gpu) == Answer.ALLOW))
         .toList();

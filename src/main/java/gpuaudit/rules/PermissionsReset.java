@@ -1,12 +1,17 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.DeviceNode;
-import gpuaudit.model.Diagnosis;
-import gpuaudit.model.FileMode;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -16,13 +21,13 @@ import java.util.function.BiPredicate;
 
 /** {@code permissions-reset}: isolation rests on file modes that any user can have put back. */
 final class PermissionsReset {
-  private static final String CAUSE = "modify-device-files";
+
   private static final String WHY =
       " only by file modes, and any user can have nvidia-modprobe put those back.";
 
   private PermissionsReset() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
       BiPredicate<PlaceReach, Gpu> atRisk =
@@ -41,14 +46,14 @@ final class PermissionsReset {
         List<PlaceReach> places =
             job.placesWhere(place -> gpus.stream().anyMatch(gpu -> atRisk.test(place, gpu)));
         List<String> nodes =
-            Facts.nodesOf(gpus).stream()
+            NodeReach.nodesOf(gpus).stream()
                 .filter(
                     node -> places.stream().anyMatch(place -> place.reaches(node) == Answer.DENY))
                 .toList();
         findings.add(
-            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
+            Finding.of(Rule.PERMISSIONS_RESET, Cause.MODIFY_DEVICE_FILES)
                 .job(job.job())
-                .pids(Facts.pids(places))
+                .pids(NodeReach.pids(places))
                 .gpus(gpus)
                 .nodes(nodes)
                 .evidence(Witness.ofRefusal(places, nodes))
@@ -61,7 +66,7 @@ final class PermissionsReset {
   }
 
   /** The modes are all that there will be where the scheduler confines nobody, or says they are. */
-  private static List<Finding> beforeAnyJob(Facts facts) {
+  private static List<Finding> beforeAnyJob(NodeReach facts) {
     boolean byDesign =
         facts.evidence().diagnoses().stream()
             .anyMatch(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.RESTS_ON_MODES);
@@ -83,7 +88,7 @@ final class PermissionsReset {
     return guards.isEmpty()
         ? List.of()
         : List.of(
-            Finding.of(Rule.PERMISSIONS_RESET, CAUSE)
+            Finding.of(Rule.PERMISSIONS_RESET, Cause.MODIFY_DEVICE_FILES)
                 .gpus(guards.keySet())
                 .nodes(nodes)
                 .saying(
@@ -91,7 +96,7 @@ final class PermissionsReset {
                     fix(facts, nodes)));
   }
 
-  private static List<DeviceNode> closedNodes(Facts facts, Gpu gpu) {
+  private static List<DeviceNode> closedNodes(NodeReach facts, Gpu gpu) {
     return gpu.nodes().stream()
         .flatMap(path -> facts.evidence().inventory().node(path).stream())
         .filter(node -> Misconfigured.isGuardedByMode(facts, node))
@@ -103,7 +108,7 @@ final class PermissionsReset {
     return resetTo != null && resetTo.opensToOthers();
   }
 
-  private static String fix(Facts facts, List<String> nodes) {
+  private static String fix(NodeReach facts, List<String> nodes) {
     List<String> steps = new ArrayList<>();
     if (!Collections.disjoint(nodes, facts.nodes(DeviceNode.Role.GPU))) {
       steps.add(

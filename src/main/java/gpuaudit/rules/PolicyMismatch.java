@@ -1,9 +1,14 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Access;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Access;
+import gpuaudit.evidence.Cause;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,9 +16,9 @@ import java.util.List;
 final class PolicyMismatch {
   private PolicyMismatch() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
-    List<String> all = Facts.nodesOf(facts.gpus());
+    List<String> all = NodeReach.nodesOf(facts.gpus());
     for (JobReach job : facts.jobs()) {
       List<String> disputed = new ArrayList<>();
       for (String node : all) {
@@ -48,14 +53,14 @@ final class PolicyMismatch {
     return false;
   }
 
-  private static Finding finding(Facts facts, JobReach job, List<String> nodes, Answer kernel) {
+  private static Finding finding(NodeReach facts, JobReach job, List<String> nodes, Answer kernel) {
     List<PlaceReach> places =
         job.placesWhere(place -> nodes.stream().anyMatch(node -> differs(place, node, kernel)));
     boolean looser = kernel == Answer.ALLOW;
-    return Finding.of(Rule.POLICY_MISMATCH, looser ? "kernel-allows" : "kernel-denies")
+    return Finding.of(Rule.POLICY_MISMATCH, looser ? Cause.KERNEL_ALLOWS : Cause.KERNEL_DENIES)
         .job(job.job())
-        .pids(Facts.pids(places))
-        .gpus(ForeignHolder.gpusBehind(facts, nodes))
+        .pids(NodeReach.pids(places))
+        .gpus(facts.gpusBehind(nodes))
         .nodes(nodes)
         .evidence(Witness.of(places, nodes))
         .saying(

@@ -1,13 +1,16 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Allocation;
-import gpuaudit.model.Diagnosis;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Job;
-import gpuaudit.model.Problem;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Job;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -19,21 +22,21 @@ import java.util.stream.Stream;
  * allocates GPUs, and two users' jobs reach one.
  */
 final class SharedGpu {
-  private static final Cause GIVEN_TWICE =
-      new Cause(
-          "double-allocation",
+  private static final Reason GIVEN_TWICE =
+      new Reason(
+          Cause.DOUBLE_ALLOCATION,
           "",
           "Make sure that each GPU is listed once, and that only one scheduler hands it out. If"
               + " sharing is meant, use shards or MPS, or shared=yes in a declared record.");
-  private static final Cause UNALLOCATED =
-      new Cause(
-          "no-policy",
+  private static final Reason UNALLOCATED =
+      new Reason(
+          Cause.NO_POLICY,
           "",
           "Have the scheduler give each job its own GPUs, and keep it from the others.");
 
   private SharedGpu() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
       (isUnallocated(facts, job) ? reachedByOthers(facts, job) : givenToOthers(facts, job))
@@ -43,7 +46,7 @@ final class SharedGpu {
   }
 
   /** Whether unallocated jobs show this diagnosis by sharing. */
-  static boolean shows(Facts facts, Diagnosis diagnosis) {
+  static boolean shows(NodeReach facts, Diagnosis diagnosis) {
     return facts.jobs().stream()
         .anyMatch(
             job ->
@@ -52,16 +55,16 @@ final class SharedGpu {
                         job.job(), Diagnosis.Symptom.NO_POLICY, job.reached().get(0)));
   }
 
-  private static boolean isUnallocated(Facts facts, JobReach job) {
+  private static boolean isUnallocated(NodeReach facts, JobReach job) {
     return facts.evidence().problems().stream()
         .anyMatch(
             problem ->
-                problem.cause().equals(Problem.NOTHING_ALLOCATES)
+                problem.cause().equals(Cause.NOTHING_ALLOCATES)
                     && job.job().id().equals(problem.job()));
   }
 
   /** The other users' jobs that reach a GPU which this job reaches with no allocation. */
-  static List<JobReach> rivals(Facts facts, JobReach job) {
+  static List<JobReach> rivals(NodeReach facts, JobReach job) {
     return !isUnallocated(facts, job)
         ? List.of()
         : facts.jobs().stream()
@@ -72,7 +75,7 @@ final class SharedGpu {
             .toList();
   }
 
-  private static Optional<Finding> reachedByOthers(Facts facts, JobReach job) {
+  private static Optional<Finding> reachedByOthers(NodeReach facts, JobReach job) {
     List<JobReach> rivals = rivals(facts, job);
     if (rivals.isEmpty()) {
       return Optional.empty();
@@ -82,24 +85,26 @@ final class SharedGpu {
             .filter(gpu -> rivals.stream().anyMatch(other -> other.reached().contains(gpu)))
             .toList();
     List<Job> others = rivals.stream().map(JobReach::job).toList();
-    Cause cause =
-        Cause.of(
-            Cause.fitting(facts, job.job(), Diagnosis.Symptom.NO_POLICY, gpus.get(0)), UNALLOCATED);
+    Reason reason =
+        Reason.of(
+            Reason.fitting(facts, job.job(), Diagnosis.Symptom.NO_POLICY, gpus.get(0)),
+            UNALLOCATED);
     return Optional.of(
-        about(job, cause, gpus, others)
-            .evidence(Witness.of(job.places(), Facts.nodesOf(gpus)))
+        about(job, reason, gpus, others)
+            .evidence(Witness.of(job.places(), NodeReach.nodesOf(gpus)))
             .saying(
-                Words.capital(job.job().title())
-                    + " can open "
-                    + Gpu.describe(gpus)
-                    + ", and so can "
-                    + titles(others)
-                    + ", since nothing allocates GPUs."
-                    + cause.message(),
-                cause.fix()));
+                Words.sentences(
+                    Words.capital(job.job().title())
+                        + " can open "
+                        + Gpu.describe(gpus)
+                        + ", and so can "
+                        + Witness.titles(others)
+                        + ", since nothing allocates GPUs.",
+                    reason.message()),
+                reason.fix()));
   }
 
-  private static Optional<Finding> givenToOthers(Facts facts, JobReach reach) {
+  private static Optional<Finding> givenToOthers(NodeReach facts, JobReach reach) {
     Job job = reach.job();
     if (reach.given().isEmpty()) {
       return Optional.empty();
@@ -116,12 +121,12 @@ final class SharedGpu {
     if (gpus.isEmpty()) {
       return Optional.empty();
     }
-    Cause cause =
-        Cause.of(
-            Cause.fitting(facts, job, Diagnosis.Symptom.DOUBLE_ALLOCATION, gpus.get(0)),
+    Reason reason =
+        Reason.of(
+            Reason.fitting(facts, job, Diagnosis.Symptom.DOUBLE_ALLOCATION, gpus.get(0)),
             GIVEN_TWICE);
     return Optional.of(
-        about(reach, cause, gpus, rivals)
+        about(reach, reason, gpus, rivals)
             .evidence(
                 Stream.concat(Stream.of(job), rivals.stream())
                     .flatMap(
@@ -130,31 +135,28 @@ final class SharedGpu {
                                 .map(given -> "allocation of " + each.id() + ": " + given.source()))
                     .toList())
             .saying(
-                Words.capital(job.title())
-                    + " was given "
-                    + Gpu.describe(gpus)
-                    + ", and so was "
-                    + titles(rivals)
-                    + ", with no sharing set up."
-                    + cause.message(),
-                cause.fix()));
+                Words.sentences(
+                    Words.capital(job.title())
+                        + " was given "
+                        + Gpu.describe(gpus)
+                        + ", and so was "
+                        + Witness.titles(rivals)
+                        + ", with no sharing set up.",
+                    reason.message()),
+                reason.fix()));
   }
 
   private static Finding.Builder about(
-      JobReach job, Cause cause, List<Gpu> gpus, List<Job> rivals) {
-    return Finding.of(Rule.SHARED_GPU, cause.id())
+      JobReach job, Reason reason, List<Gpu> gpus, List<Job> rivals) {
+    return Finding.of(Rule.SHARED_GPU, reason.cause())
         .job(job.job())
-        .pids(Facts.pids(job.places()))
+        .pids(NodeReach.pids(job.places()))
         .gpus(gpus)
         .nodes(gpus.stream().map(Gpu::ownNode).toList())
         .exposes(rivals);
   }
 
-  private static String titles(List<Job> jobs) {
-    return Words.some(jobs.stream().map(Job::title).toList(), 3);
-  }
-
-  private static List<String> overlap(Job job, Job rival) {
+  private static List<GpuId> overlap(Job job, Job rival) {
     Allocation one = job.allocation();
     Allocation other = rival.allocation();
     if (one == null || other == null || Collections.disjoint(one.gpus(), other.gpus())) {

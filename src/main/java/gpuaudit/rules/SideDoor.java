@@ -1,11 +1,16 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.DeviceNode;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Job;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Job;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,7 +23,7 @@ import java.util.stream.Stream;
 final class SideDoor {
   private SideDoor() {}
 
-  static List<Finding> findings(Facts facts) {
+  static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
       drmNodes(facts, job).ifPresent(findings::add);
@@ -27,7 +32,7 @@ final class SideDoor {
     return findings;
   }
 
-  private static Optional<Finding> drmNodes(Facts facts, JobReach job) {
+  private static Optional<Finding> drmNodes(NodeReach facts, JobReach job) {
     // A card is the job's if any instance on it is, and a leak of the card says more than this.
     Set<String> excused =
         Stream.concat(job.given().stream(), job.leaked().stream())
@@ -47,7 +52,7 @@ final class SideDoor {
     return nodes.isEmpty()
         ? Optional.empty()
         : Optional.of(
-            about(job, "drm-node-open", nodes)
+            about(job, Cause.DRM_NODE_OPEN, nodes)
                 .gpus(gpus)
                 .saying(
                     Words.capital(job.job().title())
@@ -58,7 +63,7 @@ final class SideDoor {
                         + " rule, or keep nvidia-drm from loading."));
   }
 
-  private static Optional<Finding> imexChannels(Facts facts, JobReach job) {
+  private static Optional<Finding> imexChannels(NodeReach facts, JobReach job) {
     List<String> channels =
         facts.nodes(DeviceNode.Role.IMEX_CHANNEL).stream()
             .filter(node -> opens(job, node))
@@ -81,12 +86,12 @@ final class SideDoor {
     return nodes.isEmpty()
         ? Optional.empty()
         : Optional.of(
-            about(job, "imex-channel-shared", nodes)
+            about(job, Cause.IMEX_CHANNEL_SHARED, nodes)
                 .exposes(exposed)
                 .saying(
                     Words.capital(job.job().title())
                         + " can open the same IMEX channel as "
-                        + Words.some(exposed.stream().map(Job::title).toList(), 3)
+                        + Witness.titles(exposed)
                         + ", and holders of one channel can share GPU memory.",
                     "Give each job a channel of its own (in Slurm, SwitchType=switch/nvidia_imex),"
                         + " and set NVreg_CreateImexChannel0=0."));
@@ -96,13 +101,13 @@ final class SideDoor {
     return job.places().stream().anyMatch(place -> place.reaches(node) == Answer.ALLOW);
   }
 
-  private static Finding.Builder about(JobReach job, String cause, List<String> nodes) {
+  private static Finding.Builder about(JobReach job, Cause cause, List<String> nodes) {
     List<PlaceReach> places =
         job.placesWhere(
             place -> nodes.stream().anyMatch(node -> place.reaches(node) == Answer.ALLOW));
     return Finding.of(Rule.SIDE_DOOR, cause)
         .job(job.job())
-        .pids(Facts.pids(places))
+        .pids(NodeReach.pids(places))
         .nodes(nodes)
         .evidence(Witness.of(places, nodes));
   }

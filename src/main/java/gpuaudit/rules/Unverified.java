@@ -1,23 +1,42 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Evidence;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Holder;
-import gpuaudit.model.Job;
-import gpuaudit.model.Probe;
-import gpuaudit.model.Problem;
-import gpuaudit.model.Rule;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.Probe;
+import gpuaudit.evidence.Problem;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
+import gpuaudit.reach.JobReach;
+import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.PlaceReach;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** {@code unverified}: whatever could not be established. Without it, silence would pass for OK. */
-final class Unverified {
+public final class Unverified {
   private Unverified() {}
 
-  static List<Finding> findings(Facts facts) {
+  /** For what goes wrong outside the evidence, such as a scan that could not run. */
+  public static Finding of(Problem problem) {
+    return of(problem, null);
+  }
+
+  private static Finding of(Problem problem, @Nullable String user) {
+    return Finding.of(Rule.UNVERIFIED, problem.cause())
+        .job(problem.job())
+        .user(user)
+        .saying(problem.message(), problem.fix());
+  }
+
+  static List<Finding> findings(NodeReach facts) {
     Evidence evidence = facts.evidence();
     List<Finding> findings = new ArrayList<>();
     for (Problem problem : evidence.problems()) {
@@ -27,19 +46,15 @@ final class Unverified {
           .isPresent()) {
         continue; // it has no allocation, and what follows from that is proved
       }
-      findings.add(
-          Finding.of(Rule.UNVERIFIED, problem.cause())
-              .job(problem.job())
-              .user(evidence.job(problem.job()).map(Job::user).orElse(null))
-              .saying(problem.message(), problem.fix()));
+      findings.add(of(problem, evidence.job(problem.job()).map(Job::user).orElse(null)));
     }
     evidence.inventory().unavailable().stream()
         .filter(gpu -> !gpu.deliberate())
         .forEach(
             gpu ->
                 findings.add(
-                    Finding.of(Rule.UNVERIFIED, "gpu-unavailable")
-                        .gpuIds(List.of(gpu.pci()))
+                    Finding.of(Rule.UNVERIFIED, Cause.GPU_UNAVAILABLE)
+                        .gpuIds(List.of(GpuId.ofCard(gpu.pci())))
                         .saying(
                             "The GPU at " + gpu.pci() + " can't be audited: " + gpu.reason() + ".",
                             "Look for NVRM and Xid lines in dmesg. Load the driver, or reset or"
@@ -60,7 +75,7 @@ final class Unverified {
             .toList();
     if (!users.isEmpty()) {
       findings.add(
-          Finding.of(Rule.UNVERIFIED, "no-scheduler")
+          Finding.of(Rule.UNVERIFIED, Cause.NO_SCHEDULER)
               .pids(users.stream().map(Holder::pid).toList())
               .saying(
                   "Users have GPUs open, but no scheduler was found that says whose they are.",
@@ -89,12 +104,12 @@ final class Unverified {
             : lost.test(first)
                 ? "the probe was lost (" + note + ")"
                 : "no probe went in (" + note + "), and the policy does not tell";
-    List<String> nodes = Facts.nodesOf(gpus);
+    List<String> nodes = NodeReach.nodesOf(gpus);
     return Optional.of(
-        Finding.of(Rule.UNVERIFIED, lost.test(first) ? "probe-lost" : "reach-unknown")
+        Finding.of(Rule.UNVERIFIED, lost.test(first) ? Cause.PROBE_LOST : Cause.REACH_UNKNOWN)
             .job(first.place().job())
             .user(first.place().user())
-            .pids(Facts.pids(places))
+            .pids(NodeReach.pids(places))
             .gpus(gpus)
             .nodes(nodes)
             .evidence(Witness.of(places, nodes))

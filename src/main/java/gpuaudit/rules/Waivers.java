@@ -1,9 +1,13 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Settings;
-import gpuaudit.model.Status;
-import gpuaudit.model.Waiver;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Note;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Status;
+import gpuaudit.findings.Waiver;
+import gpuaudit.text.Words;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -18,7 +22,7 @@ import java.util.stream.Stream;
  *
  * @param notes on waivers that have expired or match nothing
  */
-public record Waivers(List<Finding> findings, List<String> notes) {
+public record Waivers(List<Finding> findings, List<Note> notes) {
   public static Waivers apply(List<Finding> found, Settings settings, LocalDate today) {
     Predicate<Waiver> inForce = waiver -> !LocalDate.parse(waiver.expires()).isBefore(today);
     List<Finding> findings =
@@ -36,21 +40,36 @@ public record Waivers(List<Finding> findings, List<String> notes) {
                 Comparator.comparing((Finding finding) -> finding.waiver() != null)
                     .thenComparing(Finding::severity))
             .toList();
-    List<String> notes = new ArrayList<>();
+    List<Note> notes = new ArrayList<>();
     for (Waiver waiver : settings.waivers()) {
       String which = "The waiver of " + waiver.rule() + " in " + waiver.source();
       if (!inForce.test(waiver)) {
-        notes.add(which + " expired on " + waiver.expires() + ".");
+        notes.add(idle(which + " expired on " + waiver.expires() + ".", waiver));
       } else if (found.stream().noneMatch(finding -> matches(waiver, finding))) {
-        notes.add(which + " is unused: it matches no finding.");
+        notes.add(idle(which + " is unused: it matches no finding.", waiver));
       }
     }
     return new Waivers(findings, notes);
   }
 
+  /** A cause that the rule never has is most likely misspelled, so the note says so. */
+  private static Note idle(String text, Waiver waiver) {
+    Cause cause = waiver.cause();
+    List<String> known = waiver.rule().causes().stream().map(Cause::id).toList();
+    String hint =
+        cause == null || known.contains(cause.id())
+            ? ""
+            : "The rule has no cause \""
+                + cause
+                + "\"; did you mean \""
+                + Words.nearest(cause.id(), known)
+                + "\"?";
+    return new Note(Note.Kind.IDLE_WAIVER, Words.sentences(text, hint));
+  }
+
   /** A waiver that names GPUs covers a finding only if it names them all. */
   private static boolean matches(Waiver waiver, Finding finding) {
-    String job = finding.job();
+    JobId job = finding.job();
     return waiver.rule() == finding.rule()
         && (waiver.cause() == null || waiver.cause().equals(finding.cause()))
         && (waiver.job() == null || (job != null && fits(waiver.job(), job)))
@@ -58,18 +77,14 @@ public record Waivers(List<Finding> findings, List<String> notes) {
         && (waiver.gpus().isEmpty()
             || (!finding.gpus().isEmpty()
                 && finding.gpus().stream()
-                    .allMatch(
-                        id ->
-                            waiver.gpus().stream()
-                                .anyMatch(
-                                    named -> id.equals(named) || id.startsWith(named + "/")))));
+                    .allMatch(id -> waiver.gpus().stream().anyMatch(named -> named.covers(id)))));
   }
 
   /** With or without its scheduler's name, and with * for any text. */
-  private static boolean fits(String pattern, String job) {
+  private static boolean fits(String pattern, JobId job) {
     String regex =
         Stream.of(pattern.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
-    return job.matches("(?s)([a-z]+:)?" + regex);
+    return job.toString().matches("(?s)([a-z]+:)?" + regex);
   }
 
   public Status status() {

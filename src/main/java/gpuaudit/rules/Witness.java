@@ -1,6 +1,8 @@
 package gpuaudit.rules;
 
-import gpuaudit.model.Words;
+import gpuaudit.evidence.Job;
+import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -54,5 +56,15 @@ final class Witness {
     nodes
         .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
         .forEach((text, paths) -> lines.add(label + text + " on " + Words.some(paths, 3)));
+  }
+
+  /** "job 1 (ana) and job 2 (bo)". */
+  static String titles(List<Job> jobs) {
+    return Words.some(jobs.stream().map(Job::title).toList(), 3);
+  }
+
+  /** A sentence on whose work is exposed; empty if nobody's is. */
+  static String exposure(List<Job> owners) {
+    return owners.isEmpty() ? "" : "This exposes " + titles(owners) + ".";
   }
 }

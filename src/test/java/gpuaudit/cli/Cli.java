@@ -1,6 +1,6 @@
 package gpuaudit.cli;
 
-import gpuaudit.report.Style;
+import gpuaudit.render.Style;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import gpuaudit.lab.Expect;
 import gpuaudit.lab.ReportSchema;
-import gpuaudit.report.Format;
+import gpuaudit.render.Format;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,11 +3,12 @@ package gpuaudit.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Settings;
-import gpuaudit.model.Severity;
-import gpuaudit.model.Waiver;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Severity;
+import gpuaudit.findings.Waiver;
+import gpuaudit.host.live.LocalFiles;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -39,7 +40,7 @@ class ConfigFileTest {
     assertThat(parse(example).waivers())
         .singleElement()
         .extracting(Waiver::gpus)
-        .isEqualTo(List.of("0000:01:00.0"));
+        .isEqualTo(List.of(GpuId.ofCard("0000:01:00.0")));
     assertThat(ConfigFile.parse("", example, "cpu200").expectsNoGpu()).isTrue();
     assertThat(ConfigFile.parse("", example, "cpu200").waivers()).isEmpty();
   }
@@ -52,7 +53,7 @@ class ConfigFileTest {
             dir.resolve("c.yaml"),
             "\uFEFFSeverity:\r\n  SIDE_DOOR: Warning\r\nExempt:\r\n  Users: a, 010\r\n",
             Charset.forName(encoding));
-    Settings settings = parse(HostFiles.text(file));
+    Settings settings = parse(LocalFiles.text(file));
     assertThat(settings.severities()).containsExactly(Map.entry(Rule.SIDE_DOOR, Severity.WARNING));
     assertThat(settings.exempt().users()).containsExactly("a", "010");
     assertThat(parse("# nothing yet\n")).isEqualTo(Settings.DEFAULT);
@@ -91,6 +92,15 @@ class ConfigFileTest {
         Arguments.of(
             "severity: {side-door: warn}",
             "c.yaml:1: unknown severity \"warn\"; did you mean \"warning\"?"),
+        Arguments.of("format: 2", "c.yaml:1: this release reads only format 1"),
+        Arguments.of("expect:\n- hosts: a", "c.yaml:2: an entry of expect needs gpus or mig"),
+        Arguments.of(
+            "exempt: {cgroups: /}", "c.yaml:1: the cgroup \"/\" must be a path below the root"),
+        Arguments.of("exempt: staff", "c.yaml:1: exempt must have keys"),
+        Arguments.of(WAIVER + "soon", "c.yaml:5: \"soon\" is not a date"),
+        Arguments.of(
+            WAIVER.replace("user: vision", "gpus: 3") + "2027-01-01",
+            "c.yaml:3: \"3\" is not a PCI address"),
         Arguments.of("exempt:\nExempt:", "c.yaml:2: \"exempt\" is given twice"),
         Arguments.of("expect:\n- hosts: other[2-1]\n  gpus: 1", "c.yaml:2: bad range"),
         Arguments.of("expect:\n- gpus: eight", "c.yaml:2: gpus must be a whole number"),

@@ -2,8 +2,8 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;

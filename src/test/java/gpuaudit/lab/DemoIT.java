@@ -2,8 +2,8 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -19,7 +19,7 @@ class DemoIT {
     try (Lab lab = Lab.start(layout)) {
       assertThat(lab.sh("cd /tmp; gpu-audit demo"))
           .startsWith("CRITICAL: 2 of 3 jobs are not isolated.");
-      Report report = ReportSchema.checked(lab.sh("cat /tmp/reports/demo.json"));
+      Report report = ReportJson.read(lab.sh("cat /tmp/reports/demo.json"));
       Expect.findings(
           report,
           Status.CRITICAL,

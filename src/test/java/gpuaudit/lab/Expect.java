@@ -2,13 +2,11 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
-import gpuaudit.report.Style;
-import gpuaudit.report.TextReport;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.Gpu;
+import gpuaudit.lab.ReportJson.JobResult;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.Set;
 
@@ -85,6 +83,6 @@ public final class Expect {
   }
 
   private static String text(Report report) {
-    return TextReport.render(report, Style.PLAIN).replace("%", "%%");
+    return report.text().replace("%", "%%");
   }
 }

@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.FleetReport;
-import gpuaudit.model.NodeSummary;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.FleetReport;
+import gpuaudit.lab.ReportJson.NodeSummary;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -16,7 +16,7 @@ class FleetIT {
 
   private static FleetReport fleet(Lab.Run run) throws IOException {
     assertThat(run.out()).as(run.err()).startsWith("{");
-    FleetReport fleet = ReportSchema.checkedFleet(run.out());
+    FleetReport fleet = ReportJson.readFleet(run.out());
     assertThat(run.exitCode()).isEqualTo(fleet.status().exitCode());
     return fleet;
   }

@@ -2,11 +2,11 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Report;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.JobResult;
+import gpuaudit.lab.ReportJson.Report;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;

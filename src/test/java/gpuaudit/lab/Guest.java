@@ -3,8 +3,7 @@ package gpuaudit.lab;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.host.Deadline;
-import gpuaudit.model.Report;
+import gpuaudit.lab.ReportJson.Report;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -12,23 +11,35 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
-/** A QEMU guest with Debian 13: its own kernel and sysctls, systemd, and every v2 controller. */
+/** A QEMU guest with Debian 13: its own kernel and sysctls, systemd, and only cgroup v2. */
 final class Guest extends Node {
   private final Path share;
   private final Process qemu;
   private final BufferedReader answers;
 
-  /** {@code share} is an empty directory on the file system of {@link Lab#CACHE}. */
-  Guest(Path share) throws IOException {
-    this.share = share;
+  Guest() throws IOException {
+    Lab.require(
+        Lab.isRoot() && Files.exists(Lab.CACHE.resolve("guest.done")),
+        "./stress guest, as root, builds the guest");
     Lab.buildTools();
+    // boot.sh makes hard links, so the directory must be on the cache's file system.
+    share = Files.createTempDirectory(Lab.CACHE, "share");
     qemu =
         new ProcessBuilder("src/test/guest/boot.sh", share.toString())
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     answers = qemu.inputReader();
     assertThat(answer(Duration.ofMinutes(10))).endsWith("ready");
+  }
+
+  /** The directory that the guest sees as /share. */
+  Path share() {
+    return share;
   }
 
   @Override
@@ -50,11 +61,14 @@ final class Guest extends Node {
   }
 
   private String answer(Duration patience) throws IOException {
+    FutureTask<String> line = new FutureTask<>(answers::readLine);
+    new Thread(line).start();
     try {
-      return String.valueOf(Deadline.in(patience).call("the guest", answers::readLine)).strip();
-    } catch (IOException late) {
+      return String.valueOf(line.get(patience.toSeconds(), TimeUnit.SECONDS)).strip();
+    } catch (ExecutionException | InterruptedException | TimeoutException late) {
+      String console = Files.readString(share.resolve("console"), ISO_8859_1);
       close();
-      throw new IOException(Files.readString(share.resolve("console"), ISO_8859_1), late);
+      throw new IOException(console, late);
     }
   }
 
@@ -67,5 +81,10 @@ final class Guest extends Node {
   @Override
   public void close() {
     qemu.destroyForcibly().onExit().join();
+    try {
+      new ProcessBuilder("rm", "-rf", share.toString()).start().onExit().join();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

@@ -2,18 +2,15 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.host.Self;
-import gpuaudit.model.Finding;
-import gpuaudit.model.Holder;
-import gpuaudit.model.Observation;
-import gpuaudit.model.Probe;
-import gpuaudit.model.Program;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
-import gpuaudit.model.Words;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.Holder;
+import gpuaudit.lab.ReportJson.Observation;
+import gpuaudit.lab.ReportJson.Probe;
+import gpuaudit.lab.ReportJson.Program;
+import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.text.Words;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -35,16 +32,11 @@ class GuestIT {
   private static final String TWO_JOBS =
       "slurm_start; submit vision --gres=gpu:1; submit speech --gres=gpu:1";
 
-  private static Path share;
   private static Guest guest;
 
   @BeforeAll
   static void boot() throws IOException {
-    Lab.require(
-        Self.isRoot() && Files.exists(Lab.CACHE.resolve("guest.done")),
-        "./stress guest, as root, builds the guest");
-    share = Files.createTempDirectory(Lab.CACHE, "share");
-    guest = new Guest(share);
+    guest = new Guest();
     System.out.println("guest: " + guest.sh("echo Linux $(uname -r), $(slurmd -V)"));
   }
 
@@ -54,12 +46,9 @@ class GuestIT {
   }
 
   @AfterAll
-  static void halt() throws IOException, InterruptedException {
+  static void halt() {
     if (guest != null) {
       guest.close();
-    }
-    if (share != null) {
-      new ProcessBuilder("rm", "-rf", share.toString()).start().waitFor();
     }
   }
 

@@ -2,7 +2,7 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
 import org.junit.jupiter.api.Test;
 
 /** A job that works against the audit, and tools that hang. */

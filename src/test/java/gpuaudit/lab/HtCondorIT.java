@@ -2,10 +2,10 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.JobResult;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;

@@ -2,13 +2,13 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.bpf.Decompiler;
-import gpuaudit.bpf.Disassembler;
-import gpuaudit.bpf.Interpreter;
-import gpuaudit.bpf.RandomProgram;
-import gpuaudit.bpf.Undecidable;
-import gpuaudit.model.Access;
-import gpuaudit.model.DeviceRule;
+import gpuaudit.evidence.Access;
+import gpuaudit.evidence.DeviceRule;
+import gpuaudit.reach.bpf.Decompiler;
+import gpuaudit.reach.bpf.Disassembler;
+import gpuaudit.reach.bpf.Interpreter;
+import gpuaudit.reach.bpf.RandomProgram;
+import gpuaudit.reach.bpf.Undecidable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -1,11 +1,11 @@
 package gpuaudit.lab;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.host.Self;
-import gpuaudit.host.Subprocess;
-import gpuaudit.model.Words;
+import com.sun.security.auth.module.UnixSystem;
+import gpuaudit.text.Words;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -73,10 +72,16 @@ public final class Lab extends Node {
   }
 
   private static Lab start(Layout layout, Path root, String... programs) {
-    require(Self.isRoot(), "the lab needs root");
-    for (String program :
-        Stream.concat(Stream.of("ip", "bpftool", "gcc"), Stream.of(programs)).toList()) {
-      require(Subprocess.find(program, List.of()).isPresent(), program + " is not installed");
+    if (layout != Layout.V2 && !hasV1Devices()) {
+      // Nothing that could be installed would help, so this is no failure even in CI.
+      skip(
+          "a "
+              + Words.kebab(layout)
+              + " node needs the cgroup v1 devices hierarchy, which this host lacks");
+    }
+    require(isRoot(), "the lab needs root");
+    for (String program : Stream.concat(Stream.of("ip", "bpftool"), Stream.of(programs)).toList()) {
+      require(isInstalled(program), program + " is not installed");
     }
     try {
       buildTools();
@@ -94,21 +99,52 @@ public final class Lab extends Node {
             .toArray(String[]::new));
   }
 
+  static boolean isRoot() {
+    return new UnixSystem().getUid() == 0;
+  }
+
+  private static boolean hasV1Devices() {
+    try (Stream<String> mounts = Files.lines(Path.of("/proc/self/mounts"), ISO_8859_1)) {
+      return mounts.anyMatch(mount -> mount.matches("\\S+ \\S+ cgroup \\S*\\bdevices\\b.*"));
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private static boolean isInstalled(String program) {
+    return Words.split(PATH, ':').stream()
+        .anyMatch(dir -> Files.isExecutable(Path.of(dir, program)));
+  }
+
   /** In CI a lab test that can't run has failed. Elsewhere it is skipped, and says why. */
   public static void require(boolean possible, String otherwise) {
     if (!possible) {
       assertThat(System.getenv("CI"))
           .as("a lab test can't run in CI: " + otherwise)
           .isNullOrEmpty();
-      System.err.println("skipping a lab test: " + otherwise);
-      Assumptions.abort(otherwise);
+      skip(otherwise);
     }
+  }
+
+  /** Maven prints only how many tests were skipped, so this prints which, and why. */
+  private static void skip(String reason) {
+    String test =
+        StackWalker.getInstance()
+            .walk(
+                frames ->
+                    frames
+                        .filter(frame -> frame.getClassName().endsWith("IT"))
+                        .reduce((inner, outer) -> outer))
+            .map(frame -> frame.getFileName().replace("java", frame.getMethodName()))
+            .orElse("a lab test");
+    System.err.println("skipping " + test + ": " + reason);
+    Assumptions.abort(reason);
   }
 
   static synchronized void buildTools() throws IOException {
     if (!toolsBuilt) {
       Run built = execute(new ProcessBuilder("sh", "src/test/lab/build-tools.sh"), "");
-      assertThat(built.exitCode()).as(built.err()).isZero();
+      require(built.exitCode() == 0, "the lab's tools can't be built: " + built.err());
       toolsBuilt = true;
     }
   }
@@ -119,6 +155,10 @@ public final class Lab extends Node {
         new ProcessBuilder(
             "env",
             "--default-signal", // under nohup or &, a test's Ctrl-C would be ignored
+            "nsenter",
+            "-t",
+            init,
+            "-p", // first, so that no process from outside joins the cgroups
             "sh",
             "-c",
             join,
@@ -128,7 +168,6 @@ public final class Lab extends Node {
             init,
             "-m",
             "-C",
-            "-p",
             "-u",
             "-n",
             "-i",

@@ -2,7 +2,7 @@ package gpuaudit.lab;
 
 import gpuaudit.cli.Main;
 import gpuaudit.cli.Terminal;
-import gpuaudit.report.Style;
+import gpuaudit.render.Style;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;

@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.JobResult;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

@@ -2,7 +2,7 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Report;
+import gpuaudit.lab.ReportJson.Report;
 import java.time.Duration;
 import java.util.Set;
 import java.util.TreeSet;
@@ -34,7 +34,7 @@ public abstract class Node implements AutoCloseable {
   public Report report(String command) {
     Run run = run(command);
     assertThat(run.out()).as(run.err()).startsWith("{");
-    Report report = ReportSchema.checked(run.out());
+    Report report = ReportJson.read(run.out());
     assertThat(run.exitCode()).as(run.err()).isEqualTo(report.status().exitCode());
     return report;
   }

@@ -2,10 +2,10 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Probe;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.Probe;
+import gpuaudit.lab.ReportJson.Report;
 import org.junit.jupiter.api.Test;
 
 /** Kernels that lack or refuse a system call, as a seccomp filter makes this one seem. */

@@ -3,11 +3,11 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import gpuaudit.model.Finding;
-import gpuaudit.model.Gpu;
-import gpuaudit.model.Report;
-import gpuaudit.model.Rule;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.Gpu;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

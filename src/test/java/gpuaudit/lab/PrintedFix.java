@@ -2,7 +2,7 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.Finding;
+import gpuaudit.lab.ReportJson.Finding;
 import java.util.regex.Pattern;
 
 /** Carries out a fix for Slurm's configuration, going by nothing but its printed words. */

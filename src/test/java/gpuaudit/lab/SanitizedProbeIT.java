@@ -3,12 +3,11 @@ package gpuaudit.lab;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.host.HostFiles;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.Random;
@@ -37,8 +36,8 @@ class SanitizedProbeIT {
   void realAndDamagedRequestsRaiseNoReport() throws IOException {
     try (Lab lab = Lab.start(Lab.Layout.HYBRID)) {
       StringBuilder sources = new StringBuilder("mkdir /tmp/src; cd /tmp/src\n");
-      for (Path file : HostFiles.list(Path.of("probes"))) {
-        sources.append(write(HostFiles.name(file), Files.readString(file)));
+      for (File file : new File("probes").listFiles()) {
+        sources.append(write(file.getName(), Files.readString(file.toPath())));
       }
       // The wrapper keeps each request. The program frees nothing, since it exits at once.
       lab.sh(

@@ -2,11 +2,11 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.DeviceRule;
-import gpuaudit.model.JobResult;
-import gpuaudit.model.Probe;
-import gpuaudit.model.Report;
-import gpuaudit.model.Status;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.DeviceRule;
+import gpuaudit.lab.ReportJson.JobResult;
+import gpuaudit.lab.ReportJson.Probe;
+import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;

@@ -1,0 +1,232 @@
+package gpuaudit.accept;
+
+import gpuaudit.collect.scheduler.Submitter;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
+import gpuaudit.explain.Usage;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.JobResult;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
+import gpuaudit.findings.TestCase;
+import gpuaudit.host.Host;
+import gpuaudit.text.Words;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One submitted canary, and what has become of it. */
+final class CanaryRun {
+  private final Host host;
+  private final Canary canary;
+  private final Path output;
+  private @Nullable JobId id;
+  private boolean lackedResources;
+  private @Nullable Verdict verdict;
+  private @Nullable JobResult result;
+
+  /** How a canary, or a whole case, ended. */
+  record Verdict(TestCase.Result result, @Nullable Cause cause, String message) {
+    static Verdict failed(Cause cause, String message) {
+      return new Verdict(TestCase.Result.FAILED, cause, message);
+    }
+
+    static Verdict unknown(Cause cause, String message) {
+      return new Verdict(TestCase.Result.UNKNOWN, cause, message);
+    }
+
+    static Verdict passed(String message) {
+      return new Verdict(TestCase.Result.PASSED, null, message);
+    }
+
+    static Verdict skipped(Cause cause, String message) {
+      return new Verdict(TestCase.Result.SKIPPED, cause, message);
+    }
+
+    TestCase as(String name, List<CanaryRun> runs) {
+      return new TestCase(name, result, cause, message, ids(runs));
+    }
+  }
+
+  CanaryRun(Host host, Canary canary, Path output) {
+    this.host = host;
+    this.canary = canary;
+    this.output = output;
+  }
+
+  /** Of those that were submitted. */
+  static List<JobId> ids(List<CanaryRun> runs) {
+    return runs.stream().flatMap(run -> run.id().stream()).toList();
+  }
+
+  /** Nothing if it was never submitted. */
+  Optional<JobId> id() {
+    return Optional.ofNullable(id);
+  }
+
+  String title() {
+    return "Job " + id;
+  }
+
+  /**
+   * Ends one that has not answered in time. {@code pending} is its state, if it has not started.
+   */
+  void giveUp(Optional<Submitter.State> pending) {
+    lackedResources =
+        pending.filter(state -> state.waits() == Submitter.Wait.RESOURCES).isPresent();
+    verdict =
+        pending
+            .map(
+                state ->
+                    Verdict.unknown(
+                        Cause.PENDING, title() + " stayed pending: " + state.reason() + "."))
+            .orElse(
+                Verdict.unknown(
+                    Cause.CANARY_SILENT, title() + " started, but gave no answer in time."));
+  }
+
+  boolean lackedResources() {
+    return lackedResources;
+  }
+
+  void submitted(JobId jobId) {
+    id = jobId;
+  }
+
+  boolean isOpen() {
+    return verdict == null;
+  }
+
+  Verdict verdict() {
+    return verdict == null
+        ? Verdict.unknown(Cause.NOT_RUN, "The test ended before its turn.")
+        : verdict;
+  }
+
+  /** What the audit said of it, if it got that far. */
+  Optional<JobResult> result() {
+    return Optional.ofNullable(result);
+  }
+
+  void end(Verdict how) {
+    verdict = how;
+  }
+
+  String output() {
+    return host.value(output).orElse("");
+  }
+
+  boolean hasAnswered() {
+    return canary.hasAnswered(output());
+  }
+
+  /** Holds the audit against the canary's own answer, and against what it asked for. */
+  void judge(Report report) {
+    JobResult job =
+        report.jobs().stream().filter(each -> each.id().equals(id)).findFirst().orElse(null);
+    result = job;
+    List<Finding> standing =
+        report.findings().stream()
+            .filter(
+                finding ->
+                    finding.status() != Status.OK
+                        && (job == null
+                            ? finding.rule() == Rule.UNVERIFIED
+                            : job.id().equals(finding.job())))
+            .toList();
+    if (!standing.isEmpty()) {
+      Finding worst = standing.get(0);
+      verdict =
+          worst.rule() == Rule.UNVERIFIED
+              ? Verdict.unknown(worst.cause(), worst.message())
+              : Verdict.failed(worst.cause(), worst.message());
+    } else {
+      verdict =
+          job == null
+              ? Verdict.failed(
+                  Cause.JOB_NOT_SEEN, "Job " + id + " ran, but the audit did not find it.")
+              : compare(job, report.evidence());
+    }
+  }
+
+  private Verdict compare(JobResult job, Evidence evidence) {
+    Inventory inventory = evidence.inventory();
+    // A canary can't try a node that has not been created.
+    List<Gpu> triable =
+        inventory.gpus().stream()
+            .filter(
+                gpu ->
+                    gpu.nodes().stream()
+                        .flatMap(path -> inventory.node(path).stream())
+                        .noneMatch(DeviceNode::missing))
+            .toList();
+    Usage usage = new Usage(evidence);
+    for (boolean inStep : canary.narrowStep() ? List.of(false, true) : List.of(false)) {
+      List<Gpu> own = Canary.opened(output(), inStep, triable);
+      List<Gpu> audited =
+          usage.reachedFrom(job.id(), place -> place.wholeAllocationDue() != inStep).stream()
+              .filter(triable::contains)
+              .toList();
+      if (!own.equals(audited)) {
+        return Verdict.failed(
+            Cause.CANARY_DISAGREES,
+            "Job "
+                + id
+                + " could itself open "
+                + Gpu.describe(own)
+                + ", but the audit says "
+                + Gpu.describe(audited)
+                + ".");
+      }
+    }
+    List<Gpu> given = inventory.withIds(job.given());
+    if (given.size() < canary.gpus()) {
+      return Verdict.failed(
+          Cause.ALLOCATION_SHORT,
+          "Job "
+              + id
+              + " asked for "
+              + Words.count(canary.gpus(), "GPU")
+              + " and got "
+              + Gpu.describe(given)
+              + ".");
+    }
+    String reach =
+        "Job "
+            + id
+            + " was given "
+            + Gpu.describe(given)
+            + " and can open "
+            + (given.isEmpty()
+                ? "none"
+                : job.reaches().equals(job.given())
+                    ? "exactly that"
+                    : Gpu.describe(inventory.withIds(job.reaches())));
+    if (!canary.narrowStep()) {
+      return Verdict.passed(reach + ".");
+    }
+    List<Gpu> step = usage.reachedFrom(job.id(), place -> !place.wholeAllocationDue());
+    if (!step.isEmpty() && step.size() < given.size()) {
+      return Verdict.passed(reach + "; its step, only " + Gpu.describe(step) + ".");
+    }
+    boolean confined =
+        evidence.diagnoses().stream()
+            .noneMatch(
+                diagnosis ->
+                    diagnosis.symptom() == Diagnosis.Symptom.ANY_LEAK
+                        && diagnosis.kind() != Diagnosis.Kind.HINT);
+    String message =
+        "A step of job " + id + " asked for one GPU and can open " + Gpu.describe(step) + ".";
+    return confined || step.isEmpty()
+        ? Verdict.failed(Cause.STEP_NOT_NARROWED, message)
+        : Verdict.skipped(
+            Cause.NOT_APPLICABLE, message + " The scheduler does not confine steps here.");
+  }
+}

@@ -1,0 +1,184 @@
+package gpuaudit.attribute;
+
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Note;
+import gpuaudit.evidence.Origin;
+import gpuaudit.evidence.Place;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Problem;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Probed;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.Snapshot;
+import gpuaudit.snapshot.Survey;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Whose each process is, and which of them the scan is about. */
+public final class Attribution {
+  private final Snapshot snapshot;
+  private final ScopeMatch match;
+  private final ProcessClassifier classifier;
+
+  private Attribution(Snapshot snapshot, ScopeMatch match) {
+    this.snapshot = snapshot;
+    this.match = match;
+    classifier = new ProcessClassifier(snapshot, match.ownership());
+  }
+
+  /** {@code locate} finds a cgroup that the scope names and that has no process. */
+  public static Attribution of(
+      Snapshot snapshot, Scope scope, Function<String, Optional<Cgroups>> locate) {
+    return new Attribution(
+        snapshot,
+        ScopeMatch.of(
+            scope, snapshot, new JobOwnership(snapshot.processes(), snapshot.surveys()), locate));
+  }
+
+  public Selection selection() {
+    return match.selection();
+  }
+
+  Snapshot snapshot() {
+    return snapshot;
+  }
+
+  List<Claim> claims() {
+    return match.ownership().claims();
+  }
+
+  List<Place> emptyPlaces() {
+    return match.emptyPlaces();
+  }
+
+  @Nullable Origin originOf(Proc process) {
+    return classifier.originOf(process);
+  }
+
+  /** The jobs that are there to judge, whether or not this scan is about them. */
+  List<Job> jobs() {
+    return claims().stream().filter(this::isJudged).map(Claim::job).toList();
+  }
+
+  /** Puts what the probes found together with whose it is. */
+  public Evidence evidence(ProbeMode mode, ProbePlan plan, Probed probed) {
+    List<JobId> passing =
+        claims().stream().filter(claim -> !isJudged(claim)).map(claim -> claim.job().id()).toList();
+    Map<Integer, List<String>> held = probed.open().byThread();
+    Evidence evidence =
+        new Evidence(
+            mode,
+            snapshot.mounts().layout(),
+            snapshot.inventory(),
+            snapshot.surveys().stream().map(Survey::facts).toList(),
+            jobs(),
+            passing,
+            probed.observations(),
+            probed.programs(),
+            snapshot.processes().all().stream()
+                .filter(process -> held.containsKey(process.tid()))
+                .map(process -> holder(process, held.getOrDefault(process.tid(), List.of())))
+                .toList(),
+            Stream.concat(
+                    match.ownership().diagnoses().stream(),
+                    snapshot.surveys().stream().flatMap(survey -> survey.diagnoses().stream()))
+                .toList(),
+            problems(plan, probed));
+
+    // A job whose every place has gone since the process list was read has ended.
+    Set<JobId> ended = new HashSet<>(passing);
+    plan.places().forEach(place -> ended.addAll(Stream.ofNullable(place.job()).toList()));
+    probed.observations().forEach(observation -> ended.remove(observation.place().job()));
+    return evidence.without(ended);
+  }
+
+  public List<Note> notes() {
+    return Stream.concat(
+            snapshot.surveys().stream().flatMap(survey -> survey.notes().stream()),
+            snapshot.staff().unknown().stream()
+                .map(name -> "The exempt " + name + " is not known on this node."))
+        .map(Note::remark)
+        .toList();
+  }
+
+  private boolean isJudged(Claim claim) {
+    return claim.isJudged()
+        || emptyPlaces().stream().anyMatch(place -> claim.job().id().equals(place.job()));
+  }
+
+  private Holder holder(Proc process, List<String> nodes) {
+    return new Holder(
+        process.pid(),
+        process.name(),
+        snapshot.users().name(process.realUid()),
+        match.ownership().claimOf(process).map(claim -> claim.job().id()).orElse(null),
+        Objects.toString(snapshot.mounts().deciding(process), "unknown"),
+        snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS).toString(),
+        classifier.isOrdinaryHolder(process),
+        originOf(process),
+        nodes);
+  }
+
+  private List<Problem> problems(ProbePlan plan, Probed probed) {
+    List<Problem> problems = new ArrayList<>(snapshot.problems());
+    if (probed.open().failure() != null) {
+      problems.add(
+          Problem.onNode(
+              Cause.HOLDERS_UNKNOWN,
+              "Not every process's open files could be checked: " + probed.open().failure() + ".",
+              "Look for a hung file system, or raise --timeout."));
+    }
+    // A scheduler's doubt about a job is over once another source has given its allocation.
+    Set<JobId> unallocated =
+        jobs().stream()
+            .filter(job -> job.allocation() == null)
+            .map(Job::id)
+            .collect(Collectors.toSet());
+    snapshot.surveys().stream()
+        .flatMap(survey -> survey.problems().stream())
+        .filter(problem -> problem.job() == null || unallocated.contains(problem.job()))
+        .forEach(problems::add);
+    problems.addAll(match.problems());
+    problems.addAll(plan.problems());
+    snapshot.processes().unreadUsers().forEach(uid -> problems.addAll(unread(uid)));
+    return List.copyOf(problems);
+  }
+
+  /** An unread process could be in any job of its user's, or in none. */
+  private List<Problem> unread(long uid) {
+    Problem problem =
+        Problem.onNode(
+            Cause.TOO_MANY_PROCESSES,
+            "User "
+                + snapshot.users().name(uid)
+                + " has more processes than could be read in time.",
+            "Limit the processes of a job, or raise --timeout.");
+    Stream<Problem> inJobs =
+        claims().stream()
+            .filter(
+                claim ->
+                    claim.isJudged()
+                        && claim.members().stream()
+                            .anyMatch(member -> member.process().credentials().uid() == uid))
+            .map(
+                claim ->
+                    new Problem(
+                        problem.cause(), claim.job().id(), problem.message(), problem.fix()));
+    return Stream.concat(Stream.of(problem), inJobs).toList();
+  }
+}

@@ -1,0 +1,177 @@
+package gpuaudit.attribute;
+
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Place;
+import gpuaudit.evidence.Problem;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The places to probe. A job can make cgroups without end, and that may leave it unverified, but no
+ * other. So each job's first place comes before any job's second.
+ *
+ * @param places in the order in which to probe them
+ * @param problems about the places that are left out
+ */
+public record ProbePlan(List<Place> places, List<Problem> problems) {
+  private static final int PLACES_PER_JOB = 1024;
+  private static final int CGROUPS_PER_NODE = 16_384;
+  private static final int MAX_DEPTH = 32;
+  private static final int MAX_PATH = 1024;
+
+  /** The places that the verdicts need. */
+  public static ProbePlan of(Attribution attribution) {
+    Selection selection = attribution.selection();
+    // An inferred allocation is judged against the other jobs' reach, so they are probed too.
+    boolean everyJob =
+        attribution.jobs().stream()
+            .anyMatch(
+                job ->
+                    selection.includesJob(job.id())
+                        && job.allocation() != null
+                        && job.allocation().inferred());
+    List<List<Place>> groups = new ArrayList<>(List.of(attribution.emptyPlaces()));
+    for (Claim claim : attribution.claims()) {
+      if (claim.isJudged() && (everyJob || selection.includesJob(claim.job().id()))) {
+        groups.add(places(claim.job().id(), claim.members(), attribution));
+      }
+    }
+    groups.addAll(
+        byUser(
+            attribution,
+            process ->
+                selection.job() == null
+                    && (selection.pid() == null || selection.pid() == process.pid())
+                    && attribution.originOf(process) != null
+                    && !ProcessClassifier.isBareUserManager(process)));
+    return rationed(groups);
+  }
+
+  /** Every place that a scan could need under some config, or about some process. */
+  public static ProbePlan ofEveryone(Attribution attribution) {
+    Set<Integer> helpers =
+        attribution.claims().stream()
+            .flatMap(claim -> claim.staff().stream())
+            .map(Proc::pid)
+            .collect(Collectors.toSet());
+    return rationed(
+        byUser(attribution, process -> !process.isProbe() && !helpers.contains(process.pid())));
+  }
+
+  private static List<List<Place>> byUser(Attribution attribution, Predicate<Proc> wanted) {
+    return attribution.snapshot().processes().all().stream()
+        .filter(wanted)
+        .collect(Collectors.groupingBy(Proc::realUid, TreeMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .map(processes -> places(null, Claim.everyOne(processes), attribution))
+        .toList();
+  }
+
+  private static List<Place> places(
+      @Nullable JobId job, List<Claim.Member> members, Attribution attribution) {
+    // A list for a key, since the first use of a record's own hashCode costs tens of milliseconds.
+    Map<List<Object>, List<Claim.Member>> alike = new LinkedHashMap<>();
+    for (Claim.Member member : members) {
+      Proc process = member.process();
+      Credentials ids = process.credentials();
+      Cgroups cgroups = attribution.snapshot().mounts().deciding(process);
+      List<Object> key =
+          List.of(
+              member.step(),
+              member.wholeAllocationDue(),
+              String.valueOf(job == null ? attribution.originOf(process) : null),
+              process.realUid(),
+              ids.uid(),
+              ids.gid(),
+              ids.groups(),
+              cgroups == null ? "" : cgroups.v1() + "\n" + cgroups.v2());
+      alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(member);
+    }
+    return alike.values().stream().map(same -> place(job, same, attribution)).toList();
+  }
+
+  private static Place place(
+      @Nullable JobId job, List<Claim.Member> alike, Attribution attribution) {
+    Claim.Member first = alike.get(0);
+    Proc process = first.process();
+    return new Place(
+        job,
+        first.step(),
+        job != null && first.wholeAllocationDue(),
+        job == null ? attribution.originOf(process) : null,
+        attribution.snapshot().users().name(process.realUid()),
+        process.credentials(),
+        attribution.snapshot().mounts().deciding(process),
+        alike.stream().map(member -> member.process().pid()).toList());
+  }
+
+  /** Each of {@code groups} is the places of one job, or of one user outside every job. */
+  static ProbePlan rationed(List<List<Place>> groups) {
+    List<Place> admitted = new ArrayList<>();
+    Set<String> cgroups = new HashSet<>();
+    int[] refused = new int[groups.size()];
+    int longest = groups.stream().mapToInt(List::size).max().orElse(0);
+    for (int turn = 0; turn < Math.min(longest, PLACES_PER_JOB); turn++) {
+      for (int i = 0; i < groups.size(); i++) {
+        if (turn < groups.get(i).size()) {
+          Place place = groups.get(i).get(turn);
+          if (isWithinLimits(place) && (turn == 0 || cgroups.size() < CGROUPS_PER_NODE)) {
+            admitted.add(place);
+            cgroups.addAll(Cgroups.levels(place.where()));
+          } else {
+            refused[i]++;
+          }
+        }
+      }
+    }
+    List<Problem> problems = new ArrayList<>();
+    for (int i = 0; i < groups.size(); i++) {
+      int left = refused[i] + Math.max(0, groups.get(i).size() - PLACES_PER_JOB);
+      if (left > 0) {
+        problems.add(tooMany(groups.get(i), left));
+      }
+    }
+    return new ProbePlan(admitted, problems);
+  }
+
+  private static boolean isWithinLimits(Place place) {
+    Cgroups cgroups = place.cgroups();
+    return cgroups == null
+        || Stream.of(cgroups.v1(), cgroups.v2())
+            .allMatch(
+                path ->
+                    path == null
+                        || (path.length() <= MAX_PATH
+                            && Words.split(path, '/').size() <= MAX_DEPTH));
+  }
+
+  private static Problem tooMany(List<Place> group, int left) {
+    JobId job = group.get(0).job();
+    return new Problem(
+        Cause.TOO_MANY_PLACES,
+        job,
+        (job == null ? "User " + group.get(0).user() : "Job " + job)
+            + " has processes in "
+            + Words.count(group.size(), "place")
+            + ", and "
+            + left
+            + " went unprobed: its cgroups are too many, too deep or too long in name.",
+        "Ask its owner why it makes such cgroups.");
+  }
+}

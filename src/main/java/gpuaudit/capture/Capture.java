@@ -1,0 +1,85 @@
+package gpuaudit.capture;
+
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.findings.Report;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.bundle.Bundle;
+import gpuaudit.host.bundle.RecordingHost;
+import gpuaudit.scan.Devices;
+import gpuaudit.scan.Reports;
+import gpuaudit.scan.Scan;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Scans a node, and keeps all that a replay of it could ask.
+ *
+ * @param report that of the live scan
+ * @param warnings what the admin should know before sending the bundle
+ */
+public record Capture(Report report, Bundle bundle, List<String> warnings) {
+  public static Capture take(Host live, Scan.Request request, boolean redact, Deadline deadline)
+      throws IOException {
+    RecordingHost host = new RecordingHost(live);
+    Report report = Scan.run(host, request, Budget.CAPTURED_SCAN.of(deadline)).report();
+
+    List<String> warnings = new ArrayList<>();
+    // The places that no verdict needs are no reason to wake a GPU.
+    ProbeMode gentle = request.probe() == ProbeMode.NONE ? ProbeMode.NONE : ProbeMode.ACCESS;
+    try {
+      askEverything(host, gentle, Budget.QUESTION.of(deadline));
+      askEverything(host.later(Duration.ZERO, deadline), gentle, Budget.QUESTION.of(deadline));
+      Devices.find(host, Budget.QUESTION.of(deadline));
+    } catch (IOException e) {
+      warnings.add("a replay under another config may be UNKNOWN: " + Errors.reason(e));
+    }
+
+    Bundle.Manifest manifest =
+        new Bundle.Manifest(Bundle.FORMAT, Reports.version(), request.probe(), request.settings());
+    Bundle bundle = host.bundle(manifest, Aliases.NONE);
+    if (!Outline.ofReplay(bundle).equals(Outline.of(report))) {
+      warnings.add(
+          "a replay of the bundle differs from this scan, as it can when jobs start or end; capture"
+              + " again");
+    }
+    if (!redact) {
+      return new Capture(report, bundle, warnings);
+    }
+    Redaction redaction = Redaction.of(host, manifest, Outline.ofReplay(bundle));
+    if (!redaction.left().isEmpty()) {
+      warnings.add(
+          "the audit itself uses the words "
+              + Words.list(redaction.left())
+              + ", so they remain in paths and in the names of processes");
+    }
+    return new Capture(report, redaction.bundle(), warnings);
+  }
+
+  private static void askEverything(Host host, ProbeMode probe, Deadline deadline)
+      throws IOException {
+    Scan.askEverything(host, probe, Budget.PASS.of(deadline));
+    // Another config may exempt any group.
+    Collection<Proc> processes =
+        deadline.call("reading the process list", () -> host.processes(Set.of(), deadline)).all();
+    List<String> groups =
+        processes.stream()
+            .map(Proc::credentials)
+            .flatMap(who -> Stream.concat(Stream.of(who.gid()), who.groups().stream()))
+            .distinct()
+            .map(String::valueOf)
+            .toList();
+    host.accounts(Account.Database.GROUP, groups, deadline);
+  }
+}

@@ -1,0 +1,64 @@
+package gpuaudit.capture;
+
+import gpuaudit.attribute.Scope;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.bundle.Bundle;
+import gpuaudit.scan.Scan;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** What a report says, without any name. Two scans with one outline came to the same result. */
+record Outline(Status status, List<String> lines) {
+  /** A replay waits for nothing, so this is never reached but on a huge node. */
+  private static final Duration PATIENCE = Duration.ofMinutes(1);
+
+  static Outline of(Report report) {
+    Stream<List<?>> findings =
+        report.findings().stream()
+            .map(
+                finding ->
+                    List.of(
+                        finding.rule(),
+                        finding.cause(),
+                        finding.status(),
+                        finding.gpus(),
+                        finding.nodes()));
+    Stream<List<?>> jobs =
+        report.jobs().stream()
+            .map(job -> List.of(job.id().scheduler(), job.verdict(), job.given(), job.reaches()));
+    Stream<List<?>> places =
+        report.evidence().observations().stream()
+            .map(
+                seen ->
+                    List.of(
+                        seen.place().pids(),
+                        seen.place().wholeAllocationDue(),
+                        seen.probe().outcome(),
+                        seen.policies().stream().map(policy -> policy.problem() == null).toList()));
+    Stream<List<?>> diagnoses =
+        report.evidence().diagnoses().stream()
+            .map(diagnosis -> List.of(diagnosis.cause(), diagnosis.kind()));
+    return new Outline(
+        report.status(),
+        Stream.of(findings, jobs, places, diagnoses)
+            .flatMap(Function.identity())
+            .map(String::valueOf)
+            .sorted()
+            .toList());
+  }
+
+  static Outline ofReplay(Bundle bundle) {
+    Bundle.Manifest manifest = bundle.manifest();
+    return of(
+        Scan.run(
+                bundle.host(),
+                new Scan.Request(
+                    Scope.NODE, manifest.probe(), manifest.settings(), Scan.Detail.VERDICTS),
+                Deadline.in(PATIENCE))
+            .report());
+  }
+}

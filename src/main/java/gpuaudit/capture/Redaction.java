@@ -1,0 +1,95 @@
+package gpuaudit.capture;
+
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Waiver;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.bundle.Bundle;
+import gpuaudit.host.bundle.RecordingHost;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * A bundle without the site's names. Each excerpt replaces the names that it knows to be names.
+ * Then those words are replaced wherever else they stand, such as in the names of cgroups.
+ *
+ * @param left the names that are also words of the audit's, such as a user called "nvidia"
+ */
+record Redaction(Bundle bundle, List<String> left) {
+  /** {@code wanted} is what the bundle gives as it is, and must give afterwards. */
+  static Redaction of(RecordingHost host, Bundle.Manifest manifest, Outline wanted)
+      throws IOException {
+    Pseudonyms pseudonyms = new Pseudonyms();
+    Bundle named =
+        host.bundle(
+            new Bundle.Manifest(
+                manifest.format(),
+                manifest.version(),
+                manifest.probe(),
+                redacted(manifest.settings(), pseudonyms)),
+            pseudonyms);
+    Predicate<List<String>> harmless =
+        names -> {
+          try {
+            return Outline.ofReplay(named.edited(pseudonyms.replacing(names))).equals(wanted);
+          } catch (IOException unreadable) {
+            return false;
+          }
+        };
+
+    List<String> replaced = withAllThatPass(List.of(), pseudonyms.names(), harmless);
+    if (replaced.isEmpty() && !harmless.test(replaced)) {
+      throw new IOException(
+          "replacing the names would change the findings; capture without --redact");
+    }
+    return new Redaction(
+        named.edited(pseudonyms.replacing(replaced)),
+        pseudonyms.names().stream().filter(name -> !replaced.contains(name)).toList());
+  }
+
+  /**
+   * Halves the candidates until it has found those that fail. Mostly none does, and one test shows
+   * it.
+   */
+  private static List<String> withAllThatPass(
+      List<String> passed, List<String> candidates, Predicate<List<String>> test) {
+    List<String> all = Stream.concat(passed.stream(), candidates.stream()).toList();
+    if (candidates.isEmpty() || test.test(all)) {
+      return all;
+    }
+    int half = candidates.size() / 2;
+    return half == 0
+        ? passed
+        : withAllThatPass(
+            withAllThatPass(passed, candidates.subList(0, half), test),
+            candidates.subList(half, candidates.size()),
+            test);
+  }
+
+  private static Settings redacted(Settings settings, Aliases aliases) {
+    UnaryOperator<String> user = name -> aliases.of(Aliases.Kind.USER, name);
+    Settings.Exempt exempt = settings.exempt();
+    return new Settings(
+        settings.expected(),
+        new Settings.Exempt(
+            exempt.users().stream().map(user).toList(),
+            exempt.groups().stream().map(user).toList(),
+            exempt.cgroups()),
+        settings.severities(),
+        settings.waivers().stream()
+            .map(
+                waiver ->
+                    new Waiver(
+                        waiver.rule(),
+                        waiver.cause(),
+                        waiver.job(),
+                        waiver.user() == null ? null : user.apply(waiver.user()),
+                        waiver.gpus(),
+                        "(redacted)",
+                        waiver.expires(),
+                        waiver.source()))
+            .toList());
+  }
+}

@@ -1,0 +1,98 @@
+package gpuaudit.cli;
+
+import gpuaudit.attribute.Scope;
+import gpuaudit.capture.Capture;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.bundle.BundleFile;
+import gpuaudit.render.Format;
+import gpuaudit.render.TextReport;
+import gpuaudit.scan.Scan;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "capture",
+    description =
+        "Scan, and save all that the scan read as a bundle, which --replay audits on any machine.")
+final class CaptureCommand implements Callable<Integer> {
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+  private final Terminal terminal;
+
+  @Option(
+      names = "--output",
+      required = true,
+      paramLabel = "FILE.zip",
+      description = "Where to save the bundle. Only its owner can read it.")
+  private Path file = Path.of("");
+
+  @Option(
+      names = "--redact",
+      description = "Replace the names of hosts, users, jobs and containers in the bundle.")
+  private boolean redact;
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "For the scan's report, on standard output: as for scan.")
+  private Format format = Format.TEXT;
+
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
+  @Mixin private Timeout timeout = new Timeout(60);
+
+  CaptureCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    if (!file.toString().toLowerCase(Locale.ROOT).endsWith(".zip")) {
+      throw new IOException("'" + file + "' must end in .zip");
+    }
+    Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = ReplayOption.Node.live();
+    Capture capture =
+        Capture.take(
+            node.host(),
+            audit.request(node, Scope.NODE, Scan.Detail.RULES_AND_HOST, deadline),
+            redact,
+            deadline);
+    Report report = capture.report();
+    capture.warnings().forEach(terminal::say);
+
+    Status status = report.status();
+    try {
+      Deadline.in(PATIENCE)
+          .call(
+              "writing " + file,
+              () -> {
+                BundleFile.write(file, capture.bundle());
+                return true;
+              });
+      terminal.say(
+          "saved "
+              + file
+              + (redact
+                  ? ""
+                  : ", which names this host, its users and their jobs; --redact replaces those"));
+    } catch (IOException e) {
+      terminal.say("could not write " + Errors.reason(e));
+      status = status.worse(Status.UNKNOWN);
+    }
+    terminal.print(
+        format == Format.TEXT
+            ? TextReport.render(report, terminal.style())
+            : format.render(report));
+    return status.exitCode();
+  }
+}

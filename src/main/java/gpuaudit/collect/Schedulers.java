@@ -1,0 +1,29 @@
+package gpuaudit.collect;
+
+import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.collect.scheduler.container.Docker;
+import gpuaudit.collect.scheduler.container.Kubernetes;
+import gpuaudit.collect.scheduler.container.Podman;
+import gpuaudit.collect.scheduler.declared.Declared;
+import gpuaudit.collect.scheduler.gridengine.GridEngine;
+import gpuaudit.collect.scheduler.htcondor.HtCondor;
+import gpuaudit.collect.scheduler.pbs.Pbs;
+import gpuaudit.collect.scheduler.slurm.Slurm;
+import java.util.List;
+
+/** Every scheduler that we know. Where two claim a process, the earlier has it. */
+public final class Schedulers {
+  private Schedulers() {}
+
+  public static List<Scheduler> all() {
+    return List.of(
+        new Slurm(),
+        new HtCondor(),
+        new GridEngine(),
+        new Pbs(),
+        new Kubernetes(),
+        new Declared(),
+        new Docker(),
+        new Podman());
+  }
+}

@@ -1,0 +1,128 @@
+package gpuaudit.collect.gpu;
+
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import javax.xml.parsers.DocumentBuilder;
+import javax.xml.parsers.DocumentBuilderFactory;
+import javax.xml.parsers.ParserConfigurationException;
+import org.jspecify.annotations.Nullable;
+import org.w3c.dom.Element;
+import org.w3c.dom.NodeList;
+import org.xml.sax.InputSource;
+import org.xml.sax.SAXException;
+import org.xml.sax.helpers.DefaultHandler;
+
+/** What only nvidia-smi can tell: MIG UUIDs, and the minor under drivers that don't show it. */
+final class NvidiaSmi {
+  private static final Pattern LISTED =
+      Pattern.compile("(?m)^(?:GPU \\d+: .*|\\s+MIG .*Device\\s+(\\d+): )\\(UUID: (\\S+)\\)\\s*$");
+
+  /** The elements that we read. The rest of the XML names processes and serial numbers. */
+  private static final Pattern USED =
+      Pattern.compile(
+          "</?(nvidia_smi_log|gpu|mig_device)("
+              + " id=\"[^\"]*\")?>|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
+
+  private final Map<String, Integer> minors = new HashMap<>();
+  private final Map<String, String> migUuids = new HashMap<>();
+
+  private NvidiaSmi() {}
+
+  /** Knows nothing if nvidia-smi is missing, fails or hangs. It only ever adds names. */
+  static NvidiaSmi ask(Host host, Deadline deadline) {
+    try {
+      Path program = host.require("nvidia-smi", List.of());
+      Command list = Command.of(program, List.of("-L"), Map.of()).keeping(Excerpt.WHOLE);
+      Command query =
+          Command.of(program, List.of("-q", "-x"), Map.of()).keeping(Excerpt.matching(USED));
+      return parse(host.run(list, deadline).outOrThrow(), host.run(query, deadline).outOrThrow());
+    } catch (IOException e) {
+      return new NvidiaSmi();
+    }
+  }
+
+  /**
+   * The list has the UUIDs and the XML has GI and CI; the device's number on its card joins them.
+   */
+  static NvidiaSmi parse(String list, String xml) throws IOException {
+    Map<String, String> listed = new HashMap<>();
+    String card = "";
+    for (Matcher line = LISTED.matcher(list); line.find(); ) {
+      if (line.group(1) == null) {
+        card = line.group(2);
+      } else {
+        listed.put(card + " " + line.group(1), line.group(2));
+      }
+    }
+    NvidiaSmi known = new NvidiaSmi();
+    for (Element gpu : children(document(xml), "gpu")) {
+      String pci =
+          gpu.getAttribute("id")
+              .toLowerCase(Locale.ROOT)
+              .replaceFirst("^0+(?=\\p{XDigit}{4,}:)", "");
+      if (text(gpu, "minor_number").matches("\\d{1,3}")) {
+        known.minors.put(pci, Integer.valueOf(text(gpu, "minor_number")));
+      }
+      for (Element instance : children(gpu, "mig_device")) {
+        String uuid = listed.get(text(gpu, "uuid") + " " + text(instance, "index"));
+        if (uuid != null) {
+          known.migUuids.put(
+              pci
+                  + "/"
+                  + text(instance, "gpu_instance_id")
+                  + "/"
+                  + text(instance, "compute_instance_id"),
+              uuid);
+        }
+      }
+    }
+    return known;
+  }
+
+  Optional<Integer> minorOf(String pci) {
+    return Optional.ofNullable(minors.get(pci));
+  }
+
+  @Nullable String uuidOf(String pci, int gi, int ci) {
+    return migUuids.get(pci + "/" + gi + "/" + ci);
+  }
+
+  private static Element document(String xml) throws IOException {
+    try {
+      DocumentBuilder parser = DocumentBuilderFactory.newInstance().newDocumentBuilder();
+      // The DOCTYPE names a DTD that NVIDIA doesn't ship. Nothing outside the text is ever read.
+      parser.setEntityResolver((publicId, systemId) -> new InputSource(new StringReader("")));
+      parser.setErrorHandler(new DefaultHandler());
+      return parser.parse(new InputSource(new StringReader(xml))).getDocumentElement();
+    } catch (ParserConfigurationException | SAXException e) {
+      throw new IOException("nvidia-smi printed no valid XML", e);
+    }
+  }
+
+  private static List<Element> children(Element parent, String tag) {
+    NodeList found = parent.getElementsByTagName(tag);
+    return IntStream.range(0, found.getLength()).mapToObj(i -> (Element) found.item(i)).toList();
+  }
+
+  /** A card's own fields, not those of the same name in its instances. */
+  private static String text(Element parent, String tag) {
+    return children(parent, tag).stream()
+        .filter(child -> child.getParentNode().isSameNode(parent))
+        .map(child -> child.getTextContent().strip())
+        .findFirst()
+        .orElse("");
+  }
+}

@@ -1,0 +1,67 @@
+package gpuaudit.collect.gpu;
+
+import gpuaudit.host.Host;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The PCI devices in sysfs, and the DRM nodes that belong to them. */
+final class PciBus {
+  private static final Path DEVICES = Path.of("/sys/bus/pci/devices");
+  private static final Path DRM = Path.of("/sys/class/drm");
+  private static final Pattern DRM_NODE = Pattern.compile("(card|renderD)\\d+");
+
+  /** Bus order. A domain has four digits or more, so a longer address is a later one. */
+  static final Comparator<String> ORDER =
+      Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder());
+
+  private final Host host;
+
+  PciBus(Host host) {
+    this.host = host;
+  }
+
+  /**
+   * One vendor's devices of some classes, in bus order: its GPUs, not its audio or its switches.
+   */
+  List<String> devices(String vendor, String... classes) throws IOException {
+    return host.list(DEVICES).stream()
+        .map(Sysfs::name)
+        .filter(address -> attribute(address, "vendor").orElse("").equals(vendor))
+        .filter(
+            address ->
+                Stream.of(classes).anyMatch(attribute(address, "class").orElse("")::startsWith))
+        .sorted(ORDER)
+        .toList();
+  }
+
+  Optional<String> attribute(String address, String name) {
+    return host.value(DEVICES.resolve(address).resolve(name));
+  }
+
+  Optional<String> driverOf(String address) {
+    return host.linkTarget(DEVICES.resolve(address).resolve("driver")).map(Sysfs::name);
+  }
+
+  /** Only sysfs pairs these: DRM numbers follow no GPU order, and a BMC's chip takes one too. */
+  List<String> drmNodesOf(String address) throws IOException {
+    Stream<Path> linked =
+        host.list(DRM).stream()
+            .filter(
+                node ->
+                    host.realPath(node.resolve("device"))
+                        .filter(device -> device.endsWith(address))
+                        .isPresent());
+    return Stream.concat(host.list(DEVICES.resolve(address).resolve("drm")).stream(), linked)
+        .map(Sysfs::name)
+        .filter(DRM_NODE.asMatchPredicate())
+        .distinct()
+        .sorted()
+        .map(name -> "/dev/dri/" + name)
+        .toList();
+  }
+}

@@ -1,0 +1,214 @@
+package gpuaudit.collect.probe;
+
+import gpuaudit.collect.cgroup.Hazards;
+import gpuaudit.collect.cgroup.PolicyReader;
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.Observation;
+import gpuaudit.evidence.Place;
+import gpuaudit.evidence.Policy;
+import gpuaudit.evidence.Probe;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Program;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.ProbeRequest;
+import gpuaudit.snapshot.CgroupMounts;
+import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.Probed;
+import gpuaudit.snapshot.RawPath;
+import gpuaudit.snapshot.Snapshot;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the policy over each place, and probes it in the safest way that still gives an answer. */
+public final class PlaceProber {
+  /** A probe process that is older than this has been left behind. */
+  private static final Duration STUCK = Duration.ofSeconds(5);
+
+  private final Host host;
+  private final Snapshot snapshot;
+  private final CgroupMounts mounts;
+  private final ProbeMode mode;
+  private final Hazards.Reader hazardReader;
+  private final Set<String> entered = new LinkedHashSet<>();
+
+  /** How one place will be probed. With no visit, {@code note} says why not. */
+  private record Approach(ProbeRequest.@Nullable Visit visit, @Nullable String note) {}
+
+  public PlaceProber(Host host, Snapshot snapshot, ProbeMode wanted) {
+    this.host = host;
+    this.snapshot = snapshot;
+    mounts = snapshot.mounts();
+    hazardReader = new Hazards.Reader(host);
+    // An open() that hangs can't be killed, and each scan would leave one more behind.
+    Instant longAgo = snapshot.time().minus(STUCK);
+    boolean stuck =
+        wanted == ProbeMode.OPEN
+            && snapshot.processes().roots().stream()
+                .anyMatch(
+                    process ->
+                        process.isProbe()
+                            && snapshot.processes().started(process).isBefore(longAgo));
+    mode = stuck ? ProbeMode.ACCESS : wanted;
+  }
+
+  /** The cgroup directories that a probe has been in, also after a failure. */
+  public Set<String> entered() {
+    return entered;
+  }
+
+  /** {@code withRules} also turns the device programs into rules, which no verdict needs. */
+  public Probed probe(List<Place> places, boolean withRules, Deadline deadline) throws IOException {
+    Future<OpenNodes> search =
+        deadline.start(() -> HolderSearch.find(host, snapshot, Budget.WITH_MARGIN.of(deadline)));
+    PolicyReader reader =
+        new PolicyReader(
+            host,
+            mounts,
+            places.stream().flatMap(place -> Stream.ofNullable(place.cgroups())).toList(),
+            Budget.PROGRAMS.of(deadline));
+    List<List<Policy>> policies =
+        places.stream()
+            .map(
+                place ->
+                    place.cgroups() == null
+                        ? List.<Policy>of()
+                        : reader.policiesOf(place.cgroups()))
+            .toList();
+    Future<List<Program>> programs =
+        deadline.start(
+            () ->
+                withRules
+                    ? reader.programsWithRules(Budget.DECODING.of(deadline))
+                    : reader.programs());
+
+    List<Observation> observations =
+        observe(places, policies, deadline).stream().filter(this::isStillThere).toList();
+    OpenNodes open;
+    try {
+      open = deadline.await("the search", search);
+    } catch (IOException e) {
+      open = new OpenNodes(Map.of(), Errors.reason(e));
+    }
+    return new Probed(observations, deadline.await("decoding the device programs", programs), open);
+  }
+
+  private List<Observation> observe(
+      List<Place> places, List<List<Policy>> policies, Deadline deadline) throws IOException {
+    List<Approach> approaches =
+        IntStream.range(0, places.size())
+            .mapToObj(i -> approach(places.get(i), policies.get(i)))
+            .toList();
+    Iterator<Probe> probes =
+        visit(
+            approaches.stream().flatMap(approach -> Stream.ofNullable(approach.visit())).toList(),
+            deadline);
+    List<Observation> observations = new ArrayList<>();
+    Map<Integer, ProbeRequest.Visit> hiddenByModes = new LinkedHashMap<>();
+    for (int i = 0; i < places.size(); i++) {
+      String note = approaches.get(i).note();
+      ProbeRequest.Visit visit = approaches.get(i).visit();
+      Probe probe =
+          visit == null
+              ? Probe.without(Probe.Outcome.SKIPPED, String.valueOf(note))
+              : probes.next();
+      if (probe.outcome() == Probe.Outcome.INSIDE && note != null) {
+        probe = new Probe(Probe.Outcome.BESIDE, note, probe.micros(), probe.attempts(), List.of());
+      }
+      if (visit != null && probe.outcome() == Probe.Outcome.INSIDE && modesHideTheCgroup(probe)) {
+        hiddenByModes.put(
+            i,
+            new ProbeRequest.Visit(Credentials.ROOT, visit.directories(), false, visit.hasRoom()));
+      }
+      observations.add(new Observation(places.get(i), policies.get(i), probe));
+    }
+
+    Iterator<Probe> asRoot = visit(List.copyOf(hiddenByModes.values()), deadline);
+    for (int i : hiddenByModes.keySet()) {
+      Probe own = observations.get(i).probe();
+      observations.set(
+          i,
+          new Observation(
+              places.get(i),
+              policies.get(i),
+              new Probe(
+                  own.outcome(), null, own.micros(), own.attempts(), asRoot.next().attempts())));
+    }
+    return observations;
+  }
+
+  private Iterator<Probe> visit(List<ProbeRequest.Visit> visits, Deadline deadline)
+      throws IOException {
+    visits.forEach(visit -> entered.addAll(visit.directories()));
+    List<String> outside = Stream.concat(mounts.top(1).stream(), mounts.top(2).stream()).toList();
+    return host.probe(
+            new ProbeRequest(snapshot.inventory().nodes(), outside, visits),
+            Budget.PROBES.of(deadline))
+        .iterator();
+  }
+
+  private Approach approach(Place place, List<Policy> over) {
+    if (mode == ProbeMode.NONE || place.cgroups() == null) {
+      return new Approach(
+          null, mode == ProbeMode.NONE ? "--probe none was given" : "its cgroup can't be read");
+    }
+    List<String> directories = new ArrayList<>();
+    Hazards hazards = Hazards.NONE;
+    for (Policy policy : over) {
+      String dir = mounts.directory(policy.version(), policy.path()).orElse(null);
+      if (dir == null) {
+        return new Approach(null, "its v" + policy.version() + " cgroup is not mounted here");
+      }
+      if (policy.version() == 2) {
+        String top = mounts.top(2).orElseThrow();
+        // On a hybrid host, a v2 cgroup with no program decides nothing, and is left alone.
+        boolean idle = over.size() > 1 && policy.problem() == null && policy.effective().isEmpty();
+        hazards = idle ? Hazards.NONE : hazardReader.of(RawPath.toPath(dir), RawPath.toPath(top));
+        dir = idle || hazards.barrier().isPresent() ? top : dir;
+      }
+      directories.add(dir);
+    }
+    boolean beside = hazards.barrier().isPresent();
+    ProbeRequest.Visit visit =
+        new ProbeRequest.Visit(
+            place.credentials(),
+            directories,
+            mode == ProbeMode.OPEN && !beside,
+            hazards.hasRoom() || beside);
+    return new Approach(visit, hazards.barrier().orElse(null));
+  }
+
+  private boolean modesHideTheCgroup(Probe probe) {
+    return probe.attempts().stream()
+        .filter(attempt -> attempt.read().equals(Errno.EACCES))
+        .anyMatch(
+            attempt ->
+                snapshot.inventory().gpus().stream()
+                    .anyMatch(gpu -> !Collections.disjoint(gpu.nodes(), attempt.nodes())));
+  }
+
+  /** A probe that got no answer because the step was ending says nothing about the job. */
+  private boolean isStillThere(Observation seen) {
+    boolean answered =
+        seen.probe().outcome() == Probe.Outcome.INSIDE
+            && seen.policies().stream().allMatch(policy -> policy.problem() == null);
+    Place place = seen.place();
+    return answered || place.pids().isEmpty() || place.pids().stream().anyMatch(host::isRunning);
+  }
+}

@@ -1,0 +1,108 @@
+package gpuaudit.collect.scheduler;
+
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.CgroupMounts;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.RawPath;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Users;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * What a scheduler is shown of the node.
+ *
+ * @param withMigUuids the same inventory with MIG UUIDs, at the price of running nvidia-smi
+ * @param schedulers the names of every scheduler, by which an engine knows a job's container
+ * @param doubted the jobs about which only a fresh answer will do
+ */
+public record NodeView(
+    Host host,
+    Inventory inventory,
+    Supplier<Inventory> withMigUuids,
+    ProcessTable processes,
+    CgroupMounts mounts,
+    Users users,
+    List<SchedulerNames> schedulers,
+    AnswerCache answers,
+    Set<JobId> doubted,
+    Deadline deadline) {
+
+  /** A job's owner may have no process, and then has not been looked up yet. */
+  public String userName(long uid) {
+    boolean known =
+        users.hasAccount(uid)
+            || processes.all().stream().anyMatch(process -> process.realUid() == uid);
+    return known
+        ? users.name(uid)
+        : user(String.valueOf(uid)).map(Account::name).orElse(String.valueOf(uid));
+  }
+
+  public Optional<Account> user(String key) {
+    return host.accounts(Account.Database.PASSWD, List.of(key), Budget.ACCOUNTS.of(deadline))
+        .get(key);
+  }
+
+  public Optional<Daemon> daemon(String name) {
+    return Daemon.oldest(host, processes, name);
+  }
+
+  /** Whether root made this cgroup. Under their own systemd, users make cgroups of any name. */
+  public boolean isRoots(String controllers, String path) {
+    return mounts
+        .directory(controllers, path)
+        .flatMap(dir -> host.stat(RawPath.toPath(dir)))
+        .filter(stat -> stat.mode().uid() == 0)
+        .isPresent();
+  }
+
+  /**
+   * Matches a process's cgroup in any hierarchy. The pattern's group "parent" must be root's. The
+   * function tries each set of cgroups once, however many processes are there.
+   *
+   * @param hint a quick test that every matching path passes
+   */
+  public Function<Proc, Optional<Matcher>> belowRoot(Predicate<String> hint, Pattern pattern) {
+    IdentityHashMap<Map<String, String>, Optional<Matcher>> known = new IdentityHashMap<>();
+    return process ->
+        known.computeIfAbsent(process.cgroups(), cgroups -> match(cgroups, hint, pattern));
+  }
+
+  private Optional<Matcher> match(
+      Map<String, String> cgroups, Predicate<String> hint, Pattern pattern) {
+    for (Map.Entry<String, String> cgroup : cgroups.entrySet()) {
+      if (hint.test(cgroup.getValue())) {
+        Matcher match = pattern.matcher(cgroup.getValue());
+        if (match.matches()
+            && isRoots(
+                cgroup.getKey(), match.group("parent").isEmpty() ? "/" : match.group("parent"))) {
+          return Optional.of(match);
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Changes whenever GPUs or MIG instances do, for the keys of {@link AnswerCache}. */
+  public String fingerprint() {
+    return Integer.toHexString(
+        inventory.gpus().stream()
+            .map(gpu -> gpu.id().toString() + gpu.nodes())
+            .toList()
+            .hashCode());
+  }
+}

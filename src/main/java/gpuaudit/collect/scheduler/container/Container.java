@@ -1,0 +1,77 @@
+package gpuaudit.collect.scheduler.container;
+
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A container's processes. Every engine puts the 64-digit id in the name of its cgroup.
+ *
+ * @param byPod the cgroup is one that a kubelet makes
+ * @param bySystemd systemd owns the cgroup, and rewrites its policy when it reloads
+ */
+record Container(String id, List<Proc> processes, boolean byPod, boolean bySystemd) {
+  static final Pattern CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?)/(?![^/]*conmon)(?:[^/]*[-:])?(?<id>\\p{XDigit}{64})(?<scope>\\.scope)?(?:/.*)?");
+
+  /** Those that root started. A rootless container's processes are simply its user's. */
+  static Collection<Container> find(NodeView view) {
+    Map<String, Container> found = new LinkedHashMap<>();
+    Function<Proc, Optional<Matcher>> container = view.belowRoot(Container::hasId, CGROUP);
+    for (Proc process : view.processes().all()) {
+      container
+          .apply(process)
+          .ifPresent(
+              match ->
+                  found
+                      .computeIfAbsent(
+                          match.group("id"),
+                          id ->
+                              new Container(
+                                  id,
+                                  new ArrayList<>(),
+                                  match.group().contains("kubepods"),
+                                  match.group("scope") != null))
+                      .processes
+                      .add(process));
+    }
+    return found.values();
+  }
+
+  private static boolean hasId(String path) {
+    int digits = 0;
+    for (int i = 0; i < path.length() && digits < 64; i++) {
+      digits = HexFormat.isHexDigit(path.charAt(i)) ? digits + 1 : 0;
+    }
+    return digits == 64;
+  }
+
+  /** Root's processes are a container's own, unlike a batch job's. */
+  Claim claim(JobId jobId, @Nullable Allocation allocation, NodeView view) {
+    List<Claim.Member> members = Claim.everyOne(processes);
+    Job job =
+        new Job(
+            jobId,
+            jobId.scheduler(),
+            view.userName(Claim.apparentOwner(members)),
+            "",
+            false,
+            allocation);
+    return Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of());
+  }
+}

@@ -1,0 +1,168 @@
+package gpuaudit.collect.scheduler.container;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.Json;
+import gpuaudit.snapshot.SchedulerNames;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
+public final class Docker extends Engine {
+  private static final SchedulerNames NAMES = SchedulerNames.of("docker", "Docker", true);
+
+  private static final Excerpt HOST_CONFIG =
+      Excerpt.ofJson(
+          (config, aliases) -> {
+            ObjectNode kept = Json.only(config, "Privileged", "DeviceCgroupRules", "Runtime");
+            kept.set(
+                "Devices",
+                Json.array(
+                    Json.items(config.path("Devices"))
+                        .map(device -> Json.only(device, "PathOnHost"))));
+            return kept.set(
+                "DeviceRequests",
+                Json.array(
+                    Json.items(config.path("DeviceRequests"))
+                        .map(request -> Json.only(request, "Count", "DeviceIDs"))));
+          });
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  boolean isRunning(NodeView view) {
+    return view.daemon("dockerd").isPresent();
+  }
+
+  @Override
+  Optional<Setup> setup(String id, NodeView view) throws IOException {
+    Path dir = dataRoot(view).resolve("containers").resolve(id);
+    if (!view.host().exists(dir)) {
+      return Optional.empty();
+    }
+    Path source = dir.resolve("hostconfig.json");
+    JsonNode host = Json.read(view.host(), source, HOST_CONFIG);
+    JsonNode config =
+        Json.read(view.host(), dir.resolve("config.v2.json"), configExcerpt(view.schedulers()));
+    String name = config.path("Name").asText(id).replaceFirst("^/", "");
+    Grants grants =
+        new Grants(
+            host.path("Privileged").asBoolean(),
+            Grants.parse(Json.texts(host.path("DeviceCgroupRules")).stream()),
+            Json.texts(config.at("/Config/Env")));
+
+    List<String> paths =
+        Json.items(host.path("Devices"))
+            .map(device -> device.path("PathOnHost").asText())
+            .filter(path -> path.startsWith("/"))
+            .toList();
+    List<List<Gpu>> requested =
+        new ArrayList<>(
+            behind(
+                node -> paths.stream().anyMatch(path -> names(view.host(), path, node)),
+                view.inventory()));
+    Json.items(host.path("DeviceRequests"))
+        .forEach(request -> requested.addAll(requested(request, NAMES.job(name), view)));
+    boolean onlyByVariable =
+        requested.isEmpty()
+            && host.path("Runtime").asText().startsWith("nvidia")
+            && grants.visibleDevices().isPresent();
+
+    List<JobId> startedBy = new ArrayList<>(grants.startedBy(view.schedulers()));
+    view.schedulers()
+        .forEach(scheduler -> scheduler.jobOfContainer(name).ifPresent(startedBy::add));
+    return Optional.of(
+        new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy));
+  }
+
+  private static Excerpt configExcerpt(List<SchedulerNames> schedulers) {
+    return Excerpt.ofJson(
+        (config, aliases) -> {
+          ObjectNode kept =
+              Json.rename(
+                  Json.only(config, "Name"),
+                  "Name",
+                  name -> alias(name.replaceFirst("^/", ""), schedulers, aliases));
+          kept.putObject("Config")
+              .set("Env", Grants.usedVariables(config.at("/Config/Env"), schedulers));
+          return kept;
+        });
+  }
+
+  /** A name that a scheduler gave has the job's id in it, and nothing that a user chose. */
+  private static String alias(String name, List<SchedulerNames> schedulers, Aliases aliases) {
+    return schedulers.stream().anyMatch(scheduler -> scheduler.jobOfContainer(name).isPresent())
+        ? name
+        : aliases.of(Aliases.Kind.CONTAINER, name);
+  }
+
+  /** --device takes a node under any name, or a directory of them. */
+  private static boolean names(Host host, String path, DeviceNode node) {
+    return Path.of(node.path()).startsWith(path)
+        || host.stat(Path.of(path))
+            .filter(
+                stat ->
+                    stat.isCharacterDevice()
+                        && stat.major() == node.major()
+                        && stat.minor() == node.minor())
+            .isPresent();
+  }
+
+  /** One --gpus option, or a --device with a CDI name such as nvidia.com/gpu=0:1. */
+  static List<List<Gpu>> requested(JsonNode request, JobId job, NodeView view) {
+    Inventory inventory = view.inventory();
+    int count = request.path("Count").asInt();
+    List<List<Gpu>> units = new ArrayList<>();
+    inventory.gpus().stream()
+        .filter(gpu -> count < 0 || gpu.index() < count)
+        .forEach(gpu -> units.add(List.of(gpu)));
+    for (String device : Json.texts(request.path("DeviceIDs"))) {
+      String name = device.substring(device.indexOf('=') + 1);
+      if (device.contains("=") && !device.substring(0, device.indexOf('=')).contains("gpu")) {
+        continue;
+      }
+      if (name.equals("all")) {
+        units.add(inventory.gpus());
+      } else {
+        // "0:1" is an instance by a number that only nvidia-smi knows, so it stays unnamed.
+        units.add(name.matches("\\d+:\\d+") ? List.of() : GpuNames.named(name, job, view));
+      }
+    }
+    return units;
+  }
+
+  private static Path dataRoot(NodeView view) throws IOException {
+    Optional<Daemon> dockerd = view.daemon("dockerd");
+    Path file =
+        Path.of(
+            dockerd
+                .flatMap(daemon -> daemon.option("--config-file"))
+                .orElse("/etc/docker/daemon.json"));
+    String text =
+        view.host()
+            .value(file, Excerpt.ofJson((config, aliases) -> Json.only(config, "data-root")))
+            .orElse("");
+    String configured =
+        text.isEmpty() ? "" : Json.parse(text, file.toString()).path("data-root").asText("");
+    return Path.of(
+        dockerd
+            .flatMap(daemon -> daemon.option("--data-root"))
+            .orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
+  }
+}

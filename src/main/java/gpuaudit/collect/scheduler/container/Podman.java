@@ -1,0 +1,119 @@
+package gpuaudit.collect.scheduler.container;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.Json;
+import gpuaudit.snapshot.SchedulerNames;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+
+/**
+ * Reads root's container storage. Podman has no daemon, so it is present only while it runs one.
+ */
+public final class Podman extends Engine {
+  private static final Pattern GRAPH_ROOT =
+      Pattern.compile("(?m)^\\s*graphroot\\s*=\\s*\"(/[^\"]*)\"");
+
+  private static final SchedulerNames NAMES = SchedulerNames.of("podman", "Podman", false);
+
+  private static final Excerpt INDEX =
+      Excerpt.ofJson(
+          (index, aliases) ->
+              Json.array(
+                  Json.items(index)
+                      .map(
+                          entry ->
+                              Json.only(entry, "id")
+                                  .set(
+                                      "names",
+                                      Json.array(
+                                          Json.texts(entry.path("names")).stream()
+                                              .map(
+                                                  name ->
+                                                      TextNode.valueOf(
+                                                          aliases.of(
+                                                              Aliases.Kind.CONTAINER, name))))))));
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  boolean isRunning(NodeView view) {
+    return false;
+  }
+
+  @Override
+  Optional<Setup> setup(String id, NodeView view) throws IOException {
+    Host host = view.host();
+    String root =
+        GRAPH_ROOT
+            .matcher(
+                host.value(Path.of("/etc/containers/storage.conf"), Excerpt.matching(GRAPH_ROOT))
+                    .orElse(""))
+            .results()
+            .map(found -> found.group(1))
+            .findFirst()
+            .orElse("/var/lib/containers/storage");
+    for (Path store : host.list(Path.of(root))) {
+      Path source = store.resolve(id).resolve("userdata/config.json");
+      if (String.valueOf(store.getFileName()).endsWith("-containers") && host.exists(source)) {
+        JsonNode spec =
+            Json.read(
+                host,
+                source,
+                Excerpt.ofJson((whole, aliases) -> Grants.usedOfSpec(whole, view.schedulers())));
+        Grants grants = Grants.ofSpec(spec);
+        // A privileged container's list has every device of the host, none of them requested.
+        List<JsonNode> devices =
+            grants.privileged()
+                ? List.of()
+                : Json.items(spec.at("/linux/devices"))
+                    .filter(device -> device.path("type").asText().equals("c"))
+                    .toList();
+        Predicate<DeviceNode> listed =
+            node ->
+                devices.stream()
+                    .anyMatch(
+                        device ->
+                            device.path("major").asInt() == node.major()
+                                && device.path("minor").asInt() == node.minor());
+        return Optional.of(
+            new Setup(
+                nameOf(host, id, store),
+                source,
+                behind(listed, view.inventory()),
+                grants,
+                grants.startedBy(view.schedulers())));
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static String nameOf(Host host, String id, Path store) throws IOException {
+    for (Path index :
+        List.of(store.resolve("containers.json"), store.resolve("volatile-containers.json"))) {
+      Optional<String> name =
+          host.exists(index)
+              ? Json.items(Json.read(host, index, INDEX))
+                  .filter(entry -> entry.path("id").asText().equals(id))
+                  .flatMap(entry -> Json.texts(entry.path("names")).stream())
+                  .findFirst()
+              : Optional.empty();
+      if (name.isPresent()) {
+        return name.get();
+      }
+    }
+    return id.substring(0, 12);
+  }
+}

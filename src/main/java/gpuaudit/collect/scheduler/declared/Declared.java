@@ -1,0 +1,127 @@
+package gpuaudit.collect.scheduler.declared;
+
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.host.Host;
+import gpuaudit.host.Trust;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Jobs that root has described in /run/gpu-audit/allocations, a file for each. */
+public final class Declared implements Scheduler {
+  private static final Path DIRECTORY = Path.of("/run/gpu-audit/allocations");
+  private static final String FIX = "Correct the record, or the prolog that writes it.";
+
+  private static final SchedulerNames NAMES =
+      SchedulerNames.of("declared", "declared allocations", false);
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  public Optional<Survey> survey(NodeView view) throws IOException {
+    List<Path> files =
+        view.host().list(DIRECTORY).stream()
+            .filter(file -> !String.valueOf(file.getFileName()).matches("\\..*|.*(~|\\.tmp)"))
+            .toList();
+    if (files.isEmpty()) {
+      return Optional.empty();
+    }
+    Map<JobId, Claim> claims = new LinkedHashMap<>();
+    List<Problem> problems = new ArrayList<>();
+    for (Path file : files) {
+      try {
+        Claim claim = claim(file, read(view.host(), file), view, problems);
+        if (claims.putIfAbsent(claim.job().id(), claim) != null) {
+          throw new IOException(file + ": another record has the same job=");
+        }
+      } catch (IOException e) {
+        if (view.host().exists(file)) { // else an epilog has just removed it
+          problems.add(Problem.onNode(Cause.BAD_RECORD, Errors.reason(e) + ".", FIX));
+        }
+      }
+    }
+    SchedulerFacts facts = NAMES.facts(null);
+    return Optional.of(new Survey(facts, List.copyOf(claims.values()), List.of(), problems));
+  }
+
+  private static Declaration read(Host host, Path file) throws IOException {
+    Trust.requireRootOnly(host, file);
+    String text = host.text(file, Declaration.EXCERPT);
+    try {
+      return Declaration.parse(text);
+    } catch (IOException e) {
+      throw new IOException(file + ": " + Errors.reason(e), e);
+    }
+  }
+
+  private static Claim claim(Path file, Declaration record, NodeView view, List<Problem> problems)
+      throws IOException {
+    JobId id = NAMES.job(record.job());
+    List<Claim.Member> found = members(file, record, view);
+    String user = record.user();
+    long owner =
+        user == null
+            ? Claim.apparentOwner(found)
+            : (Words.isNumber(user)
+                    ? Optional.of(Long.valueOf(user))
+                    : view.user(user).map(Account::id))
+                .orElseGet(() -> Claim.apparentOwner(found));
+
+    Allocation allocation = null;
+    try {
+
+      List<GpuId> gpus = record.gpuIds(name -> GpuNames.named(name, id, view));
+      allocation =
+          new Allocation(
+              file.toString(),
+              gpus,
+              gpus.size(),
+              record.shared() ? gpus : List.of(),
+              false,
+              false,
+              true);
+    } catch (IOException e) {
+      problems.add(new Problem(Cause.BAD_RECORD, id, file + ": " + e.getMessage() + ".", FIX));
+    }
+    Job job = new Job(id, NAMES.id(), view.userName(owner), record.name(), false, allocation);
+    return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of());
+  }
+
+  private static List<Claim.Member> members(Path file, Declaration record, NodeView view)
+      throws IOException {
+    Long gid = record.gid();
+    String cgroup = view.mounts().pathOf(Objects.requireNonNullElse(record.cgroup(), ""));
+    if (gid == null && cgroup.equals("/")) {
+      throw new IOException(file + ": cgroup= is the root of its hierarchy, which is no job's");
+    }
+    return Claim.everyOne(
+        view.processes().all().stream()
+            .filter(
+                process ->
+                    gid == null ? process.isWithin(cgroup) : process.credentials().inGroup(gid))
+            .toList());
+  }
+}

@@ -1,0 +1,104 @@
+package gpuaudit.collect.scheduler.gridengine;
+
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What the modes of the GPU nodes say of a Grid Engine node. Pure.
+ *
+ * @param jobGroups the extra group ids of all running jobs
+ */
+record Modes(Inventory inventory, Set<Long> jobGroups) {
+  private DeviceNode nodeOf(Gpu gpu) {
+    return inventory.node(gpu.ownNode()).orElseThrow();
+  }
+
+  private List<Gpu> open() {
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                gpu.nodes().stream()
+                    .allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers()))
+        .toList();
+  }
+
+  boolean anyOpen() {
+    return !open().isEmpty();
+  }
+
+  /**
+   * The GPUs whose nodes have one of a job's groups; nothing where groups give out no GPU at all.
+   */
+  Optional<Allocation> allocation(Set<Long> groups) {
+    if (anyOpen()
+        && inventory.gpus().stream()
+            .noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid()))) {
+      return Optional.empty();
+    }
+    List<List<Gpu>> own =
+        inventory.gpus().stream()
+            .filter(gpu -> groups.contains(nodeOf(gpu).mode().gid()))
+            .map(List::of)
+            .toList();
+    return Optional.of(
+        GpuNames.allocation("the nodes of group " + Words.list(groups), own, false, true));
+  }
+
+  /**
+   * The scheduler's part of the diagnosis.
+   *
+   * @param prologSetsModes the site means to isolate by file modes
+   * @param hasGpuMap the cell has an RSMAP, and so may confine jobs through systemd
+   */
+  List<Diagnosis> diagnoses(boolean prologSetsModes, boolean hasGpuMap) {
+    if (!prologSetsModes) {
+      return List.of(
+          diagnosis(
+              hasGpuMap ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+              Diagnosis.Symptom.ANY_LEAK,
+              Cause.GRIDENGINE_NO_ISOLATION,
+              List.of(),
+              "Grid Engine does not keep jobs from each other's GPUs here.",
+              "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its"
+                  + " add_grp_id and an epilog undo that, and load the driver with"
+                  + " NVreg_ModifyDeviceFiles=0."));
+    }
+    boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
+    return List.of(
+        diagnosis(
+            Diagnosis.Kind.EXPLANATION,
+            Diagnosis.Symptom.RESTS_ON_MODES,
+            Cause.GRIDENGINE_PROLOG,
+            List.of(),
+            "A prolog isolates jobs by file modes.",
+            ""),
+        diagnosis(
+            driverResets ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+            Diagnosis.Symptom.ANY_LEAK,
+            Cause.GRIDENGINE_NODES_OPEN,
+            open().stream().map(Gpu::id).toList(),
+            "The prolog's work is undone, since the nodes are open to all.",
+            "Run `chmod 0660` on the GPU nodes at boot"
+                + (driverResets ? ", and load the driver with NVreg_ModifyDeviceFiles=0." : ".")));
+  }
+
+  private static Diagnosis diagnosis(
+      Diagnosis.Kind kind,
+      Diagnosis.Symptom symptom,
+      Cause cause,
+      List<GpuId> gpus,
+      String message,
+      String fix) {
+    return new Diagnosis(GridEngine.NAME, kind, symptom, cause, gpus, List.of(), message, fix);
+  }
+}

@@ -1,0 +1,185 @@
+package gpuaudit.collect.scheduler.gridengine;
+
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Command;
+import gpuaudit.host.Excerpt;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** What the qmaster can tell. It is asked only for what the node's own files don't show. */
+final class Qmaster {
+  private static final Pattern PROLOG = Pattern.compile("(?m)^prolog\\s+(.*)$");
+
+  private static final Pattern VERSION = Pattern.compile("\\d+\\.\\d+\\.\\w+");
+  private static final Pattern GPU_MAP =
+      Pattern.compile("(?im)^(\\S*(?:gpu|cuda|mig)\\S*)\\s+\\S+\\s+RSMAP\\b");
+  private static final Pattern RESOURCE_MAP =
+      Pattern.compile("(?m)^resource[_ ]map\\s+(\\d+):\\s*(.*)$");
+  private static final Pattern GRANT = Pattern.compile("([^\\s,=]+)=([^\\s,=]+)=\\(([^)]*)\\)");
+
+  private static final Excerpt FIRST_LINE =
+      Excerpt.of((text, aliases) -> text.lines().findFirst().orElse(""));
+  private static final Excerpt PROLOGS =
+      Excerpt.of(
+          (text, aliases) ->
+              prologs(text).stream()
+                  .map(prolog -> "prolog " + GridEngine.usedOfProlog(prolog) + " -\n")
+                  .collect(Collectors.joining()));
+  static final Excerpt GRANTS =
+      Excerpt.of(
+          (text, aliases) ->
+              GRANT
+                  .matcher(Excerpt.matching(RESOURCE_MAP).keep().apply(text, aliases))
+                  .replaceAll(
+                      grant ->
+                          Matcher.quoteReplacement(
+                              grant.group(1)
+                                  + "="
+                                  + aliases.of(Aliases.Kind.HOST, grant.group(2))
+                                  + "=("
+                                  + grant.group(3)
+                                  + ")")));
+
+  private final NodeView view;
+  private final List<Path> directories;
+  private final Map<String, String> environment = new HashMap<>();
+  private final String epoch;
+
+  Qmaster(Daemon daemon, NodeView view) {
+    this.view = view;
+    directories = daemon.executable().map(Path::getParent).stream().toList();
+    Stream.of("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT")
+        .forEach(name -> daemon.variable(name).ifPresent(value -> environment.put(name, value)));
+    epoch = GridEngine.NAME + " " + daemon.process().identity();
+  }
+
+  private String run(Excerpt used, String name, String... arguments) throws IOException {
+    Command command =
+        Command.of(view.host().require(name, directories), List.of(arguments), environment);
+    return view.host()
+        .run(
+            command.keeping(used),
+            Budget.QUESTION.of(view.deadline()).atMost(Duration.ofSeconds(8)))
+        .outOrThrow();
+  }
+
+  /** "8.1.9". The help text needs no qmaster. */
+  Optional<String> version() {
+    try {
+      return VERSION
+          .matcher(
+              remembered(
+                  "version",
+                  false,
+                  () -> run(FIRST_LINE, "qstat", "-help").lines().findFirst().orElse("")))
+          .results()
+          .map(MatchResult::group)
+          .findFirst();
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * The resources of type RSMAP that sound like GPUs. Son of Grid Engine, 8.1, has no such type.
+   */
+  List<String> gpuMaps() throws IOException {
+    if (version()
+        .filter(number -> number.startsWith("8.1.") || number.startsWith("6."))
+        .isPresent()) {
+      return List.of();
+    }
+    return Words.split(
+        remembered(
+            "maps",
+            false,
+            () ->
+                GPU_MAP
+                    .matcher(run(Excerpt.matching(GPU_MAP), "qconf", "-sc"))
+                    .results()
+                    .map(found -> found.group(1))
+                    .collect(Collectors.joining(" "))),
+        ' ');
+  }
+
+  /** The labels that a task holds on this host. {@code run} names this run of the task. */
+  List<String> granted(String task, String run, List<String> maps) throws IOException {
+    String number = task.substring(0, task.indexOf('.'));
+    boolean fresh = view.doubted().contains(GridEngine.NAMES.job(task));
+    return Words.split(
+        remembered(
+            task + " " + run,
+            fresh,
+            () ->
+                String.join(
+                    " ",
+                    granted(
+                        run(GRANTS, "qstat", "-j", number),
+                        task.substring(number.length() + 1),
+                        maps,
+                        view.host().auditor().shortHostName()))),
+        ' ');
+  }
+
+  /** The text has the job's own variables in it, so a line that appears twice is not believed. */
+  static List<String> granted(String qstat, String task, List<String> maps, String host)
+      throws IOException {
+    List<MatchResult> lines =
+        RESOURCE_MAP.matcher(qstat).results().filter(line -> line.group(1).equals(task)).toList();
+    if (lines.size() != 1) {
+      throw new IOException(
+          "qstat shows " + Words.count(lines.size(), "resource_map line") + " for it");
+    }
+    return GRANT
+        .matcher(lines.get(0).group(2))
+        .results()
+        .filter(
+            entry ->
+                maps.contains(entry.group(1))
+                    && entry.group(2).replaceFirst("\\..*", "").equals(host))
+        .flatMap(entry -> Words.split(entry.group(3), ' ').stream())
+        .toList();
+  }
+
+  /** The prologs of the cluster and of every queue, for when no job's spool names one. */
+  List<String> prologs() throws IOException {
+    StringBuilder settings = new StringBuilder(run(PROLOGS, "qconf", "-sconf"));
+    List<String> queues = run(Excerpt.WHOLE, "qconf", "-sql").lines().toList();
+    settings.append(run(PROLOGS, "qconf", "-sq", String.join(",", queues)));
+    return prologs(settings.toString());
+  }
+
+  private static List<String> prologs(String settings) {
+    return PROLOG
+        .matcher(settings.replace("\\\n", ""))
+        .results()
+        .map(found -> found.group(1))
+        .toList();
+  }
+
+  private interface Question {
+    String ask() throws IOException;
+  }
+
+  private String remembered(String what, boolean fresh, Question question) throws IOException {
+    String key = epoch + " " + what;
+    Optional<String> known = fresh ? Optional.empty() : view.answers().recall(key);
+    String answer = known.isPresent() ? known.get() : question.ask();
+    view.answers().remember(key, answer);
+    return answer;
+  }
+}

@@ -1,0 +1,235 @@
+package gpuaudit.collect.scheduler.htcondor;
+
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.collect.scheduler.Submitter;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Collects the jobs in this node's HTCondor slots. */
+public final class HtCondor implements Scheduler {
+  static final String NAME = "htcondor";
+  static final SchedulerNames NAMES =
+      new SchedulerNames(
+          NAME,
+          "HTCondor",
+          true,
+          Pattern.compile("condor.*"),
+          null,
+          Pattern.compile("HTCJob(\\d+)_(\\d+)_"));
+
+  /** The outermost match counts: a pilot may run a whole HTCondor below its own cgroup. */
+  static final Pattern SLOT_CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?)/[^/]*_(?<slot>[A-Za-z]+\\d+(?:_\\d+)?)@(?![^/]*\\.service(?:/|$))[^/]+(?:/.*)?");
+
+  private static Optional<Daemon> startd(Host host, ProcessTable processes) {
+    return Daemon.oldest(host, processes, "condor_startd");
+  }
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  public Optional<Survey> survey(NodeView view) {
+    Map<String, List<Proc>> bySlot = processesBySlot(view);
+    Optional<Daemon> startd = startd(view.host(), view.processes());
+    if (startd.isEmpty() && bySlot.isEmpty()) {
+      return Optional.empty();
+    }
+    Tools tools = Tools.of(view.host(), startd);
+    Map<String, Tools.Knob> knobs = Map.of();
+    List<SlotAd> slots = List.of();
+    String failure = null;
+    try {
+      knobs = tools.knobs(Budget.QUESTION.of(view.deadline()));
+      slots = tools.slots(knobs, Budget.WITH_MARGIN.of(view.deadline()));
+    } catch (IOException e) {
+      failure = Errors.reason(e);
+    }
+    List<Problem> problems = new ArrayList<>();
+    if (failure != null
+        && bySlot.values().stream().flatMap(List::stream).allMatch(Proc::privileged)) {
+      problems.add(
+          Problem.onNode(
+              Cause.SCHEDULER_FAILED,
+              "HTCondor could not be asked: " + failure + ".",
+              "Check that condor_who answers on this node."));
+    }
+    Map<JobId, Claim> claims = new LinkedHashMap<>();
+    List<JobId> undescribed = new ArrayList<>();
+    for (Map.Entry<String, List<Proc>> found : bySlot.entrySet()) {
+      SlotAd slot =
+          slots.stream().filter(ad -> ad.name().equals(found.getKey())).findFirst().orElse(null);
+      // Two schedds may send jobs with the same id.
+      JobId id = NAMES.job(slot == null || slot.job().isEmpty() ? found.getKey() : slot.job());
+      Claim claim =
+          claim(
+              claims.containsKey(id) ? NAMES.job(id.local() + "@" + found.getKey()) : id,
+              slot,
+              found.getValue(),
+              failure != null,
+              view);
+      claims.put(claim.job().id(), claim);
+      if (claim.job().allocation() == null) {
+        problems.add(
+            Problem.noAllocation(
+                claim.job(),
+                String.valueOf(failure),
+                "Check that condor_who answers on this node."));
+      } else if (slot != null && !slot.described()) {
+        undescribed.add(claim.job().id());
+      }
+    }
+    List<Diagnosis> diagnoses =
+        failure == null ? Hiding.diagnoses(knobs, view.inventory(), undescribed) : List.of();
+    return Optional.of(
+        new Survey(
+            facts(knobs, slots, name -> GpuNames.named(name, null, view)),
+            List.copyOf(claims.values()),
+            diagnoses,
+            problems));
+  }
+
+  private static Claim claim(
+      JobId id, @Nullable SlotAd slot, List<Proc> processes, boolean unanswered, NodeView view) {
+    List<Claim.Member> members = Claim.everyOne(processes);
+    Allocation allocation = null;
+    if (slot != null) {
+      // A startd gives two slots one GPU only if its inventory repeats it, as -divide does.
+      List<List<Gpu>> units =
+          slot.gpus().stream()
+              .distinct()
+              .map(name -> GpuNames.named(SlotAd.gpuName(name), id, view))
+              .toList();
+      allocation =
+          GpuNames.allocation(
+              "the startd: " + slot.name() + " has AssignedGPUs=" + String.join(",", slot.gpus()),
+              units,
+              true,
+              true);
+    }
+    Job job =
+        new Job(
+            id,
+            NAME,
+            view.userName(Claim.apparentOwner(members)),
+            slot == null ? "" : slot.name(),
+            slot != null && slot.activity().equals("Suspended"),
+            allocation);
+    Claim.Phase phase =
+        unanswered || (slot != null && slot.isActive()) ? Claim.Phase.ACTIVE : Claim.Phase.PASSING;
+    boolean tended =
+        processes.stream()
+            .anyMatch(process -> Daemon.named(view.host(), process, "condor_starter").isPresent());
+    return Claim.of(
+        job,
+        phase == Claim.Phase.PASSING && !tended ? Claim.Phase.ENDED : phase,
+        false,
+        members,
+        List.of());
+  }
+
+  /** By cgroup, and by descent from a starter, since there may be no cgroup. */
+  private static Map<String, List<Proc>> processesBySlot(NodeView view) {
+    Map<Integer, String> starters = new HashMap<>();
+    for (Proc process : view.processes().roots()) {
+      Optional<Daemon> starter = Daemon.named(view.host(), process, "condor_starter");
+      if (starter.isPresent()) {
+        // A machine with one slot names none. A schedd's own starters are no slot's.
+        if (view.processes()
+            .find(process.parent())
+            .filter(parent -> parent.name().equals("condor_schedd"))
+            .isEmpty()) {
+          starters.put(process.pid(), starter.get().option("-a").orElse("slot1"));
+        }
+      }
+    }
+    Map<String, List<Proc>> bySlot = new TreeMap<>();
+    Function<Proc, Optional<Matcher>> slotCgroup =
+        view.belowRoot(path -> path.contains("@"), SLOT_CGROUP);
+    Function<Proc, Optional<String>> descent = view.processes().inheritance(starters);
+    for (Proc process : view.processes().all()) {
+      slotCgroup
+          .apply(process)
+          .map(found -> found.group("slot"))
+          .or(() -> descent.apply(process))
+          .ifPresent(slot -> bySlot.computeIfAbsent(slot, name -> new ArrayList<>()).add(process));
+    }
+    return bySlot;
+  }
+
+  private static SchedulerFacts facts(
+      Map<String, Tools.Knob> knobs, List<SlotAd> slots, Function<String, List<Gpu>> named) {
+    Map<GpuId, String> indices = new LinkedHashMap<>();
+    slots.stream()
+        .flatMap(slot -> slot.gpus().stream())
+        .distinct()
+        .forEach(
+            name -> named.apply(SlotAd.gpuName(name)).forEach(gpu -> indices.put(gpu.id(), name)));
+    Map<String, String> settings = new TreeMap<>();
+    knobs.forEach((name, knob) -> settings.put(name, knob.value()));
+    settings.remove("STARTD_ADDRESS_FILE");
+    return NAMES.facts(
+        slots.stream().map(SlotAd::version).findFirst().orElse(null), indices, false, settings);
+  }
+
+  @Override
+  public Optional<SchedulerFacts> describe(
+      Host host, Inventory inventory, ProcessTable processes, Deadline deadline) {
+    try {
+      Optional<Tools> tools =
+          startd(host, processes).map(daemon -> Tools.of(host, Optional.of(daemon)));
+      return tools.isEmpty()
+          ? Optional.empty()
+          : Optional.of(
+              facts(
+                  Map.of(),
+                  tools.get().slots(tools.get().knobs(deadline), deadline),
+                  inventory::named));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public Optional<Submitter> submitter(
+      Host host, ProcessTable processes, Submitter.Options options, Account user) {
+    return startd(host, processes)
+        .map(daemon -> new CondorSubmitter(Tools.of(host, Optional.of(daemon)), options, user));
+  }
+}

@@ -1,0 +1,121 @@
+package gpuaudit.collect.scheduler.slurm;
+
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.host.Aliases;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The processes of one job, found by cgroup in any hierarchy and by descent from a slurmstepd. The
+ * worst nodes have no job cgroups at all.
+ *
+ * @param id a job id, or a SLUID if no slurmstepd gives the id
+ * @param stepds the slurmstepd of each step
+ */
+record JobProcesses(
+    String id, List<Claim.Member> members, List<Proc> helpers, Map<String, Proc> stepds) {
+  private static final Pattern TITLE =
+      Pattern.compile("slurmstepd: \\[(\\d{1,10}|s\\w{13})\\.([\\w+]+)( stepmgr)?\\]");
+
+  private static final Set<String> WHOLE_STEPS = Set.of("batch", "extern", "interactive", "");
+
+  private record Step(String job, String name) {}
+
+  static List<JobProcesses> find(NodeView view) {
+    ProcessTable processes = view.processes();
+    Map<Integer, Step> stepds = new HashMap<>();
+    for (Proc process : processes.roots()) {
+      Daemon.named(view.host(), process, "slurmstepd")
+          .map(stepd -> title(stepd.arguments("title", JobProcesses::usedTitle)))
+          .filter(Matcher::lookingAt)
+          .ifPresent(title -> stepds.put(process.pid(), new Step(title.group(1), title.group(2))));
+    }
+    IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
+    Function<Proc, Optional<StepPath>> pathOf =
+        process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, view));
+    Function<Proc, Optional<Step>> descentOf = processes.inheritance(stepds);
+
+    // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
+    Map<String, String> ids = new HashMap<>();
+    for (Proc process : processes.all()) {
+      pathOf
+          .apply(process)
+          .filter(path -> path.job().startsWith("s"))
+          .ifPresent(
+              path ->
+                  descentOf
+                      .apply(process)
+                      .ifPresent(step -> ids.putIfAbsent(path.job(), step.job())));
+    }
+
+    Map<String, JobProcesses> jobs =
+        new TreeMap<>(
+            Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder()));
+    for (Proc process : processes.all()) {
+      Optional<StepPath> path = pathOf.apply(process);
+      Step step =
+          path.map(found -> new Step(ids.getOrDefault(found.job(), found.job()), found.step()))
+              .or(() -> descentOf.apply(process))
+              .orElse(null);
+      if (step == null) {
+        continue;
+      }
+      JobProcesses job =
+          jobs.computeIfAbsent(
+              step.job(),
+              id -> new JobProcesses(id, new ArrayList<>(), new ArrayList<>(), new HashMap<>()));
+      if (stepds.containsKey(process.pid())) {
+        job.stepds.merge(step.name(), process, (a, b) -> a.startTicks() <= b.startTicks() ? a : b);
+      }
+      if (stepds.containsKey(process.pid()) || path.filter(StepPath::helper).isPresent()) {
+        job.helpers.add(process);
+      } else {
+        // Numbered steps, and their tasks, may be given less than the job.
+        job.members.add(new Claim.Member(process, step.name(), WHOLE_STEPS.contains(step.name())));
+      }
+    }
+    return List.copyOf(jobs.values());
+  }
+
+  private static Matcher title(List<String> arguments) {
+    return TITLE.matcher(String.join(" ", arguments));
+  }
+
+  private static List<String> usedTitle(List<String> arguments, Aliases unused) {
+    Matcher title = title(arguments);
+    return title.lookingAt() ? List.of(title.group()) : List.of();
+  }
+
+  private static Optional<StepPath> stepPath(Map<String, String> cgroups, NodeView view) {
+    List<StepPath> found = new ArrayList<>();
+
+    cgroups.forEach(
+        (hierarchy, path) ->
+            StepPath.parse(path)
+                .filter(step -> view.isRoots(hierarchy, step.top()))
+                .ifPresent(found::add));
+    return found.stream().min(Comparator.comparing(step -> step.step().isEmpty()));
+  }
+
+  /** It names this run of the job: a requeue starts every process anew. */
+  Proc oldest() {
+    return Stream.concat(helpers.stream(), members.stream().map(Claim.Member::process))
+        .min(Comparator.comparing(Proc::startTicks))
+        .orElseThrow();
+  }
+}

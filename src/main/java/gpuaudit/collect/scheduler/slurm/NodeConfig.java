@@ -1,0 +1,174 @@
+package gpuaudit.collect.scheduler.slurm;
+
+import gpuaudit.text.HostRange;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The part of Slurm's configuration that is about this node.
+ *
+ * @param line the node's settings; empty if no NodeName line is about it
+ */
+record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgroup, ConfFile gres) {
+
+  /** {@code names} are what the node may be called, the likeliest first. */
+  static NodeConfig read(Install install, List<String> names) {
+    ConfFile slurm = ConfFile.read(install.host(), install.conf(), "");
+    String cluster = slurm.global("clustername").map(Setting::value).orElse("");
+    ConfFile cgroup =
+        ConfFile.read(install.host(), install.conf().resolveSibling("cgroup.conf"), cluster);
+    ConfFile gres =
+        ConfFile.read(install.host(), install.conf().resolveSibling("gres.conf"), cluster);
+    String given = install.nodeName();
+    List<List<Setting>> nodes = slurm.about("nodename");
+    for (String candidate : given == null ? names : List.of(given)) {
+      for (String key :
+          given == null ? List.of("nodehostname", "nodename", "nodeaddr") : List.of("nodename")) {
+        for (List<Setting> line : nodes) {
+          int position =
+              ConfFile.last(line, key)
+                  .map(hosts -> expand(hosts.value()).indexOf(candidate))
+                  .orElse(-1);
+          List<String> nodeNames = position < 0 ? List.of() : expand(line.get(0).value());
+          if (position >= 0 && position < nodeNames.size()) {
+            return new NodeConfig(
+                nodeNames.get(position),
+                Stream.concat(line.stream(), install.dynamic().stream()).toList(),
+                slurm,
+                cgroup,
+                gres);
+          }
+        }
+      }
+    }
+    return new NodeConfig(
+        given == null ? names.get(0) : given, install.dynamic(), slurm, cgroup, gres);
+  }
+
+  /** No names for a range that Slurm would refuse too; {@link #faults} names those. */
+  static List<String> expand(String range) {
+    try {
+      return HostRange.expand(range);
+    } catch (IllegalArgumentException e) {
+      return List.of();
+    }
+  }
+
+  Optional<Setting> gresSetting() {
+    return ConfFile.last(line, "gres");
+  }
+
+  /** The lines of gres.conf that apply here. */
+  List<List<Setting>> gresLines() {
+    return gres.lines().stream()
+        .filter(
+            settings ->
+                ConfFile.last(settings, "nodename")
+                    .map(nodes -> expand(nodes.value()).contains(name))
+                    .orElse(true))
+        .toList();
+  }
+
+  /** "nvml", "nvidia", "rsmi", "oneapi" or "off". A line for this node beats the global one. */
+  String autoDetect() {
+    List<Setting> local =
+        gresLines().stream()
+            .filter(settings -> settings.get(0).key().equals("nodename"))
+            .flatMap(List::stream)
+            .toList();
+    String value =
+        ConfFile.last(local, "autodetect")
+            .or(() -> gres.global("autodetect"))
+            .map(Setting::value)
+            .orElse("")
+            .toLowerCase(Locale.ROOT);
+    return Stream.of("nvml", "nvidia", "rsmi", "oneapi")
+        .filter(value::contains)
+        .findFirst()
+        .orElse(value.contains("full") ? "nvml" : "off");
+  }
+
+  /** A boolean as Slurm reads it; nothing for "on", "off" and other words that it refuses. */
+  static Optional<Boolean> flag(Setting setting) {
+    String value = setting.value().toLowerCase(Locale.ROOT);
+    return value.matches("yes|up|true|1")
+        ? Optional.of(true)
+        : value.matches("no|down|false|0") ? Optional.of(false) : Optional.empty();
+  }
+
+  /** The seconds that a cancelled job's processes may rightly live on. */
+  long secondsToEnd() {
+    return seconds("killwait", 30) + seconds("unkillablesteptimeout", 60);
+  }
+
+  private long seconds(String key, long otherwise) {
+    return slurm
+        .global(key)
+        .map(Setting::value)
+        .filter(value -> value.matches("\\d{1,6}"))
+        .map(Long::valueOf)
+        .orElse(otherwise);
+  }
+
+  /** Whether every partition that may hold this node gives each job all of it. */
+  boolean isAlwaysExclusive() {
+    boolean wholeNodes =
+        slurm.global("selecttype").filter(type -> type.value().endsWith("linear")).isPresent();
+    List<String> sets = slurm.about("nodeset").stream().map(set -> set.get(0).value()).toList();
+    List<List<Setting>> partitions =
+        slurm.about("partitionname").stream()
+            .filter(
+                partition ->
+                    expand(value(partition, "nodes")).stream()
+                        .anyMatch(
+                            node ->
+                                node.equals(name)
+                                    || node.equalsIgnoreCase("ALL")
+                                    || sets.contains(node)))
+            .toList();
+    return !partitions.isEmpty()
+        && partitions.stream().allMatch(partition -> isExclusive(partition, wholeNodes));
+  }
+
+  private static boolean isExclusive(List<Setting> partition, boolean wholeNodes) {
+    String sharing = value(partition, "oversubscribe", "shared").toLowerCase(Locale.ROOT);
+    return sharing.equals("exclusive")
+        || value(partition, "exclusive").matches("(?i)node|topo")
+        || (wholeNodes && sharing.matches("|no|force:1"));
+  }
+
+  static String value(List<Setting> line, String... keys) {
+    return ConfFile.last(line, keys).map(Setting::value).orElse("");
+  }
+
+  /** Everything that could not be understood, outside the GRES lists. */
+  List<String> faults() {
+    List<String> faults = new ArrayList<>();
+    if (slurm.lines().isEmpty() && slurm.faults().isEmpty()) {
+      faults.add(slurm.path() + " is missing or empty");
+    }
+    Stream.of(slurm, cgroup, gres).forEach(file -> faults.addAll(file.faults()));
+    Stream.of(slurm, gres)
+        .flatMap(file -> file.about("nodename").stream())
+        .map(settings -> settings.get(0))
+        .filter(nodes -> expand(nodes.value()).isEmpty())
+        .forEach(
+            nodes ->
+                faults.add(
+                    nodes.where() + " has NodeName=" + nodes.value() + ", which is no host range"));
+    cgroup
+        .global("constraindevices")
+        .filter(setting -> flag(setting).isEmpty())
+        .ifPresent(
+            setting ->
+                faults.add(
+                    setting.where()
+                        + " has ConstrainDevices="
+                        + setting.value()
+                        + ", but Slurm takes only yes or no"));
+    return faults;
+  }
+}

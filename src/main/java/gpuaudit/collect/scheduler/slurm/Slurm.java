@@ -1,0 +1,277 @@
+package gpuaudit.collect.scheduler.slurm;
+
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.collect.scheduler.Submitter;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.CgroupLayout;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.host.Auditor;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Cleanup;
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Future;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Collects Slurm's jobs on this node, and what the controller says each was given. */
+public final class Slurm implements Scheduler {
+  static final String NAME = "slurm";
+  static final SchedulerNames NAMES =
+      new SchedulerNames(
+          NAME,
+          "Slurm",
+          true,
+          Pattern.compile("slurmd.*|(.*_)?slurmstepd.*"),
+          "SLURM_JOB_ID",
+          null);
+
+  private static final Pattern VERSION = Pattern.compile("\\d\\d\\.\\d\\d\\.\\d{1,3}");
+
+  /** Start times come from the kernel in hundredths of a second. */
+  private static final Duration CLOCK_SLACK = Duration.ofMillis(30);
+
+  private volatile List<JobProcesses> lastSeen = List.of();
+
+  static NodeConfig config(Install install) {
+    Auditor auditor = install.host().auditor();
+    return NodeConfig.read(
+        install, List.of(auditor.shortHostName(), auditor.hostName(), "localhost"));
+  }
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  public Optional<Survey> survey(NodeView view) throws IOException {
+    List<JobProcesses> jobs = JobProcesses.find(view);
+    lastSeen = jobs;
+    Host host = view.host();
+    Optional<Daemon> slurmd = view.daemon("slurmd");
+    if (slurmd.isEmpty() && jobs.isEmpty()) {
+      return Optional.empty();
+    }
+    Install install =
+        Install.of(
+            host,
+            slurmd.or(
+                () ->
+                    jobs.stream()
+                        .flatMap(job -> job.stepds().values().stream())
+                        .findFirst()
+                        .map(stepd -> new Daemon(host, stepd))));
+    // Whatever was remembered holds only for this slurmd and this set of GPUs.
+    String epoch =
+        slurmd.map(daemon -> daemon.process().identity()).orElse("-") + " " + view.fingerprint();
+    Future<Optional<String>> version = view.deadline().start(() -> version(install, epoch, view));
+    NodeConfig config = config(install);
+    GresMap map =
+        GresMap.of(config, view.inventory(), file -> nodeOf(host, file, view.inventory()));
+    Controller controller =
+        new Controller(
+            install, config.name(), Budget.WITH_MARGIN.of(Budget.WITH_MARGIN.of(view.deadline())));
+    Inquiry inquiry = new Inquiry(controller, epoch, view);
+    inquiry.ask(jobs);
+
+    List<Problem> problems = new ArrayList<>();
+    Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
+        .distinct()
+        .forEach(
+            fault ->
+                problems.add(
+                    Problem.onNode(
+                        Cause.CONFIG_NOT_UNDERSTOOD,
+                        "Slurm's configuration could not be read whole: " + fault + ".",
+                        "Correct that line. Slurm itself is likely to refuse it at its next"
+                            + " start.")));
+    Optional<Instant> daemonStart = slurmd.map(daemon -> started(daemon.process(), view));
+    Map<JobId, Instant> starts = new LinkedHashMap<>();
+    List<Claim> claims = new ArrayList<>();
+    for (JobProcesses job : jobs) {
+      Instant start = started(job.oldest(), view);
+      boolean stale =
+          config.gres().modified().isAfter(daemonStart.filter(start::isAfter).orElse(start));
+      Claim claim = claim(job, inquiry.about(job), config, map, stale, view, problems);
+      claims.add(claim);
+      starts.put(claim.job().id(), start);
+    }
+    String release = view.deadline().await("scontrol --version", version).orElse(null);
+    Diagnoser diagnoser =
+        new Diagnoser(
+            config,
+            map,
+            view.inventory(),
+            new Diagnoser.History(release, daemonStart.orElse(null), starts),
+            view.mounts().layout() != CgroupLayout.V1);
+    SchedulerFacts facts =
+        NAMES.facts(release, map.indices(), map.inferred(), diagnoser.settings());
+    return Optional.of(new Survey(facts, claims, diagnoser.diagnoses(), problems));
+  }
+
+  @Override
+  public Optional<SchedulerFacts> describe(
+      Host host, Inventory inventory, ProcessTable processes, Deadline deadline) {
+    // Only root can inspect slurmd. Others get the files in their usual places.
+    if (processes.roots().stream().noneMatch(process -> process.name().equals("slurmd"))) {
+      return Optional.empty();
+    }
+    GresMap map =
+        GresMap.of(
+            config(Install.of(host, Daemon.oldest(host, processes, "slurmd"))),
+            inventory,
+            file -> nodeOf(host, file, inventory));
+    return Optional.of(NAMES.facts(null, map.indices(), map.inferred(), Map.of()));
+  }
+
+  @Override
+  public Optional<Submitter> submitter(
+      Host host, ProcessTable processes, Submitter.Options options, Account user) {
+    return Daemon.oldest(host, processes, "slurmd")
+        .map(slurmd -> Install.of(host, Optional.of(slurmd)))
+        .map(install -> new SlurmSubmitter(install, config(install), options, user));
+  }
+
+  @Override
+  public void tidy(Cleanup cleanup, Collection<String> entered, Deadline deadline) {
+    Leftovers.remove(cleanup, entered, lastSeen, deadline);
+  }
+
+  private static Claim claim(
+      JobProcesses found,
+      Inquiry.Answer answer,
+      NodeConfig config,
+      GresMap map,
+      boolean stale,
+      NodeView view,
+      List<Problem> problems) {
+    JobRecord record = answer.record();
+    JobId id = NAMES.job(record == null ? found.id() : record.id());
+    Claim.Phase phase = phase(found, answer, config, view.host().now());
+    String failure =
+        Objects.requireNonNullElse(answer.failure(), "the controller knows no such job");
+    Allocation allocation = null;
+    if (record != null) {
+      String gres = record.gres();
+      failure = "scontrol shows no allocation on a node named " + config.name();
+      try {
+        allocation = gres == null ? null : map.allocation(gres, record.exclusive(), stale);
+      } catch (IllegalArgumentException e) {
+        failure = Errors.reason(e);
+      }
+    }
+    Long named = record == null ? null : record.owner();
+    long owner = named == null ? Claim.apparentOwner(found.members()) : named;
+    Job job =
+        new Job(
+            id,
+            NAME,
+            view.userName(owner),
+            record == null ? "" : record.name(),
+            record != null && record.state().equals("SUSPENDED"),
+            allocation);
+    Claim claim = Claim.of(job, phase, owner == 0, found.members(), found.helpers());
+    if (claim.isJudged() && allocation == null) {
+      problems.add(
+          Problem.noAllocation(
+              job,
+              failure,
+              "Check that slurmctld answers `scontrol -d show job "
+                  + id.local()
+                  + "` on this node."));
+    }
+    return claim;
+  }
+
+  private static Claim.Phase phase(
+      JobProcesses found, Inquiry.Answer answer, NodeConfig config, Instant now) {
+    JobRecord record = answer.record();
+    boolean tended = !found.stepds().isEmpty();
+    if (found.members().isEmpty()) {
+      return Claim.Phase.PASSING;
+    }
+    if (record == null) {
+      // A job that slurmstepd still tends and the controller has never heard of is unverified.
+      return answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED;
+    }
+    if (record.isActive()) {
+      return Claim.Phase.ACTIVE;
+    }
+    boolean overdue =
+        record.endTime() > 0 && now.getEpochSecond() > record.endTime() + config.secondsToEnd();
+    return overdue || (record.isOver() && !tended) ? Claim.Phase.ENDED : Claim.Phase.PASSING;
+  }
+
+  private static Optional<String> version(Install install, String epoch, NodeView view) {
+    String key = String.join(" ", NAME, epoch, "version");
+    Optional<String> version = view.answers().recall(key);
+    try {
+      if (version.isEmpty()) {
+        Command command =
+            install
+                .command("scontrol", List.of("--version"), Map.of())
+                .keeping(Excerpt.matching(VERSION));
+        String printed =
+            view.host()
+                .run(command, Budget.QUESTION.of(view.deadline()).atMost(Duration.ofSeconds(2)))
+                .out();
+        version = VERSION.matcher(printed).results().map(MatchResult::group).findFirst();
+        version.ifPresent(found -> view.answers().remember(key, found));
+      }
+      return version;
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** gres.conf may name a device by any path, so the numbers decide. */
+  static String nodeOf(Host host, String file, Inventory inventory) {
+    if (inventory.node(file).isPresent() || !file.startsWith("/")) {
+      return file;
+    }
+    return host.stat(Path.of(file))
+        .filter(Stat::isCharacterDevice)
+        .flatMap(
+            stat ->
+                inventory.nodes().stream()
+                    .filter(node -> node.major() == stat.major() && node.minor() == stat.minor())
+                    .findFirst())
+        .map(DeviceNode::path)
+        .orElse(file);
+  }
+
+  private static Instant started(Proc process, NodeView view) {
+    return view.processes().started(process).plus(CLOCK_SLACK);
+  }
+}

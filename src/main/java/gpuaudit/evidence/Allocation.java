@@ -1,0 +1,22 @@
+package gpuaudit.evidence;
+
+import java.util.List;
+
+/**
+ * What a job was given, according to a source that the job can't write.
+ *
+ * @param count how many GPUs or instances; more than {@code gpus} if the source doesn't say which
+ * @param shared those of {@code gpus} that other jobs may rightly be given too
+ * @param inferred which GPUs the scheduler's indices stand for is a deduction
+ * @param exclusive no other job may run on the node
+ * @param sharedNodesDue nodes such as /dev/nvidiactl come with a GPU; not so where each is
+ *     requested
+ */
+public record Allocation(
+    String source,
+    List<GpuId> gpus,
+    int count,
+    List<GpuId> shared,
+    boolean inferred,
+    boolean exclusive,
+    boolean sharedNodesDue) {}

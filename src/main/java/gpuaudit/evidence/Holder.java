@@ -1,0 +1,23 @@
+package gpuaudit.evidence;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A process that has GPU nodes open.
+ *
+ * @param name its command name, which is hostile text
+ * @param started when the process started; the kernel does not record when it opened the node
+ * @param ordinary false for root, site services, staff and jobs that are ending
+ * @param origin how an ordinary user's process came to be outside every job
+ */
+public record Holder(
+    int pid,
+    String name,
+    String user,
+    @Nullable JobId job,
+    String cgroup,
+    String started,
+    boolean ordinary,
+    @Nullable Origin origin,
+    List<String> nodes) {}

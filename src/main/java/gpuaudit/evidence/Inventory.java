@@ -1,0 +1,104 @@
+package gpuaudit.evidence;
+
+import gpuaudit.text.Words;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The GPUs that the hardware and the driver show, whatever any scheduler knows of them. */
+public record Inventory(
+    @Nullable String driver,
+    List<Gpu> gpus,
+    List<DeviceNode> nodes,
+    List<Unavailable> unavailable) {
+  public static final Inventory EMPTY = new Inventory(null, List.of(), List.of(), List.of());
+
+  /**
+   * A GPU on the bus that no job can be audited against.
+   *
+   * @param deliberate an admin withheld it, so nothing is wrong
+   */
+  public record Unavailable(String pci, String reason, boolean deliberate) {}
+
+  /** The GPUs with these ids, in inventory order. */
+  public List<Gpu> withIds(Collection<GpuId> ids) {
+    return gpus.stream().filter(gpu -> ids.contains(gpu.id())).toList();
+  }
+
+  public Optional<DeviceNode> node(String path) {
+    return nodes.stream().filter(node -> node.path().equals(path)).findFirst();
+  }
+
+  /**
+   * What a set of nodes gives the use of. The narrowest that is named says what is meant: a compute
+   * instance, a GPU instance, or else a whole card. A card's node beside stale capabilities means
+   * none of them.
+   */
+  public List<Gpu> grantedBy(Collection<String> paths) {
+    boolean namesCapability = paths.stream().anyMatch(path -> path.contains("nvidia-cap"));
+    for (int level = 2; level >= (namesCapability ? 1 : 0); level--) {
+      int at = level;
+      List<Gpu> named =
+          gpus.stream()
+              .filter(gpu -> at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at)))
+              .toList();
+      if (!named.isEmpty()) {
+        return named;
+      }
+    }
+    return List.of();
+  }
+
+  /** The units of each card: the GPU itself, or its instances or partitions. */
+  public List<List<Gpu>> cards() {
+    return List.copyOf(
+        gpus.stream()
+            .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
+            .values());
+  }
+
+  public int cardCount() {
+    return cards().size();
+  }
+
+  public int migCount() {
+    return (int) gpus.stream().filter(gpu -> gpu.mig() != null).count();
+  }
+
+  /** "8 GPUs with 32 MIG instances". */
+  public String size() {
+    String instances = migCount() == 0 ? "" : " with " + Words.count(migCount(), "MIG instance");
+    return Words.count(cardCount(), "GPU") + instances;
+  }
+
+  /**
+   * What an admin means by a name: an id, a label, a PCI address in any style, a UUID or the start
+   * of one, or a device node. Naming a card names all its instances. Empty if nothing fits.
+   */
+  public List<Gpu> named(String name) {
+    String wanted = name.strip().toLowerCase(Locale.ROOT);
+    String address =
+        wanted
+            .replaceFirst("^0000(\\p{XDigit}{4}:)", "$1")
+            .replaceFirst("^\\p{XDigit}{2}:\\p{XDigit}{2}\\.", "0000:$0");
+    List<Gpu> found = gpus.stream().filter(gpu -> answersTo(gpu, wanted, address)).toList();
+    return found.stream().map(Gpu::pci).distinct().count() == 1 ? found : List.of();
+  }
+
+  private static boolean answersTo(Gpu gpu, String name, String address) {
+    Gpu.Mig mig = gpu.mig();
+    String cardUuid = gpu.uuid() == null ? "" : gpu.uuid().toLowerCase(Locale.ROOT);
+    return address.equals(gpu.id().toString())
+        || address.equals(gpu.pci())
+        || name.equals(gpu.label())
+        || name.equals(String.valueOf(gpu.index()))
+        || gpu.nodes().stream().anyMatch(name::equalsIgnoreCase)
+        || (name.length() >= "gpu-12345678".length() && cardUuid.startsWith(name))
+        || (mig != null && name.equalsIgnoreCase(mig.uuid()))
+        || (mig != null && name.equals("mig-" + cardUuid + "/" + mig.gi() + "/" + mig.ci()));
+  }
+}

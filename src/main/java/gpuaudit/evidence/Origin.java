@@ -1,0 +1,58 @@
+package gpuaudit.evidence;
+
+import gpuaudit.text.Words;
+
+/** How an ordinary user's process came to be outside every job. It is the cause of the finding. */
+public enum Origin {
+  SSH_NOT_ADOPTED(
+      "came in by an ssh login that no job adopted",
+      "Make pam_slurm_adopt the last account module in /etc/pam.d/sshd, take pam_systemd out of"
+          + " that stack, and set PrologFlags=contain. For staff, use --exempt-user or"
+          + " --exempt-group."),
+  USER_SYSTEMD(
+      "was started by the user's own systemd",
+      "Stop it with `loginctl terminate-user`, turn lingering off with `loginctl disable-linger`,"
+          + " and mask user@.service on compute nodes."),
+  LEFT_OVER(
+      "was left over from a job that has ended",
+      "End the processes, and have the scheduler track jobs by cgroup (in Slurm,"
+          + " ProctrackType=proctrack/cgroup)."),
+  CRON(
+      "was started by cron or at",
+      "End the processes, and keep users out of cron and at on compute nodes (/etc/cron.allow,"
+          + " /etc/at.allow)."),
+  CONTAINER(
+      "runs in a container that no job's cgroup holds",
+      "Stop the container. Have jobs run containers inside their own cgroup (rootless Podman,"
+          + " Apptainer, or --cgroup-parent), and keep users from the engine's socket."),
+  UNKNOWN_ORIGIN(
+      "belongs to no job",
+      "Find what started the processes, and end them. For staff, use --exempt-user or"
+          + " --exempt-group.");
+
+  private final String story;
+  private final String fix;
+
+  Origin(String story, String fix) {
+    this.story = story;
+    this.fix = fix;
+  }
+
+  public Cause cause() {
+    return new Cause(toString());
+  }
+
+  /** Completes "It ...". */
+  public String story() {
+    return story;
+  }
+
+  public String fix() {
+    return fix;
+  }
+
+  @Override
+  public String toString() {
+    return Words.kebab(this);
+  }
+}

@@ -1,0 +1,25 @@
+package gpuaudit.findings;
+
+import java.util.List;
+
+/**
+ * What changed between two reports.
+ *
+ * @param status that of what is new, alone
+ */
+public record Difference(
+    Status status,
+    String summary,
+    List<Difference.Item> added,
+    List<Difference.Item> fixed,
+    List<Difference.Item> unchanged,
+    List<Difference.Change> changes,
+    List<String> notes) {
+
+  /** A rule and cause, on those GPUs for which it is new, fixed or unchanged. */
+  public record Item(
+      Rule rule, String cause, Status status, List<String> gpus, String message, String fix) {}
+
+  /** A fact about the node. A value is empty where the fact was absent. */
+  public record Change(String fact, String before, String after) {}
+}

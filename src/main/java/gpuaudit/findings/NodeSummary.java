@@ -1,0 +1,66 @@
+package gpuaudit.findings;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a fleet report keeps of one node's report.
+ *
+ * @param hardware its GPUs in words; nodes with the same are peers. Empty if nothing is known
+ * @param facts kernel, driver, scheduler and settings, by name
+ * @param causes one for each rule, cause and fix
+ */
+public record NodeSummary(
+    String name,
+    Status status,
+    String time,
+    String summary,
+    int jobs,
+    int verified,
+    String hardware,
+    Map<String, String> facts,
+    List<NodeSummary.Cause> causes,
+    List<TestCase> cases) {
+
+  /**
+   * Findings that are alike, or an acceptance case that did not pass.
+   *
+   * @param rule a rule id, or "accept"
+   * @param status what it does to the node's status
+   * @param message that of the first
+   * @param ownNames the names of the node and of the job that occur in the fix; null if none does
+   */
+  public record Cause(
+      String rule,
+      String cause,
+      Status status,
+      String message,
+      String fix,
+      @Nullable List<String> ownNames) {
+    public Cause(String rule, String cause, Status status, String message, String fix) {
+      this(rule, cause, status, message, fix, null);
+    }
+  }
+
+  /** A node that gave no usable report. */
+  public static NodeSummary unknown(
+      String name, gpuaudit.evidence.Cause cause, String message, String fix) {
+    return new NodeSummary(
+        name,
+        Status.UNKNOWN,
+        "",
+        message,
+        0,
+        0,
+        "",
+        Map.of(),
+        List.of(new Cause(Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, fix)),
+        List.of());
+  }
+
+  public NodeSummary named(String other) {
+    return new NodeSummary(
+        other, status, time, summary, jobs, verified, hardware, facts, causes, cases);
+  }
+}

@@ -1,0 +1,19 @@
+package gpuaudit.host;
+
+import gpuaudit.evidence.HostFacts;
+
+/**
+ * The process that audits, and where it runs.
+ *
+ * @param nonce random hexadecimal digits that no job can know
+ */
+public record Auditor(int pid, boolean root, String hostName, String kernel, String nonce) {
+  public String shortHostName() {
+    return hostName.replaceFirst("\\..*", "");
+  }
+
+  /** What is known of the host without {@link Host#describe}. */
+  public HostFacts hostFacts() {
+    return new HostFacts(hostName, kernel, null, null);
+  }
+}

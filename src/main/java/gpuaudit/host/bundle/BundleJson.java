@@ -1,0 +1,141 @@
+package gpuaudit.host.bundle;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import gpuaudit.host.Json;
+import gpuaudit.json.Records;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/** The files of a bundle as text: a manifest, and for each pass a sorted line for each answer. */
+final class BundleJson {
+  private static final ObjectMapper MAPPER =
+      JsonMapper.builder()
+          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+          .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
+          .enable(
+              DeserializationFeature.READ_ENUMS_USING_TO_STRING,
+              DeserializationFeature.FAIL_ON_TRAILING_TOKENS,
+              DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .disable(MapperFeature.AUTO_DETECT_IS_GETTERS)
+          .defaultPropertyInclusion(
+              JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+          .build();
+
+  private BundleJson() {}
+
+  static String manifest(Bundle.Manifest manifest, UnaryOperator<String> edit) {
+    ObjectNode tree = MAPPER.valueToTree(manifest);
+    tree.set("settings", edited(tree.path("settings"), edit));
+    return tree.toPrettyString() + "\n";
+  }
+
+  static Set<String> lines(Transcript transcript, UnaryOperator<String> edit) {
+    Set<String> lines = new LinkedHashSet<>();
+    transcript
+        .answers()
+        .forEach(
+            (question, answer) -> {
+              ObjectNode line =
+                  MAPPER
+                      .createObjectNode()
+                      .put("ask", question.topic().name())
+                      .put("of", edit.apply(question.subject()));
+              if (answer.failure() != null) {
+                line.put("failed", edit.apply(answer.failure()));
+              } else {
+                line.set("is", edited(MAPPER.valueToTree(answer.value()), edit));
+              }
+              try {
+                lines.add(MAPPER.writeValueAsString(line) + "\n");
+              } catch (JsonProcessingException e) {
+                throw new IllegalStateException("an answer could not be written as JSON", e);
+              }
+            });
+    return lines;
+  }
+
+  private static JsonNode edited(JsonNode node, UnaryOperator<String> edit) {
+    if (node instanceof ObjectNode object) {
+      object.properties().forEach(field -> field.setValue(edited(field.getValue(), edit)));
+    }
+    return node.isTextual()
+        ? TextNode.valueOf(edit.apply(node.asText()))
+        : node.isArray() ? Json.array(node.valueStream().map(item -> edited(item, edit))) : node;
+  }
+
+  static Bundle.Manifest parseManifest(String text) throws IOException {
+    try {
+      JsonNode tree = MAPPER.readTree(text);
+      if (!tree.path("format").isInt()) {
+        throw new IOException(
+            "it is not a gpu-audit bundle: " + Bundle.MANIFEST + " gives no format");
+      }
+      if (tree.path("format").intValue() != Bundle.FORMAT) {
+        throw new IOException(
+            "it has format "
+                + tree.path("format")
+                + ", and this release reads only up to "
+                + Bundle.FORMAT
+                + "; replay it with a newer release");
+      }
+      return bind(tree, Bundle.Manifest.class);
+    } catch (JsonProcessingException e) {
+      throw new IOException("it is damaged: " + Bundle.MANIFEST + " can't be read", e);
+    }
+  }
+
+  static Transcript parseLines(String text, String file) throws IOException {
+    Transcript transcript = new Transcript();
+    int number = 0;
+    for (Iterator<String> lines = text.lines().iterator(); lines.hasNext(); ) {
+      String line = lines.next();
+      number++;
+      try {
+        if (!line.isBlank()) {
+          add(MAPPER.readTree(line), transcript);
+        }
+      } catch (IOException e) {
+        throw new IOException("it is damaged at line " + number + " of " + file, e);
+      }
+    }
+    return transcript;
+  }
+
+  private static void add(JsonNode line, Transcript transcript) throws IOException {
+    if (!line.path("ask").isTextual()
+        || !line.path("of").isTextual()
+        || line.has("is") == line.has("failed")) {
+      throw new IOException("it is no answer");
+    }
+    // A later release may ask more without changing the format's number.
+    Topic<?> topic = Topic.named(line.path("ask").asText()).orElse(null);
+    if (topic != null) {
+      transcript.add(
+          topic.about(line.path("of").asText()),
+          line.has("failed")
+              ? Transcript.Answer.failed(line.path("failed").asText())
+              : Transcript.Answer.of(
+                  line.path("is").isNull() ? null : bind(line.path("is"), topic.type())));
+    }
+  }
+
+  private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
+    T value = MAPPER.treeToValue(tree, type);
+    Records.requireWhole(value, type.getSimpleName());
+    return value;
+  }
+}

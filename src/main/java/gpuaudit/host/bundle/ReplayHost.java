@@ -1,0 +1,236 @@
+package gpuaudit.host.bundle;
+
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.Probe;
+import gpuaudit.evidence.Program;
+import gpuaudit.host.Auditor;
+import gpuaudit.host.Cleanup;
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.ProbeRequest;
+import gpuaudit.host.Stat;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Answers from a transcript, and from nothing else. What that lacks is unknown, never absent. */
+class ReplayHost implements Host {
+  private final Transcript transcript;
+  private final @Nullable Host next;
+
+  /** {@code next} is the host of the second pass; null if this is that. */
+  ReplayHost(Transcript transcript, @Nullable Host next) {
+    this.transcript = transcript;
+    this.next = next;
+  }
+
+  /** For the questions that a live host never fails on. */
+  private <T> Optional<T> optional(Question<T> question) {
+    try {
+      return transcript.get(question);
+    } catch (IOException e) {
+      throw Transcript.unchecked(e);
+    }
+  }
+
+  private <T> T required(Question<T> question) {
+    return optional(question)
+        .orElseThrow(() -> Transcript.unchecked(new IOException(Transcript.lacks(question))));
+  }
+
+  private <T> T requiredOrFailed(Question<T> question) throws IOException {
+    return transcript
+        .get(question)
+        .orElseThrow(() -> Transcript.unchecked(new IOException(Transcript.lacks(question))));
+  }
+
+  @Override
+  public Auditor auditor() {
+    return required(Topic.AUDITOR.about(""));
+  }
+
+  @Override
+  public Instant now() {
+    return Instant.parse(required(Topic.CLOCK.about("")).time());
+  }
+
+  @Override
+  public ZoneId zone() {
+    return ZoneId.of(required(Topic.CLOCK.about("")).zone());
+  }
+
+  @Override
+  public Host later(Duration pause, Deadline deadline) {
+    return next == null ? this : next;
+  }
+
+  @Override
+  public HostFacts describe() {
+    return required(Topic.MACHINE.about(""));
+  }
+
+  @Override
+  public Optional<String> variable(String name) {
+    return optional(Topic.VARIABLE.about(name));
+  }
+
+  @Override
+  public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
+    return transcript.get(Question.read(file, excerpt));
+  }
+
+  @Override
+  public List<Path> list(Path dir) throws IOException {
+    return requiredOrFailed(Topic.LIST.about(dir)).names().stream().map(dir::resolve).toList();
+  }
+
+  @Override
+  public boolean exists(Path file) {
+    return required(Topic.EXISTS.about(file));
+  }
+
+  @Override
+  public Optional<Stat> stat(Path file) {
+    return optional(Topic.STAT.about(file));
+  }
+
+  @Override
+  public Optional<Stat> lstat(Path file) {
+    return optional(Topic.LSTAT.about(file));
+  }
+
+  @Override
+  public Optional<Path> linkTarget(Path link) {
+    return optional(Topic.LINK.about(link)).map(Path::of);
+  }
+
+  @Override
+  public Optional<Path> realPath(Path file) {
+    return optional(Topic.REAL_PATH.about(file)).map(Path::of);
+  }
+
+  @Override
+  public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
+    Topic.Table table = requiredOrFailed(Topic.PROCESSES.about(""));
+    return new ProcessTable(
+        table.pids().stream()
+            .filter(pid -> !skipped.contains(pid))
+            .map(pid -> required(Topic.PROCESS.about(pid)))
+            .toList(),
+        Instant.parse(table.boot()),
+        Set.copyOf(table.unreadUsers()));
+  }
+
+  /** If nobody asked, it must count as running: only a process that has ended is excused. */
+  @Override
+  public boolean isRunning(int pid) {
+    return !transcript.has(Topic.RUNNING.about(pid)) || required(Topic.RUNNING.about(pid));
+  }
+
+  /** A bundle has the user and the groups of every process, so any other name is of no process. */
+  @Override
+  public Account.Lookup accounts(
+      Account.Database database, Collection<String> keys, Deadline deadline) {
+    Topic<Account> topic = Topic.of(database);
+    Map<String, Account> found = new HashMap<>();
+    String failure = null;
+    for (String key : keys) {
+      Transcript.Answer own = transcript.answers().get(topic.about(key));
+      List<Transcript.Answer> answers =
+          own != null
+              ? List.of(own)
+              : transcript.answers().entrySet().stream()
+                  .filter(entry -> entry.getKey().topic().name().equals(topic.name()))
+                  .map(Map.Entry::getValue)
+                  .toList();
+      answers.stream()
+          .flatMap(answer -> Stream.ofNullable((Account) answer.value()))
+          .filter(account -> own != null || account.answersTo(key))
+          .findFirst()
+          .ifPresent(account -> found.put(key, account));
+      if (!found.containsKey(key)) {
+        failure =
+            own == null && Words.isNumber(key)
+                ? Transcript.lacks(topic.about(key))
+                : answers.stream()
+                    .flatMap(answer -> Stream.ofNullable(answer.failure()))
+                    .findFirst()
+                    .orElse(failure);
+      }
+    }
+    return new Account.Lookup(found, failure);
+  }
+
+  @Override
+  public Optional<Path> find(String program, List<Path> first) {
+    return optional(Question.find(program, first)).map(Path::of);
+  }
+
+  @Override
+  public Command.Result run(Command command, Deadline deadline) throws IOException {
+    return requiredOrFailed(Topic.RUN.about(command.question()));
+  }
+
+  @Override
+  public Optional<Command.Result> shortcut(Command command, Deadline deadline) {
+    return Optional.empty();
+  }
+
+  @Override
+  public ProgramListing programs(List<String> directories, Deadline deadline) {
+    Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
+    Map<Long, Program> programs = new HashMap<>();
+    for (String dir : directories) {
+      Question<ProgramListing.Entry> question = Topic.ATTACHED.about(dir);
+      ProgramListing.Entry entry =
+          transcript.has(question)
+              ? required(question)
+              : ProgramListing.Entry.failed(Transcript.lacks(question));
+      cgroups.put(dir, entry);
+      Stream.concat(entry.attached().stream(), entry.effective().stream())
+          .forEach(id -> programs.put(id, required(Topic.PROGRAM.about(id))));
+    }
+    return new ProgramListing(cgroups, programs);
+  }
+
+  @Override
+  public List<Probe> probe(ProbeRequest request, Deadline deadline) throws IOException {
+    return request.visits().stream()
+        .map(Question::probe)
+        .map(
+            question ->
+                transcript.has(question)
+                    ? required(question)
+                    : Probe.without(Probe.Outcome.LOST, "the bundle has no probe of this place"))
+        .toList();
+  }
+
+  @Override
+  public OpenNodes openNodes(
+      List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
+    return required(Question.openNodes(threads));
+  }
+
+  @Override
+  public Optional<Cleanup> cleanup() {
+    return Optional.empty();
+  }
+}

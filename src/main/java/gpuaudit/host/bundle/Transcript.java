@@ -1,0 +1,135 @@
+package gpuaudit.host.bundle;
+
+import gpuaudit.evidence.HostFacts;
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Auditor;
+import gpuaudit.host.Command;
+import gpuaudit.host.Excerpt;
+import gpuaudit.snapshot.Account;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import org.jspecify.annotations.Nullable;
+
+/** What a host answered in one pass. */
+final class Transcript {
+  /**
+   * One answer. With neither a value nor a failure, the thing asked for is not there.
+   *
+   * @param excerpt what a bundle may keep of a file's text or a command's output
+   */
+  record Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt) {
+    static Answer of(@Nullable Object value) {
+      return new Answer(value, null, Excerpt.WHOLE);
+    }
+
+    static Answer failed(String why) {
+      return new Answer(null, why, Excerpt.WHOLE);
+    }
+  }
+
+  /** Below this are the system's own accounts, whose names say nothing about a site. */
+  private static final long FIRST_PRIVATE_ID = 500;
+
+  private static final long NOBODY = 65534;
+
+  private final ConcurrentSkipListMap<Question<?>, Answer> answers = new ConcurrentSkipListMap<>();
+
+  Map<Question<?>, Answer> answers() {
+    return answers;
+  }
+
+  boolean has(Question<?> question) {
+    return answers.containsKey(question);
+  }
+
+  /** The first answer stands, so that all who ask in one pass see the same node. */
+  void add(Question<?> question, Answer answer) {
+    answers.putIfAbsent(question, answer);
+  }
+
+  /**
+   * Throws UncheckedIOException if it was never asked, so that no caller takes that for absence.
+   */
+  <T> Optional<T> get(Question<T> question) throws IOException {
+    Answer answer = answers.get(question);
+    if (answer == null) {
+      throw unchecked(new IOException(lacks(question)));
+    }
+    if (answer.failure() != null) {
+      throw new IOException(answer.failure());
+    }
+    return Optional.ofNullable(question.topic().type().cast(answer.value()));
+  }
+
+  static String lacks(Question<?> question) {
+    return "the bundle has no answer to \"" + question + "\"";
+  }
+
+  static UncheckedIOException unchecked(IOException e) {
+    return new UncheckedIOException(Errors.reason(e), e);
+  }
+
+  /** With only what a bundle may keep of each answer. */
+  Transcript excerpted(Aliases aliases) {
+    Transcript kept = new Transcript();
+    answers.forEach(
+        (question, answer) ->
+            kept.add(
+                question, new Answer(excerpt(answer, aliases), answer.failure(), Excerpt.WHOLE)));
+    return kept;
+  }
+
+  private static @Nullable Object excerpt(Answer answer, Aliases aliases) {
+    Object value = answer.value();
+    if (value instanceof String text) {
+      return answer.excerpt().keep().apply(text, aliases);
+    }
+    if (value instanceof Command.Result result) {
+      Command.Result kept =
+          new Command.Result(
+              result.program(),
+              result.finished(),
+              result.exitCode(),
+              answer.excerpt().keep().apply(result.out(), aliases),
+              "");
+      // Of a failure, the audit uses the last line.
+      return result.succeeded()
+          ? kept
+          : new Command.Result(
+              kept.program(),
+              kept.finished(),
+              kept.exitCode(),
+              kept.out(),
+              result.err().strip().replaceFirst("(?s).*\n", ""));
+    }
+    if (value instanceof Account account) {
+      boolean system = account.id() < FIRST_PRIVATE_ID || account.id() == NOBODY;
+      return new Account(
+          system ? account.name() : aliases.of(Aliases.Kind.USER, account.name()),
+          account.id(),
+          account.gid(),
+          "/",
+          account.shell());
+    }
+    if (value instanceof Auditor auditor) {
+      return new Auditor(
+          auditor.pid(),
+          auditor.root(),
+          aliases.of(Aliases.Kind.HOST, auditor.hostName()),
+          auditor.kernel(),
+          auditor.nonce());
+    }
+    if (value instanceof HostFacts facts) {
+      return new HostFacts(
+          aliases.of(Aliases.Kind.HOST, facts.name()),
+          facts.kernel(),
+          facts.os(),
+          facts.hardware());
+    }
+    return value;
+  }
+}

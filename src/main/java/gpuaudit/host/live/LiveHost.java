@@ -1,0 +1,203 @@
+package gpuaudit.host.live;
+
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.Probe;
+import gpuaudit.host.Auditor;
+import gpuaudit.host.Cleanup;
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.ProbeRequest;
+import gpuaudit.host.Stat;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A running machine. */
+public final class LiveHost implements Host {
+  private final Root root;
+  private @Nullable Auditor auditor;
+
+  private LiveHost(Root root) {
+    this.root = root;
+  }
+
+  /** The machine as this process sees it. */
+  public static LiveHost local() {
+    return at(Path.of("/"));
+  }
+
+  /** The machine whose root directory is mounted here, as from a container. */
+  public static LiveHost at(Path dir) {
+    return new LiveHost(new Root(dir.toAbsolutePath().normalize()));
+  }
+
+  @Override
+  public synchronized Auditor auditor() {
+    if (auditor == null) {
+      try {
+        // Far quicker than starting SecureRandom.
+        String uuid = LocalFiles.text(Path.of("/proc/sys/kernel/random/uuid"));
+        auditor =
+            new Auditor(
+                Self.pid(),
+                Self.isRoot(),
+                value(Path.of("/proc/sys/kernel/hostname")).orElse("unknown"),
+                System.getProperty("os.version"),
+                uuid.replace("-", "").substring(16, 32));
+      } catch (IOException e) {
+        throw new UncheckedIOException(Errors.reason(e), e);
+      }
+    }
+    return auditor;
+  }
+
+  @Override
+  public Instant now() {
+    return Instant.now();
+  }
+
+  @Override
+  public ZoneId zone() {
+    return ZoneId.systemDefault();
+  }
+
+  @Override
+  public Host later(Duration pause, Deadline deadline) {
+    deadline.pause(pause.toMillis());
+    return this;
+  }
+
+  @Override
+  public HostFacts describe() {
+    return root.isOurs() ? Machine.describe(auditor()) : auditor().hostFacts();
+  }
+
+  @Override
+  public Optional<String> variable(String name) {
+    return Optional.ofNullable(System.getenv(name));
+  }
+
+  @Override
+  public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
+    Path here = root.resolve(file);
+    // Many are missing, and an exception for each would be slow.
+    return !Files.isRegularFile(here) && Files.notExists(here)
+        ? Optional.empty()
+        : Optional.of(LocalFiles.text(here));
+  }
+
+  @Override
+  public List<Path> list(Path dir) throws IOException {
+    return LocalFiles.list(root.resolve(dir)).stream()
+        .map(entry -> dir.resolve(entry.getFileName()))
+        .toList();
+  }
+
+  @Override
+  public Optional<Stat> stat(Path file) {
+    return LocalFiles.stat(root.resolve(file));
+  }
+
+  @Override
+  public boolean exists(Path file) {
+    return Files.exists(root.resolve(file));
+  }
+
+  @Override
+  public Optional<Stat> lstat(Path file) {
+    return LocalFiles.stat(root.resolve(file), LinkOption.NOFOLLOW_LINKS);
+  }
+
+  @Override
+  public Optional<Path> linkTarget(Path link) {
+    return LocalFiles.linkTarget(root.resolve(link));
+  }
+
+  @Override
+  public Optional<Path> realPath(Path file) {
+    return LocalFiles.realPath(root.resolve(file)).flatMap(root::nameOf);
+  }
+
+  @Override
+  public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
+    return ProcessList.read(root, skipped, deadline);
+  }
+
+  @Override
+  public boolean isRunning(int pid) {
+    return new ProcReader(root).read(pid).isPresent();
+  }
+
+  @Override
+  public Account.Lookup accounts(
+      Account.Database database, Collection<String> keys, Deadline deadline) {
+    return NameService.lookUp(this, database, keys, deadline);
+  }
+
+  @Override
+  public Optional<Path> find(String program, List<Path> first) {
+    return Subprocess.find(root, program, first);
+  }
+
+  @Override
+  public Command.Result run(Command command, Deadline deadline) throws IOException {
+    if (root.isOurs()) {
+      return Subprocess.run(command, deadline);
+    }
+    // The node's programs need the node's libraries and files.
+    List<String> arguments =
+        Stream.concat(
+                Stream.of(root.dir().toString(), command.program().toString()),
+                command.arguments().stream())
+            .toList();
+    return Subprocess.run(
+        Command.of(local().require("chroot", List.of()), arguments, command.environment())
+            .reading(command.input()),
+        deadline);
+  }
+
+  @Override
+  public Optional<Command.Result> shortcut(Command command, Deadline deadline) throws IOException {
+    return Optional.of(run(command, deadline));
+  }
+
+  @Override
+  public ProgramListing programs(List<String> directories, Deadline deadline) {
+    return ProgramDump.of(root, directories, deadline);
+  }
+
+  @Override
+  public List<Probe> probe(ProbeRequest request, Deadline deadline) throws IOException {
+    return new Prober(root, request.nodes(), request.outside()).probe(request.visits(), deadline);
+  }
+
+  @Override
+  public OpenNodes openNodes(
+      List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
+    return Descriptors.find(nodes, threads, vital, deadline);
+  }
+
+  @Override
+  public Optional<Cleanup> cleanup() {
+    return Optional.of(new LiveCleanup(root));
+  }
+}

@@ -1,0 +1,186 @@
+package gpuaudit.host.live;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import gpuaudit.evidence.FileMode;
+import gpuaudit.host.Stat;
+import gpuaudit.text.Errors;
+import java.io.FileInputStream;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Reads this machine's files. An error's message names the file and the cause, ready to show. */
+public final class LocalFiles {
+  /** For configuration and kernel files, the largest of which are a few hundred kilobytes. */
+  public static final int TEXT_LIMIT = 16 << 20;
+
+  private LocalFiles() {}
+
+  /** Reads a regular file. A pipe or a device could block for ever, and is refused. */
+  public static byte[] bytes(Path file, int limit) throws IOException {
+    byte[] content;
+    try {
+      if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
+        throw new IOException("not a regular file");
+      }
+      try (InputStream in = open(file)) {
+        content = in.readNBytes(limit + 1);
+      }
+    } catch (IOException e) {
+      throw failure(file, e);
+    }
+    if (content.length > limit) {
+      throw new IOException(file + ": larger than the limit of " + (limit >> 10) + " KiB");
+    }
+    return content;
+  }
+
+  /** The old stream starts faster, but takes only plain names and does not say why it fails. */
+  private static InputStream open(Path file) throws IOException {
+    String name = file.toString();
+    try {
+      return name.indexOf('\uFFFD') < 0 ? new FileInputStream(name) : Files.newInputStream(file);
+    } catch (FileNotFoundException whatever) {
+      return Files.newInputStream(file);
+    }
+  }
+
+  /** Reads text as editors save it: a byte-order mark picks UTF-16, and is dropped. */
+  public static String text(Path file) throws IOException {
+    byte[] content = bytes(file, TEXT_LIMIT);
+    boolean wide =
+        content.length > 1 && (content[0] & 0xfe) == 0xfe && (content[0] ^ content[1]) == 1;
+    String text = new String(content, wide ? StandardCharsets.UTF_16 : UTF_8);
+    return text.startsWith("\uFEFF") ? text.substring(1) : text;
+  }
+
+  /** A kernel file's text without the final newline, or nothing if it can't be read. */
+  public static Optional<String> value(Path file) {
+    try {
+      // Many are missing, and an exception for each would be slow.
+      return Files.isRegularFile(file) ? Optional.of(text(file).strip()) : Optional.empty();
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** A directory's entries, sorted. A missing directory has none. */
+  public static List<Path> list(Path dir) throws IOException {
+    List<Path> entries = new ArrayList<>();
+    try (DirectoryStream<Path> stream = Files.newDirectoryStream(dir)) {
+      stream.forEach(entries::add);
+    } catch (NoSuchFileException | NotDirectoryException e) {
+      return List.of();
+    } catch (IOException e) {
+      throw failure(dir, e);
+    } catch (DirectoryIteratorException e) {
+      throw failure(dir, e.getCause());
+    }
+    Collections.sort(entries);
+    return entries;
+  }
+
+  public static void makeDirectory(Path dir) throws IOException {
+    try {
+      Files.createDirectories(dir);
+    } catch (IOException e) {
+      throw failure(dir, e);
+    }
+  }
+
+  public static Optional<Stat> stat(Path file, LinkOption... options) {
+    Map<String, Object> all;
+    try {
+      all = Files.readAttributes(file, "unix:mode,uid,gid,dev,ino,rdev,lastModifiedTime", options);
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+    int mode = (int) number(all, "mode");
+    Stat.Type type =
+        switch (mode & 0170000) {
+          case 0020000 -> Stat.Type.CHARACTER_DEVICE;
+          case 0040000 -> Stat.Type.DIRECTORY;
+          case 0120000 -> Stat.Type.LINK;
+          default -> Stat.Type.OTHER;
+        };
+    return Optional.of(
+        new Stat(
+            type,
+            new FileMode(
+                mode & 0777, number(all, "uid") & 0xffffffffL, number(all, "gid") & 0xffffffffL),
+            (mode & 01000) != 0,
+            major(number(all, "dev")) + ":" + minor(number(all, "dev")),
+            number(all, "ino"),
+            major(number(all, "rdev")),
+            minor(number(all, "rdev")),
+            ((FileTime) Objects.requireNonNull(all.get("lastModifiedTime")))
+                .to(TimeUnit.MICROSECONDS)));
+  }
+
+  private static long number(Map<String, Object> attributes, String name) {
+    return ((Number) Objects.requireNonNull(attributes.get(name))).longValue();
+  }
+
+  private static int major(long device) {
+    return (int) ((device >> 8) & 0xfff);
+  }
+
+  private static int minor(long device) {
+    return (int) ((device & 0xff) | ((device >> 12) & 0xfff00));
+  }
+
+  public static Optional<Path> linkTarget(Path link) {
+    try {
+      return Optional.of(Files.readSymbolicLink(link));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  public static Optional<Path> realPath(Path file) {
+    try {
+      return Optional.of(file.toRealPath());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Says why in the shell's words. Java's own messages are often just the path. */
+  public static IOException failure(Path file, @Nullable IOException e) {
+    String why;
+    if (e instanceof NoSuchFileException) {
+      why = "No such file or directory";
+    } else if (e instanceof AccessDeniedException) {
+      why = "Permission denied";
+    } else if (e instanceof FileAlreadyExistsException) {
+      why = "File exists";
+    } else if (e instanceof FileSystemException system && system.getReason() != null) {
+      why = system.getReason();
+    } else {
+      why = e == null ? "I/O error" : Errors.reason(e);
+    }
+    return new IOException(file + ": " + why, e);
+  }
+}

@@ -1,0 +1,165 @@
+package gpuaudit.host.live;
+
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Probe;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.ProbeRequest;
+import gpuaudit.snapshot.RawPath;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Has the probe program try device nodes from inside cgroups. */
+final class Prober {
+  /**
+   * The time, past the probe program's budget, for its last child. One that is later is evicted.
+   */
+  private static final long WIND_DOWN_MILLIS = 100;
+
+  /** With this many visits, two probe programs share them. */
+  private static final int MANY = 32;
+
+  private final Root root;
+  private final List<DeviceNode> nodes;
+  private final List<String> outside;
+
+  Prober(Root root, List<DeviceNode> nodes, List<String> outside) {
+    this.root = root;
+    this.nodes = nodes;
+    this.outside = outside;
+  }
+
+  /** One result for each visit, in order. */
+  List<Probe> probe(List<ProbeRequest.Visit> visits, Deadline deadline) throws IOException {
+    if (visits.size() < MANY) {
+      return visits.isEmpty() ? List.of() : run(visits, deadline);
+    }
+    // Turn about, so that the earlier visits are still made first.
+    IntFunction<List<ProbeRequest.Visit>> half =
+        parity ->
+            IntStream.range(0, visits.size())
+                .filter(i -> i % 2 == parity)
+                .mapToObj(visits::get)
+                .toList();
+    Future<List<Probe>> other = deadline.start(() -> run(half.apply(1), deadline));
+    List<List<Probe>> halves =
+        List.of(
+            run(half.apply(0), deadline),
+            deadline.plus(Duration.ofSeconds(1)).await("probing", other));
+    return IntStream.range(0, visits.size()).mapToObj(i -> halves.get(i % 2).get(i / 2)).toList();
+  }
+
+  private List<Probe> run(List<ProbeRequest.Visit> visits, Deadline deadline) {
+    long left = deadline.millisLeft();
+    Wire wire = new Wire().line("budget", Math.max(left - WIND_DOWN_MILLIS, left / 2));
+    outside.forEach(dir -> wire.line("outside", root.resolve(dir)));
+    boolean anyOpen = visits.stream().anyMatch(visit -> visit.mayOpen() && visit.hasRoom());
+    for (DeviceNode node : nodes) {
+      if (node.missing()) {
+        wire.line(
+            "missing",
+            node.major(),
+            node.minor(),
+            node.mode().bits(),
+            node.mode().uid(),
+            node.mode().gid());
+      } else {
+        wire.line(
+            "node", root.resolve(RawPath.encode(node.path())), bit(anyOpen && node.safeToOpen()));
+      }
+    }
+    for (ProbeRequest.Visit visit : visits) {
+      Credentials who = visit.credentials();
+      String groups = who.groups().stream().map(String::valueOf).collect(Collectors.joining(","));
+      wire.line(
+          Stream.concat(
+                  Stream.of(
+                      "place",
+                      who.uid(),
+                      who.gid(),
+                      groups,
+                      bit(visit.mayOpen()),
+                      bit(visit.hasRoom())),
+                  visit.directories().stream().map(root::resolve))
+              .toArray());
+    }
+    return parse(visits.size(), wire.send("reach", deadline));
+  }
+
+  List<Probe> parse(int visits, Wire.Answer whole) {
+    Wire.Answer answer = whole.upToFirstNot(this::isWellFormed);
+    Probe unanswered =
+        Probe.without(
+            Probe.Outcome.LOST,
+            Objects.requireNonNullElse(answer.failure(), "time ran out before its turn"));
+    return IntStream.range(0, visits)
+        .mapToObj(i -> i < answer.lines().size() ? parse(answer.lines().get(i)) : unanswered)
+        .toList();
+  }
+
+  private boolean isWellFormed(List<String> line) {
+    return switch (line.get(0)) {
+      case "refused" -> line.size() == 3;
+      case "lost" -> line.size() == 2;
+      case "done" ->
+          line.size() == nodes.size() + 2
+              && Wire.isNumber(line.get(1))
+              && new HashSet<>(line.subList(2, line.size()))
+                  .stream().allMatch(result -> Words.split(result, ',').size() == 4);
+      default -> false;
+    };
+  }
+
+  private Probe parse(List<String> line) {
+    if (line.get(0).equals("refused")) {
+      String step =
+          switch (line.get(1)) {
+            case "join" -> "it could not join the cgroup";
+            case "room" -> "the job is near its memory limit, and this kernel has no faccessat2";
+            default -> "it could not take the job's credentials";
+          };
+      return Probe.without(Probe.Outcome.SKIPPED, step + " (" + Wire.errno(line.get(2)) + ")");
+    }
+    if (line.get(0).equals("lost")) {
+      return Probe.without(
+          Probe.Outcome.LOST,
+          line.contains("overdue") ? "it did not answer in time" : "it was killed");
+    }
+    Map<String, List<String>> byResult = new LinkedHashMap<>();
+    for (int i = 0; i < nodes.size(); i++) {
+      byResult
+          .computeIfAbsent(line.get(i + 2), result -> new ArrayList<>())
+          .add(nodes.get(i).path());
+    }
+    List<Probe.Attempt> attempts = new ArrayList<>();
+    byResult.forEach(
+        (result, paths) -> {
+          List<String> parts = Words.split(result, ',');
+          attempts.add(
+              new Probe.Attempt(
+                  parts.get(0),
+                  Wire.errno(parts.get(1)),
+                  Wire.errno(parts.get(2)),
+                  Wire.errno(parts.get(3)),
+                  List.copyOf(paths)));
+        });
+    return new Probe(
+        Probe.Outcome.INSIDE, null, Long.parseLong(line.get(1)), List.copyOf(attempts), List.of());
+  }
+
+  private static int bit(boolean value) {
+    return value ? 1 : 0;
+  }
+}

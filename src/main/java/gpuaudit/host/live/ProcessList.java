@@ -1,0 +1,88 @@
+package gpuaudit.host.live;
+
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
+
+/**
+ * Reads the process table. If time runs short the users take turns, so that one user's flood hides
+ * no other's work.
+ */
+final class ProcessList {
+  /** Fewer processes than this are read however long that takes. */
+  private static final int CROWD = 2000;
+
+  private static final int READERS = 4;
+
+  private ProcessList() {}
+
+  static ProcessTable read(Root root, Set<Integer> skipped, Deadline deadline) throws IOException {
+    String uptime = Words.split(LocalFiles.text(root.resolve(Path.of("/proc/uptime"))), ' ').get(0);
+    Instant boot = Instant.now().minusMillis((long) (Double.parseDouble(uptime) * 1000));
+    ProcReader reader = new ProcReader(root);
+    List<Integer> pids = new ArrayList<>(reader.pids());
+    pids.removeAll(skipped);
+
+    Deadline inOrder =
+        pids.size() < CROWD
+            ? deadline.plus(Duration.ofDays(1))
+            : Budget.PROCESSES_IN_ORDER.of(deadline);
+    Queue<Integer> waiting = new ConcurrentLinkedQueue<>(pids);
+    int readers =
+        Math.min(
+            pids.size() / CROWD, Math.min(READERS, Runtime.getRuntime().availableProcessors()));
+    List<Future<List<Proc>>> helpers = new ArrayList<>();
+    for (int i = 1; i < readers; i++) {
+      helpers.add(deadline.start(() -> readUntil(inOrder, waiting, new ProcReader(root))));
+    }
+    List<Proc> processes = readUntil(inOrder, waiting, reader);
+    for (Future<List<Proc>> helper : helpers) {
+      processes.addAll(deadline.await("reading the process list", helper));
+    }
+
+    Map<Long, List<Integer>> late = new HashMap<>();
+    for (int pid : waiting) {
+      long owner = reader.ownerOf(pid);
+      if (owner == 0) {
+        reader.read(pid).ifPresent(processes::add);
+      } else {
+        late.computeIfAbsent(owner, uid -> new ArrayList<>()).add(pid);
+      }
+    }
+    for (int turn = 0;
+        !late.isEmpty() && (turn < CROWD / late.size() || !deadline.passed());
+        turn++) {
+      for (Iterator<List<Integer>> users = late.values().iterator(); users.hasNext(); ) {
+        List<Integer> own = users.next();
+        reader.read(own.get(turn)).ifPresent(processes::add);
+        if (turn + 1 == own.size()) {
+          users.remove();
+        }
+      }
+    }
+    return new ProcessTable(processes, boot, late.keySet());
+  }
+
+  private static List<Proc> readUntil(Deadline deadline, Queue<Integer> pids, ProcReader reader) {
+    List<Proc> processes = new ArrayList<>();
+    for (Integer pid; !deadline.passed() && (pid = pids.poll()) != null; ) {
+      reader.read(pid).ifPresent(processes::add);
+    }
+    return processes;
+  }
+}

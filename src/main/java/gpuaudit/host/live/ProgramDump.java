@@ -1,0 +1,97 @@
+package gpuaudit.host.live;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.Program;
+import gpuaudit.host.Deadline;
+import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.text.Words;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Has the probe program list and dump the device programs of cgroup directories. */
+final class ProgramDump {
+  private ProgramDump() {}
+
+  static ProgramListing of(Root root, List<String> directories, Deadline deadline) {
+    if (directories.isEmpty()) {
+      return new ProgramListing(Map.of(), Map.of());
+    }
+    Wire wire = new Wire();
+    directories.forEach(dir -> wire.line("cgroup", root.resolve(dir)));
+    return parse(directories, wire.send("programs", deadline));
+  }
+
+  static ProgramListing parse(List<String> directories, Wire.Answer whole) {
+    Wire.Answer answer = whole.upToFirstNot(ProgramDump::isWellFormed);
+    Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
+    Map<Long, Program> programs = new HashMap<>();
+    Map<String, String> codeByTag = new HashMap<>();
+    Iterator<String> next = directories.iterator();
+    for (List<String> line : answer.lines()) {
+      if (line.get(0).equals("program")) {
+        programs.put(Long.valueOf(line.get(1)), program(line, codeByTag));
+      } else if (next.hasNext()) {
+        Errno errno = Wire.errno(line.get(1));
+        ProgramListing.Entry entry =
+            new ProgramListing.Entry(
+                errno.equals(Errno.OK) ? null : errno.name(),
+                Integer.parseInt(line.get(2)),
+                ids(line.get(3)),
+                ids(line.get(4)));
+        boolean dumped =
+            programs.keySet().containsAll(entry.attached())
+                && programs.keySet().containsAll(entry.effective());
+        cgroups.put(
+            next.next(), dumped ? entry : ProgramListing.Entry.failed("a program was not dumped"));
+      }
+    }
+    String failure = Objects.requireNonNullElse(answer.failure(), "no answer");
+    next.forEachRemaining(dir -> cgroups.put(dir, ProgramListing.Entry.failed(failure)));
+    return new ProgramListing(cgroups, programs);
+  }
+
+  private static boolean isWellFormed(List<String> line) {
+    if (line.get(0).equals("program")) {
+      return line.size() == 6
+          && Wire.isNumber(line.get(1))
+          && (line.get(5).equals("=") || isCode(line.get(5)));
+    }
+    return line.get(0).equals("cgroup")
+        && line.size() == 5
+        && Wire.isNumber(line.get(2))
+        && Words.split(line.get(3) + "," + line.get(4), ',').stream().allMatch(Wire::isNumber);
+  }
+
+  private static boolean isCode(String hex) {
+    for (byte digit : hex.getBytes(ISO_8859_1)) {
+      if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
+        return false;
+      }
+    }
+    return hex.length() % 16 == 0;
+  }
+
+  private static Program program(List<String> line, Map<String, String> codeByTag) {
+    Errno error = Wire.errno(line.get(2));
+    String tag = line.get(3);
+    String code = line.get(5).equals("=") ? codeByTag.getOrDefault(tag, "") : line.get(5);
+    if (code.isEmpty()) {
+      String why =
+          error.equals(Errno.OK)
+              ? "the kernel withholds its code (see bpf_jit_harden and kptr_restrict)"
+              : "the kernel refused to show it (" + error + ")";
+      return new Program("id-" + line.get(1), line.get(4), "", List.of(), why);
+    }
+    codeByTag.put(tag, code);
+    return new Program(tag, line.get(4), code, List.of(), null);
+  }
+
+  private static List<Long> ids(String list) {
+    return Words.split(list, ',').stream().map(Long::valueOf).toList();
+  }
+}

@@ -1,0 +1,37 @@
+package gpuaudit.host.live;
+
+import gpuaudit.host.Deadline;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Optional;
+
+/** Keeps unattended runs from piling up. The kernel drops the lock however its holder ends. */
+public final class RunLock {
+  private static final Path FILE = Path.of("/run/gpu-audit/cache/lock");
+
+  private final FileChannel channel;
+
+  private RunLock(FileChannel channel) {
+    this.channel = channel;
+  }
+
+  /** Nothing if another run still holds it at the deadline. */
+  public static Optional<RunLock> take(Deadline deadline) throws IOException {
+    RunDirectory.prepare(FILE);
+    FileChannel channel =
+        FileChannel.open(FILE, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    while (channel.tryLock() == null) {
+      if (!deadline.pause(50)) {
+        channel.close();
+        return Optional.empty();
+      }
+    }
+    return Optional.of(new RunLock(channel));
+  }
+
+  public void release() throws IOException {
+    channel.close();
+  }
+}

@@ -1,0 +1,69 @@
+package gpuaudit.host.live;
+
+import gpuaudit.evidence.Errno;
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The probe program's protocol: lines of tab-separated fields, each way. */
+final class Wire {
+
+  /**
+   * The whole lines of an answer.
+   *
+   * @param failure why the program stopped early, if it did
+   */
+  record Answer(List<List<String>> lines, @Nullable String failure) {
+    static Answer of(String text, @Nullable String failure) {
+      String whole = text.substring(0, text.lastIndexOf('\n') + 1);
+      return new Answer(
+          Words.split(whole, '\n').stream().map(line -> List.of(line.split("\t", -1))).toList(),
+          failure);
+    }
+
+    /** Lines are matched with the request by their order, so none after a bad one is of use. */
+    Answer upToFirstNot(Predicate<List<String>> wellFormed) {
+      List<List<String>> good = lines.stream().takeWhile(wellFormed).toList();
+      return good.size() == lines.size()
+          ? this
+          : new Answer(good, "the probe's answer could not be understood");
+    }
+  }
+
+  private final StringBuilder request = new StringBuilder();
+
+  Wire line(Object... fields) {
+    request.append(
+        Arrays.stream(fields).map(String::valueOf).collect(Collectors.joining("\t", "", "\n")));
+    return this;
+  }
+
+  Answer send(String command, Deadline deadline) {
+    try {
+      Command.Result result =
+          Subprocess.run(
+              Command.of(Self.installed("libexec/gpu-audit-probe"), List.of(command), Map.of())
+                  .reading(request.toString()),
+              deadline);
+      return Answer.of(result.out(), result.succeeded() ? null : result.complaint());
+    } catch (IOException e) {
+      return new Answer(List.of(), Errors.reason(e));
+    }
+  }
+
+  static boolean isNumber(String field) {
+    return Words.isNumber(field) && Long.parseLong(field) <= Integer.MAX_VALUE;
+  }
+
+  static Errno errno(String number) {
+    return isNumber(number) ? Errno.of(Integer.parseInt(number)) : new Errno("errno " + number);
+  }
+}

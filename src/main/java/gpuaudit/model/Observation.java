@@ -1,6 +1,0 @@
-package gpuaudit.model;
-
-import java.util.List;
-
-/** What the policy says of a place, and what the kernel did there. */
-public record Observation(Place place, List<Policy> policies, Probe probe) {}

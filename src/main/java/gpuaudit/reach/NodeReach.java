@@ -1,0 +1,128 @@
+package gpuaudit.reach;
+
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Observation;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The evidence with each place's reach worked out, once, for all the rules. */
+public final class NodeReach {
+  private final Evidence evidence;
+  private final Policies policies;
+  private final List<PlaceReach> outsiders;
+  private final List<JobReach> jobs;
+  private final Map<@Nullable JobId, JobReach> jobsById = new HashMap<>();
+  private @Nullable Owners owners;
+
+  public NodeReach(Evidence evidence) {
+    this.evidence = evidence;
+    policies = new Policies(evidence);
+    Map<String, DeviceNode> nodes =
+        evidence.inventory().nodes().stream()
+            .collect(Collectors.toMap(DeviceNode::path, Function.identity()));
+    Map<@Nullable JobId, List<PlaceReach>> places = new HashMap<>();
+    for (Observation seen : evidence.observations()) {
+      places
+          .computeIfAbsent(seen.place().job(), unused -> new ArrayList<>())
+          .add(new PlaceReach(seen, policies, nodes));
+    }
+    outsiders = places.getOrDefault(null, List.of());
+    List<JobReach> asMapped =
+        evidence.jobs().stream()
+            .filter(job -> places.containsKey(job.id()))
+            .map(job -> JobReach.of(job, places.getOrDefault(job.id(), List.of()), evidence))
+            .toList();
+    jobs = Inference.correct(asMapped, evidence.inventory());
+    jobs.forEach(job -> jobsById.putIfAbsent(job.job().id(), job));
+  }
+
+  public Evidence evidence() {
+    return evidence;
+  }
+
+  public Policies policies() {
+    return policies;
+  }
+
+  public List<Gpu> gpus() {
+    return evidence.inventory().gpus();
+  }
+
+  public List<String> nodes(DeviceNode.Role role) {
+    return evidence.inventory().nodes().stream()
+        .filter(node -> node.role() == role)
+        .map(DeviceNode::path)
+        .toList();
+  }
+
+  /** The jobs that were probed. */
+  public List<JobReach> jobs() {
+    return jobs;
+  }
+
+  public Optional<JobReach> job(@Nullable JobId id) {
+    return Optional.ofNullable(jobsById.get(id));
+  }
+
+  /** The places of ordinary users outside every job. */
+  public List<PlaceReach> outsiders() {
+    return outsiders;
+  }
+
+  public List<Gpu> givenTo(Job job) {
+    Allocation allocation = job.allocation();
+    return job(job.id())
+        .map(JobReach::given)
+        .orElseGet(
+            () -> evidence.inventory().withIds(allocation == null ? List.of() : allocation.gpus()));
+  }
+
+  /** The jobs, other than {@code except}, that were given any of these: whose work is exposed. */
+  public List<Job> ownersOf(Collection<Gpu> gpus, @Nullable JobId except) {
+    if (owners == null) {
+      owners = new Owners(gpus(), evidence.jobs(), this::givenTo);
+    }
+    return owners.of(gpus, except);
+  }
+
+  /** On each card, the instances that the narrowest of these nodes stand for. */
+  public List<Gpu> gpusBehind(Collection<String> nodes) {
+    ToIntFunction<Gpu> depth =
+        gpu ->
+            IntStream.range(0, gpu.nodes().size())
+                .filter(i -> nodes.contains(gpu.nodes().get(i)))
+                .max()
+                .orElse(-1);
+    Set<String> withInstance =
+        gpus().stream()
+            .filter(gpu -> depth.applyAsInt(gpu) > 0)
+            .map(Gpu::pci)
+            .collect(Collectors.toSet());
+    return gpus().stream()
+        .filter(gpu -> depth.applyAsInt(gpu) >= (withInstance.contains(gpu.pci()) ? 1 : 0))
+        .toList();
+  }
+
+  public static List<Integer> pids(List<PlaceReach> places) {
+    return places.stream().flatMap(place -> place.place().pids().stream()).toList();
+  }
+
+  public static List<String> nodesOf(Collection<Gpu> gpus) {
+    return gpus.stream().flatMap(gpu -> gpu.nodes().stream()).distinct().toList();
+  }
+}

@@ -1,0 +1,274 @@
+package gpuaudit.reach;
+
+import gpuaudit.evidence.Access;
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Observation;
+import gpuaudit.evidence.Place;
+import gpuaudit.evidence.Policy;
+import gpuaudit.evidence.Probe;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one place can open. The probe decides; the policy stands in only for what no probe could
+ * try; and with neither, the answer is unknown.
+ */
+public final class PlaceReach {
+  /** The driver gives these, so the cgroup has already said yes. */
+  private static final Set<Errno> PAST_THE_CGROUP =
+      Set.of(Errno.OK, Errno.ENXIO, Errno.ENODEV, Errno.EIO, Errno.EBUSY, Errno.EINVAL);
+
+  /** How an attempt to open a node ends. */
+  public enum Outcome {
+    OPENS,
+    DENIED_BY_CGROUP,
+    DENIED_BY_MODE,
+    UNKNOWN;
+
+    Answer answer() {
+      return this == OPENS ? Answer.ALLOW : this == UNKNOWN ? Answer.UNKNOWN : Answer.DENY;
+    }
+  }
+
+  private final Observation seen;
+  private final Policies policies;
+  private final Map<String, DeviceNode> nodes;
+  private final Map<String, Probe.Attempt> attempts;
+  private final Map<String, Probe.Attempt> attemptsAsRoot;
+  private final IdentityHashMap<Gpu, Answer> reached = new IdentityHashMap<>();
+  private @Nullable Boolean deniesAnyGpu;
+
+  PlaceReach(Observation seen, Policies policies, Map<String, DeviceNode> nodes) {
+    this.seen = seen;
+    this.policies = policies;
+    this.nodes = nodes;
+    this.attempts = byNode(seen.probe().attempts());
+    this.attemptsAsRoot = byNode(seen.probe().asRoot());
+  }
+
+  private static Map<String, Probe.Attempt> byNode(List<Probe.Attempt> attempts) {
+    Map<String, Probe.Attempt> byNode = new HashMap<>();
+    attempts.forEach(attempt -> attempt.nodes().forEach(node -> byNode.put(node, attempt)));
+    return byNode;
+  }
+
+  public Observation seen() {
+    return seen;
+  }
+
+  public Place place() {
+    return seen.place();
+  }
+
+  public DeviceNode node(String path) {
+    return Objects.requireNonNull(nodes.get(path), path);
+  }
+
+  /** A GPU or an instance is reached when all its nodes are. */
+  public Answer reaches(Gpu gpu) {
+    Answer all = reached.get(gpu);
+    if (all == null) {
+      all = Answer.ALLOW;
+      for (String path : gpu.nodes()) {
+        all = all == Answer.DENY ? all : all.and(reaches(path));
+      }
+      reached.put(gpu, all);
+    }
+    return all;
+  }
+
+  /** The driver does not look at the open mode, so any way in is reach. */
+  public Answer reaches(String path) {
+    if (isRefusedInside(path)) {
+      return Answer.DENY;
+    }
+    Answer any = Answer.DENY;
+    for (Access way : Access.OPENS) {
+      any = any.or(outcome(path, way).answer());
+    }
+    return any;
+  }
+
+  /** On a healthy node this settles nearly every question, and quickly. */
+  private boolean isRefusedInside(String path) {
+    Probe.Attempt attempt = attempts.get(path);
+    return attempt != null
+        && seen.probe().outcome() == Probe.Outcome.INSIDE
+        && attempt.read().equals(Errno.EPERM)
+        && attempt.write().equals(Errno.EPERM)
+        && attempt.readWrite().equals(Errno.EPERM);
+  }
+
+  /** How it ends for a program that really uses the node. */
+  public Outcome outcome(String path) {
+    return outcome(path, node(path).neededAccess());
+  }
+
+  public Outcome outcome(String path, Access way) {
+    Probe.Outcome probe = seen.probe().outcome();
+    Errno result = result(attempts, path, way);
+    if (probe == Probe.Outcome.LOST || place().cgroups() == null) {
+      return Outcome.UNKNOWN;
+    }
+    if (Errno.EACCES.equals(result)) {
+      return Outcome.DENIED_BY_MODE;
+    }
+    if (result == null || result.equals(Errno.ENOENT)) {
+      return standIn(policy(path, way), modeAnswer(node(path).mode(), way));
+    }
+    boolean passed = PAST_THE_CGROUP.contains(result);
+    if (!passed && !result.equals(Errno.EPERM)) {
+      return Outcome.UNKNOWN;
+    }
+    if (probe == Probe.Outcome.INSIDE) {
+      return passed ? Outcome.OPENS : Outcome.DENIED_BY_CGROUP;
+    }
+    // From beside the job the probe has answered for file modes and for v1, but not for v2.
+    Answer all = Answer.ALLOW;
+    for (Policy policy : seen.policies()) {
+      all =
+          all.and(
+              policy.version() == 1 ? Answer.of(passed) : policies.answer(policy, node(path), way));
+    }
+    return standIn(all, Answer.ALLOW);
+  }
+
+  private static Outcome standIn(Answer policy, Answer mode) {
+    if (policy == Answer.DENY || mode == Answer.DENY) {
+      return policy == Answer.DENY ? Outcome.DENIED_BY_CGROUP : Outcome.DENIED_BY_MODE;
+    }
+    return policy.and(mode) == Answer.ALLOW ? Outcome.OPENS : Outcome.UNKNOWN;
+  }
+
+  /** The group bits are also the mask of an ACL, which only a probe would notice. */
+  private Answer modeAnswer(FileMode mode, Access way) {
+    Credentials who = place().credentials();
+    if (grants(mode, way)) {
+      return Answer.ALLOW;
+    }
+    return mode.opensToGroup()
+            && who.uid() != mode.uid()
+            && !who.inGroup(mode.gid())
+            && (mode.bits() >> 3 & wanted(way)) == wanted(way)
+        ? Answer.UNKNOWN
+        : Answer.DENY;
+  }
+
+  private boolean grants(FileMode mode, Access way) {
+    return (mode.bitsFor(place().credentials()) & wanted(way)) == wanted(way);
+  }
+
+  private static int wanted(Access way) {
+    return way == Access.READ ? 4 : way == Access.WRITE ? 2 : 6;
+  }
+
+  /** What the decoded policies of all its hierarchies say together. */
+  public Answer policy(String path, Access way) {
+    Answer all = Answer.ALLOW;
+    for (Policy policy : seen.policies()) {
+      all = all.and(policies.answer(policy, node(path), way));
+    }
+    return all;
+  }
+
+  /** What the probe found the cgroups alone to say, from inside them. */
+  public Answer kernel(String path, Access way) {
+    Errno result = result(attempts, path, way);
+    result = Errno.EACCES.equals(result) ? result(attemptsAsRoot, path, way) : result;
+    if (result == null || seen.probe().outcome() != Probe.Outcome.INSIDE) {
+      return Answer.UNKNOWN;
+    }
+    return PAST_THE_CGROUP.contains(result)
+        ? Answer.ALLOW
+        : result.equals(Errno.EPERM) ? Answer.DENY : Answer.UNKNOWN;
+  }
+
+  /** Whether it would reach the node once the driver had put the node's mode back. */
+  public boolean reachesAfterReset(String path) {
+    if (isRefusedInside(path)) {
+      return false;
+    }
+    FileMode resetTo = node(path).resetTo();
+    return reaches(path) == Answer.ALLOW
+        || (resetTo != null
+            && Access.OPENS.stream()
+                .anyMatch(
+                    way ->
+                        grants(resetTo, way)
+                            && outcome(path, way) == Outcome.DENIED_BY_MODE
+                            && kernel(path, way).or(policy(path, way)) == Answer.ALLOW));
+  }
+
+  /**
+   * Whether its cgroups deny any node of any GPU. Each leaked GPU asks, so it is worked out once.
+   */
+  public boolean deniesAnyGpu() {
+    if (deniesAnyGpu == null) {
+      deniesAnyGpu =
+          nodes.values().stream()
+              .anyMatch(
+                  node -> node.isPartOfAGpu() && outcome(node.path()) == Outcome.DENIED_BY_CGROUP);
+    }
+    return deniesAnyGpu;
+  }
+
+  /** Null if the probe did not try the node. */
+  private static @Nullable Errno result(
+      Map<String, Probe.Attempt> attempts, String path, Access way) {
+    Probe.Attempt attempt = attempts.get(path);
+    return attempt == null ? null : attempt.result(way);
+  }
+
+  /** The policy's deciding lines for a node, for the way in which it opens if it does. */
+  public List<String> policyLines(String path) {
+    Access way =
+        outcome(path) == Outcome.OPENS
+            ? node(path).neededAccess()
+            : Access.OPENS.stream()
+                .filter(other -> outcome(path, other) == Outcome.OPENS)
+                .findFirst()
+                .orElse(node(path).neededAccess());
+    return policyLines(path, way);
+  }
+
+  public List<String> policyLines(String path, Access way) {
+    return seen.policies().isEmpty()
+        ? List.of(
+            place().cgroups() == null
+                ? "its cgroup can't be read"
+                : "no cgroup hierarchy controls devices")
+        : seen.policies().stream()
+            .flatMap(policy -> policies.why(policy, node(path), way).stream())
+            .toList();
+  }
+
+  public String probeLine(String path) {
+    Probe probe = seen.probe();
+    Probe.Attempt attempt = attempts.get(path);
+    if (attempt == null) {
+      return (probe.outcome() == Probe.Outcome.LOST ? "lost: " : "not run: ") + probe.note();
+    }
+    return attempt.outcome()
+        + (probe.outcome() == Probe.Outcome.BESIDE
+            ? " (from outside the v2 cgroup: " + probe.note() + ")"
+            : "");
+  }
+
+  /** "step batch, uid 1000, in /slurm/uid_1000/job_7/step_batch". */
+  public String title() {
+    return (place().step().isEmpty() ? "" : "step " + place().step() + ", ")
+        + "uid "
+        + place().credentials().uid()
+        + ", in "
+        + place().where();
+  }
+}

@@ -1,0 +1,338 @@
+package gpuaudit.reach.bpf;
+
+import gpuaudit.evidence.Access;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a device program on one request, as the kernel would.
+ *
+ * <p>It also follows where each value came from. That tells {@link Decompiler} how far the major
+ * and the minor can rise before the program might take another path.
+ */
+public final class Interpreter {
+  private static final int MAX_STEPS = 100_000;
+
+  /** r0 to r10, and those above, in which the kernel builds constants when it blinds a program. */
+  private static final int REGISTERS = 16;
+
+  private enum Source {
+    UNSET,
+    /** A constant, or made from the request's type and access. */
+    PLAIN,
+    MAJOR,
+    MINOR,
+    /** Computed from the major or the minor. */
+    MIXED,
+    CONTEXT,
+    STACK
+  }
+
+  private record Slot(int size, long value, Source source) {}
+
+  private final Instruction[] code;
+  private final long[] values = new long[REGISTERS];
+  private final Source[] sources = new Source[REGISTERS];
+  private final Map<Long, Slot> stack = new HashMap<>();
+
+  /** In each register, the bits that depend on the access that was asked for. */
+  private final long[] accessBits = new long[REGISTERS];
+
+  private boolean accessMattered = true;
+  private boolean allowed;
+  private long typeAndAccess;
+  private long major;
+  private long minor;
+
+  private int exit;
+  private long nextMajor;
+  private long nextMinor;
+  private boolean mixed;
+  private long steps;
+
+  /** Takes the code in hexadecimal. An instance is for one thread. */
+  public Interpreter(String hex) {
+    code = Instruction.parse(hex);
+  }
+
+  /** Whether the program allows this access to a character ('c') or block ('b') device. */
+  public boolean allows(char type, long deviceMajor, long deviceMinor, Access access)
+      throws Undecidable {
+    int typeBits = type == 'b' ? 1 : 2;
+    // Slurm's programs never look at the access, so one run answers for all four.
+    if (!accessMattered
+        && (typeAndAccess & 0xffff) == typeBits
+        && major == deviceMajor
+        && minor == deviceMinor) {
+      return allowed;
+    }
+    accessMattered = true; // until the run has ended
+    boolean decidedByAccess = false;
+    typeAndAccess = ((long) access.bits() << 16) | typeBits;
+    major = deviceMajor;
+    minor = deviceMinor;
+    nextMajor = Long.MAX_VALUE;
+    nextMinor = Long.MAX_VALUE;
+    stack.clear();
+    Arrays.fill(sources, Source.UNSET);
+    Arrays.fill(accessBits, 0);
+    set(1, 0, Source.CONTEXT);
+    set(10, 0, Source.STACK);
+
+    long lastStep = steps + MAX_STEPS;
+    for (int at = 0; (at = skipTests(at)) >= 0 && at < code.length && steps++ < lastStep; ) {
+      Instruction next = code[at];
+
+      if (next.opcode() == Instruction.EXIT) {
+        exit = at;
+        mixed |= number(0) != Source.PLAIN;
+        accessMattered = decidedByAccess || accessBits[0] != 0;
+        allowed = (values[0] & 1) != 0;
+        return allowed;
+      }
+      decidedByAccess |= followAccess(next);
+      at += 1 + step(next, at);
+    }
+    throw new Undecidable(
+        code.length == 0 ? "its code can't be read" : "it does not reach an exit");
+  }
+
+  /**
+   * Runs on through forward jumps that are taken if a register differs from a constant, and returns
+   * the first instruction that is something else. {@link #step} would do the same, but such tests
+   * are nearly all of a real program, and this is several times faster.
+   */
+  private int skipTests(int from) {
+    int at = from;
+    int count = 0;
+    for (; at >= 0 && at < code.length; count++) {
+      Instruction now = code[at];
+      int register = now.dst();
+      if (now.opcode() != Instruction.JUMP_IF_DIFFERENT
+          || now.offset() < 0
+          || accessBits[register] != 0) {
+        break;
+      }
+      Source source = sources[register];
+      long value = values[register];
+      long constant = now.immediate();
+      long boundary = constant == value ? constant + 1 : constant;
+      if (source == Source.MINOR) {
+        nextMinor = boundary > value && boundary < nextMinor ? boundary : nextMinor;
+      } else if (source == Source.MAJOR) {
+        nextMajor = boundary > value && boundary < nextMajor ? boundary : nextMajor;
+      } else if (source != Source.PLAIN) {
+        break;
+      }
+      at += constant == value ? 1 : 1 + now.offset();
+    }
+    steps += count;
+    return at;
+  }
+
+  /** The instruction at which the last run ended. */
+  public int exit() {
+    return exit;
+  }
+
+  /** The lowest higher major for which the last run could have gone differently. */
+  long nextMajor() {
+    return nextMajor;
+  }
+
+  long nextMinor() {
+    return nextMinor;
+  }
+
+  /** Whether any run so far rested on arithmetic with a device number, which no range describes. */
+  boolean mixedNumbers() {
+    return mixed;
+  }
+
+  /** The instructions executed in all runs so far. */
+  long steps() {
+    return steps;
+  }
+
+  /**
+   * Updates {@link #accessBits}, erring towards "depends". Says whether the access may now matter.
+   */
+  private boolean followAccess(Instruction now) {
+    long operand = now.usesRegister() ? accessBits[now.src()] : 0;
+    long own = accessBits[now.dst()];
+    switch (now.kind()) {
+      case Instruction.JMP, Instruction.JMP32 -> {
+        return (own | operand) != 0;
+      }
+      case Instruction.ALU32, Instruction.ALU64 -> {
+        boolean masks = now.operation() == Arithmetic.AND && !now.usesRegister();
+        accessBits[now.dst()] =
+            now.operation() == Arithmetic.MOVE
+                ? operand
+                : masks ? own & now.immediate() : (own | operand) == 0 ? 0 : -1;
+        return false;
+      }
+      case Instruction.LDX -> {
+        boolean byAddress = accessBits[now.src()] != 0;
+        boolean firstField = sources[now.src()] == Source.CONTEXT && now.offset() < 4;
+        accessBits[now.dst()] = !firstField ? 0 : now.offset() == 0 ? 0xffff0000L : -1;
+        return byAddress;
+      }
+      default -> { // not followed through the stack
+        return (own | accessBits[now.src()]) != 0;
+      }
+    }
+  }
+
+  /** Executes one instruction, and returns how many to skip. */
+  private int step(Instruction now, int at) throws Undecidable {
+    switch (now.kind()) {
+      case Instruction.JMP, Instruction.JMP32 -> {
+        return now.opcode() == Instruction.GOTO || jumps(now) ? now.offset() : 0;
+      }
+      case Instruction.ALU32, Instruction.ALU64 -> compute(now, at);
+      case Instruction.LDX -> load(now, at);
+      case Instruction.ST, Instruction.STX -> store(now, at);
+      default -> {
+        if (now.opcode() != Instruction.LOAD_WIDE || now.src() != 0 || at + 1 == code.length) {
+          throw unknown(at);
+        }
+        set(
+            now.dst(),
+            (now.immediate() & 0xffffffffL) | ((long) code[at + 1].immediate() << 32),
+            Source.PLAIN);
+        return 1;
+      }
+    }
+    return 0;
+  }
+
+  private boolean jumps(Instruction now) throws Undecidable {
+    boolean wide = now.kind() == Instruction.JMP;
+    long right = now.usesRegister() ? values[now.src()] : now.immediate();
+    boolean taken = Arithmetic.holds(now.operation(), wide, values[now.dst()], right);
+    Source a = number(now.dst());
+    Source b = now.usesRegister() ? number(now.src()) : Source.PLAIN;
+    if (a != Source.PLAIN || b != Source.PLAIN) {
+      Source field = a == Source.PLAIN ? b : b == Source.PLAIN ? a : Source.MIXED;
+      long constant = a == Source.PLAIN ? values[now.dst()] : right;
+      noteBoundary(
+          now.operation() == Arithmetic.BITS_SET ? Source.MIXED : field,
+          wide ? constant : (int) constant);
+    }
+    return taken;
+  }
+
+  /** A comparison with a constant can change its answer only at the constant and just past it. */
+  private void noteBoundary(Source field, long constant) {
+    long current = field == Source.MAJOR ? major : minor;
+    long boundary =
+        constant > current ? constant : constant == current ? constant + 1 : Long.MAX_VALUE;
+    if (field == Source.MAJOR) {
+      nextMajor = Math.min(nextMajor, boundary);
+    } else if (field == Source.MINOR) {
+      nextMinor = Math.min(nextMinor, boundary);
+    } else {
+      mixed = true;
+    }
+  }
+
+  private void compute(Instruction now, int at) throws Undecidable {
+    if (now.offset() != 0) { // signed division and sign-extending moves
+      throw unknown(at);
+    }
+    boolean wide = now.kind() == Instruction.ALU64;
+    long right = now.usesRegister() ? values[now.src()] : now.immediate();
+    Source from = now.usesRegister() ? sources[now.src()] : Source.PLAIN;
+    Source to = sources[now.dst()];
+    Source result;
+    if (now.operation() == Arithmetic.MOVE) {
+      result = wide || !now.usesRegister() ? from : number(now.src());
+    } else if (now.operation() == Arithmetic.XOR && now.usesRegister() && now.src() == now.dst()) {
+      result = Source.PLAIN; // blinded code clears a register by XOR with itself
+    } else if (wide
+        && now.operation() == Arithmetic.ADD
+        && from == Source.PLAIN
+        && to == Source.STACK) {
+      result = to;
+    } else {
+      from = now.usesRegister() ? number(now.src()) : from;
+      result =
+          number(now.dst()) == Source.PLAIN && from == Source.PLAIN ? Source.PLAIN : Source.MIXED;
+    }
+    set(now.dst(), Arithmetic.apply(now.operation(), wide, values[now.dst()], right), result);
+  }
+
+  private void load(Instruction now, int at) throws Undecidable {
+    long address = values[now.src()] + now.offset();
+    Slot slot =
+        sources[now.src()] == Source.STACK
+            ? stack.get(address)
+            : sources[now.src()] == Source.CONTEXT ? contextField(address, now.size()) : null;
+    if (!now.isPlainMemory() || slot == null || slot.size() != now.size()) {
+      throw unknown(at);
+    }
+    set(now.dst(), slot.value(), slot.source());
+  }
+
+  /** The context is three 32-bit fields: type and access, major, minor. */
+  private @Nullable Slot contextField(long address, int size) {
+    if (address < 0 || address >= 12 || size > 4 || address % size != 0) {
+      return null;
+    }
+    long field = address < 4 ? typeAndAccess : address < 8 ? major : minor;
+    Source source = address < 4 ? Source.PLAIN : address < 8 ? Source.MAJOR : Source.MINOR;
+    return narrowed(size, field >> (8 * (address % 4)), source);
+  }
+
+  private void store(Instruction now, int at) throws Undecidable {
+    if (now.opcode() == Instruction.NO_SPECULATION) {
+      return;
+    }
+    if (!now.isPlainMemory() || sources[now.dst()] != Source.STACK) {
+      throw unknown(at);
+    }
+    long address = values[now.dst()] + now.offset();
+    stack
+        .entrySet()
+        .removeIf(
+            old ->
+                old.getKey() < address + now.size()
+                    && address < old.getKey() + old.getValue().size());
+    boolean constant = now.kind() == Instruction.ST;
+    Source source =
+        constant ? Source.PLAIN : now.size() == 8 ? sources[now.src()] : number(now.src());
+    stack.put(
+        address, narrowed(now.size(), constant ? now.immediate() : values[now.src()], source));
+  }
+
+  private static Slot narrowed(int size, long value, Source source) {
+    long kept = size == 8 ? value : value & ((1L << (8 * size)) - 1);
+    return new Slot(size, kept, size < 4 && source != Source.PLAIN ? Source.MIXED : source);
+  }
+
+  /** The source of a register that must hold a number, not an address. */
+  private Source number(int register) throws Undecidable {
+    Source source = sources[register];
+    if (source == Source.UNSET || source == Source.CONTEXT || source == Source.STACK) {
+      throw new Undecidable("it computes with r" + register + ", which holds no number");
+    }
+    return source;
+  }
+
+  private void set(int register, long value, Source source) {
+    values[register] = value;
+    sources[register] = source;
+  }
+
+  private Undecidable unknown(int at) {
+    return new Undecidable(
+        "instruction "
+            + at
+            + " (opcode 0x"
+            + Integer.toHexString(code[at].opcode())
+            + ") is not modelled");
+  }
+}

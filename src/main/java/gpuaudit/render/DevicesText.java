@@ -1,0 +1,95 @@
+package gpuaudit.render;
+
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.SchedulerFacts;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The terminal output of {@code devices}. */
+public final class DevicesText {
+  private DevicesText() {}
+
+  public static String render(Inventory inventory, List<SchedulerFacts> schedulers, Style style) {
+    Page page =
+        new Page()
+            .wrapped(
+                "",
+                inventory.size()
+                    + (inventory.driver() == null ? "" : ", driver " + inventory.driver()));
+    String card = "";
+    for (Gpu gpu : inventory.gpus()) {
+      Gpu.Mig mig = gpu.mig();
+      if (!gpu.pci().equals(card)) {
+        card = gpu.pci();
+        page.blank()
+            .wrapped(style.bold("GPU " + gpu.index()) + "  ", 7, gpu.pci() + "  " + gpu.model());
+        page.wrapped("  uuid   ", Objects.requireNonNullElse(gpu.uuid(), "unknown"));
+        page.wrapped("  minor  ", String.valueOf(gpu.minor()));
+        page.wrapped(
+            "  nodes  ",
+            nodes(
+                inventory,
+                Stream.concat(Stream.of(gpu.cardNode()), gpu.sideDoors().stream()).toList()));
+      }
+      if (mig != null) {
+        page.line("  " + style.bold("MIG " + gpu.label()) + "  " + Safe.text(gpu.id().toString()));
+        page.wrapped(
+            "    uuid   ", Objects.requireNonNullElse(mig.uuid(), "unknown without nvidia-smi"));
+        gpu.nodes().stream()
+            .skip(1)
+            .forEach(node -> page.wrapped("    node   ", nodes(inventory, List.of(node))));
+      }
+      if (gpu.partition() != null) {
+        page.wrapped(
+            "  " + style.bold("Partition " + gpu.label()) + "  ",
+            18,
+            gpu.id() + "  " + nodes(inventory, gpu.nodes()));
+      }
+      for (SchedulerFacts scheduler : schedulers) {
+        String index = scheduler.indices().get(gpu.id());
+        page.wrapped(
+            (gpu.part() == null ? "  " : "    ") + Page.pad(scheduler.name(), 6) + " ",
+            (index == null ? "not managed" : "index " + index)
+                + (scheduler.inferred() ? " (inferred)" : ""));
+      }
+    }
+    inventory
+        .unavailable()
+        .forEach(
+            gpu ->
+                page.blank()
+                    .wrapped(
+                        style.bold("Unavailable") + "  ", 13, gpu.pci() + ": " + gpu.reason()));
+    List<String> nodeWide =
+        inventory.nodes().stream()
+            .map(DeviceNode::path)
+            .filter(
+                path ->
+                    inventory.gpus().stream()
+                        .noneMatch(
+                            gpu -> gpu.nodes().contains(path) || gpu.sideDoors().contains(path)))
+            .toList();
+    return (nodeWide.isEmpty()
+            ? page
+            : page.blank().wrapped("Node-wide: ", nodes(inventory, nodeWide)))
+        .toString();
+  }
+
+  private static String nodes(Inventory inventory, List<String> paths) {
+    return paths.stream()
+        .flatMap(path -> inventory.node(path).stream())
+        .map(
+            node ->
+                node.path()
+                    + " ("
+                    + node.major()
+                    + ":"
+                    + node.minor()
+                    + (node.missing() ? ", not created yet)" : ")"))
+        .collect(Collectors.joining(", "));
+  }
+}

@@ -1,0 +1,20 @@
+package gpuaudit.render;
+
+import gpuaudit.findings.Explanation;
+
+/** The terminal output of {@code explain}. */
+public final class ExplainText {
+  private ExplainText() {}
+
+  public static String render(Explanation explanation, Style style) {
+    Page page = new Page().wrapped("", explanation.title());
+    for (Explanation.Section section : explanation.sections()) {
+      page.blank().line(style.bold(section.heading()));
+      for (String line : section.lines()) {
+        int indent = 2 + line.length() - line.stripLeading().length();
+        page.wrapped(" ".repeat(indent), indent + 2, line.stripLeading());
+      }
+    }
+    return page.toString();
+  }
+}

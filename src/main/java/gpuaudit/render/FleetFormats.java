@@ -1,0 +1,104 @@
+package gpuaudit.render;
+
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.NodeSummary;
+import gpuaudit.findings.Status;
+import gpuaudit.findings.TestCase;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Map;
+
+/** A fleet report in each format. */
+public final class FleetFormats {
+  private static final int NODES_PER_ROW = 50;
+  private static final int FIXES_SHOWN = 4;
+
+  private FleetFormats() {}
+
+  public static String render(FleetReport fleet, Format format, Style style) {
+    return switch (format) {
+      case TEXT -> text(fleet, style);
+      case JSON -> JsonReport.render(fleet);
+      case HTML ->
+          Templates.fill("fleet.ftlh", Map.of("fleet", fleet, "caseNames", caseNames(fleet)));
+      case JUNIT -> JunitReport.render(fleet);
+      case PROMETHEUS -> PrometheusReport.render(fleet);
+    };
+  }
+
+  private static List<String> caseNames(FleetReport fleet) {
+    return fleet.nodes().stream()
+        .flatMap(node -> node.cases().stream())
+        .map(TestCase::name)
+        .distinct()
+        .toList();
+  }
+
+  private static String text(FleetReport fleet, Style style) {
+    Page page = Page.headed(fleet.status(), fleet.summary(), style);
+    heatMap(page.blank(), fleet.nodes(), style);
+    for (FleetReport.Cause cause : fleet.causes()) {
+      String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();
+      page.blank()
+          .wrapped(
+              style.paint(cause.status(), rank) + " ",
+              rank.length() + 1,
+              cause.rule() + " (" + cause.cause() + ") on " + Words.count(cause.count(), "node"));
+      cause.fixes().stream()
+          .limit(FIXES_SHOWN)
+          .forEach(
+              fix -> {
+                page.wrapped(
+                    "  ",
+                    4,
+                    fix.hosts() + ": " + (fix.fix().isEmpty() ? fix.message() : fix.fix()));
+                if (!fix.fix().isEmpty()) {
+                  page.wrapped("    For example: ", 6 + "For example".length(), fix.message());
+                }
+              });
+      if (cause.fixes().size() > FIXES_SHOWN) {
+        page.wrapped("  ", 4, "In all " + cause.hosts() + ". The JSON and the HTML have each fix.");
+      }
+    }
+    if (!fleet.oddities().isEmpty()) {
+      page.blank().line(style.bold("Different from their peers"));
+      fleet
+          .oddities()
+          .forEach(
+              odd ->
+                  page.wrapped(
+                      "  ",
+                      4,
+                      odd.hosts()
+                          + ": "
+                          + odd.fact()
+                          + " "
+                          + odd.value()
+                          + ", where "
+                          + Words.count(odd.peers(), "node")
+                          + (odd.peers() == 1 ? " has " : " have ")
+                          + odd.usual()));
+    }
+    return page.toString();
+  }
+
+  private static void heatMap(Page page, List<NodeSummary> nodes, Style style) {
+    Map<Status, String> letters =
+        Map.of(Status.OK, ".", Status.WARNING, "!", Status.CRITICAL, "X", Status.UNKNOWN, "?");
+    int width =
+        Math.min(
+            24, nodes.stream().mapToInt(node -> Safe.text(node.name()).length()).max().orElse(0));
+    for (int start = 0; start < nodes.size(); start += NODES_PER_ROW) {
+      StringBuilder row =
+          new StringBuilder(Page.pad(Safe.cut(Safe.text(nodes.get(start).name()), 24), width));
+      for (int i = start; i < Math.min(nodes.size(), start + NODES_PER_ROW); i++) {
+        Status status = nodes.get(i).status();
+        row.append(i % 10 == 0 ? " " : "")
+            .append(style.paint(status, letters.getOrDefault(status, "?")));
+      }
+      page.line(row.toString());
+    }
+    page.blank()
+        .line(". OK   ! WARNING   X CRITICAL   ? UNKNOWN   (each row starts at the node named)");
+  }
+}

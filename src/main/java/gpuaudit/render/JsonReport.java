@@ -1,0 +1,153 @@
+package gpuaudit.render;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
+import com.fasterxml.jackson.core.util.Separators;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectWriter;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.Report;
+import gpuaudit.json.Records;
+import java.io.IOException;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.Type;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+
+/** Writes and reads the JSON that reports/schema.json describes. */
+public final class JsonReport {
+  /** A node with thousands of places makes a report of some tens of megabytes. */
+  public static final int SIZE_LIMIT = 256 << 20;
+
+  /** A class of its own, so that {@link #warmUp} can build it while the scan runs. */
+  private static final class Writing {
+    static final ObjectWriter WRITER =
+        JsonMapper.builder()
+            // JSON on a terminal is still text on a terminal.
+            .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+            .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
+            // These only help with reading, and would slow the start.
+            .disable(
+                MapperFeature.USE_GETTERS_AS_SETTERS,
+                MapperFeature.INFER_PROPERTY_MUTATORS,
+                MapperFeature.INFER_CREATOR_FROM_CONSTRUCTOR_PROPERTIES,
+                MapperFeature.ALLOW_FINAL_FIELDS_AS_MUTATORS)
+            // A record's fields are its JSON. Its other methods are not.
+            .visibility(PropertyAccessor.ALL, JsonAutoDetect.Visibility.NONE)
+            .visibility(PropertyAccessor.FIELD, JsonAutoDetect.Visibility.ANY)
+            .defaultPropertyInclusion(
+                JsonInclude.Value.construct(
+                    JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+            .build()
+            .writer(
+                new DefaultPrettyPrinter(
+                    Separators.createDefaultInstance()
+                        .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
+                        .withArrayEmptySeparator("")
+                        .withObjectEmptySeparator("")));
+  }
+
+  /** A class of its own, so that a run which only writes JSON never builds it. */
+  private static final class Reading {
+    static final ObjectMapper MAPPER =
+        JsonMapper.builder()
+            .enable(
+                DeserializationFeature.READ_ENUMS_USING_TO_STRING,
+                DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            // A later release may add fields without changing the schema's number.
+            .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .disable(MapperFeature.USE_GETTERS_AS_SETTERS)
+            .build();
+  }
+
+  private JsonReport() {}
+
+  /** Any of the model's records, or a map or list of them. */
+  public static String render(Object value) {
+    try {
+      return Writing.WRITER.writeValueAsString(value) + "\n";
+    } catch (JsonProcessingException e) {
+      throw new IllegalStateException("a report could not be written as JSON", e);
+    }
+  }
+
+  /** Builds the mapper and a report's serializers, so that a later {@link #render} is quick. */
+  public static void warmUp() {
+    warmUp(Report.class, new HashSet<>());
+  }
+
+  /**
+   * Jackson builds the serializer of a list's items only at the first item, so ask for each type.
+   */
+  private static void warmUp(Type type, Set<Type> seen) {
+    if (type instanceof ParameterizedType generic) {
+      for (Type argument : generic.getActualTypeArguments()) {
+        warmUp(argument, seen);
+      }
+    } else if (type instanceof Class<?> plain && seen.add(plain)) {
+      Writing.WRITER.forType(plain); // finds the serializer now, and the mapper keeps it
+      if (plain.isRecord()) {
+        List.of(plain.getRecordComponents()).forEach(field -> warmUp(field.getGenericType(), seen));
+      }
+    }
+  }
+
+  /** An error's message says what is wrong with the text; the caller knows where it came from. */
+  public static Report parse(byte[] json) throws IOException {
+    return parseEither(json, Optional::of, fleet -> Optional.<Report>empty())
+        .orElseThrow(() -> new IOException("it is a fleet report, not one node's"));
+  }
+
+  /** Reads a node's report or a fleet's, and passes it to the function for its kind. */
+  public static <T> T parseEither(
+      byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
+      throws IOException {
+    try {
+      JsonNode tree = Reading.MAPPER.readTree(json);
+      if (!tree.path("schema").isInt()) {
+        throw new IOException(
+            tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
+      }
+      if (tree.path("schema").intValue() != Report.SCHEMA) {
+        throw new IOException(
+            "it has schema "
+                + tree.path("schema")
+                + ", and this release reads only up to "
+                + Report.SCHEMA);
+      }
+      return tree.has("nodes")
+          ? ifFleet.apply(bind(Migration.ofFleet(tree), FleetReport.class))
+          : ifNode.apply(bind(Migration.ofNode(tree), Report.class));
+    } catch (JsonProcessingException e) {
+      JsonLocation at = e.getLocation();
+      throw new IOException(
+          "it is damaged or cut short"
+              + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()),
+          e);
+    } catch (DateTimeParseException e) {
+      throw new IOException("its time is not in ISO 8601", e);
+    }
+  }
+
+  private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
+    T value = Reading.MAPPER.treeToValue(tree, type);
+    Records.requireWhole(value, "the report");
+    Instant.parse(tree.path("time").asText());
+    return value;
+  }
+}

@@ -1,0 +1,59 @@
+package gpuaudit.render;
+
+import gpuaudit.findings.Status;
+
+/** Builds terminal text that fits 80 columns. */
+final class Page {
+  static final int WIDTH = 80;
+
+  private final StringBuilder text = new StringBuilder();
+
+  /** A page that opens with a status and its summary. */
+  static Page headed(Status status, String summary, Style style) {
+    return new Page()
+        .wrapped(style.paint(status, status.name()) + ": ", status.name().length() + 2, summary);
+  }
+
+  /** Adds a line as it is. Whatever in it came from the node must be {@link Safe} already. */
+  Page line(String line) {
+    text.append(line.stripTrailing()).append('\n');
+    return this;
+  }
+
+  Page blank() {
+    return line("");
+  }
+
+  /** Adds hostile text, wrapped, after {@code label} and from then on under its end. */
+  Page wrapped(String label, String hostile) {
+    return wrapped(label, label.length(), hostile);
+  }
+
+  /** The same, for a label with colour codes in it or a hanging indent. */
+  Page wrapped(String label, int indent, String hostile) {
+    String rest = Safe.text(hostile);
+    int room = WIDTH - indent;
+    String start = label;
+    while (rest.length() > room) {
+      int space = rest.lastIndexOf(' ', room);
+      int cut =
+          space > 0
+              ? space
+              : Math.max(rest.lastIndexOf('/', room), rest.lastIndexOf(',', room - 1) + 1);
+      cut = cut > 0 ? cut : Character.isLowSurrogate(rest.charAt(room)) ? room - 1 : room;
+      line(start + rest.substring(0, cut));
+      rest = rest.substring(cut).stripLeading();
+      start = " ".repeat(indent);
+    }
+    return line(start + rest);
+  }
+
+  static String pad(String text, int width) {
+    return text + " ".repeat(Math.max(0, width - text.codePointCount(0, text.length())));
+  }
+
+  @Override
+  public String toString() {
+    return text.toString();
+  }
+}

@@ -1,0 +1,125 @@
+package gpuaudit.render;
+
+import gpuaudit.evidence.Inventory;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.JobResult;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Metrics for node_exporter's textfile collector. No label holds a job, a user or a pid. */
+final class PrometheusReport {
+  private final StringBuilder text = new StringBuilder();
+
+  private PrometheusReport() {}
+
+  static String render(Report report) {
+    List<Finding> standing =
+        report.findings().stream().filter(finding -> finding.waiver() == null).toList();
+    Map<String, Long> byRule = new LinkedHashMap<>();
+    for (Rule rule : Rule.values()) {
+      byRule.put(
+          label("rule", rule), standing.stream().filter(finding -> finding.rule() == rule).count());
+    }
+    Map<String, Long> byCause =
+        standing.stream()
+            .collect(
+                Collectors.groupingBy(
+                    finding ->
+                        String.join(
+                            ",",
+                            label("rule", finding.rule()),
+                            label("cause", finding.cause()),
+                            label("severity", finding.severity())),
+                    TreeMap::new,
+                    Collectors.counting()));
+    Map<String, Long> byVerdict = new LinkedHashMap<>();
+    for (JobResult.Verdict verdict : JobResult.Verdict.values()) {
+      byVerdict.put(label("verdict", verdict), report.count(verdict));
+    }
+    Inventory inventory = report.evidence().inventory();
+    return new PrometheusReport()
+        .gauge("status", "0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.", report.status().exitCode())
+        .gauges("findings", "Findings that are not waived, by rule.", byRule)
+        .gauges(
+            "findings_by_cause",
+            "Findings that are not waived, by rule, cause and severity.",
+            byCause)
+        .gauge(
+            "findings_waived",
+            "Findings that a waiver covers.",
+            report.findings().size() - standing.size())
+        .gauges("jobs", "Running and suspended jobs, by verdict.", byVerdict)
+        .gauge(
+            "jobs_verified",
+            "Jobs found either isolated or leaking. OK with 0 means an idle node.",
+            report.verified())
+        .gauge("gpus", "GPUs that the driver shows.", inventory.cardCount())
+        .gauge("mig_instances", "MIG instances that the driver shows.", inventory.migCount())
+        .gauge("duration_seconds", "How long the audit took.", report.millis() / 1000.0)
+        .gauge(
+            "last_run_timestamp_seconds",
+            "When the audit ended.",
+            Instant.parse(report.time()).getEpochSecond())
+        .gauges(
+            "info",
+            "The release that ran the audit.",
+            Map.of(label("version", report.version()), 1))
+        .text
+        .toString();
+  }
+
+  static String render(FleetReport fleet) {
+    Map<String, Long> byStatus = new LinkedHashMap<>();
+    for (Status status : Status.values()) {
+      byStatus.put(
+          label("status", status),
+          fleet.nodes().stream().filter(node -> node.status() == status).count());
+    }
+    Map<String, Integer> byCause = new LinkedHashMap<>();
+    fleet
+        .causes()
+        .forEach(
+            cause ->
+                byCause.put(
+                    String.join(
+                        ",",
+                        label("rule", cause.rule()),
+                        label("cause", cause.cause()),
+                        label("status", cause.status())),
+                    cause.count()));
+    return new PrometheusReport()
+        .gauges("fleet_nodes", "Nodes, by status.", byStatus)
+        .gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause)
+        .text
+        .toString();
+  }
+
+  private PrometheusReport gauge(String name, String help, Number value) {
+    return gauges(name, help, Map.of("", value));
+  }
+
+  private PrometheusReport gauges(String name, String help, Map<String, ? extends Number> samples) {
+    String metric = "gpu_audit_" + name;
+    text.append("# HELP " + metric + " " + help + "\n# TYPE " + metric + " gauge\n");
+    samples.forEach(
+        (labels, value) ->
+            text.append(
+                metric + (labels.isEmpty() ? "" : "{" + labels + "}") + " " + value + "\n"));
+    return this;
+  }
+
+  private static String label(String name, Object value) {
+    return name
+        + "=\""
+        + Safe.text(value.toString()).replace("\\", "\\\\").replace("\"", "\\\"")
+        + "\"";
+  }
+}

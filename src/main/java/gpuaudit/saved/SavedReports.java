@@ -1,0 +1,110 @@
+package gpuaudit.saved;
+
+import gpuaudit.compare.Fleet;
+import gpuaudit.evidence.Cause;
+import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.NodeSummary;
+import gpuaudit.findings.Report;
+import gpuaudit.host.Stat;
+import gpuaudit.host.live.LocalFiles;
+import gpuaudit.render.Format;
+import gpuaudit.render.JsonReport;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** Reads saved reports, one at a time. */
+public final class SavedReports {
+  public static final String FIX =
+      "Fetch the file again, or read it with the release that wrote it.";
+
+  private SavedReports() {}
+
+  private interface Parser<T> {
+    T parse(byte[] json) throws IOException;
+  }
+
+  public static Report read(Path file) throws IOException {
+    return read(file, JsonReport::parse);
+  }
+
+  /** Passes a node's report, or a fleet's, to the function for its kind. */
+  public static <T> T readEither(
+      Path file, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet) throws IOException {
+    return read(file, json -> JsonReport.parseEither(json, ifNode, ifFleet));
+  }
+
+  private static <T> T read(Path file, Parser<T> parser) throws IOException {
+    byte[] json = LocalFiles.bytes(file, JsonReport.SIZE_LIMIT);
+    try {
+      return parser.parse(json);
+    } catch (IOException e) {
+      throw LocalFiles.failure(file, e);
+    }
+  }
+
+  /** The files themselves, and the *.json directly in the directories. */
+  public static List<Path> files(List<Path> named) throws IOException {
+    List<Path> files = new ArrayList<>();
+    for (Path path : named) {
+      boolean directory = LocalFiles.stat(path).filter(Stat::isDirectory).isPresent();
+      files.addAll(
+          directory
+              ? LocalFiles.list(path).stream()
+                  .filter(
+                      file ->
+                          Format.ofFile(String.valueOf(file.getFileName()))
+                              .equals(Optional.of(Format.JSON)))
+                  .toList()
+              : List.of(path));
+    }
+    return files.stream().distinct().toList();
+  }
+
+  /** A file may itself be a fleet report. One that can't be read is a node that is UNKNOWN. */
+  public static List<NodeSummary> summaries(List<Path> files, Consumer<String> complaints) {
+    List<Map.Entry<Path, NodeSummary>> all = new ArrayList<>();
+    for (Path file : files) {
+      try {
+        nodesIn(file).forEach(node -> all.add(Map.entry(file, node)));
+      } catch (IOException e) {
+        complaints.accept(Errors.reason(e));
+        all.add(
+            Map.entry(
+                file,
+                NodeSummary.unknown(stem(file), Cause.BAD_REPORT, Errors.reason(e) + ".", FIX)));
+      }
+    }
+    // Of two reports from one host neither is dropped, since either may be the critical one.
+    Map<String, Long> byHost =
+        all.stream()
+            .collect(
+                Collectors.groupingBy(entry -> entry.getValue().name(), Collectors.counting()));
+    return all.stream()
+        .map(
+            entry ->
+                byHost.getOrDefault(entry.getValue().name(), 0L) == 1
+                        || stem(entry.getKey()).equals(entry.getValue().name())
+                    ? entry.getValue()
+                    : entry.getValue().named(entry.getValue().name() + "@" + stem(entry.getKey())))
+        .toList();
+  }
+
+  private static List<NodeSummary> nodesIn(Path file) throws IOException {
+    return readEither(
+        file,
+        report -> List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)),
+        FleetReport::nodes);
+  }
+
+  private static String stem(Path file) {
+    return String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
+  }
+}

@@ -1,0 +1,191 @@
+package gpuaudit.scan;
+
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Observation;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Severity;
+import gpuaudit.findings.Status;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Jobs start and end during a scan, and for a moment each can look as if it leaked. So an
+ * accusation stands only if a second pass, with fresh answers, makes it again. One that the second
+ * pass could not check is never dropped: it becomes {@code unverified}.
+ *
+ * @param doubted the jobs that the second pass must ask about afresh
+ * @param skipped the pids that it leaves out; none if it covers the whole node
+ */
+record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
+  /** When time is short, the second pass covers this many of the accused jobs. */
+  private static final int JOBS_IF_SHORT = 16;
+
+  /**
+   * Nothing if no second pass is needed, or none would help.
+   *
+   * @param passesLeft how many passes like the first there is time for
+   */
+  static Optional<Confirmation> plan(Judgement first, double passesLeft) {
+    List<Finding> doubts =
+        first.ranked().findings().stream()
+            .filter(finding -> finding.status() != Status.OK && isAboutSomeone(finding))
+            .toList();
+    List<Finding> accusations =
+        doubts.stream().filter(finding -> finding.rule() != Rule.UNVERIFIED).toList();
+    // With less time than the first pass took, a second would only verify less.
+    if (doubts.isEmpty() || (accusations.isEmpty() && passesLeft < 1)) {
+      return Optional.empty();
+    }
+    // A whole second pass costs more than the first if that had its answers from the cache.
+    if (!accusations.isEmpty() && passesLeft < 2) {
+      Set<JobId> worst =
+          accusations.stream()
+              .filter(finding -> finding.job() != null)
+              .limit(JOBS_IF_SHORT)
+              .flatMap(
+                  finding ->
+                      Stream.concat(
+                          Stream.ofNullable(finding.job()),
+                          finding.exposes().stream().limit(1))) // sharing takes two
+              .collect(Collectors.toSet());
+      Set<Integer> others =
+          first.pass().evidence().observations().stream()
+              .map(Observation::place)
+              .filter(place -> place.job() != null && !worst.contains(place.job()))
+              .flatMap(place -> place.pids().stream())
+              .collect(Collectors.toSet());
+      if (!others.isEmpty()) {
+        return Optional.of(new Confirmation(first, worst, others));
+      }
+    }
+    Set<JobId> doubted =
+        first.findings().stream()
+            .filter(finding -> finding.severity() != Severity.INFO)
+            .flatMap(finding -> Stream.ofNullable(finding.job()))
+            .collect(Collectors.toSet());
+    return Optional.of(new Confirmation(first, doubted, Set.of()));
+  }
+
+  boolean coversTheNode() {
+    return skipped.isEmpty();
+  }
+
+  /** What stands after both passes. The report is that of the later one that covers the node. */
+  Judgement settle(Judgement second) {
+    boolean whole = coversTheNode() && second.pass().ran();
+    Judgement base = whole ? second.without(inFlux(second)) : first.without(ended(second));
+    List<Finding> earlier = whole ? first.findings() : base.findings();
+    List<Finding> later = whole ? base.findings() : second.findings();
+
+    List<Finding> settled = new ArrayList<>();
+    Set<JobId> changed = new HashSet<>();
+    for (Finding finding : base.findings()) {
+      if (!needsProof(finding) || has(whole ? earlier : later, finding)) {
+        settled.add(finding);
+      } else if (whole && finding.job() != null && changed.add(finding.job())) {
+        settled.add(changedBetweenPasses(finding));
+      }
+    }
+    Predicate<Finding> checked =
+        whole
+            ? checkedBy(later)
+            : finding -> finding.job() == null && second.pass().sawEverything();
+    earlier.stream()
+        .filter(finding -> needsProof(finding) && !has(later, finding) && !checked.test(finding))
+        .map(Confirmation::notConfirmed)
+        .forEach(settled::add);
+    if (coversTheNode() && !second.pass().ran()) {
+      settled.addAll(second.findings()); // they say why it failed
+    }
+    return base.with(settled);
+  }
+
+  /** Jobs in which only the second pass found anything. They are starting or ending. */
+  private Set<JobId> inFlux(Judgement second) {
+    return second.findings().stream()
+        .filter(finding -> finding.severity() != Severity.INFO)
+        .flatMap(finding -> Stream.ofNullable(finding.job()))
+        .filter(job -> !doubted.contains(job))
+        .collect(Collectors.toSet());
+  }
+
+  private Set<JobId> ended(Judgement second) {
+    return second.pass().sawEverything()
+        ? doubted.stream()
+            .filter(job -> second.pass().evidence().job(job).isEmpty())
+            .collect(Collectors.toSet())
+        : Set.of();
+  }
+
+  /**
+   * A whole second pass has checked a finding unless a new doubt hangs over its job or the node.
+   */
+  private Predicate<Finding> checkedBy(List<Finding> later) {
+    Set<@Nullable JobId> blind = new HashSet<>(); // null is the whole node
+    later.stream()
+        .filter(
+            finding ->
+                finding.rule() == Rule.UNVERIFIED
+                    && !has(first.findings(), finding)
+                    && !first.findings().contains(finding))
+        .forEach(finding -> blind.add(finding.job()));
+    return finding -> !blind.contains(null) && !blind.contains(finding.job());
+  }
+
+  /** A doubt accuses nobody, settings don't race with jobs, and a waived finding pages nobody. */
+  private boolean needsProof(Finding finding) {
+    return finding.rule() != Rule.UNVERIFIED && isAboutSomeone(finding) && first.counts(finding);
+  }
+
+  private static boolean isAboutSomeone(Finding finding) {
+    return (finding.job() != null || !finding.pids().isEmpty())
+        && finding.severity() != Severity.INFO;
+  }
+
+  private static boolean has(List<Finding> findings, Finding wanted) {
+    return findings.stream()
+        .anyMatch(
+            other ->
+                other.rule() == wanted.rule()
+                    && Objects.equals(other.job(), wanted.job())
+                    && (wanted.job() != null
+                        || !Collections.disjoint(new HashSet<>(other.pids()), wanted.pids()))
+                    && (wanted.gpus().isEmpty()
+                        || other.gpus().isEmpty()
+                        || !Collections.disjoint(other.gpus(), wanted.gpus())));
+  }
+
+  private static Finding changedBetweenPasses(Finding later) {
+    return Finding.of(Rule.UNVERIFIED, Cause.CHANGED_BETWEEN_LOOKS)
+        .job(later.job())
+        .user(later.user())
+        .saying("Only the second of two looks found this: " + later.message(), "Scan again.");
+  }
+
+  private static Finding notConfirmed(Finding earlier) {
+    return Finding.of(Rule.UNVERIFIED, Cause.NOT_CONFIRMED)
+        .job(earlier.job())
+        .user(earlier.user())
+        .pids(earlier.pids())
+        .gpuIds(earlier.gpus())
+        .nodes(earlier.nodes())
+        .evidence(earlier.evidence())
+        .saying(
+            "The first of two looks found "
+                + earlier.rule()
+                + ", and the second could not check it: "
+                + earlier.message(),
+            "Scan again, with a longer --timeout.");
+  }
+}

@@ -1,0 +1,58 @@
+package gpuaudit.scan;
+
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.JobId;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Settings;
+import gpuaudit.findings.Status;
+import gpuaudit.rules.Judge;
+import gpuaudit.rules.Waivers;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * A pass, and what the rules find in it.
+ *
+ * @param findings before the admin's severities and waivers
+ */
+record Judgement(
+    Pass pass, Judge judge, List<Finding> findings, Settings settings, LocalDate today) {
+  /** No waiver applies to a pass that could not run. */
+  static Judgement of(Pass pass, Settings settings, LocalDate today) {
+    return of(pass, pass.evidence(), pass.ran() ? settings : Settings.DEFAULT, today);
+  }
+
+  private static Judgement of(Pass pass, Evidence evidence, Settings settings, LocalDate today) {
+    Judge judge = new Judge(evidence);
+    Stream<Finding> onInventory =
+        pass.ran() ? judge.inventoryFindings(settings).stream() : Stream.of();
+    return new Judgement(
+        pass,
+        judge,
+        Stream.concat(judge.findings().stream(), onInventory)
+            .filter(pass.selection()::includes)
+            .toList(),
+        settings,
+        today);
+  }
+
+  /** Judged anew: a fault that only these jobs showed is now one that no job shows. */
+  Judgement without(Set<JobId> jobs) {
+    return jobs.isEmpty() ? this : of(pass, judge.evidence().without(jobs), settings, today);
+  }
+
+  Judgement with(List<Finding> others) {
+    return new Judgement(pass, judge, others, settings, today);
+  }
+
+  Waivers ranked() {
+    return Waivers.apply(findings, settings, today);
+  }
+
+  /** Whether a finding changes the status, after the admin's severities and waivers. */
+  boolean counts(Finding finding) {
+    return with(List.of(finding)).ranked().status() != Status.OK;
+  }
+}

@@ -1,0 +1,112 @@
+package gpuaudit.scan;
+
+import gpuaudit.attribute.Attribution;
+import gpuaudit.attribute.ProbePlan;
+import gpuaudit.attribute.Selection;
+import gpuaudit.collect.NodeCollector;
+import gpuaudit.collect.cgroup.MountReader;
+import gpuaudit.collect.probe.PlaceProber;
+import gpuaudit.collect.scheduler.AnswerCache;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Note;
+import gpuaudit.evidence.Problem;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.snapshot.Probed;
+import gpuaudit.snapshot.Snapshot;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+
+/**
+ * One pass over the node: snapshot, attribute, plan and probe.
+ *
+ * @param ran false if it failed before it could judge anything, which no waiver may hide
+ */
+record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ran) {
+  /**
+   * How much a pass does.
+   *
+   * @param doubted the jobs about which only a fresh answer will do
+   * @param skipped the pids to take no notice of
+   * @param withRules device programs are turned into rules
+   */
+  record Extent(
+      Function<Attribution, ProbePlan> planner,
+      Set<JobId> doubted,
+      Set<Integer> skipped,
+      boolean withRules) {}
+
+  /** Whatever goes wrong is in the evidence, with what had been learned. */
+  static Pass take(
+      Host host, Scan.Request request, Extent extent, AnswerCache answers, Deadline deadline) {
+    Inventory inventory = Inventory.EMPTY;
+    try {
+      NodeCollector collector = new NodeCollector(host, extent.skipped(), deadline);
+      inventory = collector.inventory();
+      if (inventory.gpus().isEmpty()) {
+        return new Pass(
+            Evidence.incomplete(request.probe(), inventory, List.of()),
+            Selection.NODE,
+            List.of(),
+            true);
+      }
+      if (!host.auditor().root()) {
+        return failed(
+            request,
+            inventory,
+            Problem.onNode(
+                Cause.NOT_ROOT,
+                "The audit needs root, to enter jobs' cgroups and read their policies.",
+                "Run it through sudo, or have cron run it and read the result with `check"
+                    + " --from`."));
+      }
+
+      Snapshot snapshot =
+          collector.snapshot(inventory, request.settings().exempt(), answers, extent.doubted());
+      Attribution attribution =
+          Attribution.of(
+              snapshot, request.scope(), path -> MountReader.locate(host, snapshot.mounts(), path));
+      ProbePlan plan = extent.planner().apply(attribution);
+      PlaceProber prober = new PlaceProber(host, snapshot, request.probe());
+      try {
+        Probed probed = prober.probe(plan.places(), extent.withRules(), deadline);
+        return new Pass(
+            attribution.evidence(request.probe(), plan, probed),
+            attribution.selection(),
+            attribution.notes(),
+            true);
+      } finally {
+        collector.tidy(prober.entered());
+      }
+    } catch (IOException | UncheckedIOException e) {
+      return failed(request, inventory, unfinished(e));
+    }
+  }
+
+  static Problem unfinished(Exception e) {
+    return Problem.onNode(
+        Cause.SCAN_FAILED,
+        "The audit could not finish: " + Errors.reason(e) + ".",
+        "If it ran out of time, look for a hung driver or file system, or raise --timeout.");
+  }
+
+  private static Pass failed(Scan.Request request, Inventory inventory, Problem problem) {
+    return new Pass(
+        Evidence.incomplete(request.probe(), inventory, List.of(problem)),
+        Selection.NODE,
+        List.of(),
+        false);
+  }
+
+  /** If not, a job that it lacks may be there all the same, under another id. */
+  boolean sawEverything() {
+    return ran && evidence.coversJobs() && evidence.problems().isEmpty();
+  }
+}

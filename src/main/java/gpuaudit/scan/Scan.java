@@ -1,0 +1,189 @@
+package gpuaudit.scan;
+
+import gpuaudit.attribute.ProbePlan;
+import gpuaudit.attribute.Scope;
+import gpuaudit.attribute.Selection;
+import gpuaudit.collect.scheduler.AnswerCache;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.Note;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Problem;
+import gpuaudit.findings.JobResult;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Settings;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.Workers;
+import gpuaudit.rules.Judge;
+import gpuaudit.rules.Unverified;
+import gpuaudit.rules.Waivers;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+
+/** The audit of one node: take a pass, judge it, confirm what it found, and report. */
+public final class Scan {
+  /** The time, past the deadline, in which to judge what was seen. */
+  private static final Duration LAST_WORDS = Duration.ofMillis(300);
+
+  /** Lets a job that was caught in the middle of starting or ending get past that. */
+  private static final Duration SETTLE = Duration.ofMillis(100);
+
+  /** What to audit, and how. */
+  public record Request(Scope scope, ProbeMode probe, Settings settings, Detail detail) {}
+
+  /** What goes into the report besides that which the verdicts need. Each takes a moment. */
+  public enum Detail {
+    /** Programs are turned into rules only if a finding needs a second pass. */
+    VERDICTS,
+    RULES,
+    /** Also the operating system and the hardware. */
+    RULES_AND_HOST
+  }
+
+  /** A report, and what in it was asked about. */
+  public record Result(Report report, Selection selection) {}
+
+  private final Host host;
+  private final Request request;
+  private final AnswerCache answers;
+
+  private Scan(Host host, Request request, AnswerCache answers) {
+    this.host = host;
+    this.request = request;
+    this.answers = answers;
+  }
+
+  /** A scan that asks every question afresh. */
+  public static Result run(Host host, Request request, Deadline deadline) {
+    return run(host, request, new AnswerCache(), deadline);
+  }
+
+  /** Each step keeps its own deadline. Should one overrun all the same, it is abandoned. */
+  public static Result run(Host host, Request request, AnswerCache answers, Deadline limit) {
+    try (Workers workers = new Workers()) {
+      Deadline deadline = workers.until(limit);
+      return deadline
+          .plus(LAST_WORDS)
+          .call("the scan", () -> new Scan(host, request, answers).audit(deadline));
+    } catch (IOException e) {
+      return new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE);
+    }
+  }
+
+  /** Asks the host all that a pass could ask under any config, and judges nothing. */
+  public static void askEverything(Host host, ProbeMode probe, Deadline limit) throws IOException {
+    Request request = new Request(Scope.NODE, probe, Settings.DEFAULT, Detail.VERDICTS);
+    Pass.Extent everyone = new Pass.Extent(ProbePlan::ofEveryone, Set.of(), Set.of(), false);
+    try (Workers workers = new Workers()) {
+      Deadline deadline = workers.until(limit);
+      deadline
+          .plus(LAST_WORDS)
+          .call(
+              "the capture", () -> Pass.take(host, request, everyone, new AnswerCache(), deadline));
+    }
+  }
+
+  private Result audit(Deadline deadline) {
+    long start = System.nanoTime();
+    Future<HostFacts> described =
+        deadline.start(
+            () ->
+                request.detail() == Detail.RULES_AND_HOST
+                    ? host.describe()
+                    : host.auditor().hostFacts());
+
+    Pass.Extent all =
+        new Pass.Extent(ProbePlan::of, Set.of(), Set.of(), request.detail() != Detail.VERDICTS);
+    Pass pass = Pass.take(host, request, all, answers, Budget.PASS.of(deadline));
+    long probed = System.nanoTime();
+    Judgement first = judge(pass);
+    Duration judging = Duration.ofNanos(System.nanoTime() - probed);
+
+    double passesLeft = deadline.millisLeft() / ((System.nanoTime() - start) / 1e6);
+    Judgement settled =
+        Confirmation.plan(first, passesLeft)
+            .map(confirmation -> confirm(confirmation, deadline.plus(judging.negated())))
+            .orElse(first);
+    return new Result(
+        report(settled, hostFacts(described, deadline), (System.nanoTime() - start) / 1_000_000),
+        settled.pass().selection());
+  }
+
+  private Judgement confirm(Confirmation confirmation, Deadline deadline) {
+    Host later = host.later(SETTLE, deadline);
+    boolean whole = confirmation.coversTheNode();
+    Pass.Extent extent =
+        new Pass.Extent(ProbePlan::of, confirmation.doubted(), confirmation.skipped(), whole);
+    return confirmation.settle(
+        judge(
+            Pass.take(
+                later, request, extent, answers, whole ? deadline : Budget.PASS.of(deadline))));
+  }
+
+  private Judgement judge(Pass pass) {
+    // Loading the time zone takes a moment, and only a waiver's expiry needs it.
+    ZoneId zone = request.settings().waivers().isEmpty() ? ZoneOffset.UTC : host.zone();
+    return Judgement.of(pass, request.settings(), LocalDate.ofInstant(host.now(), zone));
+  }
+
+  private Report report(Judgement settled, HostFacts facts, long millis) {
+    Selection selection = settled.pass().selection();
+    Judge judge = settled.judge();
+    boolean gone =
+        settled.findings().isEmpty()
+            && selection.job() != null
+            && judge.results(List.of()).stream().noneMatch(job -> selection.includesJob(job.id()));
+    Waivers ranked =
+        (gone
+                ? settled.with(
+                    List.of(
+                        Unverified.of(
+                            Problem.onNode(
+                                Cause.NOT_FOUND,
+                                "Job " + selection.job() + " ended or changed during the scan.",
+                                "Scan again."))))
+                : settled)
+            .ranked();
+    List<JobResult> jobs =
+        judge.results(ranked.findings()).stream()
+            .filter(job -> selection.includesJob(job.id()))
+            .toList();
+    List<Note> notes =
+        Stream.of(
+                Summary.notes(judge.evidence(), jobs).stream().map(Note::remark).toList(),
+                settled.pass().notes(),
+                selection.isNode() ? ranked.notes() : List.<Note>of())
+            .flatMap(List::stream)
+            .toList();
+    return new Report(
+        Report.SCHEMA,
+        Reports.version(),
+        facts,
+        Reports.time(host),
+        millis,
+        ranked.status(),
+        Summary.of(jobs, ranked.findings(), judge.evidence()),
+        jobs,
+        ranked.findings(),
+        notes,
+        List.of(),
+        judge.evidence());
+  }
+
+  private HostFacts hostFacts(Future<HostFacts> described, Deadline deadline) {
+    try {
+      return deadline.atMost(Duration.ofSeconds(1)).await("describing the host", described);
+    } catch (IOException e) {
+      return host.auditor().hostFacts();
+    }
+  }
+}

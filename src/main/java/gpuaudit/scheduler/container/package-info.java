@@ -1,5 +1,0 @@
-/** Docker, Podman and Kubernetes. */
-@NullMarked
-package gpuaudit.scheduler.container;
-
-import org.jspecify.annotations.NullMarked;

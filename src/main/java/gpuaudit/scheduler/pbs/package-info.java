@@ -1,5 +1,0 @@
-/** OpenPBS with its cgroups hook. */
-@NullMarked
-package gpuaudit.scheduler.pbs;
-
-import org.jspecify.annotations.NullMarked;

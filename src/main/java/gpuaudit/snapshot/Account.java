@@ -1,0 +1,34 @@
+package gpuaudit.snapshot;
+
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A user or a group.
+ *
+ * @param gid a user's own group
+ */
+public record Account(String name, long id, long gid, String home, String shell) {
+  /** As getent names them. */
+  public enum Database {
+    PASSWD,
+    GROUP
+  }
+
+  /**
+   * The answer to a lookup.
+   *
+   * @param found by the name or number that was asked for
+   * @param failure why those that are not in {@code found} may exist all the same
+   */
+  public record Lookup(Map<String, Account> found, @Nullable String failure) {
+    public Optional<Account> get(String key) {
+      return Optional.ofNullable(found.get(key));
+    }
+  }
+
+  public boolean answersTo(String key) {
+    return key.equals(name) || key.equals(String.valueOf(id));
+  }
+}

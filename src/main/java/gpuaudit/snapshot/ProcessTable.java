@@ -1,0 +1,92 @@
+package gpuaudit.snapshot;
+
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+
+/** Every live process at one moment. */
+public final class ProcessTable {
+  private static final long MILLIS_PER_TICK = 10; // USER_HZ is 100 on every Linux that has GPUs
+
+  private final Map<Integer, Proc> byPid = new LinkedHashMap<>();
+  private final List<Proc> roots;
+  private final Instant boot;
+  private final Set<Long> unreadUsers;
+
+  public ProcessTable(Collection<Proc> unsorted, Instant boot, Set<Long> unreadUsers) {
+    List<Proc> processes = new ArrayList<>(unsorted);
+    processes.sort(Comparator.comparingInt(Proc::pid));
+    processes.forEach(process -> byPid.put(process.pid(), process));
+    this.roots = processes.stream().filter(process -> process.realUid() == 0).toList();
+    this.boot = boot;
+    this.unreadUsers = Set.copyOf(unreadUsers);
+  }
+
+  /** By pid. */
+  public Collection<Proc> all() {
+    return byPid.values();
+  }
+
+  /** The uids that have more processes than there was time to read. */
+  public Set<Long> unreadUsers() {
+    return unreadUsers;
+  }
+
+  public Optional<Proc> find(int pid) {
+    return Optional.ofNullable(byPid.get(pid));
+  }
+
+  /** The parent first. To ask about many processes, use {@link #inheritance}. */
+  public List<Proc> ancestors(Proc process) {
+    List<Proc> line = new ArrayList<>();
+    // The bound guards against a loop, which pids reused while we read could make.
+    for (Proc up = byPid.get(process.parent());
+        up != null && line.size() < byPid.size();
+        up = byPid.get(up.parent())) {
+      line.add(up);
+    }
+    return line;
+  }
+
+  /** Those whose real uid is root's. */
+  public List<Proc> roots() {
+    return roots;
+  }
+
+  public Instant boot() {
+    return boot;
+  }
+
+  /**
+   * Gives what {@code marks} has, by pid, for a process, or else for its nearest ancestor. It
+   * remembers its answers, since a job can make a line of descent as long as it likes.
+   */
+  public <T> Function<Proc, Optional<T>> inheritance(Map<Integer, T> marks) {
+    Map<Integer, Optional<T>> known = new HashMap<>();
+    marks.forEach((pid, mark) -> known.put(pid, Optional.of(mark)));
+    return process -> {
+      List<Integer> line = new ArrayList<>();
+      Proc up = marks.isEmpty() ? null : process;
+      for (; up != null && !known.containsKey(up.pid()); up = byPid.get(up.parent())) {
+        known.put(up.pid(), Optional.empty()); // ends a loop
+        line.add(up.pid());
+      }
+      Optional<T> found =
+          up == null ? Optional.empty() : known.getOrDefault(up.pid(), Optional.empty());
+      line.forEach(pid -> known.put(pid, found));
+      return found;
+    };
+  }
+
+  public Instant started(Proc process) {
+    return boot.plusMillis(process.startTicks() * MILLIS_PER_TICK);
+  }
+}

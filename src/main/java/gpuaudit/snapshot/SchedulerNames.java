@@ -1,0 +1,67 @@
+package gpuaudit.snapshot;
+
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.SchedulerFacts;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The names by which a scheduler is known, so that no code outside its package needs them.
+ *
+ * @param id starts the ids of its jobs
+ * @param title as people write it
+ * @param seenWhenIdle false if it shows only while it has a job
+ * @param daemons its processes and units, which start things for users
+ * @param jobVariable gives a job's id to what the job starts
+ * @param containers the names that it gives its jobs' containers; the groups make up the job's id
+ */
+public record SchedulerNames(
+    String id,
+    String title,
+    boolean seenWhenIdle,
+    @Nullable Pattern daemons,
+    @Nullable String jobVariable,
+    @Nullable Pattern containers) {
+  public static SchedulerNames of(String id, String title, boolean seenWhenIdle) {
+    return new SchedulerNames(id, title, seenWhenIdle, null, null, null);
+  }
+
+  public JobId job(String local) {
+    return new JobId(id, local);
+  }
+
+  public boolean isDaemon(String name) {
+    return daemons != null && daemons.matcher(name).matches();
+  }
+
+  /** The job that a container's name says it runs. */
+  public Optional<JobId> jobOfContainer(String name) {
+    return Optional.ofNullable(containers)
+        .map(pattern -> pattern.matcher(name))
+        .filter(Matcher::lookingAt)
+        .map(
+            found ->
+                job(
+                    IntStream.rangeClosed(1, found.groupCount())
+                        .mapToObj(found::group)
+                        .collect(Collectors.joining("."))));
+  }
+
+  public SchedulerFacts facts(@Nullable String version) {
+    return facts(version, Map.of(), false, Map.of());
+  }
+
+  public SchedulerFacts facts(
+      @Nullable String version,
+      Map<GpuId, String> indices,
+      boolean inferred,
+      Map<String, String> settings) {
+    return new SchedulerFacts(id, title, seenWhenIdle, version, indices, inferred, settings);
+  }
+}

@@ -1,0 +1,31 @@
+package gpuaudit.collect.scheduler.gridengine;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** The lab's Grid Engine has no RSMAP. */
+class ResourceMapTest {
+  private static final String QSTAT =
+      "job_number: 7\n"
+          + "resource_map                1:   gpu=node01=(gpu0"
+          + " gpu1),gpu=node02.example.org=(gpu3),port=node02=(p1)\n"
+          + "resource_map                2:   NONE\n";
+
+  @Test
+  void aTaskHoldsTheLabelsOfItsOwnHost() throws IOException {
+    assertThat(Qmaster.granted(QSTAT, "1", List.of("gpu"), "node02")).containsExactly("gpu3");
+    assertThat(Qmaster.granted(QSTAT, "2", List.of("gpu"), "node02")).isEmpty();
+  }
+
+  @Test
+  void aMissingOrRepeatedLineIsNoAllocation() {
+    assertThatThrownBy(() -> Qmaster.granted(QSTAT, "3", List.of("gpu"), "node01"))
+        .hasMessageContaining("0 resource_map lines");
+    assertThatThrownBy(() -> Qmaster.granted(QSTAT + QSTAT, "1", List.of("gpu"), "node01"))
+        .hasMessageContaining("2 resource_map lines");
+  }
+}

@@ -1,0 +1,43 @@
+package gpuaudit.collect.scheduler.htcondor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.Nodes;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import java.io.IOException;
+import java.util.regex.Matcher;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Releases of HTCondor that the lab does not run. */
+class SlotTest {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "/htcondor/condor_var_lib_condor_execute_slot1_12@gpu01.example.org",
+        "/system.slice/condor.service/htcondor/_scratch2_slot1_12@gpu01.slice/_scratch2_slot1_12@gpu01.scope",
+        "/system.slice/htcondor/_var_execute_slot1_12@gpu01/sshd.slice/sshd.scope",
+        "/htcondor/_x_slot1_12@gpu01/htcondor/_y_slot3@pilot"
+      })
+  void everyPathLayoutNamesItsSlot(String path) {
+    Matcher match = HtCondor.SLOT_CGROUP.matcher(path);
+    assertThat(match.matches() ? match.group("slot") : null).isEqualTo("slot1_12");
+    assertThat("/system.slice/vpn_tun0@office.service").doesNotMatch(HtCondor.SLOT_CGROUP);
+  }
+
+  @Test
+  void assignedGpusComeInEveryForm() throws IOException {
+    SlotAd slot =
+        SlotAd.parse(
+                "[{\"Name\": \"slot2@h\", \"State\": \"Claimed\", \"AssignedGPUs\": \"GPU-abc00000,"
+                    + " GPU-abc00001-1111,CUDA2\"}]")
+            .get(0);
+    Inventory inventory = Nodes.inventory(0, 2, 1, 0);
+    assertThat(slot.gpus())
+        .flatMap(name -> inventory.named(SlotAd.gpuName(name)))
+        .extracting(Gpu::label)
+        .containsExactly("0", "1", "2");
+  }
+}

@@ -1,0 +1,56 @@
+package gpuaudit.rules;
+
+import static gpuaudit.evidence.TestNode.cap;
+import static gpuaudit.evidence.TestNode.mig;
+import static gpuaudit.evidence.TestPlace.opens;
+import static gpuaudit.rules.RuleCase.finds;
+import static gpuaudit.rules.RuleCase.only;
+import static gpuaudit.rules.RuleCase.quiet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.TestNode;
+import gpuaudit.findings.Finding;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class MigAdminLeakTest {
+
+  static Stream<RuleCase> cases() {
+    return Stream.of(
+        finds(
+            "a user's job opens the capability",
+            node().job("ana", "0/7/0", opens("0/7/0").gets(Errno.OK, cap(1))),
+            "mig-admin-leak mig-config-open slurm:1 []"),
+        quiet(
+            "root's job opens it",
+            node().job("root", "0/7/0", opens("0/7/0").gets(Errno.OK, cap(1)).asRoot())),
+        quiet(
+            "its mode refuses the job",
+            node().job("ana", "0/7/0", opens("0/7/0").refusedByMode(cap(1), Errno.OK))),
+        quiet(
+            "its mode is wide, but the cgroup denies it",
+            node().job("ana", "0/7/0", opens("0/7/0"))));
+  }
+
+  @ParameterizedTest
+  @MethodSource("cases")
+  void findsExactly(RuleCase each) {
+    each.check();
+  }
+
+  private static TestNode node() {
+    return mig().device(cap(1), 508, 1, DeviceNode.Role.MIG_ADMIN);
+  }
+
+  @Test
+  void itNamesTheNodeAndItsMode() {
+    Finding leak = only(node().job("ana", "", opens().gets(Errno.OK, cap(1))));
+
+    assertThat(leak.message()).contains(cap(1) + " (mode 0666 0:0)");
+    assertThat(leak.fix()).contains("chmod 0400 " + cap(1));
+  }
+}
