@@ -33,6 +33,7 @@ class ContainersIT {
       lab.sh("docker_job wild --device /dev/nvidia0 --device-cgroup-rule 'c 195:* rwm'");
       Finding finding =
           Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-device-rule docker:wild");
+      lab.keepOn(Lab.Layout.V1, "docker-v1-device-rule");
       assertThat(finding.nodes()).containsExactly("/dev/nvidia1", "/dev/nvidia2", "/dev/nvidia3");
       assertThat(finding.exposes()).containsExactly("docker:train");
       assertThat(finding.fix()).contains("--device-cgroup-rule 'c 195:* rwm'");
@@ -50,6 +51,7 @@ class ContainersIT {
               Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-privileged podman:all")
                   .gpus())
           .hasSize(4);
+      lab.keep("podman-v2-privileged");
       policyAndProbeAgreeWithTheContainer(lab, "podman:train", "podman:all");
     }
   }
@@ -76,6 +78,7 @@ class ContainersIT {
               Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-outside-cgroup slurm:2")
                   .nodes())
           .containsExactly("/dev/nvidia0");
+      lab.keep("slurm-v2-container-outside-cgroup");
 
       lab.sh(
           "cancel_all; FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia2 --user"

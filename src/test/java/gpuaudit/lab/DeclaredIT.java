@@ -26,6 +26,7 @@ class DeclaredIT {
           declare_job later ''
           """);
       Expect.healthy(lab.scan(), "declared:a", "declared:b");
+      lab.keepOn(Lab.Layout.V2, "declared-v2-healthy");
 
       lab.sh("declare_job b /dev/nvidia0");
       assertThat(
@@ -77,6 +78,7 @@ class DeclaredIT {
       assertThat(
               Expect.only(lab.scan(), Status.UNKNOWN, "unverified bad-record declared:a").message())
           .contains("/run/gpu-audit/allocations/a: ", "bare number 0");
+      lab.keep("declared-v2-bad-record");
       for (String change :
           List.of(
               "chown vision allocations/a", "chmod g+w allocations/a", "chmod 777 allocations")) {
@@ -138,6 +140,10 @@ class DeclaredIT {
               Status.WARNING,
               "policy-mismatch kernel-denies declared:a");
       assertThat(mismatch.nodes()).containsExactly("/dev/nvidia2");
+      lab.keepUnder(
+          "echo $$ >/sys/fs/cgroup/devices/other/cgroup.procs; unshare -m sh -c 'umount"
+              + " /sys/fs/cgroup/devices; exec \"$@\"' sh",
+          "declared-hybrid-policy-mismatch");
     }
   }
 

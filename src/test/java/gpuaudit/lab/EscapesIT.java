@@ -44,6 +44,7 @@ class EscapesIT {
                   + " vision '/lab/try-open /dev/nvidia[0-9] >/tmp/truth.shell'");
       String other = lab.sh("process_in " + SESSION + " vision");
       Finding login = Expect.only(lab.scan(), Status.WARNING, "outside-job ssh-not-adopted");
+      lab.keepOn(Lab.Layout.V2, "slurm-v2-ssh-not-adopted");
       assertThat(login.pids()).containsExactly(Integer.valueOf(shell), Integer.valueOf(other));
       assertThat(login.nodes()).containsExactlyElementsOf(lab.openedBy("shell"));
       assertThat(Expect.flat(lab.run("gpu-audit explain " + shell + " 1").out()))
@@ -85,6 +86,7 @@ class EscapesIT {
           cancel_all; submit speech --gres=gpu:1
           """);
       Finding finding = Expect.only(lab.scan(), Status.CRITICAL, "foreign-holder left-over");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-left-over-holder");
       String worker = lab.sh("cat /tmp/worker");
       assertThat(finding.pids()).containsExactly(Integer.valueOf(worker));
       assertThat(finding.nodes()).containsExactly("/dev/nvidia0");
@@ -131,6 +133,7 @@ class EscapesIT {
           echo a >$leaf/devices.deny; echo 'c 195:0 m' >$leaf/devices.allow; echo 'c 1:* rw' >$leaf/devices.allow
           """);
       Finding finding = Expect.only(lab.scan(), Status.WARNING, "locked-out policy-denies slurm:1");
+      lab.keep("slurm-v1-locked-out");
       assertThat(finding.nodes()).containsExactly("/dev/nvidia0", "/dev/nvidiactl");
       assertThat(finding.evidence()).contains("policy: no line of devices.list allows rw");
 
@@ -194,6 +197,7 @@ class EscapesIT {
           echo $! >$(find $(job_cgroup 1) -path '*step_extern*/cgroup.procs' | grep -v slurm/ | sort | tail -1)
           """);
       Expect.healthy(lab.scan(), "slurm:1", "slurm:2");
+      lab.keepOn(Lab.Layout.V2, "slurm-v2-healthy");
       assertThat(Expect.flat(lab.sh("gpu-audit who 0/4/0")))
           .contains("given to job 2 (speech)", "user speech")
           .doesNotContain("vision");
@@ -208,6 +212,7 @@ class EscapesIT {
           "mig-admin-leak mig-config-open slurm:2",
           "side-door imex-channel-shared slurm:1",
           "side-door imex-channel-shared slurm:2");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-mig-config-open");
     }
   }
 

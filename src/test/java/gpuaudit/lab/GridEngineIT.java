@@ -33,6 +33,7 @@ class GridEngineIT {
           Stream.of(1, 2, 3)
               .map(job -> "permissions-reset modify-device-files gridengine:" + job + ".1")
               .toArray(String[]::new));
+      lab.keep("gridengine-permissions-reset");
       assertThat(report.findings().get(0).fix()).contains("NVreg_ModifyDeviceFiles=0");
       Stream.of("1.1", "2.1", "3.1")
           .forEach(job -> Expect.reachIs(report, "gridengine:" + job, lab.openedBy(job)));
@@ -86,6 +87,7 @@ class GridEngineIT {
           Status.CRITICAL,
           "shared-gpu gridengine-no-isolation gridengine:1.1",
           "shared-gpu gridengine-no-isolation gridengine:2.1");
+      lab.keep("gridengine-no-isolation");
       assertThat(report.findings().get(0).nodes()).containsExactlyElementsOf(lab.openedBy("1.1"));
     }
   }

@@ -55,6 +55,7 @@ class KubernetesIT {
           Status.CRITICAL,
           "gpu-leak visible-devices-variable kubernetes:team/sly-gpu01/app",
           "gpu-leak container-privileged kubernetes:team/root-gpu01/app");
+      lab.keep("kubernetes-v2-privileged-and-visible-devices");
       assertThat(Expect.about(leaking, "kubernetes:team/sly-gpu01/app").fix())
           .contains("accept-nvidia-visible-devices-envvar-when-unprivileged = false");
 
@@ -85,6 +86,7 @@ class KubernetesIT {
           .isEqualTo(lab.openedBy("two"));
       Report report = lab.scan();
       Expect.healthy(report, "kubernetes:team/one-gpu01/app", "kubernetes:other/two-gpu01/app");
+      lab.keep("kubernetes-v2-replicas-healthy");
 
       // This kubelet has no systemd, so the pod is moved to where systemd would have it, with the
       // policy that a reload leaves.

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.security.auth.module.UnixSystem;
+import gpuaudit.replay.Fixture;
 import gpuaudit.text.Words;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -37,12 +38,14 @@ public final class Lab extends Node {
   private static final String PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
   private static boolean toolsBuilt;
 
+  private final Layout layout;
   private final Process enclosure;
   private final String cgroups;
   private final String join;
   private final String init;
 
   private Lab(Layout layout, Path root) throws IOException {
+    this.layout = layout;
     enclosure =
         new ProcessBuilder(
                 "bash",
@@ -179,6 +182,30 @@ public final class Lab extends Node {
     builder.environment().putAll(Map.of("PATH", PATH, "LAB_CGROUPS", cgroups));
     try {
       return execute(builder, script);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /**
+   * Keeps the node, as it is now, as the fixture of this name: its replay, plain and redacted, must
+   * agree with a live scan. With {@code -Drecord=NAME} this also writes the fixture.
+   */
+  public void keep(String fixture) {
+    keepUnder("", fixture);
+  }
+
+  /** For a test that runs on several layouts, of which one is worth keeping. */
+  public void keepOn(Layout only, String fixture) {
+    if (layout == only) {
+      keep(fixture);
+    }
+  }
+
+  /** {@code wrapper} is shell text that runs the command after it in other surroundings. */
+  public void keepUnder(String wrapper, String fixture) {
+    try {
+      Recorder.keep(this, new Fixture(fixture), wrapper);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -242,6 +242,7 @@ class MonitoringIT {
       lab.sh("gpus 0 1; process_in /jobs/a vision; declare_job a /dev/nvidia0");
       Expect.findings(
           lab.scan(), Status.CRITICAL, "gpu-count gpus-differ", "gpu-leak no-policy declared:a");
+      lab.keep("declared-v2-gpu-count");
 
       lab.sh(
           config.formatted(

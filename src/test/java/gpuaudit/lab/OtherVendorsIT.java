@@ -35,6 +35,7 @@ class OtherVendorsIT {
           .anyMatch(note -> note.contains("0000:47:00.0") && note.contains("vfio-pci"));
       Finding finding =
           Expect.only(report, Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-amd-gres-incomplete");
       assertThat(finding.nodes()).containsExactly("/dev/dri/renderD137");
       Expect.reachIs(report, "slurm:1", lab.openedBy("1"));
       Expect.fitsATerminal(
@@ -63,6 +64,7 @@ class OtherVendorsIT {
           """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1");
+      lab.keep("slurm-v2-intel-healthy");
       assertThat(report.jobs().get(0).given()).containsExactly("0000:3a:00.0");
       lab.sh("strip_policy $(job_cgroup 1)");
       assertThat(

@@ -41,6 +41,7 @@ class PbsIT {
       lab.sh(HOOK + "pbs_job 13.head-1 speech 1 'b *:* rwm' 'c *:* rwm'");
       Finding finding =
           Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak pbs-allow-list-open pbs:13.head-1");
+      lab.keep("pbs-v1-allow-list-open");
       assertThat(lab.openedBy("13.head-1")).hasSize(2);
       assertThat(finding.nodes()).containsExactly("/dev/nvidia0");
       assertThat(finding.evidence()).contains("policy: devices.list has \"c *:* rwm\"");

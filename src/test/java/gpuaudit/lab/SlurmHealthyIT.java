@@ -80,6 +80,7 @@ class SlurmHealthyIT {
           """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1", "slurm:2");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-healthy");
       assertThat(lab.openedBy("1")).containsExactly("/dev/nvidia3");
       assertThat(lab.openedBy("step")).hasSize(1);
       Expect.reachIs(report, "slurm:2", lab.openedBy("2"));
@@ -231,6 +232,7 @@ class SlurmHealthyIT {
           """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1", "slurm:2", "slurm:3", "slurm:4", "slurm:5");
+      lab.keep("slurm-hybrid-healthy");
       Stream.of("1", "2", "3", "5")
           .forEach(job -> Expect.reachIs(report, "slurm:" + job, lab.openedBy(job)));
       Expect.reachIs(report, "slurm:4", lab.openedBy("far"));
@@ -270,6 +272,7 @@ class SlurmHealthyIT {
           """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1", "slurm:2");
+      lab.keep("slurm-v2-inferred-map");
       assertThat(report.jobs().get(0).given()).containsExactly("0000:11:00.0/5/0");
       assertThat(report.notes()).anyMatch(note -> note.contains("inferred"));
 

@@ -33,6 +33,7 @@ class SlurmLeakIT {
           Status.CRITICAL,
           "gpu-leak slurm-constrain-devices-off slurm:1",
           "gpu-leak slurm-constrain-devices-off slurm:2");
+      lab.keepOn(Lab.Layout.V2, "slurm-v2-constrain-devices-off");
       Stream.of("1", "2").forEach(job -> Expect.reachIs(report, "slurm:" + job, lab.openedBy(job)));
       Finding siblings = Expect.about(report, "slurm:1");
       assertThat(siblings.gpus()).containsExactly("0000:11:00.0", "0000:12:00.0");
@@ -72,6 +73,7 @@ class SlurmLeakIT {
           Status.CRITICAL,
           "gpu-leak slurm-task-cgroup-off slurm:1",
           "gpu-leak slurm-task-cgroup-off slurm:2");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-task-cgroup-off");
       Expect.reachIs(report, "slurm:2", lab.openedBy("2"));
       assertThat(Expect.about(report, "slurm:2").nodes()).containsExactly("/dev/nvidia0");
       isMendedBy(lab, report.findings().get(0));
@@ -149,6 +151,7 @@ class SlurmLeakIT {
               Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-gres-incomplete")
                   .nodes())
           .containsExactly("/dev/nvidia3");
+      lab.keepOn(Lab.Layout.V1, "slurm-v1-idle-gres-incomplete");
       lab.sh("submit vision --gres=gpu:1");
       Finding finding =
           Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
@@ -192,6 +195,7 @@ class SlurmLeakIT {
           Status.CRITICAL,
           "shared-gpu double-allocation slurm:1",
           "shared-gpu double-allocation slurm:2");
+      lab.keep("slurm-v2-double-allocation");
       assertThat(report.findings().get(0).fix()).contains("Before Slurm 23.11.5");
     }
   }
@@ -240,6 +244,7 @@ class SlurmLeakIT {
           "gpu-leak policy-not-applied slurm:1",
           "gpu-leak policy-not-applied slurm:2",
           "gpu-leak policy-not-applied slurm:4");
+      lab.keepOn(Lab.Layout.V2, "slurm-v2-forged-job-text");
       assertThat(report.findings()).allSatisfy(finding -> assertThat(finding.gpus()).hasSize(5));
       assertThat(report.jobs())
           .extracting(JobResult::user)
