@@ -37,14 +37,15 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
   /** The places that the verdicts need. */
   public static ProbePlan of(Attribution attribution) {
     Selection selection = attribution.selection();
-    // An inferred allocation is judged against the other jobs' reach, so they are probed too.
+    // Some findings compare a job with the others, so those are probed too.
     boolean everyJob =
-        attribution.jobs().stream()
-            .anyMatch(
-                job ->
-                    selection.includesJob(job.id())
-                        && job.allocation() != null
-                        && job.allocation().inferred());
+        (selection.job() != null && !selection.job().isCgroup())
+            || attribution.jobs().stream()
+                .anyMatch(
+                    job ->
+                        selection.includesJob(job.id())
+                            && job.allocation() != null
+                            && job.allocation().inferred());
     List<List<Place>> groups = new ArrayList<>(List.of(attribution.emptyPlaces()));
     for (Claim claim : attribution.claims()) {
       if (claim.isJudged() && (everyJob || selection.includesJob(claim.job().id()))) {

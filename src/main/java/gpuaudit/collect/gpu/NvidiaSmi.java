@@ -33,8 +33,8 @@ final class NvidiaSmi {
   /** The elements that we read. The rest of the XML names processes and serial numbers. */
   private static final Pattern USED =
       Pattern.compile(
-          "</?(nvidia_smi_log|gpu|mig_device)("
-              + " id=\"[^\"]*\")?>|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
+          "</?(nvidia_smi_log|gpu|mig_device)(\\s[^>]*)?>"
+              + "|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
 
   private final Map<String, Integer> minors = new HashMap<>();
   private final Map<String, String> migUuids = new HashMap<>();

@@ -60,6 +60,9 @@ public final class RecordingHost extends ReplayHost {
 
   /** What has been recorded so far, cut down to what a bundle may keep. */
   public Bundle bundle(Bundle.Manifest manifest, Aliases aliases) {
+    // Every report needs these, also of a scan that ended before it asked for them.
+    auditor();
+    noteClock();
     return new Bundle(
         manifest, excerpted(aliases), (second == null ? this : second).excerpted(aliases));
   }

@@ -42,12 +42,12 @@ public final class LiveHost implements Host {
 
   /** The machine as this process sees it. */
   public static LiveHost local() {
-    return at(Path.of("/"));
+    return new LiveHost(new Root(Path.of("/")));
   }
 
   /** The machine whose root directory is mounted here, as from a container. */
   public static LiveHost at(Path dir) {
-    return new LiveHost(new Root(dir.toAbsolutePath().normalize()));
+    return new LiveHost(new Root(LocalFiles.realPath(dir).orElse(dir.toAbsolutePath())));
   }
 
   @Override
@@ -124,12 +124,12 @@ public final class LiveHost implements Host {
 
   @Override
   public Optional<Stat> lstat(Path file) {
-    return LocalFiles.stat(root.resolve(file), LinkOption.NOFOLLOW_LINKS);
+    return LocalFiles.stat(root.resolveLink(file), LinkOption.NOFOLLOW_LINKS);
   }
 
   @Override
   public Optional<Path> linkTarget(Path link) {
-    return LocalFiles.linkTarget(root.resolve(link));
+    return LocalFiles.linkTarget(root.resolveLink(link));
   }
 
   @Override

@@ -49,7 +49,7 @@ record Declaration(
       return line.isEmpty() || line.startsWith("#") ? "" : "?";
     }
     return switch (key) {
-      case "user" -> "user=" + aliases.of(Aliases.Kind.USER, valueOf(line));
+      case "user" -> "user=\"" + aliases.of(Aliases.Kind.USER, valueOf(line)) + "\"";
       case "name" -> "name=\"" + aliases.of(Aliases.Kind.JOB, valueOf(line)) + "\"";
       default -> line;
     };
@@ -60,7 +60,7 @@ record Declaration(
   }
 
   private static String valueOf(String line) {
-    return line.substring(line.indexOf('=') + 1).strip().replaceFirst("^([\"'])(.*)\\1$", "$2");
+    return line.substring(line.indexOf('=') + 1).strip().replaceFirst("(?s)^([\"'])(.*)\\1$", "$2");
   }
 
   /** An error's message says where in the file the fault is. */

@@ -65,7 +65,12 @@ final class ConfExcerpt {
     }
     parsed.comments().stream()
         .filter(comment -> COMMENTS.contains(comment.key()))
-        .forEach(comment -> add.accept(comment.line(), "#" + comment.key() + "="));
+        .collect(
+            Collectors.groupingBy(
+                Setting::line,
+                Collectors.mapping(
+                    comment -> comment.key() + "=-", Collectors.joining(" ", "#", ""))))
+        .forEach(add);
     return IntStream.rangeClosed(1, lines.isEmpty() ? 0 : lines.lastKey())
         .mapToObj(line -> lines.getOrDefault(line, "") + "\n")
         .collect(Collectors.joining());
@@ -82,7 +87,7 @@ final class ConfExcerpt {
           add.accept(line, "\\");
         }
         add.accept(
-            line, pair(setting.key(), value(setting, aliases).replaceAll("[\\\\#]", "\\\\$0")));
+            line, pair(setting.key(), value(setting, aliases).replaceAll("[\\\\#\"]", "\\\\$0")));
       }
     }
   }

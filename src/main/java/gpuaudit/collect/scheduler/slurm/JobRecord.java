@@ -150,7 +150,15 @@ record JobRecord(
               Pattern.compile(
                   String.join(
                       "|",
-                      "(?<head>" + HEAD + ")(?<name>(?s:.*?))(?=" + NAME_END + ")",
+                      "(?<head>"
+                          + HEAD
+                          + // What looks like a head in a job's comment has no end, and must not
+                          // keep the rest.
+                          ")(?<name>(?s:(?!\n"
+                          + "   (?:Command|Std\\w+|Power)=|\n"
+                          + "JobId=).){0,1024}?(?=\n"
+                          + "   (?:SLUID|HetJobIdSet|UserId)=)|[^\n"
+                          + "]*)",
                       "(?<owner>\n   UserId=)[^(\n]*(?<uid>\\(\\d{1,10}\\))",
                       "(?<start>\n"
                           + " +Nodes=)(?<nodes>\\S+)(?<rest> CPU_IDs=\\S* Mem=\\S*"
