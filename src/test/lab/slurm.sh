@@ -50,12 +50,17 @@ slurmctld_start() {
 }
 
 # shellcheck disable=SC2120 # tests pass arguments
-slurmd_start() {
+slurmd_start() (
   local preload=
   [ "$LAYOUT" != v2 ] || preload=/lab/only-v2.so
+  # Slurm 24.11 empties the node's top cgroup, and gives up if a process there ends meanwhile.
+  if [ "$LAYOUT" = v2 ] && [[ $(slurmd -V) != *\ 22.* ]]; then
+    mkdir -p "$CGROUPS/system.slice/slurmd.service"
+    echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
+  fi
   LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
   await sh -c 'sinfo -h -n gpu01 -o %T | grep -qxE "idle|mixed|allocated"' || { tail /var/log/slurm/* >&2 && false; }
-}
+)
 
 slurm_start() { slurmctld_start && slurmd_start; }
 
