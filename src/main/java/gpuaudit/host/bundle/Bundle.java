@@ -75,9 +75,10 @@ public final class Bundle {
     first.answers().forEach(second::add);
     Bundle bundle = new Bundle(manifest, first, second);
     try {
-      // Even the report of a failure needs these.
+      // Even the report of a failure needs the first two.
       bundle.host().auditor();
       bundle.host().now();
+      bundle.host().zone();
     } catch (UncheckedIOException | DateTimeException e) {
       throw new IOException("it is damaged: " + Errors.reason(e), e);
     }

@@ -81,17 +81,20 @@ public final class BundleFile {
         // ZipFile checks neither the size that an entry claims nor its checksum.
         try (CheckedInputStream in =
             new CheckedInputStream(zip.getInputStream(entry), new CRC32())) {
-          files.put(name, new String(in.readNBytes((int) entry.getSize()), UTF_8));
-          if (in.read() >= 0 || in.getChecksum().getValue() != entry.getCrc()) {
+          byte[] content = in.readNBytes((int) entry.getSize());
+          if (content.length < entry.getSize()
+              || in.read() >= 0
+              || in.getChecksum().getValue() != entry.getCrc()) {
             throw new ZipException(name);
           }
+          files.put(name, new String(content, UTF_8));
         }
       }
     }
     return files;
   }
 
-  /** A symbolic link could lead out of the bundle, and counts as no file. */
+  /** A symbolic link could lead out of the bundle, and a pipe could block for ever. */
   private static Map<String, String> readDirectory(Path dir) throws IOException {
     Map<String, String> files = new HashMap<>();
     long room = SIZE_LIMIT;
@@ -103,6 +106,8 @@ public final class BundleFile {
           throw tooLarge();
         }
         files.put(name, new String(LocalFiles.bytes(file, SIZE_LIMIT), UTF_8));
+      } else if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+        throw new IOException("its " + name + " is not a regular file");
       }
     }
     return files;

@@ -1,7 +1,9 @@
 package gpuaudit.host.bundle;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -13,16 +15,25 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.host.Json;
 import gpuaudit.json.Records;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** The files of a bundle as text: a manifest, and for each pass a sorted line for each answer. */
 final class BundleJson {
+  /** In one line. The longest is the list of pids. Without a limit, a line could fill the heap. */
+  private static final int TOKEN_LIMIT = 1_000_000;
+
   private static final ObjectMapper MAPPER =
-      JsonMapper.builder()
+      JsonMapper.builder(
+              JsonFactory.builder()
+                  .streamReadConstraints(
+                      StreamReadConstraints.builder().maxTokenCount(TOKEN_LIMIT).build())
+                  .build())
           .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
           .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
           .enable(
@@ -55,7 +66,7 @@ final class BundleJson {
                       .put("ask", question.topic().name())
                       .put("of", edit.apply(question.subject()));
               if (answer.failure() != null) {
-                line.put("failed", edit.apply(answer.failure()));
+                line.put(answer.hung() ? "hung" : "failed", edit.apply(answer.failure()));
               } else {
                 line.set("is", edited(MAPPER.valueToTree(answer.value()), edit));
               }
@@ -80,7 +91,7 @@ final class BundleJson {
   static Bundle.Manifest parseManifest(String text) throws IOException {
     try {
       JsonNode tree = MAPPER.readTree(text);
-      if (!tree.path("format").isInt()) {
+      if (!tree.path("format").isInt() || tree.path("format").intValue() < 1) {
         throw new IOException(
             "it is not a gpu-audit bundle: " + Bundle.MANIFEST + " gives no format");
       }
@@ -109,7 +120,12 @@ final class BundleJson {
           add(MAPPER.readTree(line), transcript);
         }
       } catch (IOException e) {
-        throw new IOException("it is damaged at line " + number + " of " + file, e);
+        // Jackson's own messages are long, and name our classes.
+        String why =
+            e instanceof JsonProcessingException
+                ? ""
+                : ": " + Errors.reason(e).replace("it is damaged: ", "");
+        throw new IOException("it is damaged at line " + number + " of " + file + why, e);
       }
     }
     return transcript;
@@ -118,19 +134,24 @@ final class BundleJson {
   private static void add(JsonNode line, Transcript transcript) throws IOException {
     if (!line.path("ask").isTextual()
         || !line.path("of").isTextual()
-        || line.has("is") == line.has("failed")) {
+        || Stream.of("is", "failed", "hung").filter(line::has).count() != 1) {
       throw new IOException("it is no answer");
     }
     // A later release may ask more without changing the format's number.
     Topic<?> topic = Topic.named(line.path("ask").asText()).orElse(null);
     if (topic != null) {
-      transcript.add(
-          topic.about(line.path("of").asText()),
-          line.has("failed")
-              ? Transcript.Answer.failed(line.path("failed").asText())
-              : Transcript.Answer.of(
-                  line.path("is").isNull() ? null : bind(line.path("is"), topic.type())));
+      transcript.add(topic.about(line.path("of").asText()), answer(line, topic));
     }
+  }
+
+  private static Transcript.Answer answer(JsonNode line, Topic<?> topic) throws IOException {
+    if (line.has("is")) {
+      return Transcript.Answer.of(
+          line.path("is").isNull() ? null : bind(line.path("is"), topic.type()));
+    }
+    return line.has("hung")
+        ? Transcript.Answer.hung(line.path("hung").asText())
+        : Transcript.Answer.failed(line.path("failed").asText());
   }
 
   private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {

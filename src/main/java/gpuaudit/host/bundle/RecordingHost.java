@@ -71,7 +71,7 @@ public final class RecordingHost extends ReplayHost {
     Transcript kept = transcript.excerpted(aliases);
     asked.forEach(
         question ->
-            kept.add(question, Transcript.Answer.failed(question + " did not finish in time")));
+            kept.add(question, Transcript.Answer.hung(question + " did not finish in time")));
     return kept;
   }
 

@@ -20,8 +20,17 @@ final class Transcript {
    * One answer. With neither a value nor a failure, the thing asked for is not there.
    *
    * @param excerpt what a bundle may keep of a file's text or a command's output
+   * @param hung the host never answered, so no caller got to handle the failure
    */
-  record Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt) {
+  record Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt, boolean hung) {
+    Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt) {
+      this(value, failure, excerpt, false);
+    }
+
+    static Answer hung(String why) {
+      return new Answer(null, why, Excerpt.WHOLE, true);
+    }
+
     static Answer of(@Nullable Object value) {
       return new Answer(value, null, Excerpt.WHOLE);
     }
@@ -52,12 +61,15 @@ final class Transcript {
   }
 
   /**
-   * Throws UncheckedIOException if it was never asked, so that no caller takes that for absence.
+   * Throws UncheckedIOException if it was never answered, so that no caller takes that for absence.
    */
   <T> Optional<T> get(Question<T> question) throws IOException {
     Answer answer = answers.get(question);
     if (answer == null) {
       throw unchecked(new IOException(lacks(question)));
+    }
+    if (answer.hung()) {
+      throw unchecked(new IOException(answer.failure()));
     }
     if (answer.failure() != null) {
       throw new IOException(answer.failure());
@@ -79,7 +91,9 @@ final class Transcript {
     answers.forEach(
         (question, answer) ->
             kept.add(
-                question, new Answer(excerpt(answer, aliases), answer.failure(), Excerpt.WHOLE)));
+                question,
+                new Answer(
+                    excerpt(answer, aliases), answer.failure(), Excerpt.WHOLE, answer.hung())));
     return kept;
   }
 
