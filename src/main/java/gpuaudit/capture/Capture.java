@@ -60,9 +60,9 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     Redaction redaction = Redaction.of(host, manifest, Outline.ofReplay(bundle));
     if (!redaction.left().isEmpty()) {
       warnings.add(
-          "the audit itself uses the words "
-              + Words.list(redaction.left())
-              + ", so they remain in paths and in the names of processes");
+          "these names remain in paths and in the names of processes, because the audit itself uses"
+              + " the same words: "
+              + Words.list(redaction.left()));
     }
     return new Capture(report, redaction.bundle(), warnings);
   }

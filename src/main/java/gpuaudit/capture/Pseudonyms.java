@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -24,14 +25,24 @@ final class Pseudonyms implements Aliases {
   private static final Set<String> KEYWORDS = Set.of("all", "default", "localhost");
 
   private static final Pattern LETTERS = Pattern.compile("\\p{L}+");
-  private static final Pattern ADDRESS = Pattern.compile("(\\d+\\.){3}[-\\d\\[\\],]+");
+
+  /** A part of an IPv4 address, which may have ranges in it. */
+  private static final String NUMBER = "(?:\\d|\\[[-\\d,]+\\])++";
+
+  private static final Pattern ADDRESS =
+      Pattern.compile(
+          NUMBER + "(?:\\." + NUMBER + "){3}|\\p{XDigit}*+(?::[\\p{XDigit}\\[\\]-]*+){2,}");
+
+  /** An escaped character, as in a cgroup's path or a unit's name, ends a word too. */
+  private static final String WORD_START =
+      "(?:(?<![\\p{L}\\d])|(?<=%\\p{XDigit}{2})|(?<=\\\\x\\p{XDigit}{2}))";
 
   /** The kernel cuts the name of a process to this. */
   private static final int PROCESS_NAME = 15;
 
   private final Map<String, String> words = new LinkedHashMap<>();
   private final Map<String, String> hostLetters = new HashMap<>();
-  private final Map<Kind, Integer> counts = new EnumMap<>(Kind.class);
+  private final Map<Kind, Set<String>> seen = new EnumMap<>(Kind.class);
 
   @Override
   public String of(Kind kind, String name) {
@@ -41,8 +52,12 @@ final class Pseudonyms implements Aliases {
     if (kind == Kind.HOST) {
       return host(name);
     }
-    return words.computeIfAbsent(
-        name, unseen -> "some" + Words.kebab(kind) + counts.merge(kind, 1, Integer::sum));
+    seen(kind).add(name);
+    return words.computeIfAbsent(name, unseen -> "some" + Words.kebab(kind) + seen(kind).size());
+  }
+
+  private Set<String> seen(Kind kind) {
+    return seen.computeIfAbsent(kind, none -> new HashSet<>());
   }
 
   /** Only the letters change, so that gpu[01-04] still holds gpu02. */
@@ -59,10 +74,15 @@ final class Pseudonyms implements Aliases {
                           word, unseen -> "somehost" + ordinal(hostLetters.size()));
                 });
     if (!alias.equals(name) && name.matches("[\\w.-]+")) {
-      words.putIfAbsent(name, alias);
-      words.putIfAbsent(name.replaceFirst("\\..*", ""), alias.replaceFirst("\\..*", ""));
+      addHost(name, alias);
+      addHost(name.replaceFirst("\\..*", ""), alias.replaceFirst("\\..*", ""));
     }
     return alias;
+  }
+
+  private void addHost(String name, String alias) {
+    seen(Kind.HOST).add(name);
+    words.putIfAbsent(name, alias);
   }
 
   /** In letters, since a digit would run into the host's own number. */
@@ -75,6 +95,10 @@ final class Pseudonyms implements Aliases {
     return words.keySet().stream().filter(name -> LETTERS.matcher(name).find()).toList();
   }
 
+  List<String> names(Kind kind) {
+    return names().stream().filter(seen(kind)::contains).toList();
+  }
+
   /** Replaces these names wherever they stand as whole words. */
   UnaryOperator<String> replacing(Collection<String> names) {
     Map<String, String> forms = new HashMap<>();
@@ -84,6 +108,10 @@ final class Pseudonyms implements Aliases {
       forms.putIfAbsent(name.substring(0, Math.min(name.length(), PROCESS_NAME)), alias);
       forms.putIfAbsent(name.replace("-", "\\x2d"), alias); // as systemd writes it in a unit's name
       forms.putIfAbsent(RawPath.encode(name), alias);
+      if (seen(Kind.HOST).contains(name)) {
+        forms.putIfAbsent(
+            name.toLowerCase(Locale.ROOT), alias); // as Slurm fills in an Include's %c
+      }
     }
     if (forms.isEmpty()) {
       return UnaryOperator.identity();
@@ -93,7 +121,7 @@ final class Pseudonyms implements Aliases {
             forms.keySet().stream()
                 .sorted(Comparator.comparing(String::length).reversed())
                 .map(Pattern::quote)
-                .collect(Collectors.joining("|", "(?<![\\p{L}\\d])(?:", ")(?![\\p{L}\\d])")));
+                .collect(Collectors.joining("|", WORD_START + "(?:", ")(?![\\p{L}\\d])")));
     return text ->
         any.matcher(text)
             .replaceAll(found -> Matcher.quoteReplacement(forms.getOrDefault(found.group(), "")));

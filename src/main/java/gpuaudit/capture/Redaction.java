@@ -22,6 +22,8 @@ record Redaction(Bundle bundle, List<String> left) {
   static Redaction of(RecordingHost host, Bundle.Manifest manifest, Outline wanted)
       throws IOException {
     Pseudonyms pseudonyms = new Pseudonyms();
+    host.bundle(manifest, pseudonyms); // to learn which names the settings must follow
+
     Bundle named =
         host.bundle(
             new Bundle.Manifest(
@@ -39,11 +41,20 @@ record Redaction(Bundle bundle, List<String> left) {
           }
         };
 
-    List<String> replaced = withAllThatPass(List.of(), pseudonyms.names(), harmless);
-    if (replaced.isEmpty() && !harmless.test(replaced)) {
-      throw new IOException(
-          "replacing the names would change the findings; capture without --redact");
-    }
+    // A file may be found by the name of a host or a cluster, and then its path must change too.
+    List<String> needed =
+        Stream.of(List.<String>of(), pseudonyms.names(Aliases.Kind.HOST), pseudonyms.names())
+            .filter(harmless)
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new IOException(
+                        "replacing the names would change the findings; capture without --redact"));
+    List<String> replaced =
+        withAllThatPass(
+            needed,
+            pseudonyms.names().stream().filter(name -> !needed.contains(name)).toList(),
+            harmless);
     return new Redaction(
         named.edited(pseudonyms.replacing(replaced)),
         pseudonyms.names().stream().filter(name -> !replaced.contains(name)).toList());
@@ -68,8 +79,20 @@ record Redaction(Bundle bundle, List<String> left) {
             test);
   }
 
-  private static Settings redacted(Settings settings, Aliases aliases) {
-    UnaryOperator<String> user = name -> aliases.of(Aliases.Kind.USER, name);
+  /** Names that the excerpts have replaced change now. Any other changes as a word, if it can. */
+  private static Settings redacted(Settings settings, Pseudonyms pseudonyms) {
+    List<String> renamed = pseudonyms.names(Aliases.Kind.USER);
+    UnaryOperator<String> user =
+        name -> {
+          String alias = pseudonyms.of(Aliases.Kind.USER, name);
+          return renamed.contains(name) ? alias : name;
+        };
+    UnaryOperator<String> containers =
+        pseudonyms.replacing(pseudonyms.names(Aliases.Kind.CONTAINER));
+    UnaryOperator<String> job =
+        id ->
+            id.substring(0, id.indexOf(':') + 1)
+                + containers.apply(id.substring(id.indexOf(':') + 1));
     Settings.Exempt exempt = settings.exempt();
     return new Settings(
         settings.expected(),
@@ -84,7 +107,7 @@ record Redaction(Bundle bundle, List<String> left) {
                     new Waiver(
                         waiver.rule(),
                         waiver.cause(),
-                        waiver.job(),
+                        waiver.job() == null ? null : job.apply(waiver.job()),
                         waiver.user() == null ? null : user.apply(waiver.user()),
                         waiver.gpus(),
                         "(redacted)",
