@@ -129,7 +129,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
   }
 
   /**
-   * A whole second pass has checked a finding unless a new doubt hangs over its job or the node.
+   * A whole second pass has checked a finding unless a doubt hangs over its job, or a new one over
+   * the node.
    */
   private Predicate<Finding> checkedBy(List<Finding> later) {
     Set<@Nullable JobId> blind = new HashSet<>(); // null is the whole node
@@ -137,8 +138,9 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
         .filter(
             finding ->
                 finding.rule() == Rule.UNVERIFIED
-                    && !has(first.findings(), finding)
-                    && !first.findings().contains(finding))
+                    && (finding.job() != null
+                        || (!has(first.findings(), finding)
+                            && !first.findings().contains(finding))))
         .forEach(finding -> blind.add(finding.job()));
     return finding -> !blind.contains(null) && !blind.contains(finding.job());
   }

@@ -142,6 +142,12 @@ class ConfirmationTest {
             "probe-lost slurm:1",
             "not-confirmed slurm:1"),
         after(
+            "a leak that can't be checked, in a job that was in doubt anyway",
+            TestNode.gpus(3).job("ana", "0", leaking(0), lost().step(0)),
+            node(lost()),
+            "probe-lost slurm:1",
+            "not-confirmed slurm:1"),
+        after(
             "the scheduler stops answering",
             node(leaking(0)),
             node().problem(Cause.SCHEDULER_FAILED),

@@ -57,7 +57,7 @@ final class ConfExcerpt {
         (line, words) -> lines.merge(line, words, (had, more) -> had + " " + more);
     for (ConfText.Statement statement : parsed.statements()) {
       switch (statement.kind()) {
-        case INCLUDE -> add.accept(statement.line(), "Include " + statement.included());
+        case INCLUDE -> add.accept(statement.line(), "Include " + included(statement));
         case HAS_NUL -> add.accept(statement.line(), "\0");
         case MALFORMED -> add.accept(statement.line(), "?");
         case SETTINGS -> addSettings(statement.settings(), aliases, add);
@@ -74,6 +74,12 @@ final class ConfExcerpt {
     return IntStream.rangeClosed(1, lines.isEmpty() ? 0 : lines.lastKey())
         .mapToObj(line -> lines.getOrDefault(line, "") + "\n")
         .collect(Collectors.joining());
+  }
+
+  /** A name that ends in a lone backslash came from a continued line, and must stay on one. */
+  private static String included(ConfText.Statement include) {
+    return include.included()
+        + (include.included().replace("\\\\", "").endsWith("\\") ? " \\" : "");
   }
 
   /** The first key says what a line is about, so it stays even where its value does not. */

@@ -150,23 +150,19 @@ record JobRecord(
               Pattern.compile(
                   String.join(
                       "|",
+                      // What looks like a head in a job's comment has no end, and must not keep the
+                      // rest.
                       "(?<head>"
                           + HEAD
-                          + // What looks like a head in a job's comment has no end, and must not
-                          // keep the rest.
-                          ")(?<name>(?s:(?!\n"
-                          + "   (?:Command|Std\\w+|Power)=|\n"
-                          + "JobId=).){0,1024}?(?=\n"
-                          + "   (?:SLUID|HetJobIdSet|UserId)=)|[^\n"
-                          + "]*)",
+                          + ")(?<name>(?s:.*?)(?=\n   (?:SLUID|HetJobIdSet|UserId)=)|)",
                       "(?<owner>\n   UserId=)[^(\n]*(?<uid>\\(\\d{1,10}\\))",
                       "(?<start>\n"
                           + " +Nodes=)(?<nodes>\\S+)(?<rest> CPU_IDs=\\S* Mem=\\S*"
                           + " GRES(?:_IDX)?=\\S*)",
-                      "(?<time>(?<= )\\w+=" + mark + "\\d*)",
+                      "(?<time>(?<= )\\w+=" + mark + "\\d*|SLUID=\\S+)",
                       STATE.pattern(),
                       SHARING.pattern(),
-                      "\n   (?:SLUID=\\w+|HetJobIdSet=|MinCPUsNode=|Command=)"));
+                      "\n   (?:SLUID=\\S*|UserId=|HetJobIdSet=|MinCPUsNode=|Command=)"));
           return kept(used.matcher(output), aliases);
         });
   }

@@ -35,6 +35,7 @@ class ConfExcerptTest {
         Named.of("lines that are no settings", "the SECRET \\\n goes on\nName=gpu\n=SECRET"),
         Named.of(
             "includes", "include %c.conf # SECRET\n INCLUDE \\\n /etc/*.conf\nInclude a SECRET"),
+        Named.of("an include that ends in a backslash", "Include a\\ \\\n\nInclude b\\\\\nName=c"),
         Named.of(
             "comments",
             "# SECRET\n##ConstrainDevices=SECRET\n#StoragePass=SECRET\nName=a #TaskPlugin=x"),

@@ -13,7 +13,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
-/** Any slurm.conf, cgroup.conf and gres.conf give a diagnosis or a fault that names its file. */
+/**
+ * Any slurm.conf, cgroup.conf and gres.conf give a diagnosis or a fault that names its file, and
+ * their excerpts read the same.
+ */
 public final class ConfigFuzzer {
   private static final List<String> FILES = List.of("slurm.conf", "cgroup.conf", "gres.conf");
   private static Path dir;
@@ -27,6 +30,7 @@ public final class ConfigFuzzer {
   /** The files are parted by form feeds. */
   public static void fuzzerTestOneInput(byte[] bytes) throws IOException {
     String text = new String(bytes, ISO_8859_1);
+    SameAsWhole.conf(text);
     if (text.replaceAll("[\\\\\\s\0]|#.*", "").matches("(?is).*include.*/.*")) {
       return; // it could name any file of this machine
     }

@@ -3,6 +3,11 @@ package gpuaudit.collect.scheduler.slurm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -64,9 +69,17 @@ class JobExcerptTest {
             record(plain + NODES + "\n   MinCPUsNode=1", "SECRET"),
             "7"),
         output("an owner in the name", record(plain + "\n   UserId=root(0)", "SECRET"), "7"),
+        output(
+            "half an owner in the name",
+            record(plain + "\n   UserId=root\n   JobState=FAILED", "SECRET"),
+            "7"),
         output("a state in the name", record(plain + "\n   JobState=COMPLETED", "SECRET"), "7"),
         output("a head in the comment", record(plain, "\n" + plain + "\n   StdOut=SECRET"), "7"),
-        output("an allocation in the comment", record(plain, "SECRET" + NODES), "7"));
+        output("an allocation in the comment", record(plain, "SECRET" + NODES), "7"),
+        output(
+            "another task's head in the comment",
+            record(task.formatted(8), "SECRET\n" + plain) + record(plain, "SECRET"),
+            "7"));
   }
 
   private static Arguments output(String name, String text, String id) {
@@ -80,5 +93,46 @@ class JobExcerptTest {
         .map(JobRecord::gres)
         .containsOnly("gpu:1(IDX:0)");
     assertThat(excerpts(output, id)).noneMatch(excerpt -> excerpt.contains("SECRET"));
+  }
+
+  @Property(tries = 1000, seed = "1")
+  void anyForgeryReadsTheSame(
+      @ForAll("forgeries") String name,
+      @ForAll("forgeries") String comment,
+      @ForAll boolean array,
+      @ForAll boolean bySluid) {
+    String other = array ? record("JobId=8 JobName=" + name, comment) : "";
+    String own =
+        record("JobId=7 JobName=" + name + (bySluid ? "\n   SLUID=" + SLUID : ""), comment);
+
+    assertThat(excerpts(other + own, bySluid ? SLUID : "7"))
+        .allMatch(excerpt -> excerpt.contains("(IDX:0)"));
+  }
+
+  @Provide
+  Arbitrary<String> forgeries() {
+    return Arbitraries.of(
+            "x",
+            " ",
+            "\n",
+            "\r",
+            "(0)",
+            "JobId=7 JobName=",
+            "\nJobId=7 JobName=",
+            "\n   UserId=",
+            "\n   JobState=FAILED",
+            "\n   JobState=",
+            "\n   SLUID=",
+            "SLUID=" + SLUID,
+            "\n   HetJobIdSet=",
+            NODES,
+            "\n   MinCPUsNode=",
+            "\n   OverSubscribe=OK",
+            " Exclusive=NODE",
+            "\n   Command=",
+            " SubmitTime=1")
+        .list()
+        .ofMaxSize(5)
+        .map(pieces -> String.join("", pieces));
   }
 }

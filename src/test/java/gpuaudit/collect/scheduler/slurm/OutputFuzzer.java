@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Any text from scontrol is read or refused, and no text of a job's changes its allocation. */
+/**
+ * Any text from scontrol is read or refused, and no text of a job's changes its allocation, or what
+ * its excerpt says.
+ */
 public final class OutputFuzzer {
   private static final String HONEST =
       """
@@ -38,6 +41,7 @@ public final class OutputFuzzer {
     StepPath.parse(text);
 
     String mark = "T" + Long.toHexString(ThreadLocalRandom.current().nextLong()) + "T";
+    SameAsWhole.job(HONEST.formatted(text, mark), mark, "7");
     assertThat(JobRecord.parse(HONEST.formatted(text, mark), mark, "7", "gpu01"))
         .singleElement()
         .matches(
