@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.security.auth.module.UnixSystem;
+import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.replay.Fixture;
 import gpuaudit.text.Words;
 import java.io.BufferedReader;
@@ -43,6 +44,9 @@ public final class Lab extends Node {
   private final String cgroups;
   private final String join;
   private final String init;
+
+  /** The report of a plain scan, while nothing has run since. It saves {@link #keep} a scan. */
+  private Report lastScan;
 
   private Lab(Layout layout, Path root) throws IOException {
     this.layout = layout;
@@ -153,7 +157,15 @@ public final class Lab extends Node {
   }
 
   @Override
+  public Report scan(String... arguments) {
+    Report report = super.scan(arguments);
+    lastScan = arguments.length == 0 ? report : null;
+    return report;
+  }
+
+  @Override
   public Run run(String script) {
+    lastScan = null;
     ProcessBuilder builder =
         new ProcessBuilder(
             "env",
@@ -205,7 +217,11 @@ public final class Lab extends Node {
   /** {@code wrapper} is shell text that runs the command after it in other surroundings. */
   public void keepUnder(String wrapper, String fixture) {
     try {
-      Recorder.keep(this, new Fixture(fixture), wrapper);
+      Report live =
+          wrapper.isEmpty() && lastScan != null
+              ? lastScan
+              : report(wrapper + " gpu-audit scan --format json");
+      Recorder.keep(this, live, new Fixture(fixture), wrapper);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -26,9 +26,11 @@ final class Recorder {
 
   private Recorder() {}
 
-  /** {@code wrapper} is shell text that goes before each gpu-audit command. */
-  static void keep(Node node, Fixture fixture, String wrapper) throws IOException {
-    Report live = node.report(wrapper + " gpu-audit scan --format json");
+  /**
+   * {@code wrapper} is shell text that goes before each gpu-audit command, as it did for {@code
+   * live}.
+   */
+  static void keep(Node node, Report live, Fixture fixture, String wrapper) throws IOException {
     String capture = wrapper + " gpu-audit capture --format json --output /tmp/kept.zip";
 
     assertThat(Fixture.outline(node.report(capture))).isEqualTo(Fixture.outline(live));
