@@ -32,6 +32,7 @@ class HtCondorIT {
             .extracting(seen -> seen.place().where())
             .anyMatch(path -> path.endsWith("@pilot"));
       }
+      lab.keep("htcondor-v2-healthy");
       // As the startd runs it: not as root, from the file that cron saves.
       assertThat(
               lab.sh(
@@ -74,6 +75,7 @@ class HtCondorIT {
       lab.sh("condor_job vision 1");
       Finding finding =
           Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak htcondor-hiding-off htcondor:1.0");
+      lab.keep("htcondor-v2-hiding-off");
       assertThat(lab.openedBy("1.0")).hasSize(2);
       assertThat(finding.fix())
           .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 13)");
