@@ -1,5 +1,6 @@
 package gpuaudit.collect.gpu;
 
+import gpuaudit.host.Aliases;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
@@ -33,7 +34,7 @@ final class NvidiaSmi {
   /** The elements that we read. The rest of the XML names processes and serial numbers. */
   private static final Pattern USED =
       Pattern.compile(
-          "</?(nvidia_smi_log|gpu|mig_device)(\\s[^>]*)?>"
+          "</?(gpu|mig_device)(\\s[^>]*)?>"
               + "|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
 
   private final Map<String, Integer> minors = new HashMap<>();
@@ -47,7 +48,7 @@ final class NvidiaSmi {
       Path program = host.require("nvidia-smi", List.of());
       Command list = Command.of(program, List.of("-L"), Map.of()).keeping(Excerpt.WHOLE);
       Command query =
-          Command.of(program, List.of("-q", "-x"), Map.of()).keeping(Excerpt.matching(USED));
+          Command.of(program, List.of("-q", "-x"), Map.of()).keeping(Excerpt.of(NvidiaSmi::used));
       return parse(host.run(list, deadline).outOrThrow(), host.run(query, deadline).outOrThrow());
     } catch (IOException e) {
       return new NvidiaSmi();
@@ -98,6 +99,21 @@ final class NvidiaSmi {
 
   @Nullable String uuidOf(String pci, int gi, int ci) {
     return migUuids.get(pci + "/" + gi + "/" + ci);
+  }
+
+  private static String used(String xml, Aliases aliases) {
+    try {
+      String root = document(xml).getTagName();
+      return "<"
+          + root
+          + ">\n"
+          + Excerpt.matching(USED).keep().apply(xml, aliases)
+          + "</"
+          + root
+          + ">\n";
+    } catch (IOException notXml) {
+      return "";
+    }
   }
 
   private static Element document(String xml) throws IOException {
