@@ -6,17 +6,21 @@ expect:
   - hosts: gpu[001-064]
     gpus: 8
     mig: 0
+    scheduler: slurm
   - hosts: mig[01-04]
     gpus: 8
     mig: 56
   - hosts: login[1-2],cpu[001-200]
     gpus: 0
 
-# Their processes outside jobs are no findings.
+# Outside jobs, these are no findings. * stands for any text.
 exempt:
   users: [operator1]
   groups: [hpc-staff]
   cgroups: [/monitoring.slice]
+  units: [telegraf.service]
+  containers: [gpu-dashboard]
+  pods: [calico-system/*]
 
 severity:
   side-door: warning

@@ -15,6 +15,7 @@ import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.findings.TestCase;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.text.Words;
 import java.nio.file.Path;
@@ -120,7 +121,7 @@ final class CanaryRun {
   }
 
   String output() {
-    return host.value(output).orElse("");
+    return host.ifReadable(output, Excerpt.WHOLE).orElse("");
   }
 
   boolean hasAnswered() {

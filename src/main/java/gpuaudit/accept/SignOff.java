@@ -75,7 +75,8 @@ final class SignOff {
             firstOfEach(scans, scan -> scan.evidence().programs(), Program::key),
             node.holders(),
             node.diagnoses(),
-            node.problems());
+            node.problems(),
+            node.processes());
 
     // Cases that were all skipped prove nothing, and neither does one that took no GPU.
     boolean proved =

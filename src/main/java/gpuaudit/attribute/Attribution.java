@@ -1,24 +1,30 @@
 package gpuaudit.attribute;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
-import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.ProcessClass;
+import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Words;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -27,27 +33,33 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Whose each process is, and which of them the scan is about. */
 public final class Attribution {
   private final Snapshot snapshot;
   private final ScopeMatch match;
-  private final ProcessClassifier classifier;
+  private final Scope scope;
+  private final Map<Integer, Classification> classes;
 
-  private Attribution(Snapshot snapshot, ScopeMatch match) {
+  private Attribution(
+      Snapshot snapshot, Scope scope, ScopeMatch match, Map<Integer, Classification> classes) {
     this.snapshot = snapshot;
+    this.scope = scope;
     this.match = match;
-    classifier = new ProcessClassifier(snapshot, match.ownership());
+    this.classes = classes;
   }
 
   /** {@code locate} finds a cgroup that the scope names and that has no process. */
   public static Attribution of(
       Snapshot snapshot, Scope scope, Function<String, Optional<Cgroups>> locate) {
+    JobOwnership ownership = new JobOwnership(snapshot);
+    Map<Integer, Classification> classes = ProcessClassifier.classify(snapshot, ownership);
     return new Attribution(
-        snapshot,
-        ScopeMatch.of(
-            scope, snapshot, new JobOwnership(snapshot.processes(), snapshot.surveys()), locate));
+        snapshot, scope, ScopeMatch.of(scope, snapshot, ownership, classes, locate), classes);
+  }
+
+  Scope scope() {
+    return scope;
   }
 
   public Selection selection() {
@@ -66,8 +78,8 @@ public final class Attribution {
     return match.emptyPlaces();
   }
 
-  @Nullable Origin originOf(Proc process) {
-    return classifier.originOf(process);
+  Classification classOf(Proc process) {
+    return Objects.requireNonNull(classes.get(process.pid()));
   }
 
   /** The jobs that are there to judge, whether or not this scan is about them. */
@@ -94,11 +106,14 @@ public final class Attribution {
                 .filter(process -> held.containsKey(process.tid()))
                 .map(process -> holder(process, held.getOrDefault(process.tid(), List.of())))
                 .toList(),
-            Stream.concat(
+            Stream.of(
                     match.ownership().diagnoses().stream(),
-                    snapshot.surveys().stream().flatMap(survey -> survey.diagnoses().stream()))
+                    snapshot.surveys().stream().flatMap(survey -> survey.diagnoses().stream()),
+                    EngineSockets.diagnoses(snapshot, claims()).stream())
+                .flatMap(Function.identity())
                 .toList(),
-            problems(plan, probed));
+            problems(plan, probed),
+            groups());
 
     // A job whose every place has gone since the process list was read has ended.
     Set<JobId> ended = new HashSet<>(passing);
@@ -108,29 +123,71 @@ public final class Attribution {
   }
 
   public List<Note> notes() {
+    List<String> pods =
+        snapshot.processes().all().stream()
+            .map(this::classOf)
+            .filter(its -> its.basis() == Basis.SYSTEM_POD)
+            .map(its -> String.valueOf(its.subject()))
+            .distinct()
+            .toList();
     return Stream.concat(
-            snapshot.surveys().stream().flatMap(survey -> survey.notes().stream()),
+            Stream.of(
+                    "Exempt, as the GPU operator's or the cluster's own: " + Words.list(pods) + ".")
+                .filter(note -> !pods.isEmpty()),
             snapshot.staff().unknown().stream()
                 .map(name -> "The exempt " + name + " is not known on this node."))
         .map(Note::remark)
         .toList();
   }
 
+  private List<ProcessGroup> groups() {
+    Map<List<Object>, ProcessGroup> groups = new LinkedHashMap<>();
+    IdentityHashMap<Map<String, String>, String> paths = new IdentityHashMap<>();
+    for (Proc process : snapshot.processes().all()) {
+      Classification its = classOf(process);
+      String cgroup = paths.computeIfAbsent(process.cgroups(), cgroups -> cgroupOf(process));
+      groups
+          .computeIfAbsent(
+              List.of(its.key(), process.realUid(), cgroup),
+              key ->
+                  new ProcessGroup(
+                      its, snapshot.users().name(process.realUid()), cgroup, new ArrayList<>()))
+          .pids()
+          .add(process.pid());
+    }
+    return List.copyOf(groups.values());
+  }
+
+  private String cgroupOf(Proc process) {
+    return Objects.toString(snapshot.mounts().deciding(process), "unknown");
+  }
+
   private boolean isJudged(Claim claim) {
+    // Whoever asks about everyone also wants to know of GPUs that are given to a job with no
+    // process.
+    boolean onlyAllocated =
+        scope.kind() == Scope.Kind.EVERYONE
+            && claim.phase() == Claim.Phase.ACTIVE
+            && claim.job().allocation() != null;
     return claim.isJudged()
+        || onlyAllocated
         || emptyPlaces().stream().anyMatch(place -> claim.job().id().equals(place.job()));
   }
 
   private Holder holder(Proc process, List<String> nodes) {
+    Classification its = classOf(process);
+    boolean ordinary =
+        its.kind() == ProcessClass.PERSON
+            || (its.kind() == ProcessClass.JOB && its.basis() != Basis.PASSING_JOB);
     return new Holder(
         process.pid(),
         process.name(),
         snapshot.users().name(process.realUid()),
         match.ownership().claimOf(process).map(claim -> claim.job().id()).orElse(null),
-        Objects.toString(snapshot.mounts().deciding(process), "unknown"),
+        cgroupOf(process),
         snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS).toString(),
-        classifier.isOrdinaryHolder(process),
-        originOf(process),
+        ordinary,
+        its.origin(),
         nodes);
   }
 

@@ -1,12 +1,12 @@
 package gpuaudit.attribute;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
-import gpuaudit.evidence.Origin;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.ProcessTable;
-import gpuaudit.snapshot.Survey;
+import gpuaudit.snapshot.Snapshot;
+import gpuaudit.snapshot.Workload;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -15,43 +15,48 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Settles which job each process belongs to, where several schedulers and engines lay claim. */
 final class JobOwnership {
-  private final ProcessTable processes;
-  private final boolean scheduled;
+  private final Snapshot snapshot;
   private final List<Claim> claims = new ArrayList<>();
   private final Map<Integer, Claim> claimOf = new HashMap<>();
-  private final Map<Integer, Origin> strays = new HashMap<>();
-  private final Set<Integer> site = new HashSet<>();
+  private final Map<Integer, Workload> containers = new HashMap<>();
+  private final Set<Integer> leftOver = new HashSet<>();
   private final List<Diagnosis> diagnoses = new ArrayList<>();
 
   /** The earlier claim has a process: a container inside a job belongs to that job. */
-  JobOwnership(ProcessTable processes, List<Survey> surveys) {
-    this.processes = processes;
-    this.scheduled = surveys.stream().anyMatch(Survey::schedules);
-    for (Claim claim : surveys.stream().flatMap(survey -> survey.claims().stream()).toList()) {
+  JobOwnership(Snapshot snapshot) {
+    this.snapshot = snapshot;
+    boolean scheduled = snapshot.isScheduled();
+    Exemptions exemptions = new Exemptions(snapshot.staff());
+    for (Claim claim :
+        snapshot.surveys().stream().flatMap(survey -> survey.claims().stream()).toList()) {
+      Workload workload = claim.workload();
       if (claim.phase() == Claim.Phase.ENDED) {
-        claim.processes().forEach(process -> strays.put(process.pid(), Origin.LEFT_OVER));
-      } else if (claim.standing() == Claim.Standing.SITE) {
-        claim.processes().forEach(process -> site.add(process.pid()));
-      } else if (claim.standing() == Claim.Standing.GUEST && scheduled) {
-        lodge(claim);
+        claim.processes().forEach(process -> leftOver.add(process.pid()));
+      } else if (workload != null && claim.standing() == Claim.Standing.GUEST && scheduled) {
+        lodge(claim, workload);
+      } else if (workload != null
+          && (exemptions.of(workload).isPresent() || isTheSitesAnywhere(workload))) {
+        claim.processes().forEach(process -> containers.put(process.pid(), workload));
       } else {
         add(claim);
       }
     }
+    Descendants.of(snapshot, claims, this::isFree)
+        .forEach((at, more) -> put(claims.get(at), claims.get(at).plus(more)));
   }
 
   private JobOwnership(JobOwnership other) {
-    processes = other.processes;
-    scheduled = other.scheduled;
+    snapshot = other.snapshot;
     claims.addAll(other.claims);
     claimOf.putAll(other.claimOf);
-    strays.putAll(other.strays);
-    site.addAll(other.site);
+    containers.putAll(other.containers);
+    leftOver.addAll(other.leftOver);
     diagnoses.addAll(other.diagnoses);
   }
 
@@ -60,6 +65,20 @@ final class JobOwnership {
     JobOwnership changed = new JobOwnership(this);
     changed.put(old, claim);
     return changed;
+  }
+
+  /** Where containers are the jobs, a restart policy or a unit is just how many of them are run. */
+  private static boolean isTheSitesAnywhere(Workload workload) {
+    return workload.site() != null
+        && workload.site() != Basis.RESTARTING_CONTAINER
+        && workload.site() != Basis.UNIT_CONTAINER;
+  }
+
+  private boolean isFree(Proc process) {
+    return !claimOf.containsKey(process.pid())
+        && !containers.containsKey(process.pid())
+        && !leftOver.contains(process.pid())
+        && !process.isProbe();
   }
 
   private void add(Claim claim) {
@@ -83,23 +102,21 @@ final class JobOwnership {
     }
   }
 
-  /**
-   * Beside a scheduler a container is no job. It is part of one, or a user's stray, or root's own.
-   */
-  private void lodge(Claim container) {
+  /** Beside a scheduler a container is no job. It is part of one, or outside every job. */
+  private void lodge(Claim container, Workload workload) {
     Proc first = container.members().get(0).process();
     Claim host =
-        Stream.concat(Stream.of(first), processes.ancestors(first).stream())
+        Stream.concat(Stream.of(first), snapshot.processes().ancestors(first).stream())
             .flatMap(process -> claimOf(process).stream())
             .findFirst()
             .or(
                 () ->
                     claims.stream()
-                        .filter(claim -> container.startedBy().contains(claim.job().id()))
+                        .filter(claim -> workload.startedBy().contains(claim.job().id()))
                         .findFirst())
             .orElse(null);
     if (host == null) {
-      container.processes().forEach(process -> strays.put(process.pid(), Origin.CONTAINER));
+      container.processes().forEach(process -> containers.put(process.pid(), workload));
       return;
     }
     Set<Integer> inside =
@@ -107,12 +124,13 @@ final class JobOwnership {
     List<Claim.Member> joining =
         container
             .processes()
-            .filter(process -> !inside.contains(process.pid()))
-            .map(process -> new Claim.Member(process, container.job().id().toString(), false))
+            .filter(process -> !inside.contains(process.pid()) && !process.isProbe())
+            .map(
+                process ->
+                    new Claim.Member(
+                        process, container.job().id().toString(), false, Basis.JOB_CONTAINER))
             .toList();
-    put(
-        host,
-        host.with(host.job(), Stream.concat(host.members().stream(), joining.stream()).toList()));
+    put(host, host.plus(joining));
     if (!joining.isEmpty()) {
       diagnoses.add(
           new Diagnosis(
@@ -134,7 +152,13 @@ final class JobOwnership {
    * Adds a claim, in the place of {@code old} if there is one. Its members are its own from now on.
    */
   private void put(@Nullable Claim old, Claim claim) {
-    int at = old == null ? -1 : claims.indexOf(old);
+    int at =
+        old == null
+            ? -1
+            : IntStream.range(0, claims.size())
+                .filter(i -> isSame(claims.get(i), old))
+                .findFirst()
+                .orElse(-1);
     if (at < 0) {
       claims.add(claim);
     } else {
@@ -144,13 +168,15 @@ final class JobOwnership {
         .staff()
         .forEach(
             process ->
-                claimOf.merge(process.pid(), claim, (had, now) -> had.equals(old) ? now : had));
+                claimOf.merge(
+                    process.pid(),
+                    claim,
+                    (had, now) -> old != null && isSame(had, old) ? now : had));
     claim.members().forEach(member -> claimOf.put(member.process().pid(), claim));
   }
 
-  /** Whether anything but a container engine hands out GPUs here. */
-  boolean isScheduled() {
-    return scheduled;
+  private static boolean isSame(Claim one, Claim other) {
+    return one.job().id().equals(other.job().id());
   }
 
   List<Claim> claims() {
@@ -161,13 +187,14 @@ final class JobOwnership {
     return Optional.ofNullable(claimOf.get(process.pid()));
   }
 
-  /** How a process that a scheduler or an engine knows of came to be in no job. */
-  Optional<Origin> strayed(Proc process) {
-    return Optional.ofNullable(strays.get(process.pid()));
+  /** The container that it runs in, if that is no job and no part of one. */
+  Optional<Workload> containerOf(Proc process) {
+    return Optional.ofNullable(containers.get(process.pid()));
   }
 
-  boolean isTheSitesOwn(Proc process) {
-    return site.contains(process.pid());
+  /** Whether it is of a job that has ended. */
+  boolean isLeftOver(Proc process) {
+    return leftOver.contains(process.pid());
   }
 
   List<Diagnosis> diagnoses() {

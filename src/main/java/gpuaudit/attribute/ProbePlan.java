@@ -1,11 +1,14 @@
 package gpuaudit.attribute;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.ProcessClass;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.text.Words;
@@ -14,6 +17,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -26,9 +30,10 @@ import org.jspecify.annotations.Nullable;
  * other. So each job's first place comes before any job's second.
  *
  * @param places in the order in which to probe them
+ * @param watched the threads whose open GPUs could be a finding
  * @param problems about the places that are left out
  */
-public record ProbePlan(List<Place> places, List<Problem> problems) {
+public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> problems) {
   private static final int PLACES_PER_JOB = 1024;
   private static final int CGROUPS_PER_NODE = 16_384;
   private static final int MAX_DEPTH = 32;
@@ -37,41 +42,49 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
   /** The places that the verdicts need. */
   public static ProbePlan of(Attribution attribution) {
     Selection selection = attribution.selection();
-    // Some findings compare a job with the others, so those are probed too.
+    // Some findings compare a job with the others, and any of those may be using its GPUs.
     boolean everyJob =
-        (selection.job() != null && !selection.job().isCgroup())
+        selection.isNode()
             || attribution.jobs().stream()
                 .anyMatch(
                     job ->
                         selection.includesJob(job.id())
-                            && job.allocation() != null
-                            && job.allocation().inferred());
+                            && (job.allocation() != null || !job.id().isCgroup()));
     List<List<Place>> groups = new ArrayList<>(List.of(attribution.emptyPlaces()));
     for (Claim claim : attribution.claims()) {
       if (claim.isJudged() && (everyJob || selection.includesJob(claim.job().id()))) {
         groups.add(places(claim.job().id(), claim.members(), attribution));
       }
     }
+    boolean everyone = attribution.scope().kind() == Scope.Kind.EVERYONE;
     groups.addAll(
         byUser(
             attribution,
+            process -> {
+              Classification its = attribution.classOf(process);
+              return selection.isNode()
+                  ? its.answersForItsReach()
+                      || (everyone && its.job() == null && its.basis() != Basis.AUDITOR)
+                  : selection.jobs().isEmpty() && Objects.equals(selection.pid(), process.pid());
+            }));
+    return rationed(groups, watched(attribution));
+  }
+
+  private static Set<Integer> watched(Attribution attribution) {
+    return attribution.snapshot().processes().all().stream()
+        .filter(
             process ->
-                selection.job() == null
-                    && (selection.pid() == null || selection.pid() == process.pid())
-                    && attribution.originOf(process) != null
-                    && !ProcessClassifier.isBareUserManager(process)));
-    return rationed(groups);
+                attribution.classOf(process).kind() != ProcessClass.SITE
+                    && attribution.classOf(process).kind() != ProcessClass.HELPER)
+        .map(Proc::tid)
+        .collect(Collectors.toSet());
   }
 
   /** Every place that a scan could need under some config, or about some process. */
   public static ProbePlan ofEveryone(Attribution attribution) {
-    Set<Integer> helpers =
-        attribution.claims().stream()
-            .flatMap(claim -> claim.staff().stream())
-            .map(Proc::pid)
-            .collect(Collectors.toSet());
     return rationed(
-        byUser(attribution, process -> !process.isProbe() && !helpers.contains(process.pid())));
+        byUser(attribution, process -> attribution.classOf(process).kind() != ProcessClass.HELPER),
+        watched(attribution));
   }
 
   private static List<List<Place>> byUser(Attribution attribution, Predicate<Proc> wanted) {
@@ -96,7 +109,8 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
           List.of(
               member.step(),
               member.wholeAllocationDue(),
-              String.valueOf(job == null ? attribution.originOf(process) : null),
+              member.basis(),
+              job == null ? attribution.classOf(process).key() : "",
               process.realUid(),
               ids.uid(),
               ids.gid(),
@@ -111,11 +125,12 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
       @Nullable JobId job, List<Claim.Member> alike, Attribution attribution) {
     Claim.Member first = alike.get(0);
     Proc process = first.process();
+    Classification its = attribution.classOf(process);
     return new Place(
         job,
         first.step(),
         job != null && first.wholeAllocationDue(),
-        job == null ? attribution.originOf(process) : null,
+        job == null && its.answersForItsReach() ? its.origin() : null,
         attribution.snapshot().users().name(process.realUid()),
         process.credentials(),
         attribution.snapshot().mounts().deciding(process),
@@ -123,7 +138,7 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
   }
 
   /** Each of {@code groups} is the places of one job, or of one user outside every job. */
-  static ProbePlan rationed(List<List<Place>> groups) {
+  static ProbePlan rationed(List<List<Place>> groups, Set<Integer> watched) {
     List<Place> admitted = new ArrayList<>();
     Set<String> cgroups = new HashSet<>();
     int[] refused = new int[groups.size()];
@@ -148,7 +163,7 @@ public record ProbePlan(List<Place> places, List<Problem> problems) {
         problems.add(tooMany(groups.get(i), left));
       }
     }
-    return new ProbePlan(admitted, problems);
+    return new ProbePlan(admitted, watched, problems);
   }
 
   private static boolean isWithinLimits(Place place) {

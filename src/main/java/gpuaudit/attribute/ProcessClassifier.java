@@ -1,169 +1,227 @@
 package gpuaudit.attribute;
 
+import gpuaudit.evidence.Basis;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.Origin;
+import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.ProcessClass;
+import gpuaudit.findings.Settings;
+import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
-import gpuaudit.text.Words;
-import java.util.ArrayList;
+import gpuaudit.snapshot.Users;
+import gpuaudit.snapshot.WellKnown;
+import gpuaudit.snapshot.Workload;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.function.Predicate;
-import java.util.regex.Pattern;
+import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Tells ordinary users' processes from those that are never findings, and says how they came. */
+/** Puts every process into exactly one class. docs/rules.md lists the classes. */
 final class ProcessClassifier {
-  /** These start things for users, so what runs under them is no service of root's. */
-  private static final Pattern LOGIN = Pattern.compile("sshd?([-@].*)?|dropbear(@.*)?");
-
-  private static final Pattern CRON = Pattern.compile("(?i)crond?|cronie|atd|anacron");
-  private static final Pattern OTHER_SCHEDULER = Pattern.compile("lsfd?|flux");
-  private static final Pattern CONSOLE =
-      Pattern.compile("(serial-|console-|container-)?getty(@.*)?");
-  private static final Pattern CONTAINER =
-      Pattern.compile("docker(-.*\\.scope)?|machine\\.slice|libpod_parent|kubepods(\\.slice)?");
-
-  /** Setuid programs let a user make this line of descent as long as any other. */
-  private static final int MAX_STARTERS = 32;
-
   private final Snapshot snapshot;
   private final JobOwnership ownership;
-  private final Function<Proc, Optional<Proc>> nearestPrivileged;
+  private final Exemptions exemptions;
+  private final boolean scheduled;
+  private final Set<String> ownLevels;
+  private final IdentityHashMap<Map<String, String>, CgroupShape> shapes = new IdentityHashMap<>();
+  private final People people;
 
-  ProcessClassifier(Snapshot snapshot, JobOwnership ownership) {
+  private ProcessClassifier(Snapshot snapshot, JobOwnership ownership, List<Proc> outside) {
     this.snapshot = snapshot;
     this.ownership = ownership;
-    nearestPrivileged =
-        snapshot
-            .processes()
-            .inheritance(
-                snapshot.processes().all().stream()
-                    .filter(Proc::privileged)
-                    .collect(Collectors.toMap(Proc::pid, Function.identity())));
+    exemptions = new Exemptions(snapshot.staff());
+    scheduled = snapshot.isScheduled();
+    ownLevels =
+        snapshot.processes().find(snapshot.auditor()).stream()
+            .flatMap(self -> self.cgroups().values().stream())
+            .flatMap(path -> Cgroups.levels(path).stream())
+            .collect(Collectors.toSet());
+    people = new People(snapshot, ownership.claims(), outside, this::shapeOf);
   }
 
-  /** Null in a job, on a node that nothing schedules, and for whatever is never a finding. */
-  @Nullable Origin originOf(Proc process) {
-    if (!ownership.isScheduled()
-        || ownership.claimOf(process).isPresent()
-        || ownership.isTheSitesOwn(process)) {
-      return null;
+  /** The class of each process, by pid. */
+  static Map<Integer, Classification> classify(Snapshot snapshot, JobOwnership ownership) {
+    Map<Integer, Classification> classes = new HashMap<>();
+    for (Claim claim : ownership.claims()) {
+      Classification helper = Classification.inJob(Basis.JOB_HELPER, claim.job().id());
+      claim.staff().forEach(process -> classes.putIfAbsent(process.pid(), helper));
+      for (Claim.Member member : claim.members()) {
+        classes.put(
+            member.process().pid(),
+            Classification.inJob(
+                claim.isJudged() ? member.basis() : Basis.PASSING_JOB, claim.job().id()));
+      }
     }
-    Optional<Origin> strayed = ownership.strayed(process);
-    if (strayed.equals(Optional.of(Origin.CONTAINER))) {
-      // Many images run as some uid 1000. It is a user's container only if that is an account here.
-      return isAnswerable(process) && snapshot.users().hasAccount(process.realUid())
-          ? Origin.CONTAINER
-          : null;
-    }
-    return strayed.filter(origin -> isOrdinary(process)).or(() -> origin(process)).orElse(null);
+    List<Proc> outside =
+        snapshot.processes().all().stream()
+            .filter(process -> !classes.containsKey(process.pid()))
+            .toList();
+    ProcessClassifier classifier = new ProcessClassifier(snapshot, ownership, outside);
+    outside.forEach(process -> classes.put(process.pid(), classifier.outsideJobs(process)));
+    return classes;
   }
 
-  /** Whether a GPU that it holds is an ordinary user's doing. */
-  boolean isOrdinaryHolder(Proc process) {
-    return ownership
-        .claimOf(process)
-        .map(claim -> claim.isJudged() && isOrdinary(process) && !claim.staff().contains(process))
+  private CgroupShape shapeOf(Proc process) {
+    return shapes.computeIfAbsent(process.cgroups(), cgroups -> CgroupShape.of(process, ownLevels));
+  }
+
+  private Classification outsideJobs(Proc process) {
+    if (process.pid() == snapshot.auditor() || process.isProbe()) {
+      return Classification.of(Basis.AUDITOR);
+    }
+    if (ownership.isLeftOver(process)) {
+      return process.privileged()
+          ? Classification.of(Basis.ROOT)
+          : exemptions
+              .ofUser(process)
+              .orElseGet(
+                  () ->
+                      person(
+                          process,
+                          Basis.OUTSIDE_JOB,
+                          Origin.LEFT_OVER,
+                          null,
+                          userExemption(process)));
+    }
+    CgroupShape shape = shapeOf(process);
+    return exemptions
+        .of(shape)
+        .or(() -> ownership.containerOf(process).map(container -> inContainer(process, container)))
+        .or(() -> unattributed(process, shape))
+        .or(() -> theSites(process))
+        .orElseGet(() -> ofPerson(process, shape));
+  }
+
+  private Classification inContainer(Proc process, Workload container) {
+    return exemptions
+        .of(container)
+        .or(
+            () ->
+                Optional.ofNullable(container.site())
+                    .map(basis -> Classification.of(basis, container.name())))
+        .or(() -> exemptions.ofUser(process))
         .orElseGet(
             () ->
-                originOf(process) != null
-                    || (!ownership.isScheduled() && origin(process).isPresent()));
+                person(
+                    process,
+                    Basis.OUTSIDE_JOB,
+                    Origin.CONTAINER,
+                    container.name(),
+                    container.exemption()));
   }
 
-  /** {@code systemd --user} itself comes with every login, and runs nothing of the user's. */
-  static boolean isBareUserManager(Proc process) {
-    return process.cgroups().values().stream()
-            .anyMatch(path -> path.matches(".*/user@\\d+\\.service/init\\.scope"))
-        || (process.name().matches("systemd|\\(sd-pam\\)")
-            && process.cgroups().values().stream()
-                .anyMatch(path -> path.matches(".*/user@\\d+\\.service")));
-  }
-
-  private boolean isOrdinary(Proc process) {
-    return !process.privileged()
-        && snapshot.users().isOrdinary(process.realUid())
-        && !snapshot.staff().uids().contains(process.realUid())
-        && snapshot.staff().gids().stream().noneMatch(process.credentials()::inGroup);
-  }
-
-  private boolean isAnswerable(Proc process) {
-    return isOrdinary(process)
-        && !snapshot.staff().admins().contains(process.realUid())
-        && snapshot.staff().cgroups().stream().noneMatch(process::isWithin);
-  }
-
-  private Optional<Origin> origin(Proc process) {
-    if (!isAnswerable(process) || isMpsServer(process)) {
+  private Optional<Classification> unattributed(Proc process, CgroupShape shape) {
+    Basis basis = shape.unattributed();
+    String top = shape.top();
+    if (basis == null || top == null) {
       return Optional.empty();
     }
-    // Only what root set up counts: below user@.service a user makes cgroups of any name.
-    List<String> parts =
-        process.cgroups().values().stream()
-            .flatMap(path -> upToUserManager(path).stream())
-            .toList();
-    List<String> starters =
-        Stream.concat(
-                parts.stream()
-                    .filter(part -> part.endsWith(".service") || part.endsWith(".scope"))
-                    .map(unit -> unit.substring(0, unit.lastIndexOf('.'))),
-                privilegedAncestors(process).stream().map(Proc::name))
-            .toList();
-    Predicate<Pattern> startedBy =
-        pattern -> starters.stream().anyMatch(pattern.asMatchPredicate());
-    if (parts.stream().anyMatch(part -> part.startsWith("user@"))) {
-      return Optional.of(Origin.USER_SYSTEMD);
+    // Beside a scheduler, a rootless container is just more of its user's processes.
+    if (basis == Basis.ROOTLESS_CONTAINER
+        && (scheduled || isVouchedFor(shape.slice()) || exemptions.ofUser(process).isPresent())) {
+      return Optional.empty();
     }
-    if (startedBy.test(CRON)) {
-      return Optional.of(Origin.CRON);
-    }
-    if (startedBy.test(OTHER_SCHEDULER)
-        || snapshot.schedulers().stream()
-            .anyMatch(scheduler -> starters.stream().anyMatch(scheduler::isDaemon))) {
-      return Optional.of(Origin.LEFT_OVER);
-    }
-    if (startedBy.test(LOGIN) || starters.stream().anyMatch(unit -> unit.startsWith("session-"))) {
-      return Optional.of(Origin.SSH_NOT_ADOPTED);
-    }
-    boolean service =
-        parts.stream()
-            .anyMatch(part -> part.endsWith(".service") || CONTAINER.matcher(part).matches());
-    return service && !startedBy.test(CONSOLE)
-        ? Optional.empty()
-        : Optional.of(Origin.UNKNOWN_ORIGIN);
+    return Optional.of(
+        new Classification(
+            basis.kind(), basis, null, top, null, Settings.Exempt.line("cgroups", top), null));
   }
 
-  /** Root's MPS daemon runs a server under each client's uid, often from a scheduler's prolog. */
-  private boolean isMpsServer(Proc process) {
-    Predicate<Proc> mps = each -> each.name().startsWith("nvidia-cuda-mps");
-    return mps.test(process)
-        && snapshot
-            .processes()
-            .find(process.parent())
-            .filter(parent -> mps.test(parent) && parent.realUid() == 0)
-            .isPresent();
+  private boolean isVouchedFor(@Nullable Long uid) {
+    return uid != null && snapshot.staff().uids().contains(uid);
   }
 
-  private List<Proc> privilegedAncestors(Proc process) {
-    List<Proc> line = new ArrayList<>();
-    Optional<Proc> up = nearestPrivileged.apply(process);
-    while (up.isPresent() && line.size() < MAX_STARTERS) {
-      line.add(up.get());
-      up = snapshot.processes().find(up.get().parent()).flatMap(nearestPrivileged);
+  private Optional<Classification> theSites(Proc process) {
+    long uid = process.realUid();
+    if (process.privileged()) {
+      return Optional.of(Classification.of(Basis.ROOT));
     }
-    return line;
+    // In a rootless container, a user's processes have other uids than the user's.
+    Long slice = shapeOf(process).slice();
+    if (slice != null && !snapshot.users().hasAccount(uid) && isVouchedFor(slice)) {
+      return Optional.of(Classification.of(Basis.EXEMPT_USER, slice.toString()));
+    }
+    Basis basis =
+        snapshot.users().dynamic().contains(uid)
+            ? Basis.DYNAMIC_USER
+            : !people.isPerson(process)
+                ? Basis.SERVICE_ACCOUNT
+                : people.isMpsServer(process)
+                    ? Basis.MPS_SERVER
+                    : snapshot.staff().admins().contains(uid) ? Basis.ADMIN : null;
+    return basis == null
+        ? exemptions.ofUser(process)
+        : Optional.of(Classification.of(basis, shapeOf(process).service().orElse(null)));
   }
 
-  private static List<String> upToUserManager(String path) {
-    List<String> parts = Words.split(path, '/');
-    int manager =
-        IntStream.range(0, parts.size())
-            .filter(i -> parts.get(i).startsWith("user@"))
-            .findFirst()
-            .orElse(parts.size() - 1);
-    return parts.subList(0, manager + 1);
+  private Classification ofPerson(Proc process, CgroupShape shape) {
+    Origin origin = people.originOf(process);
+    String unit = origin == Origin.SYSTEM_SERVICE ? shape.service().orElse(null) : null;
+    if (unit == null) {
+      return person(
+          process,
+          people.isUserManager(process) ? Basis.USER_MANAGER : Basis.OUTSIDE_JOB,
+          origin,
+          null,
+          userExemption(process));
+    }
+    // A transient unit was started on someone's behalf, as a notebook server starts sessions.
+    boolean installed = !snapshot.transientUnits().contains(unit);
+    if (installed && WellKnown.EXPORTERS.has(CgroupShape.stem(unit))) {
+      return Classification.of(Basis.EXPORTER, unit);
+    }
+    return person(
+        process,
+        installed && !people.hasJob(process.realUid()) ? Basis.IN_SERVICE : Basis.OUTSIDE_JOB,
+        origin,
+        unit,
+        Settings.Exempt.line("units", unit));
+  }
+
+  private String userExemption(Proc process) {
+    return Settings.Exempt.line("users", snapshot.users().name(process.realUid()));
+  }
+
+  private Classification person(
+      Proc process, Basis basis, Origin origin, @Nullable String subject, String exemption) {
+    return new Classification(
+        ProcessClass.PERSON,
+        scheduled ? basis : Basis.NO_SCHEDULER,
+        null,
+        subject,
+        scheduled ? origin : null,
+        exemption,
+        doubtAbout(process, origin));
+  }
+
+  private @Nullable Problem doubtAbout(Proc process, Origin origin) {
+    if (snapshot.missed() != null) {
+      return snapshot.missed();
+    }
+    Users users = snapshot.users();
+    // In a service, only the account tells a person from a service account.
+    boolean restsOnAccount =
+        origin == Origin.SYSTEM_SERVICE || !snapshot.staff().exempt().users().isEmpty();
+    String failure =
+        users.isUnknown(process.realUid()) && restsOnAccount
+            ? users.failure()
+            : snapshot.staff().failure();
+    return failure == null
+        ? null
+        : Problem.onNode(
+            Cause.ACCOUNT_UNKNOWN,
+            "Whether user "
+                + users.name(process.realUid())
+                + " is exempt, or a service account, is unknown: "
+                + failure
+                + ".",
+            "Check that getent answers on this node, or raise --timeout. Exempt users and groups"
+                + " that are given as numbers need no lookup.");
   }
 }

@@ -3,10 +3,13 @@ package gpuaudit.attribute;
 /** What a scan is about: the node, or one job, process or cgroup on it. */
 public record Scope(Kind kind, String target) {
   public static final Scope NODE = new Scope(Kind.NODE, "");
+  public static final Scope EVERYONE = new Scope(Kind.EVERYONE, "");
 
   /** How to read the target. */
   public enum Kind {
     NODE,
+    /** The node, also probing those who can never be a finding. */
+    EVERYONE,
     JOB,
     CGROUP,
     PROCESS,

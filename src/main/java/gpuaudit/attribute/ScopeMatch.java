@@ -1,20 +1,25 @@
 package gpuaudit.attribute;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.ProcessClass;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.text.Words;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,54 +34,60 @@ record ScopeMatch(
       Scope scope,
       Snapshot snapshot,
       JobOwnership ownership,
+      Map<Integer, Classification> classes,
       Function<String, Optional<Cgroups>> locate) {
-    Optional<Claim> job =
-        ownership.claims().stream()
-            .filter(claim -> claim.job().id().answersTo(scope.target()))
-            .findFirst();
+    List<Claim> jobs =
+        ownership.claims().stream().filter(claim -> claim.job().answersTo(scope.target())).toList();
     return switch (scope.kind()) {
-      case NODE -> new ScopeMatch(Selection.NODE, ownership, List.of(), List.of());
+      case NODE, EVERYONE -> new ScopeMatch(Selection.NODE, ownership, List.of(), List.of());
       case CGROUP ->
           ofCgroup(snapshot.mounts().pathOf(scope.target()), snapshot, ownership, locate);
-      case JOB -> ofJob(scope.target(), job, ownership);
-      case PROCESS -> ofProcess(Integer.parseInt(scope.target()), snapshot, ownership);
+      case JOB -> ofJobs(scope.target(), jobs, ownership);
+      case PROCESS -> ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes);
       case JOB_OR_PROCESS ->
-          job.isPresent()
-              ? ofJob(scope.target(), job, ownership)
-              : ofProcess(Integer.parseInt(scope.target()), snapshot, ownership);
+          jobs.isEmpty()
+              ? ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes)
+              : ofJobs(scope.target(), jobs, ownership);
     };
   }
 
-  private static ScopeMatch ofJob(String typed, Optional<Claim> found, JobOwnership ownership) {
-    if (found.isEmpty()) {
-      return notFound("No job " + typed + " is running on this node.", ownership);
+  /** One name may stand for several jobs, as an array's does. */
+  private static ScopeMatch ofJobs(String typed, List<Claim> found, JobOwnership ownership) {
+    List<JobId> judged =
+        found.stream().filter(Claim::isJudged).map(claim -> claim.job().id()).toList();
+    if (!judged.isEmpty()) {
+      return new ScopeMatch(new Selection(judged, null), ownership, List.of(), List.of());
     }
-    Job job = found.get().job();
-    return found.get().isJudged()
-        ? new ScopeMatch(new Selection(job.id(), null), ownership, List.of(), List.of())
-        : notFound(
-            Words.capital(job.title())
+    return notFound(
+        found.isEmpty()
+            ? "No job " + typed + " is running on this node."
+            : Words.capital(found.get(0).job().title())
                 + " is starting or ending, or has no process of its own here.",
-            ownership);
+        ownership);
   }
 
-  private static ScopeMatch ofProcess(int pid, Snapshot snapshot, JobOwnership ownership) {
+  private static ScopeMatch ofProcess(
+      int pid, Snapshot snapshot, JobOwnership ownership, Map<Integer, Classification> classes) {
     Proc process = snapshot.processes().find(pid).orElse(null);
     if (process == null) {
       return notFound("No job or process " + pid + " is running on this node.", ownership);
     }
-    Optional<JobId> job =
-        ownership
-            .claimOf(process)
-            .filter(claim -> claim.isJudged() && !claim.staff().contains(process))
-            .map(claim -> claim.job().id());
-    if (job.isPresent() || new ProcessClassifier(snapshot, ownership).originOf(process) != null) {
-      return new ScopeMatch(new Selection(job.orElse(null), pid), ownership, List.of(), List.of());
+    Classification its = Objects.requireNonNull(classes.get(pid));
+    boolean inJudgedJob = its.kind() == ProcessClass.JOB && its.basis() != Basis.PASSING_JOB;
+    if (inJudgedJob || its.answersForItsReach() || its.origin() != null) {
+      return new ScopeMatch(
+          new Selection(Stream.ofNullable(its.job()).toList(), pid),
+          ownership,
+          List.of(),
+          List.of());
     }
     String cgroup = Objects.toString(snapshot.mounts().deciding(process), "/");
     ScopeMatch match = asJob(cgroup, Claim.everyOne(List.of(process)), null, snapshot, ownership);
     return new ScopeMatch(
-        new Selection(JobId.ofCgroup(cgroup), pid), match.ownership, List.of(), match.problems);
+        new Selection(List.of(JobId.ofCgroup(cgroup)), pid),
+        match.ownership,
+        List.of(),
+        match.problems);
   }
 
   private static ScopeMatch ofCgroup(
@@ -142,7 +153,7 @@ record ScopeMatch(
                     "it is not one job's, so its reach is shown with nothing to compare it with",
                     "To have it judged, declare its GPUs in /run/gpu-audit/allocations."));
     return new ScopeMatch(
-        new Selection(id, null),
+        new Selection(List.of(id), null),
         ownership.with(Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of()), owner),
         List.of(),
         problems);

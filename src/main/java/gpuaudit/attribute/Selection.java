@@ -4,30 +4,38 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Place;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link Scope} as it was found on the node.
  *
- * @param job the one job to report on; null for the whole node, or for a process outside every job
+ * @param jobs those to report on; none for the whole node, or for a process outside every job
  * @param pid the one process that was asked about
  */
-public record Selection(@Nullable JobId job, @Nullable Integer pid) {
-  public static final Selection NODE = new Selection(null, null);
+public record Selection(List<JobId> jobs, @Nullable Integer pid) {
+  public static final Selection NODE = new Selection(List.of(), null);
 
   /** For a job that was asked about and is not there. No process has this pid. */
-  static final Selection NOTHING = new Selection(null, 0);
+  static final Selection NOTHING = new Selection(List.of(), 0);
 
   public boolean isNode() {
-    return job == null && pid == null;
+    return jobs.isEmpty() && pid == null;
   }
 
   public boolean includesJob(JobId id) {
-    return isNode() || id.equals(job);
+    return isNode() || jobs.contains(id);
   }
 
-  /** Whatever keeps the node from being audited is about every subject. */
+  /**
+   * A job's own findings, and those on whoever uses its GPUs or keeps the node from being audited.
+   */
   public boolean includes(Finding finding) {
+    if ((finding.rule() == Rule.FOREIGN_HOLDER || finding.rule() == Rule.UNVERIFIED)
+        && !Collections.disjoint(jobs, finding.exposes())) {
+      return true;
+    }
     JobId itsJob = finding.job();
     if (itsJob != null) {
       return includesJob(itsJob);

@@ -99,7 +99,10 @@ record Redaction(Bundle bundle, List<String> left) {
         new Settings.Exempt(
             exempt.users().stream().map(user).toList(),
             exempt.groups().stream().map(user).toList(),
-            exempt.cgroups()),
+            exempt.cgroups(),
+            exempt.units(),
+            exempt.containers(),
+            exempt.pods()),
         settings.severities(),
         settings.waivers().stream()
             .map(

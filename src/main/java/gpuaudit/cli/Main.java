@@ -1,13 +1,13 @@
 package gpuaudit.cli;
 
 import gpuaudit.findings.Status;
+import gpuaudit.host.InternalFault;
 import gpuaudit.render.PluginOutput;
 import gpuaudit.render.Style;
 import gpuaudit.scan.Reports;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -70,16 +70,7 @@ public final class Main {
       return fail(terminal, plugin, Errors.reason(e));
     } catch (Exception | Error e) { // the JVM's own exit code, 1, would read as WARNING
       return fail(
-          terminal,
-          plugin,
-          "internal error: "
-              + e
-              + " at "
-              + Arrays.stream(e.getStackTrace())
-                  .filter(frame -> frame.getClassName().startsWith("gpuaudit"))
-                  .findFirst()
-                  .map(String::valueOf)
-                  .orElse("an unknown place"));
+          terminal, plugin, new InternalFault(e).getMessage() + ". " + InternalFault.ADVICE);
     }
   }
 

@@ -40,7 +40,7 @@ public final class WarmUp {
     }
     Main.run(List.of("check", "--from=/nonexistent", "--timeout=1"), terminal);
     PluginOutput.render(JsonReport.parse(Demo.recorded()), 0);
-    ConfigFile.parse("", "exempt: {users: [root]}", "");
+    ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
     useTheLiveHost(LiveHost.local(), Deadline.in(Duration.ofSeconds(10)));
   }
 

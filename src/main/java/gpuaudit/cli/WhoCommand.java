@@ -51,7 +51,7 @@ final class WhoCommand implements Callable<Integer> {
     Who who =
         Who.ask(
             node.host(),
-            audit.request(node, Scope.NODE, Scan.Detail.RULES, deadline),
+            audit.request(node, Scope.EVERYONE, Scan.Detail.RULES, deadline),
             gpu,
             job,
             deadline);

@@ -1,6 +1,7 @@
 package gpuaudit.collect;
 
 import gpuaudit.findings.Settings;
+import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
@@ -10,63 +11,84 @@ import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.Staff;
 import gpuaudit.snapshot.Users;
+import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
+import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.concurrent.Future;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Looks up the users that have processes, and the exempt ones, in one batch. */
+/** Looks up the users that have processes, and the exempt users and groups. Each is one batch. */
 final class AccountReader {
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
   private static final Pattern UID_MIN = Pattern.compile("(?m)^\\s*UID_MIN\\s+(\\d{1,10})\\b");
 
-  private AccountReader() {}
+  /** systemd has a file here for each uid that it has allocated. */
+  private static final Path DYNAMIC_UIDS = Path.of("/run/systemd/dynamic-uid");
 
-  static Users users(Host host, ProcessTable processes, Deadline deadline) {
+  private final Host host;
+  private final ProcessTable processes;
+  private final Settings.Exempt exempt;
+  private final Deadline deadline;
+  private final Future<Account.Lookup> exemptUsers;
+  private final Future<Account.Lookup> exemptGroups;
+
+  /** It starts on the exempt names at once, since a directory may be slow. */
+  AccountReader(Host host, ProcessTable processes, Settings.Exempt exempt, Deadline deadline) {
+    this.host = host;
+    this.processes = processes;
+    this.exempt = exempt;
+    this.deadline = deadline;
+    exemptUsers = start(Account.Database.PASSWD, names(exempt.users()));
+    // A pattern can only be held against the names of the groups that are here.
+    Stream<String> present =
+        exempt.groups().stream().noneMatch(AccountReader::isPattern)
+            ? Stream.of()
+            : processes.groups().stream().map(String::valueOf);
+    exemptGroups =
+        start(
+            Account.Database.GROUP,
+            Stream.concat(names(exempt.groups()).stream(), present).toList());
+  }
+
+  Users users() throws IOException {
     List<String> uids =
         processes.all().stream().map(Proc::realUid).distinct().map(String::valueOf).toList();
+    Account.Lookup lookup =
+        host.accounts(Account.Database.PASSWD, uids, Budget.ACCOUNTS.of(deadline));
     Map<Long, Account> accounts = new HashMap<>();
-    host.accounts(Account.Database.PASSWD, uids, deadline.atMost(PATIENCE))
-        .found()
-        .values()
-        .forEach(account -> accounts.put(account.id(), account));
+    lookup.found().values().forEach(account -> accounts.put(account.id(), account));
     Matcher setting =
         UID_MIN.matcher(
             host.value(Path.of("/etc/login.defs"), Excerpt.matching(UID_MIN)).orElse(""));
-    return new Users(accounts, setting.find() ? Long.parseLong(setting.group(1)) : 1000);
+    Set<Long> dynamic =
+        host.list(DYNAMIC_UIDS).stream()
+            .map(file -> String.valueOf(file.getFileName()))
+            .filter(Words::isNumber)
+            .map(Long::valueOf)
+            .collect(Collectors.toSet());
+    return new Users(
+        accounts,
+        setting.find() ? Long.parseLong(setting.group(1)) : 1000,
+        dynamic,
+        lookup.failure());
   }
 
-  static Staff staff(
-      Host host,
-      Settings.Exempt exempt,
-      ProcessTable processes,
-      CgroupMounts mounts,
-      Deadline deadline) {
-    List<String> unknown = new ArrayList<>();
-    Set<Long> uids =
-        ids(
-            host,
-            Account.Database.PASSWD,
-            exempt.users(),
-            deadline,
-            name -> unknown.add("user " + name));
-    Set<Long> gids =
-        ids(
-            host,
-            Account.Database.GROUP,
-            exempt.groups(),
-            deadline,
-            name -> unknown.add("group " + name));
+  Staff staff(Users present, CgroupMounts mounts) throws IOException {
+    Account.Lookup users = deadline.await("looking up the exempt users", exemptUsers);
+    Account.Lookup groups = deadline.await("looking up the exempt groups", exemptGroups);
+    List<String> unknown =
+        Stream.concat(
+                unknown("user ", exempt.users(), users), unknown("group ", exempt.groups(), groups))
+            .toList();
 
     // Whoever runs the scan: the login behind sudo or su, however it is recorded.
     Set<Long> admins = new HashSet<>();
@@ -74,29 +96,51 @@ final class AccountReader {
         .find(host.auditor().pid())
         .ifPresent(self -> processes.ancestors(self).forEach(up -> admins.add(up.realUid())));
     Stream.concat(
-            host.value(Path.of("/proc/self/loginuid")).stream(), host.variable("SUDO_UID").stream())
+            host.ifReadable(Path.of("/proc/self/loginuid"), Excerpt.WHOLE).stream(),
+            host.variable("SUDO_UID").stream())
         .filter(Words::isNumber)
         .forEach(uid -> admins.add(Long.valueOf(uid)));
     return new Staff(
-        uids, gids, exempt.cgroups().stream().map(mounts::pathOf).toList(), admins, unknown);
+        exempt,
+        ids(exempt.users(), users, present.accounts().values()),
+        ids(exempt.groups(), groups, groups.found().values()),
+        exempt.cgroups().stream().map(mounts::pathOf).toList(),
+        admins,
+        unknown,
+        users.failure() == null ? groups.failure() : users.failure());
+  }
+
+  private Future<Account.Lookup> start(Account.Database database, List<String> keys) {
+    Deadline patience = Budget.EXEMPTIONS.of(deadline);
+    return deadline.start(
+        () ->
+            keys.isEmpty()
+                ? new Account.Lookup(Map.of(), null)
+                : host.accounts(database, keys, patience));
+  }
+
+  private static boolean isPattern(String entry) {
+    return entry.contains("*");
+  }
+
+  private static List<String> names(List<String> entries) {
+    return entries.stream().filter(entry -> !Words.isNumber(entry) && !isPattern(entry)).toList();
+  }
+
+  private static Stream<String> unknown(String kind, List<String> entries, Account.Lookup lookup) {
+    return names(entries).stream()
+        .filter(name -> lookup.failure() == null && lookup.get(name).isEmpty())
+        .map(name -> kind + name);
   }
 
   private static Set<Long> ids(
-      Host host,
-      Account.Database database,
-      List<String> keys,
-      Deadline deadline,
-      Consumer<String> unknown) {
-    List<String> names = keys.stream().filter(key -> !Words.isNumber(key)).toList();
-    Account.Lookup lookup =
-        names.isEmpty()
-            ? new Account.Lookup(Map.of(), null)
-            : host.accounts(database, names, deadline.atMost(PATIENCE));
+      List<String> entries, Account.Lookup byName, Collection<Account> present) {
     Set<Long> ids = new HashSet<>();
-    for (String key : keys) {
-      (Words.isNumber(key) ? Optional.of(Long.valueOf(key)) : lookup.get(key).map(Account::id))
-          .ifPresentOrElse(ids::add, () -> unknown.accept(key));
-    }
+    entries.stream().filter(Words::isNumber).forEach(number -> ids.add(Long.valueOf(number)));
+    names(entries).forEach(name -> byName.get(name).ifPresent(account -> ids.add(account.id())));
+    present.stream()
+        .filter(account -> Glob.any(entries, account.name()))
+        .forEach(account -> ids.add(account.id()));
     return ids;
   }
 }

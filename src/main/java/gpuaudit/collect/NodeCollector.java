@@ -13,30 +13,30 @@ import gpuaudit.findings.Settings;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.InternalFault;
 import gpuaudit.snapshot.CgroupMounts;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Snapshot;
-import gpuaudit.snapshot.Staff;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.snapshot.Users;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
-import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the snapshot of one pass: processes, cgroup mounts, users, and what each scheduler says.
  */
 public final class NodeCollector {
-  /** Daemons of systems whose allocations only a declared record can give us. */
-  private static final Pattern OTHER_SYSTEMS = Pattern.compile("sbatchd|flux-broker.*");
+  private static final Path TRANSIENT_UNITS = Path.of("/run/systemd/transient");
 
   private final Host host;
   private final Deadline deadline;
@@ -56,17 +56,23 @@ public final class NodeCollector {
     return Gpus.inventory(host, Budget.INVENTORY.of(deadline), false);
   }
 
-  /** {@code doubted} are the jobs about which only a fresh answer will do. */
+  /** {@link NodeView} says what the last two are. */
   public Snapshot snapshot(
-      Inventory inventory, Settings.Exempt exempt, AnswerCache answers, Set<JobId> doubted)
+      Inventory inventory,
+      Settings.Exempt exempt,
+      AnswerCache answers,
+      Set<JobId> doubted,
+      boolean everyAllocation)
       throws IOException {
     ProcessTable table = deadline.await("reading the process list", processes);
     CgroupMounts mounts =
         deadline.call("reading the cgroup mounts", () -> MountReader.read(host, table));
-    Future<Staff> staff =
-        deadline.start(
-            () -> AccountReader.staff(host, exempt, table, mounts, Budget.ACCOUNTS.of(deadline)));
-    Users users = AccountReader.users(host, table, Budget.ACCOUNTS.of(deadline));
+    AccountReader accounts = new AccountReader(host, table, exempt, deadline);
+    Users users = accounts.users();
+    Set<String> transientUnits =
+        host.list(TRANSIENT_UNITS).stream()
+            .map(file -> String.valueOf(file.getFileName()))
+            .collect(Collectors.toSet());
 
     Deadline asking = Budget.SCHEDULERS.of(deadline);
     List<SchedulerNames> names = schedulers.stream().map(Scheduler::names).toList();
@@ -81,9 +87,44 @@ public final class NodeCollector {
             names,
             answers,
             doubted,
+            everyAllocation,
             Budget.WITH_MARGIN.of(asking));
+    List<Future<Optional<Survey>>> running =
+        schedulers.stream().map(scheduler -> asking.start(() -> scheduler.survey(view))).toList();
+    List<Survey> surveys = new ArrayList<>();
     List<Problem> problems = new ArrayList<>();
-    List<Survey> surveys = survey(view, asking, problems);
+    Problem missed = null;
+    boolean scheduled = false;
+    for (int i = 0; i < running.size(); i++) {
+      SchedulerNames scheduler = names.get(i);
+      try {
+        Optional<Survey> survey = asking.await("asking about its jobs", running.get(i));
+        survey.ifPresent(surveys::add);
+        scheduled |= survey.isPresent() && scheduler.schedules();
+      } catch (IOException e) {
+        // The others' jobs are judged all the same.
+        Problem problem =
+            e instanceof InternalFault fault
+                ? fault.problem()
+                : Problem.onNode(
+                    Cause.SCHEDULER_FAILED,
+                    "Jobs of "
+                        + scheduler.title()
+                        + " may have been missed: "
+                        + Errors.reason(e)
+                        + ".",
+                    "Check that its files and commands answer on this node.");
+        problems.add(problem);
+        missed = scheduler.schedules() ? problem : missed;
+      }
+    }
+    Vantage vantage = new Vantage(view);
+    Optional<Problem> partial =
+        deadline.call("checking what can be seen", () -> vantage.blindSpot(surveys));
+    partial.ifPresent(problems::add);
+    if (partial.isEmpty() && !scheduled && missed == null) {
+      vantage.unreadScheduler().ifPresent(problems::add);
+    }
     return new Snapshot(
         host.now(),
         host.auditor().pid(),
@@ -91,9 +132,11 @@ public final class NodeCollector {
         table,
         mounts,
         users,
-        deadline.await("looking up the exempt users", staff),
+        accounts.staff(users, mounts),
+        transientUnits,
         names,
         surveys,
+        missed,
         problems);
   }
 
@@ -102,42 +145,6 @@ public final class NodeCollector {
     host.cleanup()
         .ifPresent(
             cleanup -> schedulers.forEach(scheduler -> scheduler.tidy(cleanup, entered, deadline)));
-  }
-
-  private List<Survey> survey(NodeView view, Deadline asking, List<Problem> problems) {
-    List<Future<Optional<Survey>>> running =
-        schedulers.stream().map(scheduler -> asking.start(() -> scheduler.survey(view))).toList();
-    List<Survey> surveys = new ArrayList<>();
-    for (Future<Optional<Survey>> each : running) {
-      try {
-        asking.await("asking a scheduler about its jobs", each).ifPresent(surveys::add);
-      } catch (IOException e) {
-        problems.add(
-            Problem.onNode(
-                Cause.SCHEDULER_FAILED,
-                "Jobs may have been missed: " + Errors.reason(e) + ".",
-                "Check that the scheduler's files and commands answer on this node."));
-      }
-    }
-    if (!problems.isEmpty()) {
-      return List.of(); // that scheduler's jobs would look like processes outside every job
-    }
-    if (surveys.stream().noneMatch(Survey::schedules)) {
-      view.processes().all().stream()
-          .filter(
-              process ->
-                  !view.users().isOrdinary(process.realUid())
-                      && OTHER_SYSTEMS.matcher(process.name()).matches())
-          .findFirst()
-          .ifPresent(
-              daemon ->
-                  problems.add(
-                      Problem.onNode(
-                          Cause.NO_SCHEDULER,
-                          daemon.name() + " runs here, and its allocations can't be read.",
-                          "Have a prolog declare each job's GPUs in /run/gpu-audit/allocations.")));
-    }
-    return surveys;
   }
 
   private synchronized Inventory withMigUuids(Inventory plain, Deadline asking) {

@@ -41,14 +41,18 @@ public final class ConfigFile {
           "(?:0000(?=\\p{XDigit}{4}:))?(\\p{XDigit}{4,8}:)?(\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(?:/\\d+/\\d+|/p\\d+)?)");
 
   private final List<String> hostNames;
+  private final List<String> schedulers;
 
-  private ConfigFile(String hostName) {
+  private ConfigFile(String hostName, List<String> schedulers) {
+    this.schedulers = schedulers;
     String full = hostName.toLowerCase(Locale.ROOT);
     hostNames = List.of(full, full.replaceFirst("\\..*", ""));
   }
 
-  public static Settings parse(String file, String text, String hostName) throws IOException {
-    ConfigFile reader = new ConfigFile(hostName);
+  /** {@code schedulers} are the ids that {@code expect} may name. */
+  public static Settings parse(String file, String text, String hostName, List<String> schedulers)
+      throws IOException {
+    ConfigFile reader = new ConfigFile(hostName, schedulers);
     Function<String, Yaml> top =
         Yaml.parse(file, text).fields(List.of("expect", "exempt", "severity", "waivers", "format"));
     Yaml format = top.apply("format");
@@ -56,13 +60,17 @@ public final class ConfigFile {
       throw format.error("this release reads only format 1");
     }
     Function<String, Yaml> exempt =
-        top.apply("exempt").fields(List.of("users", "groups", "cgroups"));
+        top.apply("exempt")
+            .fields(List.of("users", "groups", "cgroups", "units", "containers", "pods"));
     return new Settings(
         reader.expected(top.apply("expect")),
         new Settings.Exempt(
             exempt.apply("users").words(),
             exempt.apply("groups").words(),
-            cgroups(exempt.apply("cgroups"))),
+            cgroups(exempt.apply("cgroups")),
+            exempt.apply("units").words(),
+            exempt.apply("containers").words(),
+            pods(exempt.apply("pods"))),
         severities(top.apply("severity")),
         reader.waivers(top.apply("waivers")));
   }
@@ -71,12 +79,17 @@ public final class ConfigFile {
   private Settings.@Nullable Expected expected(Yaml list) throws IOException {
     List<Settings.Expected> fitting = new ArrayList<>();
     for (Yaml item : list.items()) {
-      Function<String, Yaml> entry = item.fields(List.of("hosts", "gpus", "mig"));
+      Function<String, Yaml> entry = item.fields(List.of("hosts", "gpus", "mig", "scheduler"));
+      item.refuseBlank(List.of("hosts", "gpus", "mig", "scheduler"));
+      Yaml scheduler = entry.apply("scheduler");
       Settings.Expected expected =
           new Settings.Expected(
-              count(entry.apply("gpus")), count(entry.apply("mig")), item.where());
-      if (expected.gpus() == null && expected.mig() == null) {
-        throw item.error("an entry of expect needs gpus or mig");
+              count(entry.apply("gpus")),
+              count(entry.apply("mig")),
+              scheduler.isPresent() ? scheduler.oneOf("scheduler", schedulers) : null,
+              item.where());
+      if (expected.gpus() == null && expected.mig() == null && expected.scheduler() == null) {
+        throw item.error("an entry of expect needs gpus, mig or scheduler");
       }
       if (isForThisHost(entry.apply("hosts"))) {
         fitting.add(expected);
@@ -105,6 +118,16 @@ public final class ConfigFile {
     return paths;
   }
 
+  private static List<String> pods(Yaml list) throws IOException {
+    List<String> pods = list.words();
+    for (String pod : pods) {
+      if (!pod.matches("[^/]+/[^/]+(/[^/]+)?")) {
+        throw list.error("the pod \"" + pod + "\" must be NAMESPACE/POD, such as calico-system/*");
+      }
+    }
+    return pods;
+  }
+
   private static Map<Rule, Severity> severities(Yaml map) throws IOException {
     Function<String, Yaml> byRule = map.fields(RULES);
     Map<Rule, Severity> severities = new EnumMap<>(Rule.class);
@@ -123,6 +146,8 @@ public final class ConfigFile {
       Function<String, Yaml> entry =
           item.fields(
               Stream.concat(Stream.of("rule", "reason", "expires"), MATCHERS.stream()).toList());
+      // A blank matcher would match every finding.
+      item.refuseBlank(MATCHERS);
       String cause = entry.apply("cause").textOrNull();
       Waiver waiver =
           new Waiver(

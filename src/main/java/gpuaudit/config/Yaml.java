@@ -94,6 +94,26 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
     return key -> fields.getOrDefault(key, child(key, null));
   }
 
+  /** Refuses any of these keys that is written down without a value. */
+  void refuseBlank(List<String> keys) throws IOException {
+    for (NodeTuple entry :
+        node instanceof MappingNode map ? map.getValue() : List.<NodeTuple>of()) {
+      Yaml key = child("a key", entry.getKeyNode());
+      String typed = key.text().toLowerCase(Locale.ROOT);
+      List<Yaml> values = child(typed, entry.getValueNode()).items();
+      boolean blank =
+          values.stream()
+              .allMatch(
+                  value ->
+                      value.node == null
+                          || (value.node instanceof ScalarNode scalar
+                              && isBlank(scalar.getValue().replace(",", ""))));
+      if (blank && keys.contains(typed)) {
+        throw key.error(typed + " is blank; give it a value, or remove the key");
+      }
+    }
+  }
+
   /** A list's items. One item may stand alone, without its dash. */
   List<Yaml> items() {
     if (node instanceof SequenceNode list) {
@@ -136,7 +156,7 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
   }
 
   /** The choice that was typed. If it is none of them, the error suggests the nearest. */
-  private String oneOf(String what, List<String> choices) throws IOException {
+  String oneOf(String what, List<String> choices) throws IOException {
     String typed = text().toLowerCase(Locale.ROOT).replace('_', '-');
     if (choices.contains(typed)) {
       return typed;

@@ -1,6 +1,7 @@
 package gpuaudit.evidence;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a job was given, according to a source that the job can't write.
@@ -11,6 +12,8 @@ import java.util.List;
  * @param exclusive no other job may run on the node
  * @param sharedNodesDue nodes such as /dev/nvidiactl come with a GPU; not so where each is
  *     requested
+ * @param doubt why the source may be out of date or incomplete, so that a job which reaches other
+ *     GPUs is neither isolated nor, on that alone, leaking
  */
 public record Allocation(
     String source,
@@ -19,4 +22,29 @@ public record Allocation(
     List<GpuId> shared,
     boolean inferred,
     boolean exclusive,
-    boolean sharedNodesDue) {}
+    boolean sharedNodesDue,
+    @Nullable Problem doubt) {
+  public Allocation(
+      String source,
+      List<GpuId> gpus,
+      int count,
+      List<GpuId> shared,
+      boolean inferred,
+      boolean exclusive,
+      boolean sharedNodesDue) {
+    this(source, gpus, count, shared, inferred, exclusive, sharedNodesDue, null);
+  }
+
+  /** If it is also inferred, its count still holds. */
+  public Allocation inDoubt(String why, String fix) {
+    return new Allocation(
+        source,
+        gpus,
+        count,
+        shared,
+        inferred,
+        exclusive,
+        sharedNodesDue,
+        Problem.onNode(Cause.ALLOCATION_IN_DOUBT, why, fix));
+  }
+}

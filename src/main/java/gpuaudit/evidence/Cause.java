@@ -43,12 +43,14 @@ public record Cause(String id) {
   public static final Cause NO_POLICY = known(Group.LEAK, "no-policy");
   public static final Cause PARTIAL_POLICY = known(Group.LEAK, "partial-policy");
   public static final Cause POLICY_NOT_APPLIED = known(Group.LEAK, "policy-not-applied");
+  public static final Cause LEFT_JOB_CGROUP = known(Group.LEAK, "left-job-cgroup");
   public static final Cause JOB_PREDATES_CONFIG = known(Group.LEAK, "job-predates-config");
   public static final Cause SLURM_TASK_CGROUP_OFF = known(Group.LEAK, "slurm-task-cgroup-off");
   public static final Cause SLURM_CGROUP_DISABLED = known(Group.LEAK, "slurm-cgroup-disabled");
   public static final Cause SLURM_CONSTRAIN_DEVICES_OFF =
       known(Group.LEAK, "slurm-constrain-devices-off");
   public static final Cause SLURM_GRES_INCOMPLETE = known(Group.LEAK, "slurm-gres-incomplete");
+  public static final Cause SLURM_CONFIG_NOT_LOADED = known(Group.LEAK, "slurm-config-not-loaded");
   public static final Cause HTCONDOR_HIDING_OFF = known(Group.LEAK, "htcondor-hiding-off");
   public static final Cause HTCONDOR_CGROUPS_OFF = known(Group.LEAK, "htcondor-cgroups-off");
   public static final Cause HTCONDOR_MIG_NOT_HIDDEN = known(Group.LEAK, "htcondor-mig-not-hidden");
@@ -62,6 +64,7 @@ public record Cause(String id) {
   public static final Cause CONTAINER_DEVICE_RULE = known(Group.LEAK, "container-device-rule");
   public static final Cause CONTAINER_OUTSIDE_CGROUP =
       known(Group.LEAK, "container-outside-cgroup");
+  public static final Cause ENGINE_SOCKET_OPEN = known(Group.LEAK, "engine-socket-open");
   public static final Cause VISIBLE_DEVICES_VARIABLE =
       known(Group.LEAK, "visible-devices-variable");
 
@@ -76,6 +79,7 @@ public record Cause(String id) {
   public static final Cause LEFT_OVER = known(Group.ORIGIN, "left-over");
   public static final Cause CRON = known(Group.ORIGIN, "cron");
   public static final Cause CONTAINER = known(Group.ORIGIN, "container");
+  public static final Cause SYSTEM_SERVICE = known(Group.ORIGIN, "system-service");
   public static final Cause UNKNOWN_ORIGIN = known(Group.ORIGIN, "unknown-origin");
 
   public static final Cause POLICY_DENIES = known(Group.REFUSAL, "policy-denies");
@@ -96,6 +100,12 @@ public record Cause(String id) {
 
   public static final Cause NOT_ROOT = known(Group.DOUBT, "not-root");
   public static final Cause SCAN_FAILED = known(Group.DOUBT, "scan-failed");
+  public static final Cause INTERNAL_ERROR = known(Group.DOUBT, "internal-error");
+  public static final Cause PARTIAL_VIEW = known(Group.DOUBT, "partial-view");
+  public static final Cause SCHEDULER_MISSING = known(Group.DOUBT, "scheduler-missing");
+  public static final Cause UNATTRIBUTED = known(Group.DOUBT, "unattributed");
+  public static final Cause ACCOUNT_UNKNOWN = known(Group.DOUBT, "account-unknown");
+  public static final Cause ALLOCATION_IN_DOUBT = known(Group.DOUBT, "allocation-in-doubt");
   public static final Cause BAD_CONFIG = known(Group.DOUBT, "bad-config");
   public static final Cause NO_GPU = known(Group.DOUBT, "no-gpu");
   public static final Cause GPU_UNAVAILABLE = known(Group.DOUBT, "gpu-unavailable");
@@ -138,6 +148,7 @@ public record Cause(String id) {
 
   public static final Cause SLURM_KNOWN_BUG = known(Group.HINT, "slurm-known-bug");
   public static final Cause SLURM_RESTART_NEEDED = known(Group.HINT, "slurm-restart-needed");
+  public static final Cause EXEMPTION = known(Group.HINT, "exemption");
   public static final Cause GRIDENGINE_PROLOG = known(Group.HINT, "gridengine-prolog");
 
   @JsonCreator(mode = JsonCreator.Mode.DELEGATING)

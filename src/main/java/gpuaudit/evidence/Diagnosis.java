@@ -41,9 +41,17 @@ public record Diagnosis(
     NO_POLICY,
     /** It leaks, although its cgroup denies some GPUs. */
     PARTIAL_POLICY,
+    /** It leaks only through processes that have left its cgroup. */
+    LEFT_CGROUP,
     LOCKED_OUT,
+    /** None: a process outside every job has the diagnosis's cause, and this is the fix. */
+    OUTSIDE_JOB,
     /** Another job was given the same GPU. */
     DOUBLE_ALLOCATION,
+    /**
+     * None: the daemon may not have loaded its settings, unless one of the listed jobs is confined.
+     */
+    NOT_LOADED,
     /** None: it says that the site isolates jobs by file modes, whatever the modes are now. */
     RESTS_ON_MODES;
 
@@ -71,6 +79,12 @@ public record Diagnosis(
         List.of(),
         message,
         fix);
+  }
+
+  /** A scheduler's own way to keep processes of this origin from coming about. */
+  public static Diagnosis against(String scheduler, Origin origin, String fix) {
+    return new Diagnosis(
+        scheduler, Kind.HINT, Symptom.OUTSIDE_JOB, origin.cause(), List.of(), List.of(), "", fix);
   }
 
   public boolean covers(Gpu gpu) {

@@ -1,5 +1,6 @@
 package gpuaudit.evidence;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that one look at the node saw. Every verdict follows from this alone.
  *
+ * @param processes every process on the node, each once; none in a report of the first release
  * @param passing the jobs that are starting, ending or have no process of their own
  */
 public record Evidence(
@@ -23,7 +25,35 @@ public record Evidence(
     List<Program> programs,
     List<Holder> holders,
     List<Diagnosis> diagnoses,
-    List<Problem> problems) {
+    List<Problem> problems,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<ProcessGroup> processes) {
+  /** Without the classes of the processes. */
+  public Evidence(
+      ProbeMode probe,
+      CgroupLayout cgroups,
+      Inventory inventory,
+      List<SchedulerFacts> schedulers,
+      List<Job> jobs,
+      List<JobId> passing,
+      List<Observation> observations,
+      List<Program> programs,
+      List<Holder> holders,
+      List<Diagnosis> diagnoses,
+      List<Problem> problems) {
+    this(
+        probe,
+        cgroups,
+        inventory,
+        schedulers,
+        jobs,
+        passing,
+        observations,
+        programs,
+        holders,
+        diagnoses,
+        problems,
+        List.of());
+  }
 
   /** For a look that ended before it came to the jobs. */
   public static Evidence incomplete(ProbeMode probe, Inventory inventory, List<Problem> problems) {
@@ -68,6 +98,7 @@ public record Evidence(
         programs,
         holders,
         diagnoses,
-        problems.stream().filter(problem -> kept.test(problem.job())).toList());
+        problems.stream().filter(problem -> kept.test(problem.job())).toList(),
+        processes);
   }
 }

@@ -6,17 +6,15 @@ import gpuaudit.text.Words;
 public enum Origin {
   SSH_NOT_ADOPTED(
       "came in by an ssh login that no job adopted",
-      "Make pam_slurm_adopt the last account module in /etc/pam.d/sshd, take pam_systemd out of"
-          + " that stack, and set PrologFlags=contain. For staff, use --exempt-user or"
-          + " --exempt-group."),
+      "Keep users from logging in to compute nodes, or have the scheduler put each login into one"
+          + " of the user's jobs."),
   USER_SYSTEMD(
       "was started by the user's own systemd",
       "Stop it with `loginctl terminate-user`, turn lingering off with `loginctl disable-linger`,"
           + " and mask user@.service on compute nodes."),
   LEFT_OVER(
       "was left over from a job that has ended",
-      "End the processes, and have the scheduler track jobs by cgroup (in Slurm,"
-          + " ProctrackType=proctrack/cgroup)."),
+      "End the processes, and have the scheduler track jobs by cgroup."),
   CRON(
       "was started by cron or at",
       "End the processes, and keep users out of cron and at on compute nodes (/etc/cron.allow,"
@@ -25,10 +23,11 @@ public enum Origin {
       "runs in a container that no job's cgroup holds",
       "Stop the container. Have jobs run containers inside their own cgroup (rootless Podman,"
           + " Apptainer, or --cgroup-parent), and keep users from the engine's socket."),
-  UNKNOWN_ORIGIN(
-      "belongs to no job",
-      "Find what started the processes, and end them. For staff, use --exempt-user or"
-          + " --exempt-group.");
+  SYSTEM_SERVICE(
+      "runs in a system service",
+      "End the processes, and have the service start its users' work as jobs. Or deny it the GPUs,"
+          + " with PrivateDevices=yes in its unit."),
+  UNKNOWN_ORIGIN("belongs to no job", "Find what started the processes, and end them.");
 
   private final String story;
   private final String fix;

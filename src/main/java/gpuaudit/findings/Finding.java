@@ -123,6 +123,11 @@ public record Finding(
       return this;
     }
 
+    public Builder exposesIds(List<JobId> ids) {
+      exposes.addAll(ids);
+      return this;
+    }
+
     public Finding saying(String message, String fix) {
       return new Finding(
           rule,

@@ -9,7 +9,7 @@ public enum Rule {
   GPU_LEAK(Severity.CRITICAL, Cause.Group.LEAK),
   MIG_ADMIN_LEAK(Severity.CRITICAL, Cause.Group.MIG_ADMIN),
   SHARED_GPU(Severity.CRITICAL, Cause.Group.SHARING, Cause.Group.LEAK),
-  FOREIGN_HOLDER(Severity.CRITICAL, Cause.Group.DESCRIPTOR, Cause.Group.ORIGIN),
+  FOREIGN_HOLDER(Severity.CRITICAL, Cause.Group.DESCRIPTOR, Cause.Group.ORIGIN, Cause.Group.LEAK),
   OUTSIDE_JOB(Severity.WARNING, Cause.Group.ORIGIN),
   LOCKED_OUT(Severity.WARNING, Cause.Group.REFUSAL),
   PERMISSIONS_RESET(Severity.WARNING, Cause.Group.RESET),

@@ -21,6 +21,8 @@ public enum Budget {
   PROCESSES_IN_ORDER(0.7),
   INVENTORY(0.5),
   ACCOUNTS(0.3),
+  /** Looking up exempt names, which goes on while the schedulers are asked. */
+  EXEMPTIONS(0.5),
   SCHEDULERS(0.65),
   /** One of several questions to a scheduler or a tool. */
   QUESTION(0.5),

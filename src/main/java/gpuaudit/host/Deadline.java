@@ -3,6 +3,7 @@ package gpuaudit.host;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
@@ -87,7 +88,7 @@ public final class Deadline {
       if (e.getCause() instanceof UncheckedIOException failure) {
         throw new IOException(failure.getMessage(), failure);
       }
-      throw new IOException(what + " failed: " + e.getCause(), e);
+      throw new InternalFault(Objects.requireNonNullElse(e.getCause(), e));
     }
   }
 

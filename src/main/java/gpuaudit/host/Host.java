@@ -7,7 +7,9 @@ import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -94,8 +96,20 @@ public interface Host {
         .orElseThrow(() -> new IOException(file + ": No such file or directory"));
   }
 
-  /** A file's text without the space around it, or nothing if it can't be read. */
+  /**
+   * A file's text without the space around it, or nothing if there is no such file. One that can't
+   * be read fails the phase of the scan that asked, with an UncheckedIOException.
+   */
   default Optional<String> value(Path file, Excerpt excerpt) {
+    try {
+      return read(file, excerpt).map(String::strip);
+    } catch (IOException e) {
+      throw new UncheckedIOException(Errors.reason(e), e);
+    }
+  }
+
+  /** The same, but also nothing if it can't be read. Only for where that can't turn into a pass. */
+  default Optional<String> ifReadable(Path file, Excerpt excerpt) {
     try {
       return read(file, excerpt).map(String::strip);
     } catch (IOException e) {
@@ -103,7 +117,7 @@ public interface Host {
     }
   }
 
-  /** The same for a file of the kernel's that holds nothing private. */
+  /** The value of a file of the kernel's that holds nothing private. */
   default Optional<String> value(Path file) {
     return value(file, Excerpt.WHOLE);
   }

@@ -18,7 +18,8 @@ public record Stat(
     long inode,
     int major,
     int minor,
-    long modifiedMicros) {
+    long modifiedMicros,
+    long changedMicros) {
   /** The kinds of file that the audit tells apart. */
   public enum Type {
     CHARACTER_DEVICE,
@@ -37,6 +38,13 @@ public record Stat(
 
   public boolean isSameFile(Stat other) {
     return inode == other.inode && filesystem.equals(other.filesystem);
+  }
+
+  /**
+   * A file that is moved or copied into place can keep an old time of modification, but not this.
+   */
+  public Instant changed() {
+    return Instant.EPOCH.plus(Math.max(modifiedMicros, changedMicros), ChronoUnit.MICROS);
   }
 
   public Instant modified() {

@@ -8,6 +8,7 @@ import gpuaudit.findings.Rule;
 import gpuaudit.findings.Severity;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.RunDirectory;
 import gpuaudit.text.Words;
@@ -29,7 +30,8 @@ final class FindingLog {
   private FindingLog() {}
 
   static void update(Host host, Report report, Deadline deadline) throws IOException {
-    Set<String> before = new LinkedHashSet<>(Words.split(host.value(FILE).orElse(""), '\n'));
+    Set<String> before =
+        new LinkedHashSet<>(Words.split(host.ifReadable(FILE, Excerpt.WHOLE).orElse(""), '\n'));
     Map<String, Finding> now = new LinkedHashMap<>();
     report.findings().stream()
         .filter(finding -> finding.severity() != Severity.INFO)

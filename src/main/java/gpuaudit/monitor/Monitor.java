@@ -48,7 +48,7 @@ public final class Monitor {
     if (lock.isEmpty()) {
       return Optional.empty();
     }
-    AnswerCache answers = useCache ? savedAnswers(host) : new AnswerCache();
+    AnswerCache answers = useCache ? savedAnswers(host) : new AnswerCache(host.now());
     Report report = Scan.run(host, request, answers, Budget.CHECKED_SCAN.of(deadline)).report();
     try {
       Optional<String> changes = answers.changes();
@@ -67,9 +67,9 @@ public final class Monitor {
   private static AnswerCache savedAnswers(Host host) {
     try {
       Trust.requireRootOnly(host, ANSWERS);
-      return AnswerCache.parse(host.text(ANSWERS, Excerpt.WHOLE));
+      return AnswerCache.parse(host.text(ANSWERS, Excerpt.WHOLE), host.now());
     } catch (IOException unusable) {
-      return new AnswerCache();
+      return new AnswerCache(host.now());
     }
   }
 }

@@ -4,9 +4,11 @@ import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
+import gpuaudit.evidence.Problem;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -29,7 +31,7 @@ public record JobReach(
     List<Gpu> reached = new ArrayList<>();
     List<Gpu> unknown = new ArrayList<>();
     for (Gpu gpu : evidence.inventory().gpus()) {
-      Answer any = Answer.DENY;
+      Answer any = places.isEmpty() ? Answer.UNKNOWN : Answer.DENY;
       for (PlaceReach place : places) {
         any = any.or(place.reaches(gpu));
       }
@@ -38,8 +40,11 @@ public record JobReach(
       }
     }
     Allocation allocation = job.allocation();
+    // With not even a count to go by, whatever it reaches may be its own.
     List<Gpu> given =
-        allocation == null ? List.of() : evidence.inventory().withIds(allocation.gpus());
+        allocation != null && allocation.doubt() != null && !allocation.inferred()
+            ? reached
+            : allocation == null ? List.of() : evidence.inventory().withIds(allocation.gpus());
     return new JobReach(
         job,
         places,
@@ -52,6 +57,17 @@ public record JobReach(
   /** The same, with what {@link Inference} takes to be its GPUs. */
   JobReach given(List<Gpu> inferred) {
     return new JobReach(job, places, inferred, reached, unknown, alone);
+  }
+
+  /** Set if what it reaches could be its own only because its allocation is in doubt. */
+  public Optional<Problem> doubt() {
+    Allocation allocation = job.allocation();
+    return allocation == null
+            || alone
+            || reached.stream().allMatch(gpu -> allocation.gpus().contains(gpu.id()))
+            || !leaked().isEmpty()
+        ? Optional.empty()
+        : Optional.ofNullable(allocation.doubt());
   }
 
   /** How many GPUs or instances it was given; 0 if that is unknown. */

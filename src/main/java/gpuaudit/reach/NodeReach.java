@@ -1,6 +1,8 @@
 package gpuaudit.reach;
 
 import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
@@ -27,6 +29,8 @@ public final class NodeReach {
   private final List<PlaceReach> outsiders;
   private final List<JobReach> jobs;
   private final Map<@Nullable JobId, JobReach> jobsById = new HashMap<>();
+  private final List<PlaceReach> outsideJobs;
+  private final Map<Integer, Classification> classes = new HashMap<>();
   private @Nullable Owners owners;
 
   public NodeReach(Evidence evidence) {
@@ -41,7 +45,15 @@ public final class NodeReach {
           .computeIfAbsent(seen.place().job(), unused -> new ArrayList<>())
           .add(new PlaceReach(seen, policies, nodes));
     }
-    outsiders = places.getOrDefault(null, List.of());
+    evidence
+        .processes()
+        .forEach(group -> group.pids().forEach(pid -> classes.put(pid, group.classification())));
+    outsideJobs = places.getOrDefault(null, List.of());
+    outsiders = outsideJobs.stream().filter(place -> place.place().origin() != null).toList();
+    // A job none of whose places could be probed is still a job.
+    evidence.problems().stream()
+        .filter(problem -> problem.cause().equals(Cause.TOO_MANY_PLACES))
+        .forEach(problem -> places.putIfAbsent(problem.job(), List.of()));
     List<JobReach> asMapped =
         evidence.jobs().stream()
             .filter(job -> places.containsKey(job.id()))
@@ -82,6 +94,20 @@ public final class NodeReach {
   /** The places of ordinary users outside every job. */
   public List<PlaceReach> outsiders() {
     return outsiders;
+  }
+
+  /** Every place outside jobs that was probed, also those that can't be a finding. */
+  public List<PlaceReach> outsideJobs() {
+    return outsideJobs;
+  }
+
+  /** Nothing in a report of the first release, which has no classes. */
+  public Optional<Classification> classOf(int pid) {
+    return Optional.ofNullable(classes.get(pid));
+  }
+
+  public Optional<Classification> classOf(PlaceReach place) {
+    return place.place().pids().isEmpty() ? Optional.empty() : classOf(place.place().pids().get(0));
   }
 
   public List<Gpu> givenTo(Job job) {

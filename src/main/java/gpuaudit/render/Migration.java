@@ -33,6 +33,14 @@ final class Migration {
 
   /** Changes the tree in place. What is damaged stays as it is, for binding to refuse. */
   static JsonNode ofNode(JsonNode report) {
+    if (report.path("evidence") instanceof ObjectNode evidence) {
+      evidence.putIfAbsent("processes", evidence.arrayNode());
+    }
+    for (JsonNode each : report.path("evidence").path("jobs")) {
+      if (each instanceof ObjectNode job) {
+        job.putIfAbsent("aliases", job.arrayNode());
+      }
+    }
     for (JsonNode each : report.path("evidence").path("schedulers")) {
       if (each instanceof ObjectNode scheduler) {
         String name = scheduler.path("name").asText();

@@ -11,16 +11,14 @@ import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
-/** {@code foreign-holder}: an ordinary user's process has a GPU open that is not its own. */
+/** {@code foreign-holder}: a job's or a person's process has a GPU open that is not its own. */
 final class ForeignHolder {
   private static final String REOPEN_FIX =
       "End the processes, or requeue the job. A policy is checked only at open(), so it must be in"
@@ -39,7 +37,9 @@ final class ForeignHolder {
         groups.computeIfAbsent(key, unused -> new ArrayList<>()).add(holder);
       }
     }
-    return groups.values().stream().map(holders -> finding(facts, holders)).toList();
+    return groups.values().stream()
+        .map(holders -> Outsider.unlessInDoubt(facts, finding(facts, holders)))
+        .toList();
   }
 
   /** The nodes by which a holder has something that is not its own. */
@@ -50,21 +50,14 @@ final class ForeignHolder {
         || job.filter(reach -> reach.job().allocation() == null || reach.alone()).isPresent()) {
       return List.of();
     }
-    // A leak of the same GPU says it all.
-    Set<String> excused = new HashSet<>();
-    job.ifPresent(
-        reach ->
-            Stream.concat(reach.given().stream(), reach.leaked().stream())
-                .forEach(gpu -> excused.addAll(gpu.nodes())));
+    Set<String> own = job.map(JobReach::ownNodes).orElse(Set.of());
     Set<String> foreign = new LinkedHashSet<>();
     for (Gpu gpu : facts.gpus()) {
       // A capability opens for anyone, and is worth nothing without its card.
       boolean hasCard =
-          job.isEmpty()
-              || holder.nodes().contains(gpu.cardNode())
-              || excused.contains(gpu.cardNode());
+          job.isEmpty() || holder.nodes().contains(gpu.cardNode()) || own.contains(gpu.cardNode());
       gpu.nodes().stream()
-          .filter(node -> hasCard && holder.nodes().contains(node) && !excused.contains(node))
+          .filter(node -> hasCard && holder.nodes().contains(node) && !own.contains(node))
           .forEach(foreign::add);
     }
     return List.copyOf(foreign);
@@ -90,15 +83,17 @@ final class ForeignHolder {
             + " ("
             + first.name()
             + ") of "
-            + job.map(reach -> reach.job().title()).orElse(first.user())
+            + job.map(reach -> reach.job().title())
+                .orElseGet(() -> Outsider.title(facts, first.pid(), first.user()))
             + (holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
-    String how =
-        origin == null
-            ? "The job was not given that, and can't open it now, so the descriptor is older than"
-                + " the policy or was passed in."
-            : "It " + origin.story() + ".";
-    return Finding.of(
-            Rule.FOREIGN_HOLDER, origin == null ? Cause.OPENED_BEFORE_POLICY : origin.cause())
+    Reason reason =
+        origin != null
+            ? new Reason(
+                origin.cause(),
+                "It " + origin.story() + ".",
+                Outsider.fix(facts, first.pid(), origin))
+            : inJob(facts, job.orElseThrow(), gpus);
+    return Finding.of(Rule.FOREIGN_HOLDER, reason.cause())
         .job(first.job())
         .user(first.user())
         .pids(holders.stream().map(Holder::pid).toList())
@@ -122,7 +117,26 @@ final class ForeignHolder {
                 .toList())
         .saying(
             Words.sentences(
-                who + " has " + Gpu.describe(gpus) + " open.", how, Witness.exposure(exposed)),
-            origin == null ? REOPEN_FIX : origin.fix());
+                who + " has " + Gpu.describe(gpus) + " open.",
+                reason.message(),
+                Witness.exposure(exposed)),
+            reason.fix());
+  }
+
+  /** A job that leaks the GPU has the leak's cause. */
+  private static Reason inJob(NodeReach facts, JobReach job, List<Gpu> gpus) {
+    List<Gpu> leaked = job.leaked().stream().filter(gpus::contains).toList();
+    if (leaked.isEmpty()) {
+      return new Reason(
+          Cause.OPENED_BEFORE_POLICY,
+          "The job was not given that, and can't open it now, so the descriptor is older than the"
+              + " policy or was passed in.",
+          REOPEN_FIX);
+    }
+    Reason leak = GpuLeak.reason(facts, job, leaked);
+    return new Reason(
+        leak.cause(),
+        "The job was not given that.",
+        Words.sentences("End the processes, or requeue the job.", leak.fix()));
   }
 }

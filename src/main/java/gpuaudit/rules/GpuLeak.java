@@ -1,5 +1,6 @@
 package gpuaudit.rules;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
@@ -32,6 +33,14 @@ final class GpuLeak {
           "Make whatever writes the job's device policy deny these nodes too. `gpu-audit explain`"
               + " shows the rule that lets them through.");
 
+  private static final Reason LEFT_CGROUP =
+      new Reason(
+          Cause.LEFT_JOB_CGROUP,
+          "Some of its processes have been moved out of its cgroup, and so from under its policy.",
+          "End those processes. Rootless Podman and `systemd-run --user` move them under the user's"
+              + " own systemd, so mask user@.service on compute nodes, or set cgroup_manager ="
+              + " \"cgroupfs\" in containers.conf.");
+
   private GpuLeak() {}
 
   static List<Finding> findings(NodeReach facts) {
@@ -48,7 +57,7 @@ final class GpuLeak {
 
   /** Whether some job's leak shows this diagnosis. */
   static boolean shows(NodeReach facts, Diagnosis diagnosis) {
-    return facts.jobs().stream().anyMatch(job -> explains(diagnosis, job, job.leaked()));
+    return facts.jobs().stream().anyMatch(job -> explains(facts, diagnosis, job, job.leaked()));
   }
 
   private static Finding finding(NodeReach facts, JobReach job, List<Gpu> gpus) {
@@ -81,12 +90,12 @@ final class GpuLeak {
             reason.fix());
   }
 
-  private static Reason reason(NodeReach facts, JobReach job, List<Gpu> gpus) {
+  static Reason reason(NodeReach facts, JobReach job, List<Gpu> gpus) {
     return Reason.of(
         facts.evidence().diagnoses().stream()
-            .filter(diagnosis -> explains(diagnosis, job, gpus))
+            .filter(diagnosis -> explains(facts, diagnosis, job, gpus))
             .toList(),
-        general(symptom(job, gpus.get(0))));
+        general(symptom(facts, job, gpus.get(0))));
   }
 
   /**
@@ -94,7 +103,7 @@ final class GpuLeak {
    * text.
    */
   private static Cause cause(NodeReach facts, JobReach job, Gpu gpu) {
-    Diagnosis.Symptom symptom = symptom(job, gpu);
+    Diagnosis.Symptom symptom = symptom(facts, job, gpu);
     for (Diagnosis diagnosis : facts.evidence().diagnoses()) {
       if (diagnosis.kind() != Diagnosis.Kind.HINT && diagnosis.explains(job.job(), symptom, gpu)) {
         return diagnosis.cause();
@@ -104,24 +113,34 @@ final class GpuLeak {
   }
 
   private static Reason general(Diagnosis.Symptom symptom) {
-    return symptom == Diagnosis.Symptom.NO_POLICY ? NO_POLICY : PARTIAL_POLICY;
+    return switch (symptom) {
+      case NO_POLICY -> NO_POLICY;
+      case LEFT_CGROUP -> LEFT_CGROUP;
+      default -> PARTIAL_POLICY;
+    };
   }
 
-  private static boolean explains(Diagnosis diagnosis, JobReach job, List<Gpu> gpus) {
+  private static boolean explains(
+      NodeReach facts, Diagnosis diagnosis, JobReach job, List<Gpu> gpus) {
     for (Gpu gpu : gpus) {
-      if (diagnosis.explains(job.job(), symptom(job, gpu), gpu)) {
+      if (diagnosis.explains(job.job(), symptom(facts, job, gpu), gpu)) {
         return true;
       }
     }
     return false;
   }
 
-  private static Diagnosis.Symptom symptom(JobReach job, Gpu gpu) {
+  private static Diagnosis.Symptom symptom(NodeReach facts, JobReach job, Gpu gpu) {
+    Diagnosis.Symptom symptom = Diagnosis.Symptom.LEFT_CGROUP;
     for (PlaceReach place : job.places()) {
-      if (place.reaches(gpu) == Answer.ALLOW && !place.deniesAnyGpu()) {
-        return Diagnosis.Symptom.NO_POLICY;
+      if (place.reaches(gpu) == Answer.ALLOW
+          && facts.classOf(place).filter(its -> its.basis() == Basis.LEFT_JOB_CGROUP).isEmpty()) {
+        if (!place.deniesAnyGpu()) {
+          return Diagnosis.Symptom.NO_POLICY;
+        }
+        symptom = Diagnosis.Symptom.PARTIAL_POLICY;
       }
     }
-    return Diagnosis.Symptom.PARTIAL_POLICY;
+    return symptom;
   }
 }

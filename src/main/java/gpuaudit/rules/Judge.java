@@ -13,6 +13,7 @@ import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Applies every rule to one look's evidence. */
 public final class Judge {
@@ -28,6 +29,7 @@ public final class Judge {
           PolicyMismatch::findings,
           Misconfigured::findings,
           Unverified::findings,
+          Unattributed::findings,
           SideDoor::findings);
 
   private final NodeReach facts;
@@ -44,9 +46,12 @@ public final class Judge {
     return RULES.stream().flatMap(rule -> rule.apply(facts).stream()).toList();
   }
 
-  /** The findings on the inventory, which make sense only once it has been read. */
+  /** The findings on what the config expects, which make sense only once the node has been read. */
   public List<Finding> inventoryFindings(Settings settings) {
-    return GpuCount.findings(facts.evidence().inventory(), settings);
+    return Stream.concat(
+            GpuCount.findings(facts.evidence().inventory(), settings).stream(),
+            Unverified.ofMissingScheduler(facts.evidence(), settings).stream())
+        .toList();
   }
 
   /** A row for each job that was probed, given the findings that stood. */
@@ -68,7 +73,7 @@ public final class Judge {
         findings.stream()
             .anyMatch(
                 finding ->
-                    finding.severity() == Severity.CRITICAL
+                    (finding.severity() == Severity.CRITICAL && finding.rule() != Rule.UNVERIFIED)
                         || finding.rule().severity() == Severity.CRITICAL);
     boolean unverified =
         reach.job().allocation() == null

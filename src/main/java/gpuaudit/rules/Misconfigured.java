@@ -10,6 +10,7 @@ import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** {@code misconfigured}: the settings would let a job leak, and no running job shows it yet. */
 final class Misconfigured {
@@ -17,7 +18,8 @@ final class Misconfigured {
 
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
-    for (Diagnosis fault : unshownFaults(facts)) {
+    for (Diagnosis fault :
+        Stream.concat(unshownFaults(facts).stream(), notLoaded(facts)).toList()) {
       List<Gpu> open =
           facts.gpus().stream()
               .filter(
@@ -36,6 +38,20 @@ final class Misconfigured {
       }
     }
     return findings;
+  }
+
+  /** A job that the daemon has started settles it, by being confined or by leaking. */
+  private static Stream<Diagnosis> notLoaded(NodeReach facts) {
+    return facts.evidence().diagnoses().stream()
+        .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.NOT_LOADED)
+        .filter(
+            diagnosis ->
+                diagnosis.jobs().stream()
+                    .flatMap(id -> facts.job(id).stream())
+                    .noneMatch(
+                        job ->
+                            job.places().stream().anyMatch(PlaceReach::deniesAnyGpu)
+                                || !job.leaked().isEmpty()));
   }
 
   static List<Diagnosis> unshownFaults(NodeReach facts) {

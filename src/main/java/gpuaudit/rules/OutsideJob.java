@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** {@code outside-job}: an ordinary user's process outside every job can open a GPU. */
+/** {@code outside-job}: a person's process outside every job can open a GPU. */
 final class OutsideJob {
   private OutsideJob() {}
 
@@ -41,7 +41,7 @@ final class OutsideJob {
       }
     }
     return byUserAndCgroup.values().stream()
-        .map(places -> finding(facts, places, holders))
+        .map(places -> Outsider.unlessInDoubt(facts, finding(facts, places, holders)))
         .toList();
   }
 
@@ -65,8 +65,7 @@ final class OutsideJob {
         .exposes(exposed)
         .saying(
             Words.sentences(
-                "User "
-                    + first.user()
+                Words.capital(Outsider.title(facts, pids.get(0), first.user()))
                     + " can open "
                     + Gpu.describe(gpus)
                     + " from "
@@ -79,10 +78,10 @@ final class OutsideJob {
                     + origin.story()
                     + ".",
                 Witness.exposure(exposed)),
-            origin.fix());
+            Outsider.fix(facts, pids.get(0), origin));
   }
 
-  private static List<Gpu> reached(NodeReach facts, List<PlaceReach> places) {
+  static List<Gpu> reached(NodeReach facts, List<PlaceReach> places) {
     return facts.gpus().stream()
         .filter(gpu -> places.stream().anyMatch(place -> place.reaches(gpu) == Answer.ALLOW))
         .toList();

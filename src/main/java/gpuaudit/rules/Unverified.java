@@ -10,10 +10,12 @@ import gpuaudit.evidence.Probe;
 import gpuaudit.evidence.Problem;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
 import gpuaudit.reach.Answer;
 import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -34,6 +36,29 @@ public final class Unverified {
         .job(problem.job())
         .user(user)
         .saying(problem.message(), problem.fix());
+  }
+
+  /** A scan that is blind to the scheduler would look like one of an idle node. */
+  static Optional<Finding> ofMissingScheduler(Evidence evidence, Settings settings) {
+    Settings.Expected expected = settings.expected();
+    if (expected == null
+        || expected.scheduler() == null
+        || !evidence.coversJobs()
+        || evidence.schedulers().stream()
+            .anyMatch(found -> found.name().equals(expected.scheduler()))) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        of(
+            Problem.onNode(
+                Cause.SCHEDULER_MISSING,
+                "The config expects the scheduler "
+                    + expected.scheduler()
+                    + ", which was not found here, so its jobs may have been missed.",
+                "Start its node daemon, and run gpu-audit where that runs. If the node is right,"
+                    + " correct "
+                    + expected.source()
+                    + ".")));
   }
 
   static List<Finding> findings(NodeReach facts) {
@@ -62,6 +87,21 @@ public final class Unverified {
     for (JobReach job : facts.jobs()) {
       List<Gpu> open = job.unknown().stream().filter(job::isForeign).toList();
       inDoubt(job.places(), open, job.job().title()).ifPresent(findings::add);
+      job.doubt()
+          .ifPresent(
+              doubt ->
+                  findings.add(
+                      Finding.of(Rule.UNVERIFIED, doubt.cause())
+                          .job(job.job())
+                          .gpus(job.reached())
+                          .saying(
+                              Words.capital(job.job().title())
+                                  + " can open "
+                                  + Gpu.describe(job.reached())
+                                  + ", and whether it was given that is unknown: "
+                                  + doubt.message()
+                                  + ".",
+                              doubt.fix())));
     }
     for (PlaceReach place : facts.outsiders()) {
       List<Gpu> open =
@@ -79,7 +119,9 @@ public final class Unverified {
               .pids(users.stream().map(Holder::pid).toList())
               .saying(
                   "Users have GPUs open, but no scheduler was found that says whose they are.",
-                  "Have a prolog declare each job's GPUs in /run/gpu-audit/allocations."));
+                  Words.sentences(
+                      "Have a prolog declare each job's GPUs in /run/gpu-audit/allocations.",
+                      Outsider.exemption(facts, users.get(0).pid()))));
     }
     return findings;
   }

@@ -93,7 +93,7 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     for (Finding finding : base.findings()) {
       if (!needsProof(finding) || has(whole ? earlier : later, finding)) {
         settled.add(finding);
-      } else if (whole && finding.job() != null && changed.add(finding.job())) {
+      } else if (whole && (finding.job() == null || changed.add(finding.job()))) {
         settled.add(changedBetweenPasses(finding));
       }
     }
@@ -172,6 +172,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     return Finding.of(Rule.UNVERIFIED, Cause.CHANGED_BETWEEN_LOOKS)
         .job(later.job())
         .user(later.user())
+        .pids(later.job() == null ? later.pids() : List.of())
+        .exposesIds(later.exposes())
         .saying("Only the second of two looks found this: " + later.message(), "Scan again.");
   }
 
@@ -183,6 +185,7 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
         .gpuIds(earlier.gpus())
         .nodes(earlier.nodes())
         .evidence(earlier.evidence())
+        .exposesIds(earlier.exposes())
         .saying(
             "The first of two looks found "
                 + earlier.rule()

@@ -2,6 +2,7 @@ package gpuaudit.scan;
 
 import gpuaudit.attribute.Attribution;
 import gpuaudit.attribute.ProbePlan;
+import gpuaudit.attribute.Scope;
 import gpuaudit.attribute.Selection;
 import gpuaudit.collect.NodeCollector;
 import gpuaudit.collect.cgroup.MountReader;
@@ -15,6 +16,7 @@ import gpuaudit.evidence.Note;
 import gpuaudit.evidence.Problem;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.InternalFault;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.text.Errors;
@@ -69,14 +71,19 @@ record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ra
       }
 
       Snapshot snapshot =
-          collector.snapshot(inventory, request.settings().exempt(), answers, extent.doubted());
+          collector.snapshot(
+              inventory,
+              request.settings().exempt(),
+              answers,
+              extent.doubted(),
+              request.scope().kind() == Scope.Kind.EVERYONE);
       Attribution attribution =
           Attribution.of(
               snapshot, request.scope(), path -> MountReader.locate(host, snapshot.mounts(), path));
       ProbePlan plan = extent.planner().apply(attribution);
       PlaceProber prober = new PlaceProber(host, snapshot, request.probe());
       try {
-        Probed probed = prober.probe(plan.places(), extent.withRules(), deadline);
+        Probed probed = prober.probe(plan.places(), plan.watched(), extent.withRules(), deadline);
         return new Pass(
             attribution.evidence(request.probe(), plan, probed),
             attribution.selection(),
@@ -91,6 +98,9 @@ record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ra
   }
 
   static Problem unfinished(Exception e) {
+    if (e instanceof InternalFault fault) {
+      return fault.problem();
+    }
     return Problem.onNode(
         Cause.SCAN_FAILED,
         "The audit could not finish: " + Errors.reason(e) + ".",

@@ -19,6 +19,7 @@ import gpuaudit.host.Workers;
 import gpuaudit.rules.Judge;
 import gpuaudit.rules.Unverified;
 import gpuaudit.rules.Waivers;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.LocalDate;
@@ -64,7 +65,7 @@ public final class Scan {
 
   /** A scan that asks every question afresh. */
   public static Result run(Host host, Request request, Deadline deadline) {
-    return run(host, request, new AnswerCache(), deadline);
+    return run(host, request, new AnswerCache(host.now()), deadline);
   }
 
   /** Each step keeps its own deadline. Should one overrun all the same, it is abandoned. */
@@ -81,14 +82,15 @@ public final class Scan {
 
   /** Asks the host all that a pass could ask under any config, and judges nothing. */
   public static void askEverything(Host host, ProbeMode probe, Deadline limit) throws IOException {
-    Request request = new Request(Scope.NODE, probe, Settings.DEFAULT, Detail.VERDICTS);
+    Request request = new Request(Scope.EVERYONE, probe, Settings.DEFAULT, Detail.VERDICTS);
     Pass.Extent everyone = new Pass.Extent(ProbePlan::ofEveryone, Set.of(), Set.of(), false);
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
       deadline
           .plus(LAST_WORDS)
           .call(
-              "the capture", () -> Pass.take(host, request, everyone, new AnswerCache(), deadline));
+              "the capture",
+              () -> Pass.take(host, request, everyone, new AnswerCache(host.now()), deadline));
     }
   }
 
@@ -140,7 +142,7 @@ public final class Scan {
     Judge judge = settled.judge();
     boolean gone =
         settled.findings().isEmpty()
-            && selection.job() != null
+            && !selection.jobs().isEmpty()
             && judge.results(List.of()).stream().noneMatch(job -> selection.includesJob(job.id()));
     Waivers ranked =
         (gone
@@ -149,7 +151,9 @@ public final class Scan {
                         Unverified.of(
                             Problem.onNode(
                                 Cause.NOT_FOUND,
-                                "Job " + selection.job() + " ended or changed during the scan.",
+                                "Job "
+                                    + Words.list(selection.jobs())
+                                    + " ended or changed during the scan.",
                                 "Scan again."))))
                 : settled)
             .ranked();

@@ -1,5 +1,6 @@
 package gpuaudit.scan;
 
+import gpuaudit.collect.Schedulers;
 import gpuaudit.config.ConfigFile;
 import gpuaudit.findings.Settings;
 import gpuaudit.host.Excerpt;
@@ -28,6 +29,10 @@ public final class SiteConfig {
 
   /** The settings that a file of {@code local} has for the host of this name. */
   public static Settings read(Host local, Path file, String hostName) throws IOException {
-    return ConfigFile.parse(file.toString(), local.text(file, Excerpt.WHOLE), hostName);
+    return ConfigFile.parse(
+        file.toString(),
+        local.text(file, Excerpt.WHOLE),
+        hostName,
+        Schedulers.all().stream().map(scheduler -> scheduler.names().id()).toList());
   }
 }

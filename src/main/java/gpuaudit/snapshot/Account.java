@@ -2,6 +2,7 @@ package gpuaudit.snapshot;
 
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,5 +31,11 @@ public record Account(String name, long id, long gid, String home, String shell)
 
   public boolean answersTo(String key) {
     return key.equals(name) || key.equals(String.valueOf(id));
+  }
+
+  /** An empty shell means /bin/sh. */
+  public boolean hasLoginShell() {
+    return !Set.of("nologin", "false", "true", "sync")
+        .contains(shell.substring(shell.lastIndexOf('/') + 1).strip());
   }
 }

@@ -10,6 +10,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Where the cgroup hierarchies are mounted. Paths and directories are {@link RawPath} text. */
@@ -104,6 +106,30 @@ public final class CgroupMounts {
     return new Cgroups(
         !hasV1 && Objects.equals(v1, self.devicesCgroup()) ? null : v1,
         !hasV2 && Objects.equals(v2, self.cgroups().get("")) ? null : v2);
+  }
+
+  /** The directories of this path in every hierarchy that is mounted. */
+  public List<String> directories(String path) {
+    return mounts.stream().flatMap(mount -> resolve(mount, path).stream()).toList();
+  }
+
+  /**
+   * Whether something has moved a process out of its job. One that the scheduler never moved in is
+   * still where its supervisor is.
+   *
+   * @param inJob whether a path is of the job's own cgroups
+   */
+  public boolean hasLeft(Proc process, Proc supervisor, Predicate<String> inJob) {
+    Cgroups own = deciding(process);
+    Cgroups above = deciding(supervisor);
+    return own != null
+        && above != null
+        && IntStream.of(1, 2)
+            .anyMatch(
+                version -> {
+                  String path = own.in(version);
+                  return path != null && !path.equals(above.in(version)) && !inJob.test(path);
+                });
   }
 
   private static String controllersOf(int version) {

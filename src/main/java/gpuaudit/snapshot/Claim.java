@@ -1,18 +1,19 @@
 package gpuaudit.snapshot;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Job;
-import gpuaudit.evidence.JobId;
-import gpuaudit.evidence.Place;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A job and its processes.
  *
  * @param members the job's own processes
  * @param staff processes that are in the job but not of it: the scheduler's helpers, root's sshd
- * @param startedBy for a container, the ids of batch jobs that it may belong to
+ * @param workload null unless it is a container
  */
 public record Claim(
     Job job,
@@ -20,7 +21,7 @@ public record Claim(
     List<Member> members,
     List<Proc> staff,
     Standing standing,
-    List<JobId> startedBy) {
+    @Nullable Workload workload) {
   /** Where a job is in its life. */
   public enum Phase {
     /** Running or suspended: the only phase that is judged. */
@@ -37,53 +38,89 @@ public record Claim(
     /** Its allocation is a fallback, or missing, and a declared record replaces it. */
     PROVISIONAL,
     /** An engine's container, which is a job only where nothing else schedules. */
-    GUEST,
-    /** No job at all, but part of the system. */
-    SITE
+    GUEST
   }
 
-  /** One of a job's processes; see {@link Place} for the fields. */
-  public record Member(Proc process, String step, boolean wholeAllocationDue) {}
+  /**
+   * One of a job's processes; see {@link Place} for the step and what is due.
+   *
+   * @param basis how it comes to be the job's
+   */
+  public record Member(Proc process, String step, boolean wholeAllocationDue, Basis basis) {
+    /** One that has left the job's cgroup is owed nothing where it is now. */
+    public static Member of(
+        Proc process, String step, boolean wholeAllocationDue, boolean hasLeft) {
+      return new Member(
+          process,
+          step,
+          wholeAllocationDue && !hasLeft,
+          hasLeft ? Basis.LEFT_JOB_CGROUP : Basis.IN_JOB);
+    }
+  }
 
   /**
-   * Sorts a job's processes. Root's are the job's own only if root owns it.
+   * Sorts a job's processes. Root's are helpers beside the owner's. Where the owner has none, they
+   * are all there is of the job, and a setuid program is judged with its user's ids.
    *
    * @param helpers processes already known to be the scheduler's
    */
   public static Claim of(
       Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
-    Predicate<Member> own = member -> ownedByRoot || !member.process().privileged();
+    boolean onlyPrivileged = found.stream().allMatch(member -> member.process().privileged());
+    Predicate<Member> own =
+        member -> ownedByRoot || onlyPrivileged || !member.process().privileged();
+    List<Member> members =
+        found.stream()
+            .filter(own)
+            .map(
+                member ->
+                    ownedByRoot || !onlyPrivileged
+                        ? member
+                        : new Member(
+                            member.process().withoutSetuid(),
+                            member.step(),
+                            member.wholeAllocationDue(),
+                            member.basis()))
+            .toList();
     Stream<Proc> visitors = found.stream().filter(own.negate()).map(Member::process);
     return new Claim(
         job,
         phase,
-        found.stream().filter(own).toList(),
+        members,
         Stream.concat(helpers.stream(), visitors).toList(),
         Standing.FIRM,
-        List.of());
+        null);
   }
 
   /** For a job that has no steps: the whole allocation is due to each process. */
   public static List<Member> everyOne(List<Proc> processes) {
-    return processes.stream().map(process -> new Member(process, "", true)).toList();
+    return processes.stream().map(process -> Member.of(process, "", true, false)).toList();
   }
 
   /** For when nothing trusted names the owner: the first user among the processes, else root. */
   public static long apparentOwner(List<Member> found) {
     return found.stream()
         .map(Member::process)
-        .filter(process -> !process.privileged())
+        .filter(process -> process.realUid() != 0)
+        .min(Comparator.comparing(Proc::privileged))
         .map(Proc::realUid)
-        .findFirst()
         .orElse(0L);
   }
 
-  public Claim as(Standing other, List<JobId> starters) {
-    return new Claim(job, phase, members, staff, other, starters);
+  public Claim as(Standing other) {
+    return new Claim(job, phase, members, staff, other, workload);
+  }
+
+  public Claim running(Workload container) {
+    return new Claim(job, phase, members, staff, standing, container);
   }
 
   public Claim with(Job other, List<Member> others) {
-    return new Claim(other, phase, others, staff, standing, startedBy);
+    return new Claim(other, phase, others, staff, standing, workload);
+  }
+
+  public Claim plus(List<Member> more) {
+    return with(job, Stream.concat(members.stream(), more.stream()).toList());
   }
 
   public boolean isJudged() {

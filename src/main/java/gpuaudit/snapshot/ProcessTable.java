@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Every live process at one moment. */
 public final class ProcessTable {
@@ -59,6 +60,15 @@ public final class ProcessTable {
   /** Those whose real uid is root's. */
   public List<Proc> roots() {
     return roots;
+  }
+
+  /** Every group that some process has. */
+  public List<Long> groups() {
+    return all().stream()
+        .map(Proc::credentials)
+        .flatMap(who -> Stream.concat(Stream.of(who.gid()), who.groups().stream()))
+        .distinct()
+        .toList();
   }
 
   public Instant boot() {

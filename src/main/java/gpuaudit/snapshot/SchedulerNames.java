@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id starts the ids of its jobs
  * @param title as people write it
- * @param seenWhenIdle false if it shows only while it has a job
  * @param daemons its processes and units, which start things for users
  * @param jobVariable gives a job's id to what the job starts
  * @param containers the names that it gives its jobs' containers; the groups make up the job's id
@@ -24,12 +23,27 @@ import org.jspecify.annotations.Nullable;
 public record SchedulerNames(
     String id,
     String title,
-    boolean seenWhenIdle,
+    Role role,
     @Nullable Pattern daemons,
     @Nullable String jobVariable,
     @Nullable Pattern containers) {
-  public static SchedulerNames of(String id, String title, boolean seenWhenIdle) {
-    return new SchedulerNames(id, title, seenWhenIdle, null, null, null);
+  /** What it is to the node. */
+  public enum Role {
+    SCHEDULER,
+    /** Records that a prolog writes, of which there are none after a boot. */
+    RECORDS,
+    /** Beside a container engine alone, anyone may use a GPU. */
+    ENGINE,
+    /** An engine that shows only while it runs a container. */
+    DAEMONLESS_ENGINE
+  }
+
+  public static SchedulerNames of(String id, String title, Role role) {
+    return new SchedulerNames(id, title, role, null, null, null);
+  }
+
+  public boolean schedules() {
+    return role == Role.SCHEDULER || role == Role.RECORDS;
   }
 
   public JobId job(String local) {
@@ -62,6 +76,13 @@ public record SchedulerNames(
       Map<GpuId, String> indices,
       boolean inferred,
       Map<String, String> settings) {
-    return new SchedulerFacts(id, title, seenWhenIdle, version, indices, inferred, settings);
+    return new SchedulerFacts(
+        id,
+        title,
+        role == Role.SCHEDULER || role == Role.ENGINE,
+        version,
+        indices,
+        inferred,
+        settings);
   }
 }

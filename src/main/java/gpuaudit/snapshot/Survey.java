@@ -1,25 +1,25 @@
 package gpuaudit.snapshot;
 
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.FileMode;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.SchedulerFacts;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a scheduler knows of this node.
  *
- * @param schedules false for a container engine, beside which anyone may use a GPU
- * @param notes for the report, such as what was exempted
+ * @param daemonSeen its node daemon runs where we do, so we see the node as it does
+ * @param socket through which an engine takes orders, as root
  */
 public record Survey(
     SchedulerFacts facts,
     List<Claim> claims,
     List<Diagnosis> diagnoses,
     List<Problem> problems,
-    boolean schedules,
-    List<String> notes) {
-  public Survey(
-      SchedulerFacts facts, List<Claim> claims, List<Diagnosis> diagnoses, List<Problem> problems) {
-    this(facts, claims, diagnoses, problems, true, List.of());
-  }
+    boolean daemonSeen,
+    @Nullable Socket socket) {
+  /** A socket's file. */
+  public record Socket(String path, FileMode mode) {}
 }

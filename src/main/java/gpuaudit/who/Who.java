@@ -52,7 +52,7 @@ public record Who(List<GpuUse> gpus, List<Finding> unverified) {
 
   private static Job find(String id, Evidence evidence) throws IOException {
     return evidence.jobs().stream()
-        .filter(each -> each.id().answersTo(id))
+        .filter(each -> each.answersTo(id))
         .findFirst()
         .orElseThrow(() -> new IOException("no job " + id + " is running on this node"));
   }

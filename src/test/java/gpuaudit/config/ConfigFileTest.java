@@ -28,7 +28,7 @@ class ConfigFileTest {
       "waivers:\n  - rule: gpu-leak\n    user: vision\n    reason: moving\n    expires: ";
 
   private static Settings parse(String text) throws IOException {
-    return ConfigFile.parse("c.yaml", text, "GPU014.example.org");
+    return ConfigFile.parse("c.yaml", text, "GPU014.example.org", List.of("slurm", "kubernetes"));
   }
 
   @Test
@@ -41,8 +41,11 @@ class ConfigFileTest {
         .singleElement()
         .extracting(Waiver::gpus)
         .isEqualTo(List.of(GpuId.ofCard("0000:01:00.0")));
-    assertThat(ConfigFile.parse("", example, "cpu200").expectsNoGpu()).isTrue();
-    assertThat(ConfigFile.parse("", example, "cpu200").waivers()).isEmpty();
+    assertThat(
+            ConfigFile.parse("", example, "cpu200", List.of("slurm", "kubernetes")).expectsNoGpu())
+        .isTrue();
+    assertThat(ConfigFile.parse("", example, "cpu200", List.of("slurm", "kubernetes")).waivers())
+        .isEmpty();
   }
 
   @ParameterizedTest
@@ -93,7 +96,23 @@ class ConfigFileTest {
             "severity: {side-door: warn}",
             "c.yaml:1: unknown severity \"warn\"; did you mean \"warning\"?"),
         Arguments.of("format: 2", "c.yaml:1: this release reads only format 1"),
-        Arguments.of("expect:\n- hosts: a", "c.yaml:2: an entry of expect needs gpus or mig"),
+        Arguments.of(
+            "expect:\n- hosts: a", "c.yaml:2: an entry of expect needs gpus, mig or scheduler"),
+        Arguments.of(
+            "expect:\n- scheduler: slrum",
+            "c.yaml:2: unknown scheduler \"slrum\"; did you mean \"slurm\""),
+        Arguments.of("expect:\n- gpus: 8\n  hosts:", "c.yaml:3: hosts is blank"),
+        Arguments.of(
+            "waivers:\n- rule: gpu-leak\n  hosts: a\n  job:\n  reason: x",
+            "c.yaml:4: job is blank"),
+        Arguments.of(
+            "waivers:\n- rule: gpu-leak\n  hosts: a\n  gpus: []\n  reason: x",
+            "c.yaml:4: gpus is blank"),
+        Arguments.of(
+            "waivers:\n- rule: gpu-leak\n  job: 1\n  User: ' '\n  reason: x",
+            "c.yaml:4: user is blank"),
+        Arguments.of(
+            "exempt:\n  pods: [calico]", "c.yaml:2: the pod \"calico\" must be NAMESPACE/POD"),
         Arguments.of(
             "exempt: {cgroups: /}", "c.yaml:1: the cgroup \"/\" must be a path below the root"),
         Arguments.of("exempt: staff", "c.yaml:1: exempt must have keys"),

@@ -66,7 +66,8 @@ class JsonReportTest {
             "waivers:\n"
                 + "- {rule: gpu-leak, gpus: \"11:00.0\", reason: r, expires: 2027-02-01}\n"
                 + "- {rule: gpu-leak, cause: x, reason: r, expires: 2027-02-01}",
-            "h");
+            "h",
+            List.of("slurm", "kubernetes"));
     Report report =
         gpus(3)
             .problem(Cause.HOLDERS_UNKNOWN)

@@ -39,9 +39,10 @@ class ForeignHolderTest {
                 mig().job("ana", "0/7/0", opens("0/7/0").holds("/dev/nvidia0", cap(75), cap(76))),
                 "foreign-holder opened-before-policy slurm:1 [0/8/0]"),
             finds(
-                "a leak of the held GPU says it all",
+                "a job that leaks a GPU also has it open",
                 gpus(2).job("ana", "0", opens("0", "1").holds("/dev/nvidia1")),
-                "gpu-leak no-policy slurm:1 [1]"),
+                "gpu-leak no-policy slurm:1 [1]",
+                "foreign-holder no-policy slurm:1 [1]"),
             quiet(
                 "a job holds its own GPU and the control node",
                 gpus(2).job("ana", "0", opens("0").holds("/dev/nvidia0", CONTROL))),
@@ -78,8 +79,8 @@ class ForeignHolderTest {
     assertThat(held.pids()).containsExactly(100, 101);
     assertThat(held.message())
         .isEqualTo(
-            "Process 100 (python) of bo, like 1 more, has GPU 1 open. It was started by cron or at."
-                + " This exposes job 1 (ana).");
+            "Process 100 (python) of user bo, like 1 more, has GPU 1 open. It was started by cron"
+                + " or at. This exposes job 1 (ana).");
     assertThat(held.fix()).isEqualTo(Origin.CRON.fix());
   }
 }

@@ -37,7 +37,7 @@ class GpuCountTest {
   @MethodSource("cases")
   void findsExactly(String name, TestNode node, Integer gpus, Integer mig, List<String> expected) {
     Settings.Expected counts =
-        gpus == null && mig == null ? null : new Settings.Expected(gpus, mig, "c.yaml:2");
+        gpus == null && mig == null ? null : new Settings.Expected(gpus, mig, null, "c.yaml:2");
     Settings settings = new Settings(counts, Settings.DEFAULT.exempt(), Map.of(), List.of());
 
     assertThat(new Judge(node.evidence()).inventoryFindings(settings))

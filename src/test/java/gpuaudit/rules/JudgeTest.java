@@ -12,6 +12,7 @@ import gpuaudit.evidence.TestNode;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
 import java.io.IOException;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,7 +54,11 @@ class JudgeTest {
   @MethodSource("verdicts")
   void aJobGetsItsVerdict(String name, TestNode node, String config, String verdict)
       throws IOException {
-    assertThat(node.report("gpu01", ConfigFile.parse("c.yaml", config, "gpu01")).jobs())
+    assertThat(
+            node.report(
+                    "gpu01",
+                    ConfigFile.parse("c.yaml", config, "gpu01", List.of("slurm", "kubernetes")))
+                .jobs())
         .singleElement()
         .extracting(JobResult::verdict)
         .hasToString(verdict);

@@ -35,7 +35,10 @@ class WaiversTest {
       Finding.of(Rule.MISCONFIGURED, Cause.PBS_DEVICES_OFF).saying("Why.", "Fix.");
 
   private static Waivers apply(String config, Finding... findings) throws IOException {
-    return Waivers.apply(List.of(findings), ConfigFile.parse("c.yaml", config, "gpu01"), TODAY);
+    return Waivers.apply(
+        List.of(findings),
+        ConfigFile.parse("c.yaml", config, "gpu01", List.of("slurm", "kubernetes")),
+        TODAY);
   }
 
   private static String waiver(String fields, String expires) {

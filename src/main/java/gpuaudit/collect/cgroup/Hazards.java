@@ -1,6 +1,8 @@
 package gpuaudit.collect.cgroup;
 
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -46,8 +48,8 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
         // At the top, only cgroup.events tells of a freeze that was ordered out of our sight.
         boolean frozen =
             dir.equals(top)
-                ? host.value(dir.resolve("cgroup.events")).orElse("").contains("frozen 1")
-                : host.value(dir.resolve("cgroup.freeze")).orElse("0").equals("1");
+                ? mayHave(dir.resolve("cgroup.events"), "frozen 1")
+                : mayHave(dir.resolve("cgroup.freeze"), "1");
         hazards =
             new Hazards(
                 above.frozen || frozen,
@@ -58,13 +60,23 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
       return hazards;
     }
 
+    private boolean mayHave(Path file, String text) {
+      try {
+        return host.read(file, Excerpt.WHOLE).orElse("").contains(text);
+      } catch (IOException unreadable) {
+        return true;
+      }
+    }
+
     private boolean hasSpare(Path dir, String controller, long wanted) {
       Path limit = dir.resolve(controller + ".max");
-      String max = host.exists(limit) ? host.value(limit).orElse("") : "max";
+      String max = host.exists(limit) ? host.ifReadable(limit, Excerpt.WHOLE).orElse("") : "max";
       try {
         return max.equals("max")
             || Long.parseLong(max)
-                    - Long.parseLong(host.value(dir.resolve(controller + ".current")).orElse(""))
+                    - Long.parseLong(
+                        host.ifReadable(dir.resolve(controller + ".current"), Excerpt.WHOLE)
+                            .orElse(""))
                 >= wanted;
       } catch (NumberFormatException unreadable) {
         return false;

@@ -109,7 +109,7 @@ public final class MountReader {
   private Optional<String> namespaceRoot(Path dir, int depth, String ownProcs) {
     if (depth == 0) {
       String root = RawPath.encode(dir.toString());
-      return host.value(RawPath.toPath(root + ownProcs))
+      return host.ifReadable(RawPath.toPath(root + ownProcs), Excerpt.WHOLE)
           .filter(pids -> Words.split(pids, '\n').contains(String.valueOf(self.pid())))
           .map(pids -> root);
     }

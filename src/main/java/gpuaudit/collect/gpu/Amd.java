@@ -1,6 +1,7 @@
 package gpuaudit.collect.gpu;
 
 import gpuaudit.evidence.DeviceNode;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -50,7 +51,7 @@ final class Amd {
     }
     found.driver(
         "amdgpu"
-            + host.value(Path.of("/sys/module/amdgpu/version"))
+            + host.ifReadable(Path.of("/sys/module/amdgpu/version"), Excerpt.WHOLE)
                 .map(version -> " " + version)
                 .orElse(""));
     List<String> shared =

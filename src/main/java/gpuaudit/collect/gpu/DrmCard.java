@@ -52,9 +52,9 @@ record DrmCard(String pci, String vendor, int index, String renderNode, List<Str
     String model =
         found
             .bus()
-            .attribute(pci, "product_name")
+            .label(pci, "product_name")
             .filter(name -> !name.isEmpty())
-            .orElse(vendor + " GPU " + found.bus().attribute(pci, "device").orElse(""))
+            .orElse(vendor + " GPU " + found.bus().label(pci, "device").orElse(""))
             .strip();
     return new Gpu(
         partition == null ? GpuId.ofCard(pci) : GpuId.ofPartition(pci, partition),
@@ -62,7 +62,7 @@ record DrmCard(String pci, String vendor, int index, String renderNode, List<Str
         index,
         vendor,
         model,
-        found.bus().attribute(pci, "unique_id").map(id -> "GPU-" + id).orElse(null),
+        found.bus().label(pci, "unique_id").map(id -> "GPU-" + id).orElse(null),
         minorOf(node),
         null,
         partition,

@@ -84,7 +84,7 @@ final class Nvidia {
     addNodeWideNodes();
     Matcher version =
         VERSION.matcher(
-            host.value(DRIVER.resolve("version"), Excerpt.matching(VERSION)).orElse(""));
+            host.ifReadable(DRIVER.resolve("version"), Excerpt.matching(VERSION)).orElse(""));
     if (version.find()) {
       found.driver("NVIDIA " + version.group());
     }

@@ -1,7 +1,9 @@
 package gpuaudit.collect.gpu;
 
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -31,12 +33,27 @@ final class PciBus {
   List<String> devices(String vendor, String... classes) throws IOException {
     return host.list(DEVICES).stream()
         .map(Sysfs::name)
-        .filter(address -> attribute(address, "vendor").orElse("").equals(vendor))
-        .filter(
-            address ->
-                Stream.of(classes).anyMatch(attribute(address, "class").orElse("")::startsWith))
+        .filter(address -> code(address, "vendor", 4).equals(vendor))
+        .filter(address -> Stream.of(classes).anyMatch(code(address, "class", 6)::startsWith))
         .sorted(ORDER)
         .toList();
+  }
+
+  /**
+   * Every device has these, so one that lacks them could be a GPU. Empty if it has been unplugged.
+   */
+  private String code(String address, String name, int digits) {
+    String code = attribute(address, name).orElse("");
+    if (code.length() != "0x".length() + digits && host.exists(DEVICES.resolve(address))) {
+      String why = DEVICES.resolve(address).resolve(name) + " does not say what the device is";
+      throw new UncheckedIOException(why, new IOException(why));
+    }
+    return code;
+  }
+
+  /** An attribute that only adds to a name. A GPU that sleeps refuses some. */
+  Optional<String> label(String address, String name) {
+    return host.ifReadable(DEVICES.resolve(address).resolve(name), Excerpt.WHOLE);
   }
 
   Optional<String> attribute(String address, String name) {

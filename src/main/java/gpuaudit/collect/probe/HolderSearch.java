@@ -17,15 +17,11 @@ import java.util.stream.Collectors;
 final class HolderSearch {
   private HolderSearch() {}
 
-  static OpenNodes find(Host host, Snapshot snapshot, Deadline deadline) {
+  static OpenNodes find(Host host, Snapshot snapshot, Set<Integer> watched, Deadline deadline) {
     List<DeviceNode> nodes =
         snapshot.inventory().nodes().stream().filter(DeviceNode::isPartOfAGpu).toList();
     Collection<Proc> all = snapshot.processes().all();
-    Set<Integer> users =
-        all.stream()
-            .filter(process -> snapshot.users().isOrdinary(process.realUid()))
-            .map(Proc::tid)
-            .collect(Collectors.toSet());
+
     // The users with the fewest processes first, so that a flood can use up only its own time.
     Map<Long, Long> counts =
         all.stream().collect(Collectors.groupingBy(Proc::realUid, Collectors.counting()));
@@ -35,6 +31,6 @@ final class HolderSearch {
             .sorted(Comparator.comparing(process -> counts.getOrDefault(process.realUid(), 0L)))
             .map(Proc::tid)
             .toList();
-    return host.openNodes(nodes, threads, users, deadline);
+    return host.openNodes(nodes, threads, watched, deadline);
   }
 }

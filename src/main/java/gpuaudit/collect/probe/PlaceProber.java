@@ -73,10 +73,18 @@ public final class PlaceProber {
     return entered;
   }
 
-  /** {@code withRules} also turns the device programs into rules, which no verdict needs. */
-  public Probed probe(List<Place> places, boolean withRules, Deadline deadline) throws IOException {
+  /**
+   * Probes the places, and searches every process for open GPUs.
+   *
+   * @param watched the threads whose descriptors must be seen
+   * @param withRules also turns the device programs into rules, which no verdict needs
+   */
+  public Probed probe(
+      List<Place> places, Set<Integer> watched, boolean withRules, Deadline deadline)
+      throws IOException {
     Future<OpenNodes> search =
-        deadline.start(() -> HolderSearch.find(host, snapshot, Budget.WITH_MARGIN.of(deadline)));
+        deadline.start(
+            () -> HolderSearch.find(host, snapshot, watched, Budget.WITH_MARGIN.of(deadline)));
     PolicyReader reader =
         new PolicyReader(
             host,

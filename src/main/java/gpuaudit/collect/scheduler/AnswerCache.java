@@ -1,8 +1,11 @@
 package gpuaudit.collect.scheduler;
 
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.Properties;
 
@@ -11,12 +14,21 @@ import java.util.Properties;
  * the answer depends on; an answer that no pass asks for is dropped when the rest are saved.
  */
 public final class AnswerCache {
+  /** Past this an answer is asked for again, whatever its key says. */
+  private static final Duration MAX_AGE = Duration.ofHours(1);
+
+  private final Instant now;
   private final Properties saved = new Properties();
   private final Properties used = new Properties();
 
+  /** An empty cache, for a scan at this time. */
+  public AnswerCache(Instant now) {
+    this.now = now;
+  }
+
   /** Starts from what an earlier run saved. If that is damaged, the cache is empty. */
-  public static AnswerCache parse(String text) {
-    AnswerCache answers = new AnswerCache();
+  public static AnswerCache parse(String text, Instant now) {
+    AnswerCache answers = new AnswerCache(now);
     try {
       answers.saved.load(new StringReader(text));
     } catch (IOException | IllegalArgumentException damaged) {
@@ -26,13 +38,19 @@ public final class AnswerCache {
   }
 
   public Optional<String> recall(String key) {
-    Optional<String> answer = Optional.ofNullable(used.getProperty(key, saved.getProperty(key)));
-    answer.ifPresent(text -> remember(key, text));
-    return answer;
+    String entry = used.getProperty(key, saved.getProperty(key, ""));
+    String stamp = entry.substring(0, Math.max(0, entry.indexOf('@')));
+    long age = Words.isNumber(stamp) ? now.getEpochSecond() - Long.parseLong(stamp) : -1;
+    if (age < 0 || age > MAX_AGE.toSeconds()) {
+      return Optional.empty();
+    }
+    used.setProperty(key, entry);
+    return Optional.of(entry.substring(stamp.length() + 1));
   }
 
+  /** For an answer that has just been given. */
   public void remember(String key, String answer) {
-    used.setProperty(key, answer);
+    used.setProperty(key, now.getEpochSecond() + "@" + answer);
   }
 
   public void forget(String key) {

@@ -6,6 +6,7 @@ import gpuaudit.host.Host;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.text.Words;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -65,7 +66,7 @@ public record Daemon(Host host, Proc process) {
         new Excerpt(
             purpose,
             (text, aliases) -> String.join("\0", used.apply(Words.split(text, '\0'), aliases)));
-    return Words.split(host.value(file("cmdline"), excerpt).orElse(""), '\0');
+    return strings("cmdline", excerpt);
   }
 
   /** The value of a long option, given as "--name value" or "--name=value". */
@@ -90,7 +91,19 @@ public record Daemon(Host host, Proc process) {
             name,
             (text, aliases) ->
                 valueOf(Words.split(text, '\0'), name).map(value -> name + "=" + value).orElse(""));
-    return valueOf(Words.split(host.value(file("environ"), excerpt).orElse(""), '\0'), name);
+    return valueOf(strings("environ", excerpt), name);
+  }
+
+  /** A daemon that is exiting has none left to show. */
+  private List<String> strings(String entry, Excerpt excerpt) {
+    try {
+      return Words.split(host.value(file(entry), excerpt).orElse(""), '\0');
+    } catch (UncheckedIOException e) {
+      if (host.isRunning(process.pid())) {
+        throw e;
+      }
+      return List.of();
+    }
   }
 
   private static Optional<String> valueOf(List<String> entries, String name) {

@@ -32,7 +32,8 @@ public final class GpuNames {
             .map(GpuId::parse);
     Optional<GpuId> id =
         known.or(() -> view.withMigUuids().get().named(name).stream().map(Gpu::id).findFirst());
-    id.ifPresent(found -> view.answers().remember(key, found.toString()));
+    id.filter(found -> known.isEmpty())
+        .ifPresent(found -> view.answers().remember(key, found.toString()));
     return inventory.withIds(id.stream().toList());
   }
 
@@ -54,5 +55,22 @@ public final class GpuNames {
         unnamed > 0,
         false,
         sharedNodesDue);
+  }
+
+  /**
+   * A MIG UUID that nvidia-smi did not resolve could be any instance, or none that the job reaches.
+   */
+  public static Allocation withDoubt(
+      Allocation allocation, List<String> names, JobId job, NodeView view) {
+    return names.stream()
+        .filter(
+            name -> allocation.inferred() && isMigUuid(name) && named(name, job, view).isEmpty())
+        .findFirst()
+        .map(
+            name ->
+                allocation.inDoubt(
+                    "nvidia-smi did not say which instance " + name + " is",
+                    "Check that `nvidia-smi -L` answers on this node, or raise --timeout."))
+        .orElse(allocation);
   }
 }

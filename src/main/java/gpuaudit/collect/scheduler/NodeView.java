@@ -28,6 +28,8 @@ import java.util.regex.Pattern;
  *
  * @param withMigUuids the same inventory with MIG UUIDs, at the price of running nvidia-smi
  * @param schedulers the names of every scheduler, by which an engine knows a job's container
+ * @param everyAllocation jobs that have no process here are wanted too, even at the cost of more
+ *     questions
  * @param doubted the jobs about which only a fresh answer will do
  */
 public record NodeView(
@@ -40,6 +42,7 @@ public record NodeView(
     List<SchedulerNames> schedulers,
     AnswerCache answers,
     Set<JobId> doubted,
+    boolean everyAllocation,
     Deadline deadline) {
 
   /** A job's owner may have no process, and then has not been looked up yet. */

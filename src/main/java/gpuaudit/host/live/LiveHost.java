@@ -60,7 +60,7 @@ public final class LiveHost implements Host {
             new Auditor(
                 Self.pid(),
                 Self.isRoot(),
-                value(Path.of("/proc/sys/kernel/hostname")).orElse("unknown"),
+                ifReadable(Path.of("/proc/sys/kernel/hostname"), Excerpt.WHOLE).orElse("unknown"),
                 System.getProperty("os.version"),
                 uuid.replace("-", "").substring(16, 32));
       } catch (IOException e) {
@@ -100,9 +100,23 @@ public final class LiveHost implements Host {
   public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
     Path here = root.resolve(file);
     // Many are missing, and an exception for each would be slow.
-    return !Files.isRegularFile(here) && Files.notExists(here)
-        ? Optional.empty()
-        : Optional.of(LocalFiles.text(here));
+    if (!Files.isRegularFile(here) && !Files.exists(here) && isMissing(here)) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(LocalFiles.text(here));
+    } catch (IOException e) {
+      if (Files.notExists(here)) {
+        return Optional.empty(); // its process or its cgroup has just gone
+      }
+      throw e;
+    }
+  }
+
+  /** As opposed to out of our sight. Below a plain file, nothing exists. */
+  private static boolean isMissing(Path file) {
+    return Files.notExists(file)
+        || (file.getParent() != null && Files.isRegularFile(file.getParent()));
   }
 
   @Override

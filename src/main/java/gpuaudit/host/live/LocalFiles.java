@@ -113,7 +113,9 @@ public final class LocalFiles {
   public static Optional<Stat> stat(Path file, LinkOption... options) {
     Map<String, Object> all;
     try {
-      all = Files.readAttributes(file, "unix:mode,uid,gid,dev,ino,rdev,lastModifiedTime", options);
+      all =
+          Files.readAttributes(
+              file, "unix:mode,uid,gid,dev,ino,rdev,lastModifiedTime,ctime", options);
     } catch (IOException e) {
       return Optional.empty();
     }
@@ -135,12 +137,16 @@ public final class LocalFiles {
             number(all, "ino"),
             major(number(all, "rdev")),
             minor(number(all, "rdev")),
-            ((FileTime) Objects.requireNonNull(all.get("lastModifiedTime")))
-                .to(TimeUnit.MICROSECONDS)));
+            micros(all, "lastModifiedTime"),
+            micros(all, "ctime")));
   }
 
   private static long number(Map<String, Object> attributes, String name) {
     return ((Number) Objects.requireNonNull(attributes.get(name))).longValue();
+  }
+
+  private static long micros(Map<String, Object> attributes, String name) {
+    return ((FileTime) Objects.requireNonNull(attributes.get(name))).to(TimeUnit.MICROSECONDS);
   }
 
   private static int major(long device) {

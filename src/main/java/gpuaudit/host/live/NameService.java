@@ -2,6 +2,7 @@ package gpuaudit.host.live;
 
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.snapshot.Account;
 import gpuaudit.text.Errors;
@@ -26,7 +27,7 @@ final class NameService {
       Host host, Account.Database database, Collection<String> keys, Deadline deadline) {
     String name = Words.kebab(database);
     Map<String, Account> found = new HashMap<>();
-    take(host.value(Path.of("/etc", name)).orElse(""), false, keys, found);
+    take(host.ifReadable(Path.of("/etc", name), Excerpt.WHOLE).orElse(""), false, keys, found);
     List<String> open = keys.stream().distinct().filter(key -> !found.containsKey(key)).toList();
     if (open.isEmpty()) {
       return new Account.Lookup(found, null);

@@ -91,6 +91,7 @@ final class ProcReader {
             pid,
             tid,
             Integer.parseInt(fields.get(1)),
+            Integer.parseInt(fields.get(3)),
             name,
             Long.parseLong(fields.get(19)),
             uids.get(0),

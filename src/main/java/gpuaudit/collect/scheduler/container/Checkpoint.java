@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the kubelet has given to containers. A pod that is in neither of its files was given
@@ -32,7 +33,7 @@ import java.util.stream.Stream;
  * @param entries the device plugins' allocations
  * @param dra the DRA state, whose layout changes with every release
  */
-record Checkpoint(Path file, List<JsonNode> entries, Path dra) {
+record Checkpoint(Path file, List<JsonNode> entries, Path dra, boolean missing) {
   private static final Pattern GPU_RESOURCE =
       Pattern.compile(
           "(?i).*(gpu|mig|gaudi).*|nvidia\\.com/(?!.*(nic|rdma|roce|hostdev|sriov|imex)).*");
@@ -57,19 +58,23 @@ record Checkpoint(Path file, List<JsonNode> entries, Path dra) {
     return new Checkpoint(
         file,
         data == null ? List.of() : Json.items(data.path("PodDeviceEntries")).toList(),
-        root.resolve("dra_manager_state"));
+        root.resolve("dra_manager_state"),
+        data == null);
   }
 
-  Allocation allocation(String pod, String container, JobId job, NodeView view) throws IOException {
+  /** With no container named, that of the whole pod. */
+  Allocation allocation(String pod, @Nullable String container, JobId job, NodeView view)
+      throws IOException {
     Excerpt mention = new Excerpt(pod, (text, aliases) -> text.contains(pod) ? pod : "");
     if (view.host().read(dra, mention).orElse("").contains(pod)) {
       throw new IOException("its pod has a DRA claim, which can't be read");
     }
     List<List<Gpu>> units = new ArrayList<>();
+    List<String> names = new ArrayList<>();
     boolean replicas = false;
     for (JsonNode entry : entries) {
       if (!entry.path("PodUID").asText().equals(pod)
-          || !entry.path("ContainerName").asText().equals(container)) {
+          || (container != null && !entry.path("ContainerName").asText().equals(container))) {
         continue;
       }
       // A list up to Kubernetes 1.19, and since then a list for each NUMA node.
@@ -91,10 +96,12 @@ record Checkpoint(Path file, List<JsonNode> entries, Path dra) {
               : List.of();
       if (gpuResource || !granted.isEmpty()) {
         units.addAll(granted.isEmpty() ? named : granted);
+        ids.forEach(id -> names.add(id.replaceFirst("::\\d+$", "")));
         replicas |= ids.stream().anyMatch(id -> id.matches(".*::\\d+|card\\d+-\\d+"));
       }
     }
-    return GpuNames.allocation(file.toString(), units, replicas, false);
+    return GpuNames.withDoubt(
+        GpuNames.allocation(file.toString(), units, replicas, false), names, job, view);
   }
 
   /**

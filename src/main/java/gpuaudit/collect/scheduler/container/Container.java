@@ -6,6 +6,8 @@ import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.WellKnown;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HexFormat;
@@ -73,5 +75,21 @@ record Container(String id, List<Proc> processes, boolean byPod, boolean bySyste
             false,
             allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of());
+  }
+
+  /** Whether it runs in a system service that starts nothing on behalf of users. */
+  static boolean isInAService(Proc process, NodeView view) {
+    return process.cgroups().values().stream()
+        .filter(path -> !path.contains("/user@"))
+        .flatMap(path -> Words.split(path, '/').stream())
+        .filter(part -> part.endsWith(".service"))
+        .map(unit -> unit.substring(0, unit.lastIndexOf('.')))
+        .anyMatch(
+            unit ->
+                !WellKnown.LOGINS.has(unit)
+                    && !WellKnown.TIMERS.has(unit)
+                    && !WellKnown.CONSOLES.has(unit)
+                    && !WellKnown.OTHER_SCHEDULER_UNITS.has(unit)
+                    && view.schedulers().stream().noneMatch(scheduler -> scheduler.isDaemon(unit)));
   }
 }

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.GpuNames;
 import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
@@ -22,12 +23,14 @@ import java.util.Optional;
 
 /** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
 public final class Docker extends Engine {
-  private static final SchedulerNames NAMES = SchedulerNames.of("docker", "Docker", true);
+  private static final SchedulerNames NAMES =
+      SchedulerNames.of("docker", "Docker", SchedulerNames.Role.ENGINE);
 
   private static final Excerpt HOST_CONFIG =
       Excerpt.ofJson(
           (config, aliases) -> {
             ObjectNode kept = Json.only(config, "Privileged", "DeviceCgroupRules", "Runtime");
+            kept.set("RestartPolicy", Json.only(config.path("RestartPolicy"), "Name"));
             kept.set(
                 "Devices",
                 Json.array(
@@ -46,12 +49,18 @@ public final class Docker extends Engine {
   }
 
   @Override
+  Path socket() {
+    return Path.of("/var/run/docker.sock");
+  }
+
+  @Override
   boolean isRunning(NodeView view) {
     return view.daemon("dockerd").isPresent();
   }
 
   @Override
-  Optional<Setup> setup(String id, NodeView view) throws IOException {
+  Optional<Setup> setup(Container container, NodeView view) throws IOException {
+    String id = container.id();
     Path dir = dataRoot(view).resolve("containers").resolve(id);
     if (!view.host().exists(dir)) {
       return Optional.empty();
@@ -87,8 +96,38 @@ public final class Docker extends Engine {
     List<JobId> startedBy = new ArrayList<>(grants.startedBy(view.schedulers()));
     view.schedulers()
         .forEach(scheduler -> scheduler.jobOfContainer(name).ifPresent(startedBy::add));
+    Basis site =
+        List.of("always", "unless-stopped").contains(host.at("/RestartPolicy/Name").asText())
+            ? Basis.RESTARTING_CONTAINER
+            : isRunByAUnit(id, name, view) ? Basis.UNIT_CONTAINER : null;
+    List<String> names =
+        Json.items(host.path("DeviceRequests"))
+            .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream())
+            .map(device -> device.substring(device.indexOf('=') + 1))
+            .toList();
     return Optional.of(
-        new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy));
+        new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy, site, names));
+  }
+
+  /** The container is dockerd's child, but a unit that runs it keeps a client that names it. */
+  private static boolean isRunByAUnit(String id, String name, NodeView view) {
+    return view.processes().roots().stream()
+        .flatMap(process -> Daemon.named(view.host(), process, "docker").stream())
+        .filter(client -> Container.isInAService(client.process(), view))
+        .anyMatch(
+            client ->
+                names(
+                    client.arguments(
+                        "the container " + id,
+                        (all, aliases) ->
+                            names(all, name)
+                                ? List.of(aliases.of(Aliases.Kind.CONTAINER, name))
+                                : List.of()),
+                    name));
+  }
+
+  private static boolean names(List<String> arguments, String name) {
+    return arguments.contains(name) || arguments.contains("--name=" + name);
   }
 
   private static Excerpt configExcerpt(List<SchedulerNames> schedulers) {

@@ -3,11 +3,13 @@ package gpuaudit.collect.scheduler.container;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
+import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.SchedulerNames;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -15,6 +17,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads root's container storage. Podman has no daemon, so it is present only while it runs one.
@@ -23,7 +27,8 @@ public final class Podman extends Engine {
   private static final Pattern GRAPH_ROOT =
       Pattern.compile("(?m)^\\s*graphroot\\s*=\\s*\"(/[^\"]*)\"");
 
-  private static final SchedulerNames NAMES = SchedulerNames.of("podman", "Podman", false);
+  private static final SchedulerNames NAMES =
+      SchedulerNames.of("podman", "Podman", SchedulerNames.Role.DAEMONLESS_ENGINE);
 
   private static final Excerpt INDEX =
       Excerpt.ofJson(
@@ -49,12 +54,18 @@ public final class Podman extends Engine {
   }
 
   @Override
+  Path socket() {
+    return Path.of("/run/podman/podman.sock");
+  }
+
+  @Override
   boolean isRunning(NodeView view) {
     return false;
   }
 
   @Override
-  Optional<Setup> setup(String id, NodeView view) throws IOException {
+  Optional<Setup> setup(Container container, NodeView view) throws IOException {
+    String id = container.id();
     Host host = view.host();
     String root =
         GRAPH_ROOT
@@ -94,10 +105,24 @@ public final class Podman extends Engine {
                 source,
                 behind(listed, view.inventory()),
                 grants,
-                grants.startedBy(view.schedulers())));
+                grants.startedBy(view.schedulers()),
+                site(container, view),
+                List.of()));
       }
     }
     return Optional.empty();
+  }
+
+  /**
+   * Podman keeps a restart policy in a database of its own. But conmon, the container's parent,
+   * stays in the unit that started it.
+   */
+  private static @Nullable Basis site(Container container, NodeView view) {
+    Proc first = container.processes().get(0);
+    return Stream.concat(Stream.of(first), view.processes().find(first.parent()).stream())
+            .anyMatch(process -> Container.isInAService(process, view))
+        ? Basis.UNIT_CONTAINER
+        : null;
   }
 
   private static String nameOf(Host host, String id, Path store) throws IOException {

@@ -14,6 +14,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,7 @@ record Declaration(
     String name,
     List<String> gpus,
     boolean shared) {
+  private static final Pattern QUOTED = Pattern.compile("(?s)([\"'])(.*)\\1(\\s+#.*)?");
   private static final List<String> KEYS =
       List.of("format", "job", "cgroup", "gid", "user", "name", "gpus", "shared");
 
@@ -51,7 +54,7 @@ record Declaration(
     return switch (key) {
       case "user" -> "user=\"" + aliases.of(Aliases.Kind.USER, valueOf(line)) + "\"";
       case "name" -> "name=\"" + aliases.of(Aliases.Kind.JOB, valueOf(line)) + "\"";
-      default -> line;
+      default -> key + "=\"" + valueOf(line) + "\"";
     };
   }
 
@@ -59,8 +62,13 @@ record Declaration(
     return line.substring(0, Math.max(line.indexOf('='), 0)).strip().toLowerCase(Locale.ROOT);
   }
 
+  /** A comment may follow any value but a name, which can hold a # of its own. */
   private static String valueOf(String line) {
-    return line.substring(line.indexOf('=') + 1).strip().replaceFirst("(?s)^([\"'])(.*)\\1$", "$2");
+    String value = line.substring(line.indexOf('=') + 1);
+    Matcher quoted = QUOTED.matcher(value.strip());
+    return quoted.matches()
+        ? quoted.group(2)
+        : (keyOf(line).equals("name") ? value : value.replaceFirst("(?s)\\s#.*", "")).strip();
   }
 
   /** An error's message says where in the file the fault is. */

@@ -14,6 +14,8 @@ import gpuaudit.host.Host;
 import gpuaudit.host.Trust;
 import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.RawPath;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.text.Errors;
@@ -33,7 +35,7 @@ public final class Declared implements Scheduler {
   private static final String FIX = "Correct the record, or the prolog that writes it.";
 
   private static final SchedulerNames NAMES =
-      SchedulerNames.of("declared", "declared allocations", false);
+      SchedulerNames.of("declared", "declared allocations", SchedulerNames.Role.RECORDS);
 
   @Override
   public SchedulerNames names() {
@@ -46,7 +48,8 @@ public final class Declared implements Scheduler {
         view.host().list(DIRECTORY).stream()
             .filter(file -> !String.valueOf(file.getFileName()).matches("\\..*|.*(~|\\.tmp)"))
             .toList();
-    if (files.isEmpty()) {
+    // Between jobs, the directory is what shows that a prolog declares them.
+    if (files.isEmpty() && !view.host().exists(DIRECTORY)) {
       return Optional.empty();
     }
     Map<JobId, Claim> claims = new LinkedHashMap<>();
@@ -64,7 +67,8 @@ public final class Declared implements Scheduler {
       }
     }
     SchedulerFacts facts = NAMES.facts(null);
-    return Optional.of(new Survey(facts, List.copyOf(claims.values()), List.of(), problems));
+    return Optional.of(
+        new Survey(facts, List.copyOf(claims.values()), List.of(), problems, false, null));
   }
 
   private static Declaration read(Host host, Path file) throws IOException {
@@ -117,11 +121,20 @@ public final class Declared implements Scheduler {
     if (gid == null && cgroup.equals("/")) {
       throw new IOException(file + ": cgroup= is the root of its hierarchy, which is no job's");
     }
-    return Claim.everyOne(
+    List<Proc> found =
         view.processes().all().stream()
             .filter(
                 process ->
                     gid == null ? process.isWithin(cgroup) : process.credentials().inGroup(gid))
-            .toList());
+            .toList();
+    // The processes that a mistyped path misses would otherwise be nobody's.
+    if (gid == null
+        && found.isEmpty()
+        && !record.gpus().isEmpty()
+        && view.mounts().directories(cgroup).stream()
+            .noneMatch(dir -> view.host().exists(RawPath.toPath(dir)))) {
+      throw new IOException(file + ": there is no cgroup " + cgroup);
+    }
+    return Claim.everyOne(found);
   }
 }

@@ -38,7 +38,7 @@ public final class GridEngine implements Scheduler {
       new SchedulerNames(
           NAME,
           "Grid Engine",
-          true,
+          SchedulerNames.Role.SCHEDULER,
           Pattern.compile("sge_?(execd|shepherd).*|gridengine.*"),
           null,
           null);
@@ -95,7 +95,8 @@ public final class GridEngine implements Scheduler {
               "Check that qconf answers on this node."));
     }
     return Optional.of(
-        new Survey(NAMES.facts(qmaster.version().orElse(null)), claims, diagnoses, problems));
+        new Survey(
+            NAMES.facts(qmaster.version().orElse(null)), claims, diagnoses, problems, true, null));
   }
 
   private static Claim claim(
@@ -125,7 +126,7 @@ public final class GridEngine implements Scheduler {
       problems.add(
           Problem.noAllocation(
               job.apply(null), Errors.reason(e), "Check that `qstat -j` answers on this node."));
-      return claim.apply(job.apply(null)).as(Claim.Standing.PROVISIONAL, List.of());
+      return claim.apply(job.apply(null)).as(Claim.Standing.PROVISIONAL);
     }
     Job byGroup = job.apply(modes.allocation(task.groups()).orElse(null));
     if (byGroup.allocation() == null) {
@@ -139,7 +140,7 @@ public final class GridEngine implements Scheduler {
               "Have a prolog give each job its GPUs by group, or declare them in"
                   + " /run/gpu-audit/allocations."));
     }
-    return claim.apply(byGroup).as(Claim.Standing.PROVISIONAL, List.of());
+    return claim.apply(byGroup).as(Claim.Standing.PROVISIONAL);
   }
 
   /** An RSMAP's ids are free labels. One that names no GPU is taken to end in a minor. */
@@ -176,7 +177,7 @@ public final class GridEngine implements Scheduler {
             .results()
             .anyMatch(
                 script ->
-                    host.value(Path.of(script.group()), Excerpt.matching(CHANGES_MODES))
+                    host.ifReadable(Path.of(script.group()), Excerpt.matching(CHANGES_MODES))
                         .map(text -> CHANGES_MODES.matcher(text).find())
                         .orElse(true));
   }

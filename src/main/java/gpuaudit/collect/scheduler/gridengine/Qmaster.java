@@ -178,7 +178,10 @@ final class Qmaster {
   private String remembered(String what, boolean fresh, Question question) throws IOException {
     String key = epoch + " " + what;
     Optional<String> known = fresh ? Optional.empty() : view.answers().recall(key);
-    String answer = known.isPresent() ? known.get() : question.ask();
+    if (known.isPresent()) {
+      return known.get();
+    }
+    String answer = question.ask();
     view.answers().remember(key, answer);
     return answer;
   }

@@ -31,6 +31,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -45,7 +46,7 @@ public final class HtCondor implements Scheduler {
       new SchedulerNames(
           NAME,
           "HTCondor",
-          true,
+          SchedulerNames.Role.SCHEDULER,
           Pattern.compile("condor.*"),
           null,
           Pattern.compile("HTCJob(\\d+)_(\\d+)_"));
@@ -54,6 +55,11 @@ public final class HtCondor implements Scheduler {
   static final Pattern SLOT_CGROUP =
       Pattern.compile(
           "(?<parent>.*?)/[^/]*_(?<slot>[A-Za-z]+\\d+(?:_\\d+)?)@(?![^/]*\\.service(?:/|$))[^/]+(?:/.*)?");
+
+  private record Starter(Proc process, String slot) {}
+
+  /** The processes in one slot. */
+  private record Slot(List<Claim.Member> members, List<Proc> starters) {}
 
   private static Optional<Daemon> startd(Host host, ProcessTable processes) {
     return Daemon.oldest(host, processes, "condor_startd");
@@ -66,7 +72,7 @@ public final class HtCondor implements Scheduler {
 
   @Override
   public Optional<Survey> survey(NodeView view) {
-    Map<String, List<Proc>> bySlot = processesBySlot(view);
+    Map<String, Slot> bySlot = processesBySlot(view);
     Optional<Daemon> startd = startd(view.host(), view.processes());
     if (startd.isEmpty() && bySlot.isEmpty()) {
       return Optional.empty();
@@ -82,8 +88,7 @@ public final class HtCondor implements Scheduler {
       failure = Errors.reason(e);
     }
     List<Problem> problems = new ArrayList<>();
-    if (failure != null
-        && bySlot.values().stream().flatMap(List::stream).allMatch(Proc::privileged)) {
+    if (failure != null && bySlot.values().stream().allMatch(slot -> slot.members().isEmpty())) {
       problems.add(
           Problem.onNode(
               Cause.SCHEDULER_FAILED,
@@ -92,7 +97,7 @@ public final class HtCondor implements Scheduler {
     }
     Map<JobId, Claim> claims = new LinkedHashMap<>();
     List<JobId> undescribed = new ArrayList<>();
-    for (Map.Entry<String, List<Proc>> found : bySlot.entrySet()) {
+    for (Map.Entry<String, Slot> found : bySlot.entrySet()) {
       SlotAd slot =
           slots.stream().filter(ad -> ad.name().equals(found.getKey())).findFirst().orElse(null);
       // Two schedds may send jobs with the same id.
@@ -109,7 +114,7 @@ public final class HtCondor implements Scheduler {
         problems.add(
             Problem.noAllocation(
                 claim.job(),
-                String.valueOf(failure),
+                Objects.requireNonNullElse(failure, "the startd shows no slot " + found.getKey()),
                 "Check that condor_who answers on this node."));
       } else if (slot != null && !slot.described()) {
         undescribed.add(claim.job().id());
@@ -122,12 +127,14 @@ public final class HtCondor implements Scheduler {
             facts(knobs, slots, name -> GpuNames.named(name, null, view)),
             List.copyOf(claims.values()),
             diagnoses,
-            problems));
+            problems,
+            startd.isPresent(),
+            null));
   }
 
   private static Claim claim(
-      JobId id, @Nullable SlotAd slot, List<Proc> processes, boolean unanswered, NodeView view) {
-    List<Claim.Member> members = Claim.everyOne(processes);
+      JobId id, @Nullable SlotAd slot, Slot found, boolean unanswered, NodeView view) {
+    List<Claim.Member> members = found.members();
     Allocation allocation = null;
     if (slot != null) {
       // A startd gives two slots one GPU only if its inventory repeats it, as -divide does.
@@ -142,6 +149,7 @@ public final class HtCondor implements Scheduler {
               units,
               true,
               true);
+      allocation = GpuNames.withDoubt(allocation, slot.gpus(), id, view);
     }
     Job job =
         new Job(
@@ -151,22 +159,18 @@ public final class HtCondor implements Scheduler {
             slot == null ? "" : slot.name(),
             slot != null && slot.activity().equals("Suspended"),
             allocation);
+    // A starter whose slot the startd does not show is running something all the same.
+    boolean tended = !found.starters().isEmpty();
     Claim.Phase phase =
-        unanswered || (slot != null && slot.isActive()) ? Claim.Phase.ACTIVE : Claim.Phase.PASSING;
-    boolean tended =
-        processes.stream()
-            .anyMatch(process -> Daemon.named(view.host(), process, "condor_starter").isPresent());
-    return Claim.of(
-        job,
-        phase == Claim.Phase.PASSING && !tended ? Claim.Phase.ENDED : phase,
-        false,
-        members,
-        List.of());
+        unanswered || (slot == null ? tended : slot.isActive())
+            ? Claim.Phase.ACTIVE
+            : tended ? Claim.Phase.PASSING : Claim.Phase.ENDED;
+    return Claim.of(job, phase, false, members, found.starters());
   }
 
   /** By cgroup, and by descent from a starter, since there may be no cgroup. */
-  private static Map<String, List<Proc>> processesBySlot(NodeView view) {
-    Map<Integer, String> starters = new HashMap<>();
+  private static Map<String, Slot> processesBySlot(NodeView view) {
+    Map<Integer, Starter> starters = new HashMap<>();
     for (Proc process : view.processes().roots()) {
       Optional<Daemon> starter = Daemon.named(view.host(), process, "condor_starter");
       if (starter.isPresent()) {
@@ -175,20 +179,39 @@ public final class HtCondor implements Scheduler {
             .find(process.parent())
             .filter(parent -> parent.name().equals("condor_schedd"))
             .isEmpty()) {
-          starters.put(process.pid(), starter.get().option("-a").orElse("slot1"));
+          starters.put(
+              process.pid(), new Starter(process, starter.get().option("-a").orElse("slot1")));
         }
       }
     }
-    Map<String, List<Proc>> bySlot = new TreeMap<>();
+    Map<String, Slot> bySlot = new TreeMap<>();
     Function<Proc, Optional<Matcher>> slotCgroup =
         view.belowRoot(path -> path.contains("@"), SLOT_CGROUP);
-    Function<Proc, Optional<String>> descent = view.processes().inheritance(starters);
+    Function<Proc, Optional<Starter>> descent = view.processes().inheritance(starters);
     for (Proc process : view.processes().all()) {
-      slotCgroup
-          .apply(process)
-          .map(found -> found.group("slot"))
-          .or(() -> descent.apply(process))
-          .ifPresent(slot -> bySlot.computeIfAbsent(slot, name -> new ArrayList<>()).add(process));
+      Optional<Starter> starter = descent.apply(process);
+      Optional<String> name =
+          slotCgroup
+              .apply(process)
+              .map(found -> found.group("slot"))
+              .or(() -> starter.map(Starter::slot));
+      if (name.isPresent()) {
+        Slot slot =
+            bySlot.computeIfAbsent(
+                name.get(), unused -> new Slot(new ArrayList<>(), new ArrayList<>()));
+        if (starters.containsKey(process.pid())) {
+          slot.starters().add(process);
+        } else {
+          boolean left =
+              starter
+                  .filter(
+                      its ->
+                          view.mounts()
+                              .hasLeft(process, its.process(), SLOT_CGROUP.asMatchPredicate()))
+                  .isPresent();
+          slot.members().add(Claim.Member.of(process, "", true, left));
+        }
+      }
     }
     return bySlot;
   }

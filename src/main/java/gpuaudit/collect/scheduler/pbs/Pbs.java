@@ -37,7 +37,13 @@ import org.jspecify.annotations.Nullable;
 public final class Pbs implements Scheduler {
   static final String NAME = "pbs";
   private static final SchedulerNames NAMES =
-      new SchedulerNames(NAME, "OpenPBS", true, Pattern.compile("pbs.*"), "PBS_JOBID", null);
+      new SchedulerNames(
+          NAME,
+          "OpenPBS",
+          SchedulerNames.Role.SCHEDULER,
+          Pattern.compile("pbs.*"),
+          "PBS_JOBID",
+          null);
 
   private static final Pattern HOME =
       Pattern.compile("(?m)^\\s*(?:export\\s+)?(PBS_(?:MOM_)?HOME)\\s*=\\s*[\"']?(/[^\"'\\s#]*)");
@@ -97,7 +103,8 @@ public final class Pbs implements Scheduler {
               Errors.reason(e) + ".",
               "Correct the hook's configuration, and import it again with qmgr."));
     }
-    return Optional.of(new Survey(NAMES.facts(null), claims, diagnoses, problems));
+    return Optional.of(
+        new Survey(NAMES.facts(null), claims, diagnoses, problems, mom.isPresent(), null));
   }
 
   private static String unescaped(String id) {
@@ -155,7 +162,7 @@ public final class Pbs implements Scheduler {
               Errors.reason(e),
               "Check that the pbs_cgroups hook runs on this node, and PBS_HOME in /etc/pbs.conf."));
       return Claim.of(job.apply(null), Claim.Phase.ACTIVE, owner == 0, members, List.of())
-          .as(Claim.Standing.PROVISIONAL, List.of());
+          .as(Claim.Standing.PROVISIONAL);
     }
   }
 }

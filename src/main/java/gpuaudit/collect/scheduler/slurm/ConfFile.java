@@ -100,7 +100,7 @@ record ConfFile(
         return;
       }
       host.stat(file)
-          .map(Stat::modified)
+          .map(Stat::changed)
           .filter(modified::isBefore)
           .ifPresent(time -> modified = time);
       comments.addAll(text.comments());

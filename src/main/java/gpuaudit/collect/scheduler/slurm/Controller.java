@@ -4,6 +4,7 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class Controller {
   /** scontrol retries a silent controller for longer than this. A live one is far quicker. */
   private static final Duration PATIENCE = Duration.ofSeconds(8);
+
+  private static final Pattern GRES_USED = Pattern.compile("(?m)^ +GresUsed=(\\S*)");
 
   private final Install install;
   private final String node;
@@ -110,6 +113,40 @@ final class Controller {
       throw new IOException("text in the job's own fields makes scontrol's answer ambiguous");
     }
     return Optional.of(records.get(0).ownedBy(Long.parseLong(row.group(2))));
+  }
+
+  /**
+   * The jobs on this node, if they have more GPUs than {@code known}. Only squeue can list them,
+   * and that loads the whole queue, so the node's own count is asked for first.
+   */
+  List<String> jobsHoldingMoreThan(long known) throws IOException {
+    Command show =
+        scontrol("-d", "show", "node", node)
+            .filedAs("scontrol -d show node")
+            .keeping(Excerpt.matching(GRES_USED));
+    Matcher used =
+        GRES_USED.matcher(install.host().run(show, deadline.atMost(PATIENCE)).outOrThrow());
+    if (!used.find() || Gres.countOfGpus(used.group(1)) <= known) {
+      return List.of();
+    }
+    Command squeue =
+        install.command(
+            "squeue",
+            List.of(
+                "--noheader",
+                "--all",
+                "--states=running,suspended",
+                "--nodelist=" + node,
+                "--format=%A"),
+            Map.of());
+    return install
+        .host()
+        .run(squeue.filedAs("squeue --nodelist").keeping(Excerpt.WHOLE), deadline.atMost(PATIENCE))
+        .outOrThrow()
+        .lines()
+        .map(String::strip)
+        .filter(Words::isNumber)
+        .toList();
   }
 
   private Optional<String> show(String id) throws IOException {

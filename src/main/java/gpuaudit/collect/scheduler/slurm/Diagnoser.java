@@ -156,6 +156,7 @@ final class Diagnoser {
               "Restart slurmd, so that AutoDetect finds the instances that exist now, and requeue"
                   + " the job."));
     }
+    checkLoaded();
     found.add(
         Diagnosis.notApplied(
             Slurm.NAME,
@@ -175,6 +176,55 @@ final class Diagnoser {
                 + " has changed since slurmd started; restart slurmd if it has not read it.");
       }
     }
+  }
+
+  /** slurmd shows nobody what it has loaded. Only a job that it starts can. */
+  private void checkLoaded() {
+    Instant daemonStart = history.daemonStart();
+    ConfFile file = config.cgroup();
+    boolean sound =
+        found.stream()
+            .noneMatch(
+                diagnosis ->
+                    diagnosis.symptom() == Diagnosis.Symptom.ANY_LEAK
+                        && !diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE));
+    // A configless slurmd writes the file itself, as it loads it.
+    if (daemonStart == null
+        || !sound
+        || !file.modified().isAfter(daemonStart)
+        || Install.isFetched(file.path())) {
+      return;
+    }
+    String message =
+        file.path()
+            + " has changed since slurmd started, so slurmd may still be running without"
+            + " ConstrainDevices=yes.";
+    List<JobId> since = startedAfter(file.modified());
+    if (!since.isEmpty()) {
+      add(
+          Diagnosis.Kind.EXPLANATION,
+          Diagnosis.Symptom.NO_POLICY,
+          Cause.SLURM_CONFIG_NOT_LOADED,
+          since,
+          message,
+          "Restart slurmd, and requeue the job.");
+    }
+    if (!config.isAlwaysExclusive()) {
+      add(
+          Diagnosis.Kind.EXPLANATION,
+          Diagnosis.Symptom.NOT_LOADED,
+          Cause.SLURM_CONFIG_NOT_LOADED,
+          startedAfter(daemonStart),
+          message,
+          "Restart slurmd.");
+    }
+  }
+
+  private List<JobId> startedAfter(Instant time) {
+    return history.jobStarts().entrySet().stream()
+        .filter(job -> job.getValue().isAfter(time))
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   private void predating(Diagnosis.Symptom symptom, ConfFile... files) {

@@ -52,6 +52,18 @@ record Gres(String text, String name, String type, long count, String detail) {
     return entries;
   }
 
+  /** The GPUs and shares in a list; 0 if it is none. */
+  static long countOfGpus(String list) {
+    try {
+      return parseList(list.replace("(null):", "")).stream()
+          .filter(entry -> entry.isGpu() || entry.isShare())
+          .mapToLong(entry -> Math.max(entry.count(), entry.indices().size()))
+          .sum();
+    } catch (IllegalArgumentException notAList) {
+      return 0;
+    }
+  }
+
   boolean isGpu() {
     return name.equals("gpu");
   }

@@ -196,7 +196,7 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
   /**
    * Turns a job's GRES= into GPUs. Throws IllegalArgumentException if the text is not understood.
    *
-   * @param stale gres.conf has changed since the job or slurmd started
+   * @param stale the files have changed since the job or slurmd started
    */
   Allocation allocation(String gres, boolean exclusive, boolean stale) {
     Set<GpuId> gpus = new LinkedHashSet<>();
@@ -227,13 +227,22 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
       }
     }
     int count = gpus.size() + unnamed;
-    return new Allocation(
-        "scontrol: GRES=" + gres,
-        List.copyOf(gpus),
-        count,
-        List.copyOf(shared),
-        count > 0 && (uncertain || unnamed > 0),
-        exclusive,
-        true);
+    Allocation allocation =
+        new Allocation(
+            "scontrol: GRES=" + gres,
+            List.copyOf(gpus),
+            count,
+            List.copyOf(shared),
+            count > 0 && (uncertain || unnamed > 0),
+            exclusive,
+            true);
+    // Under AutoDetect the order is a guess whatever the files say.
+    return stale && !inferred && count > 0
+        ? allocation.inDoubt(
+            "slurm.conf or gres.conf has changed since slurmd or the job started, so Slurm's index"
+                + " may stand for another GPU than the files say",
+            "Restart slurmd. If the job's GPU still differs in jobs that start after that, it is"
+                + " confined to the wrong one.")
+        : allocation;
   }
 }

@@ -83,6 +83,7 @@ final class Inquiry {
     Optional<JobRecord> known =
         view.answers()
             .recall(key(job))
+            .filter(text -> job.isTended())
             .flatMap(JobRecord::recalled)
             .filter(record -> !view.doubted().contains(Slurm.NAMES.job(record.id())));
     known.ifPresent(record -> answers.put(job.id(), new Answer(record, null)));
@@ -93,6 +94,7 @@ final class Inquiry {
     try {
       Optional<JobRecord> record = controller.job(job.id());
       record
+          .filter(found -> job.isTended())
           .flatMap(JobRecord::remembered)
           .ifPresentOrElse(
               text -> view.answers().remember(key(job), text),

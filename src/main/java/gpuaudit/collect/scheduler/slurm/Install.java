@@ -99,6 +99,12 @@ record Install(
     return Optional.empty();
   }
 
+  /** Whether slurmd has the file from the controller. */
+  static boolean isFetched(Path file) {
+    return file.resolveSibling("slurm.conf").equals(CONFIGLESS)
+        || file.toString().contains("/conf-cache/");
+  }
+
   Path client(String command) throws IOException {
     return host.find(command, directories)
         .orElseThrow(

@@ -19,6 +19,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The processes of one job, found by cgroup in any hierarchy and by descent from a slurmstepd. The
@@ -34,7 +35,7 @@ record JobProcesses(
 
   private static final Set<String> WHOLE_STEPS = Set.of("batch", "extern", "interactive", "");
 
-  private record Step(String job, String name) {}
+  private record Step(String job, String name, @Nullable Proc stepd) {}
 
   static List<JobProcesses> find(NodeView view) {
     ProcessTable processes = view.processes();
@@ -43,7 +44,9 @@ record JobProcesses(
       Daemon.named(view.host(), process, "slurmstepd")
           .map(stepd -> title(stepd.arguments("title", JobProcesses::usedTitle)))
           .filter(Matcher::lookingAt)
-          .ifPresent(title -> stepds.put(process.pid(), new Step(title.group(1), title.group(2))));
+          .ifPresent(
+              title ->
+                  stepds.put(process.pid(), new Step(title.group(1), title.group(2), process)));
     }
     IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
     Function<Proc, Optional<StepPath>> pathOf =
@@ -63,13 +66,15 @@ record JobProcesses(
                       .ifPresent(step -> ids.putIfAbsent(path.job(), step.job())));
     }
 
+    Map<String, Boolean> isSteps = new HashMap<>();
     Map<String, JobProcesses> jobs =
         new TreeMap<>(
             Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder()));
     for (Proc process : processes.all()) {
       Optional<StepPath> path = pathOf.apply(process);
       Step step =
-          path.map(found -> new Step(ids.getOrDefault(found.job(), found.job()), found.step()))
+          path.map(
+                  found -> new Step(ids.getOrDefault(found.job(), found.job()), found.step(), null))
               .or(() -> descentOf.apply(process))
               .orElse(null);
       if (step == null) {
@@ -82,14 +87,40 @@ record JobProcesses(
       if (stepds.containsKey(process.pid())) {
         job.stepds.merge(step.name(), process, (a, b) -> a.startTicks() <= b.startTicks() ? a : b);
       }
-      if (stepds.containsKey(process.pid()) || path.filter(StepPath::helper).isPresent()) {
+      if (stepds.containsKey(process.pid())
+          || path.filter(StepPath::helper).isPresent()
+          || isSlurms(process, step)) {
         job.helpers.add(process);
       } else {
+        boolean left =
+            descentOf
+                .apply(process)
+                .map(Step::stepd)
+                .filter(
+                    stepd ->
+                        view.mounts()
+                            .hasLeft(
+                                process,
+                                stepd,
+                                cgroup ->
+                                    isSteps.computeIfAbsent(
+                                        cgroup, unseen -> StepPath.parse(unseen).isPresent())))
+                .isPresent();
         // Numbered steps, and their tasks, may be given less than the job.
-        job.members.add(new Claim.Member(process, step.name(), WHOLE_STEPS.contains(step.name())));
+        job.members.add(
+            Claim.Member.of(process, step.name(), WHOLE_STEPS.contains(step.name()), left));
       }
     }
     return List.copyOf(jobs.values());
+  }
+
+  /**
+   * Root keeps the extern step alive, adopts logins into it, and forks each task before it is the
+   * user's.
+   */
+  private static boolean isSlurms(Proc process, Step step) {
+    return process.realUid() == 0
+        && (step.name().equals("extern") || process.name().startsWith("slurm"));
   }
 
   private static Matcher title(List<String> arguments) {
@@ -110,6 +141,13 @@ record JobProcesses(
                 .filter(step -> view.isRoots(hierarchy, step.top()))
                 .ifPresent(found::add));
     return found.stream().min(Comparator.comparing(step -> step.step().isEmpty()));
+  }
+
+  /** Whether each of its steps still has its slurmstepd, which is what ends a cancelled job. */
+  boolean isTended() {
+    return !stepds.isEmpty()
+        && members.stream()
+            .allMatch(member -> member.step().isEmpty() || stepds.containsKey(member.step()));
   }
 
   /** It names this run of the job: a requeue starts every process anew. */

@@ -3,6 +3,7 @@ package gpuaudit.collect.scheduler.slurm;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -10,6 +11,7 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * @param owner null if the text leaves it in doubt
  * @param gres null if no allocation on this node is shown, which is not the same as an empty one
  * @param endTime in seconds since the epoch, or 0
+ * @param submitTime the same; a requeue sets it anew
+ * @param partOf as squeue shows a task of an array, 3_6, or a part of a job, 5+1; else empty
+ * @param sluid empty before 26.05
  */
 record JobRecord(
     String id,
@@ -26,15 +31,22 @@ record JobRecord(
     String state,
     @Nullable String gres,
     boolean exclusive,
-    long endTime) {
+    long endTime,
+    long submitTime,
+    String partOf,
+    String sluid) {
   private static final Pattern HEAD = Pattern.compile("(?m)^JobId=(\\d+) (?:\\w+=\\S+ )*?JobName=");
+  private static final Pattern PART =
+      Pattern.compile(" (?:ArrayJobId=(\\d+) ArrayTaskId|HetJobId=(\\d+) HetJobOffset)=(\\d+) ");
+  private static final Pattern SLUID = Pattern.compile("\n   SLUID=(\\w+)");
   private static final Pattern NAME_END = Pattern.compile("\n   (SLUID|HetJobIdSet|UserId)=|\\z");
   private static final Pattern OWNER = Pattern.compile("\n   UserId=[^(\n]*\\((\\d{1,10})\\)");
   private static final Pattern STATE = Pattern.compile("\n   JobState=(\\S+)");
   private static final Pattern NODES =
       Pattern.compile("\n +Nodes=(\\S+) CPU_IDs=\\S* Mem=\\S* GRES(?:_IDX)?=(\\S*)");
   private static final Pattern REMEMBERED =
-      Pattern.compile("(\\d+)\t(\\d{1,10})\t(true|false)\t(\\S*)\t(.*)", Pattern.DOTALL);
+      Pattern.compile(
+          "(\\d+)\t(\\d{1,10})\t(true|false)\t(\\S*)\t([\\d_+]*)\t(\\w*)\t(.*)", Pattern.DOTALL);
   private static final Set<String> ACTIVE =
       Set.of("RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "RESIZING");
   private static final Set<String> OVER =
@@ -124,6 +136,16 @@ record JobRecord(
             && (sharing.get(0).group(2) == null
                 ? sharing.get(0).group(1).equals("NO")
                 : sharing.get(0).group(2).matches("NODE|TOPO"));
+    String submitted = after.replaceFirst("(?s)\\D.*", "");
+    String partOf =
+        PART.matcher(head.get().group())
+            .results()
+            .map(
+                part ->
+                    (part.group(1) == null ? part.group(2) + "+" : part.group(1) + "_")
+                        + part.group(3))
+            .findFirst()
+            .orElse("");
     long end =
         Pattern.compile("EndTime=" + mark + "(\\d{1,12})")
             .matcher(after)
@@ -139,7 +161,10 @@ record JobRecord(
             state.get().group(1),
             gres.size() == 1 ? gres.get(0) : null,
             exclusive,
-            end));
+            end,
+            Words.isNumber(submitted) ? Long.parseLong(submitted) : 0,
+            partOf,
+            SLUID.matcher(named).results().map(found -> found.group(1)).findFirst().orElse("")));
   }
 
   /** The fields that {@link #parse} goes by, in their order, and so any forgeries of them too. */
@@ -192,7 +217,23 @@ record JobRecord(
   }
 
   JobRecord ownedBy(long uid) {
-    return new JobRecord(id, name, uid, state, gres, exclusive, endTime);
+    return new JobRecord(id, name, uid, state, gres, exclusive, endTime, submitTime, partOf, sluid);
+  }
+
+  /** When it stopped running here, in seconds since the epoch; 0 if it has not. */
+  long stoppedAt() {
+    // A requeued job has no end yet, or that of its next run.
+    boolean requeued =
+        state.equals("PENDING")
+            || (endTime == 0 && (isOver() || state.matches("COMPLETING|REQUEUED")));
+    return requeued ? submitTime : endTime;
+  }
+
+  /** The ids besides its own that an admin may have from squeue or sacct. */
+  List<String> aliases() {
+    return Stream.of(partOf, partOf.replaceFirst("[_+].*", ""), sluid)
+        .filter(alias -> !alias.isEmpty() && !alias.equals(id))
+        .toList();
   }
 
   boolean isActive() {
@@ -210,7 +251,8 @@ record JobRecord(
   Optional<String> remembered() {
     return state.equals("RUNNING") && gres != null && owner != null
         ? Optional.of(
-            String.join("\t", id, owner.toString(), String.valueOf(exclusive), gres, name))
+            String.join(
+                "\t", id, owner.toString(), String.valueOf(exclusive), gres, partOf, sluid, name))
         : Optional.empty();
   }
 
@@ -220,12 +262,15 @@ record JobRecord(
         ? Optional.of(
             new JobRecord(
                 fields.group(1),
-                fields.group(5),
+                fields.group(7),
                 Long.valueOf(fields.group(2)),
                 "RUNNING",
                 fields.group(4),
                 fields.group(3).equals("true"),
-                0))
+                0,
+                0,
+                fields.group(5),
+                fields.group(6)))
         : Optional.empty();
   }
 }

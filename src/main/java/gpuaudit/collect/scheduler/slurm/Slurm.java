@@ -4,13 +4,13 @@ import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.collect.scheduler.Submitter;
-import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.CgroupLayout;
 import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Inventory;
-import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.SchedulerFacts;
 import gpuaudit.host.Auditor;
@@ -27,7 +27,6 @@ import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -51,7 +50,7 @@ public final class Slurm implements Scheduler {
       new SchedulerNames(
           NAME,
           "Slurm",
-          true,
+          SchedulerNames.Role.SCHEDULER,
           Pattern.compile("slurmd.*|(.*_)?slurmstepd.*"),
           "SLURM_JOB_ID",
           null);
@@ -60,6 +59,19 @@ public final class Slurm implements Scheduler {
 
   /** Start times come from the kernel in hundredths of a second. */
   private static final Duration CLOCK_SLACK = Duration.ofMillis(30);
+
+  private static final List<Diagnosis> AGAINST_OUTSIDERS =
+      List.of(
+          Diagnosis.against(
+              NAME,
+              Origin.SSH_NOT_ADOPTED,
+              "Make pam_slurm_adopt the last account module in /etc/pam.d/sshd, take pam_systemd"
+                  + " out of that stack, and set PrologFlags=contain."),
+          Diagnosis.against(
+              NAME,
+              Origin.LEFT_OVER,
+              "End the processes, and have Slurm track jobs by cgroup, with"
+                  + " ProctrackType=proctrack/cgroup."));
 
   private volatile List<JobProcesses> lastSeen = List.of();
 
@@ -119,14 +131,26 @@ public final class Slurm implements Scheduler {
     Optional<Instant> daemonStart = slurmd.map(daemon -> started(daemon.process(), view));
     Map<JobId, Instant> starts = new LinkedHashMap<>();
     List<Claim> claims = new ArrayList<>();
+    JobClaims claimer = new JobClaims(view, config, map);
+    long gpus = 0;
     for (JobProcesses job : jobs) {
       Instant start = started(job.oldest(), view);
-      boolean stale =
-          config.gres().modified().isAfter(daemonStart.filter(start::isAfter).orElse(start));
-      Claim claim = claim(job, inquiry.about(job), config, map, stale, view, problems);
+      Inquiry.Answer answer = inquiry.about(job);
+      Claim claim = claimer.of(job, answer, daemonStart.filter(start::isAfter).orElse(start));
       claims.add(claim);
       starts.put(claim.job().id(), start);
+      gpus +=
+          answer.record() == null || !answer.record().isActive()
+              ? 0
+              : Gres.countOfGpus(Objects.requireNonNullElse(answer.record().gres(), ""));
     }
+    if (view.everyAllocation()) {
+      List<Claim> idle = claimer.withoutProcesses(controller, claims, gpus);
+      claims.removeIf(
+          claim -> idle.stream().anyMatch(other -> other.job().id().equals(claim.job().id())));
+      claims.addAll(idle);
+    }
+    problems.addAll(claimer.problems());
     String release = view.deadline().await("scontrol --version", version).orElse(null);
     Diagnoser diagnoser =
         new Diagnoser(
@@ -137,7 +161,14 @@ public final class Slurm implements Scheduler {
             view.mounts().layout() != CgroupLayout.V1);
     SchedulerFacts facts =
         NAMES.facts(release, map.indices(), map.inferred(), diagnoser.settings());
-    return Optional.of(new Survey(facts, claims, diagnoser.diagnoses(), problems));
+    return Optional.of(
+        new Survey(
+            facts,
+            claims,
+            Stream.concat(diagnoser.diagnoses().stream(), AGAINST_OUTSIDERS.stream()).toList(),
+            problems,
+            slurmd.isPresent(),
+            null));
   }
 
   @Override
@@ -166,71 +197,6 @@ public final class Slurm implements Scheduler {
   @Override
   public void tidy(Cleanup cleanup, Collection<String> entered, Deadline deadline) {
     Leftovers.remove(cleanup, entered, lastSeen, deadline);
-  }
-
-  private static Claim claim(
-      JobProcesses found,
-      Inquiry.Answer answer,
-      NodeConfig config,
-      GresMap map,
-      boolean stale,
-      NodeView view,
-      List<Problem> problems) {
-    JobRecord record = answer.record();
-    JobId id = NAMES.job(record == null ? found.id() : record.id());
-    Claim.Phase phase = phase(found, answer, config, view.host().now());
-    String failure =
-        Objects.requireNonNullElse(answer.failure(), "the controller knows no such job");
-    Allocation allocation = null;
-    if (record != null) {
-      String gres = record.gres();
-      failure = "scontrol shows no allocation on a node named " + config.name();
-      try {
-        allocation = gres == null ? null : map.allocation(gres, record.exclusive(), stale);
-      } catch (IllegalArgumentException e) {
-        failure = Errors.reason(e);
-      }
-    }
-    Long named = record == null ? null : record.owner();
-    long owner = named == null ? Claim.apparentOwner(found.members()) : named;
-    Job job =
-        new Job(
-            id,
-            NAME,
-            view.userName(owner),
-            record == null ? "" : record.name(),
-            record != null && record.state().equals("SUSPENDED"),
-            allocation);
-    Claim claim = Claim.of(job, phase, owner == 0, found.members(), found.helpers());
-    if (claim.isJudged() && allocation == null) {
-      problems.add(
-          Problem.noAllocation(
-              job,
-              failure,
-              "Check that slurmctld answers `scontrol -d show job "
-                  + id.local()
-                  + "` on this node."));
-    }
-    return claim;
-  }
-
-  private static Claim.Phase phase(
-      JobProcesses found, Inquiry.Answer answer, NodeConfig config, Instant now) {
-    JobRecord record = answer.record();
-    boolean tended = !found.stepds().isEmpty();
-    if (found.members().isEmpty()) {
-      return Claim.Phase.PASSING;
-    }
-    if (record == null) {
-      // A job that slurmstepd still tends and the controller has never heard of is unverified.
-      return answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED;
-    }
-    if (record.isActive()) {
-      return Claim.Phase.ACTIVE;
-    }
-    boolean overdue =
-        record.endTime() > 0 && now.getEpochSecond() > record.endTime() + config.secondsToEnd();
-    return overdue || (record.isOver() && !tended) ? Claim.Phase.ENDED : Claim.Phase.PASSING;
   }
 
   private static Optional<String> version(Install install, String epoch, NodeView view) {

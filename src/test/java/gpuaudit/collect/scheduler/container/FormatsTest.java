@@ -14,6 +14,7 @@ import gpuaudit.host.live.LiveHost;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
 import java.util.Set;
@@ -37,8 +38,9 @@ class FormatsTest {
         null,
         null,
         null,
-        new AnswerCache(),
+        new AnswerCache(Instant.EPOCH),
         Set.of(),
+        false,
         null);
   }
 

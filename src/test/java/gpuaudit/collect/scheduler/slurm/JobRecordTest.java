@@ -95,7 +95,18 @@ class JobRecordTest {
             "     Nodes=gpu01 CPU_IDs=0 Mem=0 GRES=",
             sharing);
     assertThat(JobRecord.parse(text, "MARK", "sEKNKTV3WPV500", "gpu01"))
-        .containsExactly(new JobRecord("4312", "train", 4001L, "RUNNING", "", exclusive, 9));
+        .containsExactly(
+            new JobRecord(
+                "4312",
+                "train",
+                4001L,
+                "RUNNING",
+                "",
+                exclusive,
+                9,
+                1,
+                "4300_7",
+                "sEKNKTV3WPV500"));
   }
 
   @Test

@@ -1,0 +1,139 @@
+package gpuaudit.collect.scheduler.slurm;
+
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/** Turns each job's processes, and the controller's answer about it, into a claim. */
+final class JobClaims {
+  private final NodeView view;
+  private final NodeConfig config;
+  private final GresMap map;
+  private final List<Problem> problems = new ArrayList<>();
+
+  JobClaims(NodeView view, NodeConfig config, GresMap map) {
+    this.view = view;
+    this.config = config;
+    this.map = map;
+  }
+
+  /** About the claims so far. */
+  List<Problem> problems() {
+    return problems;
+  }
+
+  /** {@code mapped} is when slurmd last worked out which GPUs the job's indices stand for. */
+  Claim of(JobProcesses found, Inquiry.Answer answer, Instant mapped) {
+    JobRecord record = answer.record();
+    JobId id = Slurm.NAMES.job(record == null ? found.id() : record.id());
+    String failure =
+        Objects.requireNonNullElse(answer.failure(), "the controller knows no such job");
+    Allocation allocation = null;
+    if (record != null) {
+      String gres = record.gres();
+      failure = "scontrol shows no allocation on a node named " + config.name();
+      boolean stale =
+          config.gres().modified().isAfter(mapped) || config.slurm().modified().isAfter(mapped);
+      try {
+        allocation = gres == null ? null : map.allocation(gres, record.exclusive(), stale);
+      } catch (IllegalArgumentException e) {
+        failure = Errors.reason(e);
+      }
+    }
+    Long named = record == null ? null : record.owner();
+    long owner = named == null ? Claim.apparentOwner(found.members()) : named;
+    Stream<String> steps =
+        found.stepds().keySet().stream().sorted().map(step -> id.local() + "." + step);
+    Job job =
+        record == null
+            ? new Job(id, Slurm.NAME, view.userName(owner), "", false, null, null, steps.toList())
+            : new Job(
+                id,
+                Slurm.NAME,
+                view.userName(owner),
+                record.name(),
+                record.state().equals("SUSPENDED"),
+                allocation,
+                record.partOf().isEmpty() ? null : record.partOf(),
+                Stream.concat(record.aliases().stream(), steps).toList());
+    Claim claim = Claim.of(job, phase(found, answer), owner == 0, found.members(), found.helpers());
+    if (claim.isJudged() && allocation == null) {
+      problems.add(
+          Problem.noAllocation(
+              job,
+              failure,
+              "Check that slurmctld answers `scontrol -d show job "
+                  + id.local()
+                  + "` on this node."));
+    }
+    return claim;
+  }
+
+  /** The jobs that have GPUs here and no process, as after {@code salloc --no-shell}. */
+  List<Claim> withoutProcesses(Controller controller, List<Claim> known, long gpusOfKnown) {
+    List<Claim> claims = new ArrayList<>();
+    try {
+      for (String id : controller.jobsHoldingMoreThan(gpusOfKnown)) {
+        if (known.stream()
+            .noneMatch(
+                claim -> claim.job().id().local().equals(id) && !claim.members().isEmpty())) {
+          List<Proc> helpers =
+              known.stream()
+                  .filter(claim -> claim.job().id().local().equals(id))
+                  .flatMap(claim -> claim.staff().stream())
+                  .toList();
+          controller
+              .job(id)
+              .ifPresent(
+                  record ->
+                      claims.add(
+                          of(
+                              new JobProcesses(id, List.of(), helpers, Map.of()),
+                              new Inquiry.Answer(record, null),
+                              view.host().now())));
+        }
+      }
+    } catch (IOException e) {
+      problems.add(
+          Problem.onNode(
+              Cause.SCHEDULER_FAILED,
+              "A job that has GPUs here and no process may have been missed: "
+                  + Errors.reason(e)
+                  + ".",
+              "Check that slurmctld answers on this node."));
+    }
+    return claims;
+  }
+
+  private Claim.Phase phase(JobProcesses found, Inquiry.Answer answer) {
+    JobRecord record = answer.record();
+    boolean tended = !found.stepds().isEmpty();
+    if (record != null && record.isActive()) {
+      return Claim.Phase.ACTIVE;
+    }
+    if (found.members().isEmpty()) {
+      return Claim.Phase.PASSING;
+    }
+    if (record == null) {
+      // A job that slurmstepd still tends and the controller has never heard of is unverified.
+      return answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED;
+    }
+    boolean overdue =
+        record.stoppedAt() > 0
+            && view.host().now().getEpochSecond() > record.stoppedAt() + config.secondsToEnd();
+    return overdue || (record.isOver() && !tended) ? Claim.Phase.ENDED : Claim.Phase.PASSING;
+  }
+}

@@ -1,0 +1,26 @@
+package gpuaudit.snapshot;
+
+import gpuaudit.evidence.Basis;
+import gpuaudit.evidence.JobId;
+import gpuaudit.findings.Settings;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What its engine or the kubelet knows of a container.
+ *
+ * @param name for a pod's container, NAMESPACE/POD/CONTAINER
+ * @param startedBy the batch jobs that it may belong to
+ * @param site why it is the site's own, if it is
+ */
+public record Workload(boolean inPod, String name, List<JobId> startedBy, @Nullable Basis site) {
+  /** The line of the config that would exempt it. */
+  public String exemption() {
+    return inPod ? Settings.Exempt.line("pods", pod()) : Settings.Exempt.line("containers", name);
+  }
+
+  /** NAMESPACE/POD. */
+  public String pod() {
+    return name.substring(0, Math.max(0, name.lastIndexOf('/')));
+  }
+}
