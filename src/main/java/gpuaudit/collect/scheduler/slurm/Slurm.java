@@ -117,17 +117,7 @@ public final class Slurm implements Scheduler {
     Inquiry inquiry = new Inquiry(controller, epoch, view);
     inquiry.ask(jobs);
 
-    List<Problem> problems = new ArrayList<>();
-    Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
-        .distinct()
-        .forEach(
-            fault ->
-                problems.add(
-                    Problem.onNode(
-                        Cause.CONFIG_NOT_UNDERSTOOD,
-                        "Slurm's configuration could not be read whole: " + fault + ".",
-                        "Correct that line. Slurm itself is likely to refuse it at its next"
-                            + " start.")));
+    List<Problem> problems = new ArrayList<>(notUnderstood(config, map));
     Optional<Instant> daemonStart = slurmd.map(daemon -> started(daemon.process(), view));
     Map<JobId, Instant> starts = new LinkedHashMap<>();
     List<Claim> claims = new ArrayList<>();
@@ -197,6 +187,18 @@ public final class Slurm implements Scheduler {
   @Override
   public void tidy(Cleanup cleanup, Collection<String> entered, Deadline deadline) {
     Leftovers.remove(cleanup, entered, lastSeen, deadline);
+  }
+
+  private static List<Problem> notUnderstood(NodeConfig config, GresMap map) {
+    return Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
+        .distinct()
+        .map(
+            fault ->
+                Problem.onNode(
+                    Cause.CONFIG_NOT_UNDERSTOOD,
+                    "Slurm's configuration could not be read whole: " + fault + ".",
+                    "Correct that line. Slurm itself is likely to refuse it at its next start."))
+        .toList();
   }
 
   private static Optional<String> version(Install install, String epoch, NodeView view) {

@@ -1,0 +1,197 @@
+package gpuaudit.attribute;
+
+import gpuaudit.Nodes;
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.Problem;
+import gpuaudit.findings.Settings;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.CgroupMounts;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.Probed;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Snapshot;
+import gpuaudit.snapshot.Staff;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.snapshot.Users;
+import gpuaudit.snapshot.Workload;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** A made-up cgroup v2 node, on which Slurm runs until {@link #unscheduled} says otherwise. */
+final class TestSnapshot {
+  static final long ANA = 4001;
+  static final long BO = 4002;
+  static final String JOB = "/slurm/job_7";
+  static final String LOGIN = "/user.slice/user-4001.slice/session-3.scope";
+  static final String MANAGER = "/user.slice/user-4001.slice/user@4001.service";
+
+  private static final SchedulerNames SLURM =
+      new SchedulerNames(
+          "slurm", "Slurm", SchedulerNames.Role.SCHEDULER, Pattern.compile("slurm.*"), null, null);
+  private static final SchedulerNames DOCKER =
+      SchedulerNames.of("docker", "Docker", SchedulerNames.Role.ENGINE);
+
+  private final Map<Integer, Proc> processes = new LinkedHashMap<>();
+  private final Map<Long, Account> accounts = new HashMap<>();
+  private final List<Claim> jobs = new ArrayList<>();
+  private final List<Claim> containers = new ArrayList<>();
+  private final Map<String, List<String>> exempt = new HashMap<>();
+  final Set<Long> dynamic = new HashSet<>();
+  final Set<Long> admins = new HashSet<>();
+  final Set<String> transientUnits = new HashSet<>();
+  String lookupFailure;
+  Problem missed;
+  Survey.Socket socket;
+  private boolean scheduled = true;
+
+  TestSnapshot() {
+    account(0, "root", "/bin/sh").account(ANA, "ana", "/bin/bash").account(BO, "bo", "");
+    child(0, 1, "systemd", 0, "/init.scope").child(1, 2, "java", 0, "/system.slice/audit.service");
+  }
+
+  TestSnapshot account(long uid, String name, String shell) {
+    accounts.put(uid, new Account(name, uid, uid, "/", shell));
+    return this;
+  }
+
+  /** The process that a case is about: pid 100, an orphan. */
+  TestSnapshot process(long uid, String cgroup) {
+    return child(1, 100, "python", uid, cgroup);
+  }
+
+  TestSnapshot child(int parent, int pid, String name, long uid, String cgroup) {
+    return add(
+        new Proc(
+            pid,
+            pid,
+            parent,
+            0,
+            name,
+            pid,
+            uid,
+            uid == 0,
+            new Credentials(uid, uid, List.of()),
+            Map.of("", cgroup)));
+  }
+
+  TestSnapshot add(Proc process) {
+    processes.put(process.pid(), process);
+    return this;
+  }
+
+  /** Makes a job of all that is in {@link #JOB} so far. */
+  TestSnapshot job(Claim.Phase phase) {
+    Job job = new Job(SLURM.job("7"), "slurm", "ana", "", false, null);
+    jobs.add(Claim.of(job, phase, false, Claim.everyOne(within(JOB)), List.of()));
+    return this;
+  }
+
+  /** With a running job of ana's, whose process is pid 50. */
+  TestSnapshot job() {
+    return child(1, 50, "bash", ANA, JOB).job(Claim.Phase.ACTIVE);
+  }
+
+  TestSnapshot container(long uid, Workload workload) {
+    String cgroup = "/docker/" + "ab".repeat(32);
+    process(uid, cgroup);
+    Job job = new Job(DOCKER.job(workload.name()), "docker", "root", "", false, null);
+    Claim claim =
+        Claim.of(job, Claim.Phase.ACTIVE, true, Claim.everyOne(within(cgroup)), List.of());
+    containers.add(
+        claim.as(workload.inPod() ? Claim.Standing.FIRM : Claim.Standing.GUEST).running(workload));
+    return this;
+  }
+
+  TestSnapshot exempt(String key, String entry) {
+    exempt.put(key, List.of(entry));
+    return this;
+  }
+
+  TestSnapshot unscheduled() {
+    scheduled = false;
+    return this;
+  }
+
+  TestSnapshot with(Consumer<TestSnapshot> change) {
+    change.accept(this);
+    return this;
+  }
+
+  private List<Proc> within(String cgroup) {
+    return processes.values().stream().filter(process -> process.isWithin(cgroup)).toList();
+  }
+
+  private List<String> exempt(String key) {
+    return exempt.getOrDefault(key, List.of());
+  }
+
+  private Set<Long> exemptIds(String key) {
+    return exempt(key).stream().map(Long::valueOf).collect(Collectors.toSet());
+  }
+
+  Evidence evidence() {
+    Settings.Exempt config =
+        new Settings.Exempt(
+            exempt("users"),
+            exempt("groups"),
+            exempt("cgroups"),
+            exempt("units"),
+            exempt("containers"),
+            exempt("pods"));
+    List<Survey> surveys =
+        new ArrayList<>(
+            List.of(
+                new Survey(DOCKER.facts(null), containers, List.of(), List.of(), true, socket)));
+    if (scheduled) {
+      surveys.add(0, new Survey(SLURM.facts(null), jobs, List.of(), List.of(), true, null));
+    }
+    Snapshot snapshot =
+        new Snapshot(
+            Instant.EPOCH,
+            2,
+            Nodes.inventory(0, 0),
+            new ProcessTable(processes.values(), Instant.EPOCH, Set.of()),
+            new CgroupMounts(
+                List.of(new CgroupMounts.Mount("/", "/sys/fs/cgroup", true, List.of(), null)),
+                processes.get(2)),
+            new Users(accounts, 1000, dynamic, lookupFailure),
+            new Staff(
+                config,
+                exemptIds("users"),
+                exemptIds("groups"),
+                config.cgroups(),
+                admins,
+                List.of(),
+                null),
+            transientUnits,
+            List.of(SLURM, DOCKER),
+            surveys,
+            missed,
+            List.of());
+    Attribution attribution = Attribution.of(snapshot, Scope.NODE, path -> Optional.empty());
+    return attribution.evidence(
+        ProbeMode.NONE,
+        ProbePlan.of(attribution),
+        new Probed(List.of(), List.of(), new OpenNodes(Map.of(), null)));
+  }
+
+  Set<Integer> pids() {
+    return processes.keySet();
+  }
+}

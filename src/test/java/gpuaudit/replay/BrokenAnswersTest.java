@@ -1,0 +1,158 @@
+package gpuaudit.replay;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.ShrinkingMode;
+
+/**
+ * One answer of a captured node goes wrong. A leak must not pass for that, nor a healthy node leak.
+ */
+class BrokenAnswersTest {
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  /** What can go wrong with a file, a directory or a command. */
+  enum Break {
+    MISSING,
+    UNREADABLE,
+    EMPTY,
+    CUT_IN_HALF,
+    CUT_AT_THE_END,
+    FAILS,
+    TIMES_OUT
+  }
+
+  /** {@code subject} and {@code topic} name the answer, which breaks in both passes. */
+  record Trial(Fixture fixture, String topic, String subject, Break how) {}
+
+  @Provide
+  Arbitrary<Trial> trials() throws IOException {
+    List<Trial> trials = new ArrayList<>();
+    for (Fixture fixture : Fixture.all()) {
+      if (expected(fixture) == Status.OK || expected(fixture) == Status.CRITICAL) {
+        for (String line : Files.readAllLines(fixture.directory().resolve("first.jsonl"))) {
+          ObjectNode answer = (ObjectNode) JSON.readTree(line);
+          Stream.of(Break.values())
+              .filter(how -> !broken(answer, how).equals(answer))
+              .forEach(
+                  how ->
+                      trials.add(
+                          new Trial(
+                              fixture,
+                              answer.path("ask").asText(),
+                              answer.path("of").asText(),
+                              how)));
+        }
+      }
+    }
+    return Arbitraries.of(trials);
+  }
+
+  /** More tries than there are trials run them all: -Djqwik.tries.default=100000. */
+  @Property(seed = "20261226", shrinking = ShrinkingMode.OFF)
+  void noBreakHidesALeakOrInventsOne(@ForAll("trials") Trial trial) throws IOException {
+    Path dir = Files.createTempDirectory("broken");
+    try {
+      for (String name : Fixture.BUNDLE_FILES) {
+        Files.write(dir.resolve(name), withBreak(trial, name));
+      }
+      Report report = new Replay(dir).scan();
+      if (Boolean.getBoolean("sweep")) {
+        if (expected(trial.fixture()) == Status.OK
+            ? report.status() == Status.CRITICAL
+            : report.status() == Status.OK)
+          System.out.println("BAD " + trial + " " + report.status());
+        if (report.findings().stream().anyMatch(found -> found.cause().equals("internal-error")))
+          System.out.println("BAD " + trial + report.summary());
+        return;
+      }
+      assertThat(report.findings())
+          .as("%s", trial)
+          .noneMatch(found -> found.cause().equals("internal-error"));
+      if (!changesTheNode(trial)) {
+        assertThat(report.status())
+            .as("%s%n%s", trial, report.text())
+            .isNotEqualTo(expected(trial.fixture()) == Status.OK ? Status.CRITICAL : Status.OK);
+      }
+    } finally {
+      for (String name : Fixture.BUNDLE_FILES) {
+        Files.deleteIfExists(dir.resolve(name));
+      }
+      Files.delete(dir);
+    }
+  }
+
+  private static boolean changesTheNode(Trial trial) {
+    return false;
+  }
+
+  private static Status expected(Fixture fixture) throws IOException {
+    return Status.valueOf(
+        Files.readAllLines(fixture.directory().resolve(Fixture.EXPECTED))
+            .get(0)
+            .substring("status ".length()));
+  }
+
+  private static List<String> withBreak(Trial trial, String file) throws IOException {
+    List<String> lines = new ArrayList<>();
+    for (String line : Files.readAllLines(trial.fixture().directory().resolve(file))) {
+      boolean chosen =
+          line.startsWith("{\"ask\":\"" + trial.topic() + "\",")
+              && JSON.readTree(line).path("of").asText().equals(trial.subject());
+      lines.add(chosen ? broken((ObjectNode) JSON.readTree(line), trial.how()).toString() : line);
+    }
+    return lines;
+  }
+
+  /** The answer as it is, if such an answer can't break in that way. */
+  private static ObjectNode broken(ObjectNode whole, Break how) {
+    ObjectNode answer = whole.deepCopy();
+    String topic = answer.path("ask").asText();
+    JsonNode value = answer.path("is");
+    if (how == Break.UNREADABLE
+        && List.of("read", "list", "run", "user", "group", "processes").contains(topic)) {
+      return answer.put("failed", "Input/output error").without("is");
+    }
+    if (how == Break.MISSING && List.of("read", "which").contains(topic)) {
+      return answer.putNull("is");
+    }
+    if (topic.equals("read") && value.isTextual()) {
+      return answer.put("is", cut(value.asText(), how));
+    }
+    if (topic.equals("run") && value instanceof ObjectNode result) {
+      result.put(
+          "out",
+          how == Break.FAILS
+              ? ""
+              : cut(result.path("out").asText(), how == Break.TIMES_OUT ? Break.CUT_IN_HALF : how));
+      if (how == Break.FAILS || how == Break.TIMES_OUT) {
+        result.put("finished", how == Break.FAILS).put("exitCode", how == Break.FAILS ? 1 : -1);
+      }
+    }
+    return answer;
+  }
+
+  private static String cut(String text, Break how) {
+    return switch (how) {
+      case EMPTY -> "";
+      case CUT_IN_HALF -> text.substring(0, text.length() / 2);
+      case CUT_AT_THE_END -> text.substring(0, Math.max(0, text.length() - 3));
+      default -> text;
+    };
+  }
+}
