@@ -97,8 +97,20 @@ public record Inventory(
         || name.equals(gpu.label())
         || name.equals(String.valueOf(gpu.index()))
         || gpu.nodes().stream().anyMatch(name::equalsIgnoreCase)
-        || (name.length() >= "gpu-12345678".length() && cardUuid.startsWith(name))
-        || (mig != null && name.equalsIgnoreCase(mig.uuid()))
+        || startsUuid(name, cardUuid)
+        || (mig != null
+            && mig.uuid() != null
+            && (name.equalsIgnoreCase(mig.uuid()) || startsUuid(name, mig.uuid())))
         || (mig != null && name.equals("mig-" + cardUuid + "/" + mig.gi() + "/" + mig.ci()));
+  }
+
+  /** Eight digits or more, with or without the "GPU-" or "MIG-" before them. */
+  private static boolean startsUuid(String name, String uuid) {
+    String whole = uuid.toLowerCase(Locale.ROOT);
+    String digits = whole.replaceFirst("^(gpu|mig)-", "");
+    // An instance's UUID of the older kind starts with its card's, and so names no one instance.
+    return !digits.startsWith("gpu-")
+        && ((name.length() >= 8 && digits.startsWith(name))
+            || (name.length() >= 8 + whole.length() - digits.length() && whole.startsWith(name)));
   }
 }
