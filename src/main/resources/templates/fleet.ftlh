@@ -5,6 +5,7 @@
 <header class="${fleet.status?lower_case}">
   <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of the cluster, ${fleet.time?replace("T", " ")?replace("Z", " UTC")}</p>
   <div class="headline"><span class="status">${fleet.status}</span><h1>${fleet.summary}</h1></div>
+  <#if fleet.age??><p id="age"><strong>${fleet.age}</strong></p></#if>
 </header>
 
 <section id="map">

@@ -12,6 +12,8 @@
 <header class="${report.status?lower_case}">
   <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of <strong>${report.host.name}</strong>, ${report.time?replace("T", " ")?replace("Z", " UTC")}</p>
   <div class="headline"><span class="status">${report.status}</span><h1>${report.summary}</h1></div>
+  <#if accounts?has_content><p id="accounts">${accounts}</p></#if>
+  <#if report.age??><p id="age"><strong>${report.age}</strong></p></#if>
   <dl>
     <@fact "GPUs" inventory.size()/>
     <@fact "Driver" inventory.driver!/>
@@ -52,7 +54,7 @@
     </thead>
     <tbody>
     <#list rows as row>
-    <tr><th scope="row">${row.job.id} <span class="soft">${row.job.user}<#if row.job.name?has_content> · ${row.job.name}</#if></span></th><#list row.cards as cells><#list cells as cell><td class="cell ${cell}" title="${cell.meaning()}">${cell.symbol()}</td></#list><#sep><td class="gap"></td></#list><td class="verdict"><span class="tag ${row.job.verdict}">${row.job.verdict}</span></td></tr>
+    <tr><th scope="row">${row.name} <span class="soft">${row.job.user}<#if row.job.name?has_content> · ${row.job.name}</#if></span></th><#list row.cards as cells><#list cells as cell><td class="cell ${cell}" title="${cell.meaning()}">${cell.symbol()}</td></#list><#sep><td class="gap"></td></#list><td class="verdict"><span class="tag ${row.job.verdict}">${row.job.verdict}</span></td></tr>
     </#list>
     </tbody>
   </table></div>

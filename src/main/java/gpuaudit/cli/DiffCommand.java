@@ -2,6 +2,7 @@ package gpuaudit.cli;
 
 import gpuaudit.compare.Diff;
 import gpuaudit.findings.Difference;
+import gpuaudit.host.live.LiveHost;
 import gpuaudit.render.DiffText;
 import gpuaudit.render.JsonReport;
 import gpuaudit.saved.SavedReports;
@@ -34,7 +35,8 @@ final class DiffCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Difference difference = Diff.between(SavedReports.read(old), SavedReports.read(now));
+    Difference difference =
+        Diff.between(SavedReports.read(old), SavedReports.read(now), LiveHost.local().now());
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(difference)

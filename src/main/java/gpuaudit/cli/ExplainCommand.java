@@ -67,7 +67,9 @@ final class ExplainCommand implements Callable<Integer> {
         () ->
             ExplainText.render(
                 explainer.explain(
-                    "process " + result.selection().pid(), result.selection()::includes),
+                    "process " + result.selection().pid(),
+                    result.selection().pid(),
+                    result.selection()::includes),
                 terminal.style()));
   }
 }

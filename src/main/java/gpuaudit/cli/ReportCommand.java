@@ -1,5 +1,6 @@
 package gpuaudit.cli;
 
+import gpuaudit.compare.Age;
 import gpuaudit.compare.Fleet;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Problem;
@@ -9,6 +10,7 @@ import gpuaudit.scan.Reports;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -38,19 +40,22 @@ final class ReportCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     List<Path> files = SavedReports.files(named);
+    Instant now = LiveHost.local().now();
     if (files.size() != 1 || !files.equals(named)) {
       return output.emit(
-          Fleet.merge(
-              SavedReports.summaries(files, terminal::say),
-              Reports.version(),
-              Reports.time(LiveHost.local())),
+          Age.noted(
+              Fleet.merge(
+                  SavedReports.summaries(files, terminal::say),
+                  Reports.version(),
+                  Reports.time(LiveHost.local())),
+              now),
           terminal);
     }
     try {
       return SavedReports.readEither(
           files.get(0),
-          report -> output.emit(report, terminal),
-          fleet -> output.emit(fleet, terminal));
+          report -> output.emit(Age.noted(report, now), terminal),
+          fleet -> output.emit(Age.noted(fleet, now), terminal));
     } catch (IOException e) {
       String message = Errors.reason(e);
       terminal.say(message);

@@ -10,15 +10,18 @@ import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.text.Words;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Predicate;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Compares two reports. Findings are matched by rule, cause and GPU, since job ids change. */
 public final class Diff {
@@ -28,12 +31,22 @@ public final class Diff {
   private Diff() {}
 
   public static Difference between(Report old, Report now) {
-    Map<Key, Finding> before = keyed(old);
-    Map<Key, Finding> after = keyed(now);
-    List<Difference.Item> added = items(after, key -> !before.containsKey(key));
-    List<Difference.Item> fixed = items(before, key -> !after.containsKey(key));
-    List<Difference.Item> unchanged = items(after, before::containsKey);
+    return between(old, now, null);
+  }
 
+  /** {@code today} is when they are compared, for a note on reports that are old by then. */
+  public static Difference between(Report old, Report now, @Nullable Instant today) {
+    Map<Key, List<Finding>> before = keyed(old);
+    Map<Key, List<Finding>> after = keyed(now);
+    Map<Key, List<Changes.Trace>> traces = new LinkedHashMap<>();
+    before.forEach(
+        (key, findings) -> traces.put(key, findings.stream().map(Changes.Trace::of).toList()));
+    Map<Key, Changes.Kind> kinds = Changes.between(traces, after, now, Changes.Subject.NODE);
+    List<Difference.Item> added =
+        items(after, kinds, EnumSet.of(Changes.Kind.NEW, Changes.Kind.WAIVER_LAPSED));
+    List<Difference.Item> fixed = items(before, kinds, EnumSet.of(Changes.Kind.CLEARED));
+    List<Difference.Item> unchanged = items(after, kinds, EnumSet.of(Changes.Kind.UNCHANGED));
+    List<Difference.Item> notChecked = items(before, kinds, EnumSet.of(Changes.Kind.NOT_CHECKED));
     List<String> notes = new ArrayList<>();
     if (!fixed.isEmpty() && now.verified() == 0 && !old.jobs().isEmpty()) {
       notes.add(
@@ -43,6 +56,9 @@ public final class Diff {
       notes.add(
           "The reports are of two hosts, " + old.host().name() + " and " + now.host().name() + ".");
     }
+    if (today != null) {
+      Age.of(now.time(), today).ifPresent(age -> notes.add("The new report is " + age + "."));
+    }
     Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
     String summary =
         added.size()
@@ -50,41 +66,59 @@ public final class Diff {
             + fixed.size()
             + " fixed, "
             + unchanged.size()
-            + " unchanged. The node was "
+            + " unchanged"
+            + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked")
+            + ". The node was "
             + old.status()
             + " and is "
             + now.status()
             + ".";
     return new Difference(
-        status, summary, added, fixed, unchanged, changes(facts(old), facts(now)), notes);
+        status,
+        summary,
+        added,
+        fixed,
+        unchanged,
+        notChecked,
+        changes(facts(old), facts(now)),
+        notes);
   }
 
-  private static Map<Key, Finding> keyed(Report report) {
-    Map<Key, Finding> keyed = new LinkedHashMap<>();
-    for (Finding finding : report.findings()) {
+  private static Map<Key, List<Finding>> keyed(Report report) {
+    Map<Key, List<Finding>> keyed = new LinkedHashMap<>();
+    for (Finding finding : report.worstFirst()) {
       (finding.gpus().isEmpty()
               ? List.of("")
               : finding.gpus().stream().map(GpuId::toString).toList())
           .forEach(
-              gpu -> keyed.putIfAbsent(new Key(finding.rule(), finding.cause(), gpu), finding));
+              gpu ->
+                  keyed
+                      .computeIfAbsent(
+                          new Key(finding.rule(), finding.cause(), gpu), key -> new ArrayList<>())
+                      .add(finding));
     }
     return keyed;
   }
 
-  private static List<Difference.Item> items(Map<Key, Finding> findings, Predicate<Key> wanted) {
-    Map<List<Object>, List<Map.Entry<Key, Finding>>> byCause =
+  private static List<Difference.Item> items(
+      Map<Key, List<Finding>> findings, Map<Key, Changes.Kind> kinds, Set<Changes.Kind> wanted) {
+    Map<List<Object>, List<Map.Entry<Key, List<Finding>>>> byCause =
         findings.entrySet().stream()
-            .filter(entry -> wanted.test(entry.getKey()))
+            .filter(entry -> wanted.contains(kinds.get(entry.getKey())))
             .collect(
                 Collectors.groupingBy(
-                    entry -> List.of(entry.getKey().rule(), entry.getKey().cause()),
+                    entry ->
+                        List.of(
+                            entry.getKey().rule(),
+                            entry.getKey().cause(),
+                            kinds.get(entry.getKey()) == Changes.Kind.WAIVER_LAPSED),
                     LinkedHashMap::new,
                     Collectors.toList()));
     List<Difference.Item> items = new ArrayList<>();
-    for (List<Map.Entry<Key, Finding>> alike : byCause.values()) {
+    for (List<Map.Entry<Key, List<Finding>>> alike : byCause.values()) {
       Finding worst =
           alike.stream()
-              .map(Map.Entry::getValue)
+              .flatMap(entry -> entry.getValue().stream())
               .max(Comparator.comparing(Finding::status))
               .orElseThrow();
       items.add(
@@ -98,7 +132,8 @@ public final class Diff {
                   .sorted()
                   .toList(),
               worst.message(),
-              worst.fix()));
+              worst.fix(),
+              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED));
     }
     return items;
   }

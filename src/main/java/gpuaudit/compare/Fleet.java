@@ -3,6 +3,7 @@ package gpuaudit.compare;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
@@ -19,10 +20,14 @@ import java.util.stream.Stream;
 
 /** Merges nodes' results. The status is the worst by severity, so an UNKNOWN hides nothing. */
 public final class Fleet {
+  /** A longer host range is left to the list of causes. */
+  private static final int WIDEST_RANGE = 60;
+
   private Fleet() {}
 
   /** Small enough to keep for thousands of nodes, where the reports themselves are not. */
-  public static NodeSummary summarise(String name, Report report) {
+  public static NodeSummary summarise(String name, Report received) {
+    Report report = Recheck.of(received);
     Stream<NodeSummary.Cause> findings =
         report.findings().stream()
             .map(
@@ -90,7 +95,25 @@ public final class Fleet {
                 + Words.count(nodes.stream().mapToInt(NodeSummary::verified).sum(), "job")
                 + " verified.";
     return new FleetReport(
-        Report.SCHEMA, version, time, status, summary, causes(nodes), oddities(nodes), nodes);
+        Report.SCHEMA,
+        version,
+        time,
+        status,
+        Words.sentences(use(nodes), summary),
+        causes(nodes),
+        oddities(nodes),
+        nodes,
+        null);
+  }
+
+  private static String use(List<NodeSummary> nodes) {
+    List<String> names = nodes.stream().filter(NodeSummary::hasUse).map(NodeSummary::name).toList();
+    String hosts = HostRange.fold(names);
+    return names.isEmpty()
+        ? ""
+        : "Somebody has a GPU open without an allocation on "
+            + (hosts.length() > WIDEST_RANGE ? Words.count(names.size(), "node") : hosts)
+            + ".";
   }
 
   private record Sighting(String node, NodeSummary.Cause cause) {}
@@ -122,7 +145,10 @@ public final class Fleet {
               (int) alike.stream().map(Sighting::node).distinct().count(),
               fixes));
     }
-    causes.sort(Comparator.comparing(FleetReport.Cause::status).reversed());
+    causes.sort(
+        Comparator.comparing(FleetReport.Cause::status)
+            .reversed()
+            .thenComparing(cause -> !cause.rule().equals(Rule.FOREIGN_HOLDER.toString())));
     return causes;
   }
 

@@ -11,7 +11,10 @@ import gpuaudit.evidence.Policy;
 import gpuaudit.evidence.Program;
 import gpuaudit.findings.Explanation;
 import gpuaudit.findings.Finding;
+import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Status;
 import gpuaudit.reach.Answer;
 import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
@@ -27,6 +30,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Retraces a verdict step by step: allocation, policy at each level, deciding rule, probe. */
 public final class Explainer {
@@ -46,14 +50,53 @@ public final class Explainer {
 
   /** {@code shown} picks the places to go through. */
   public Explanation explain(String target, Predicate<Place> shown) {
-    Optional<JobReach> job =
-        report.jobs().stream().findFirst().flatMap(result -> facts.job(result.id()));
+    return explain(target, null, shown);
+  }
+
+  /** The same, with the class of the process that was asked about, if one was. */
+  public Explanation explain(String target, @Nullable Integer pid, Predicate<Place> shown) {
+    List<JobReach> jobs =
+        report.jobs().stream().flatMap(result -> facts.job(result.id()).stream()).toList();
+    List<Explanation.Section> sections = new ArrayList<>();
+    List<String> uses =
+        report.findings().stream()
+            .filter(
+                finding -> finding.rule() == Rule.FOREIGN_HOLDER && finding.status() != Status.OK)
+            .map(Finding::message)
+            .toList();
+    if (!uses.isEmpty()) {
+      sections.add(new Explanation.Section("In use without an allocation", uses));
+    }
+    if (pid != null) {
+      Standing.of(pid, report.evidence()).ifPresent(sections::add);
+    }
+    if (jobs.isEmpty()) {
+      sections.addAll(steps("Allocation", Optional.empty(), shown));
+    }
+    // One name may stand for several jobs, as an array's does.
+    for (JobReach job : jobs) {
+      sections.addAll(
+          steps(
+              "Allocation" + (jobs.size() == 1 ? "" : " of " + job.job().title()),
+              Optional.of(job),
+              shown));
+    }
+    sections.add(new Explanation.Section("Verdict", verdict()));
+    String title =
+        jobs.isEmpty()
+            ? target
+            : Words.some(jobs.stream().map(job -> job.job().title()).toList(), 3);
+    return new Explanation(Words.capital(title) + " on " + report.host().name(), sections);
+  }
+
+  private List<Explanation.Section> steps(
+      String heading, Optional<JobReach> job, Predicate<Place> shown) {
     List<Explanation.Section> sections = new ArrayList<>();
     sections.add(
         new Explanation.Section(
-            "Allocation",
+            heading,
             job.map(Explainer::allocation).orElse(List.of("None: it is outside every job."))));
-    for (PlaceReach place : job.map(JobReach::places).orElse(facts.outsiders())) {
+    for (PlaceReach place : job.map(JobReach::places).orElse(facts.outsideJobs())) {
       if (shown.test(place.place())) {
         Credentials who = place.place().credentials();
         String ids =
@@ -83,12 +126,7 @@ public final class Explainer {
         sections.add(new Explanation.Section("Access", access(place, job)));
       }
     }
-    sections.add(new Explanation.Section("Verdict", verdict()));
-    return new Explanation(
-        Words.capital(job.map(reach -> reach.job().title()).orElse(target))
-            + " on "
-            + report.host().name(),
-        sections);
+    return sections;
   }
 
   private static List<String> allocation(JobReach job) {
@@ -259,9 +297,7 @@ public final class Explainer {
 
   private List<String> verdict() {
     List<String> lines = new ArrayList<>();
-    lines.add(
-        report.status()
-            + report.jobs().stream().findFirst().map(job -> ": " + job.verdict()).orElse(""));
+    lines.add(headline());
     for (Finding finding : report.findings()) {
       lines.add(
           finding.rule()
@@ -273,5 +309,22 @@ public final class Explainer {
       lines.add("    Fix: " + finding.fix());
     }
     return lines;
+  }
+
+  /** One word does for one job, unless it is not that job's verdict that sets the status. */
+  private String headline() {
+    if (report.jobs().size() == 1 && report.inferred() == 0) {
+      JobResult.Verdict verdict = report.jobs().get(0).verdict();
+      Status own =
+          switch (verdict) {
+            case ISOLATED -> Status.OK;
+            case LEAKING -> Status.CRITICAL;
+            case UNVERIFIED -> Status.UNKNOWN;
+          };
+      if (own == report.status()) {
+        return own + ": " + verdict;
+      }
+    }
+    return report.status() + (report.jobs().isEmpty() ? "" : ": " + report.summary());
   }
 }

@@ -1,26 +1,36 @@
 package gpuaudit.explain;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Place;
+import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.findings.GpuUse;
 import gpuaudit.reach.Answer;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the evidence round: for each GPU, who was given it, has it open, or could open it. */
 public final class Usage {
   private final NodeReach facts;
+  private final Map<Integer, ProcessGroup> groups = new HashMap<>();
 
   public Usage(Evidence evidence) {
     facts = new NodeReach(evidence);
+    evidence.processes().forEach(group -> group.pids().forEach(pid -> groups.put(pid, group)));
   }
 
   /** A job's GPUs in the order in which it numbers them: its own "GPU 0" is the first. */
@@ -43,13 +53,19 @@ public final class Usage {
   public GpuUse of(Gpu gpu, @Nullable Job asker) {
     List<Job> owners = facts.ownersOf(List.of(gpu), null);
     int ownNumber = asker == null ? -1 : givenTo(asker).indexOf(gpu);
+    List<Holder> holders =
+        facts.evidence().holders().stream().filter(holder -> holds(holder, gpu)).toList();
     return new GpuUse(
         gpu,
         ownNumber < 0 ? null : ownNumber,
         owners.stream().map(Job::title).toList(),
-        facts.evidence().holders().stream().filter(holder -> holds(holder, gpu)).toList(),
+        holders,
         others(gpu, owners, Answer.ALLOW),
-        others(gpu, owners, Answer.UNKNOWN));
+        others(gpu, owners, Answer.UNKNOWN),
+        parties(holders.stream().map(Holder::pid), true),
+        Stream.of(Answer.ALLOW, Answer.UNKNOWN)
+            .flatMap(answer -> parties(notAccused(gpu, answer), answer == Answer.ALLOW).stream())
+            .toList());
   }
 
   /** A job that has only the shared parent open is on its own instance, not on its siblings. */
@@ -74,5 +90,40 @@ public final class Usage {
             .map(
                 place -> place.place().user() + ", outside every job, in " + place.place().where());
     return Stream.concat(jobs, users).distinct().toList();
+  }
+
+  /** The processes outside jobs with this answer, whose reach is no {@code outside-job}. */
+  private Stream<Integer> notAccused(Gpu gpu, Answer answer) {
+    return facts.outsideJobs().stream()
+        .filter(place -> place.place().origin() == null && place.reaches(gpu) == answer)
+        .flatMap(place -> place.place().pids().stream());
+  }
+
+  /** By reason and user, with the site's own last. */
+  private List<GpuUse.Party> parties(Stream<Integer> pids, boolean certain) {
+    Map<List<Object>, List<Integer>> alike =
+        pids.filter(groups::containsKey)
+            .collect(
+                Collectors.groupingBy(
+                    pid -> List.of(groupOf(pid).classification().basis(), groupOf(pid).user()),
+                    LinkedHashMap::new,
+                    Collectors.toList()));
+    return alike.values().stream()
+        .map(same -> party(same, certain))
+        .sorted(
+            Comparator.comparing(GpuUse.Party::basis).reversed().thenComparing(GpuUse.Party::user))
+        .toList();
+  }
+
+  private GpuUse.Party party(List<Integer> pids, boolean certain) {
+    ProcessGroup first = groupOf(pids.get(0));
+    Basis basis = first.classification().basis();
+    List<String> names =
+        pids.stream().map(pid -> Standing.nameOf(groupOf(pid))).distinct().toList();
+    return new GpuUse.Party(basis.kind(), basis, basis.story(), first.user(), names, pids, certain);
+  }
+
+  private ProcessGroup groupOf(int pid) {
+    return Objects.requireNonNull(groups.get(pid));
   }
 }

@@ -1,12 +1,15 @@
 package gpuaudit.findings;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Many nodes' results in one.
  *
  * @param causes worst first
  * @param oddities where a few nodes differ from their peers
+ * @param age a sentence on the nodes whose saved reports are old
  */
 public record FleetReport(
     int schema,
@@ -16,7 +19,12 @@ public record FleetReport(
     String summary,
     List<FleetReport.Cause> causes,
     List<FleetReport.Oddity> oddities,
-    List<NodeSummary> nodes) {
+    List<NodeSummary> nodes,
+    @JsonIgnore @Nullable String age) {
+  public FleetReport aged(@Nullable String sentence) {
+    return new FleetReport(
+        schema, version, time, status, summary, causes, oddities, nodes, sentence);
+  }
 
   /** The nodes that have one rule and cause. {@code hosts} is in host-range notation. */
   public record Cause(

@@ -1,7 +1,9 @@
 package gpuaudit.findings;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.ProcessClass;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param jobsOwnNumber what the job that was asked about calls it
  * @param couldOpen who else a new open() would admit
  * @param unverified for whom that could not be established
+ * @param holderClasses the class of each holder
+ * @param alsoCouldOpen everyone outside jobs whom the two lists above leave out, such as root
  */
 public record GpuUse(
     Gpu gpu,
@@ -18,4 +22,22 @@ public record GpuUse(
     List<String> givenTo,
     List<Holder> holders,
     List<String> couldOpen,
-    List<String> unverified) {}
+    List<String> unverified,
+    List<GpuUse.Party> holderClasses,
+    List<GpuUse.Party> alsoCouldOpen) {
+  /**
+   * Processes of one user that are in their class for one reason.
+   *
+   * @param why the reason in words, which complete "It ..."
+   * @param names their units, containers, pods or cgroups
+   * @param certain false if neither a probe nor a policy answered for them
+   */
+  public record Party(
+      ProcessClass kind,
+      Basis basis,
+      String why,
+      String user,
+      List<String> names,
+      List<Integer> pids,
+      boolean certain) {}
+}

@@ -41,6 +41,11 @@ public record NodeSummary(
     public Cause(String rule, String cause, Status status, String message, String fix) {
       this(rule, cause, status, message, fix, null);
     }
+
+    /** Whether somebody has another's GPU open, and the config does not accept it. */
+    public boolean isUse() {
+      return status != Status.OK && rule.equals(Rule.FOREIGN_HOLDER.toString());
+    }
   }
 
   /** A node that gave no usable report. */
@@ -57,6 +62,10 @@ public record NodeSummary(
         Map.of(),
         List.of(new Cause(Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, fix)),
         List.of());
+  }
+
+  public boolean hasUse() {
+    return causes.stream().anyMatch(Cause::isUse);
   }
 
   public NodeSummary named(String other) {

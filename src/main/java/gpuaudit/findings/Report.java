@@ -1,11 +1,19 @@
 package gpuaudit.findings;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The result of an audit, with the evidence behind it. Every output format is made from this.
@@ -13,6 +21,7 @@ import java.util.List;
  * @param time when the audit ended, in ISO 8601 and UTC
  * @param findings worst first
  * @param cases the cases of an acceptance test; empty for a scan
+ * @param age a sentence for whoever reads a saved report long after it was written
  */
 public record Report(
     int schema,
@@ -26,8 +35,70 @@ public record Report(
     List<Finding> findings,
     List<Note> notes,
     List<TestCase> cases,
-    Evidence evidence) {
+    Evidence evidence,
+    @JsonIgnore @Nullable String age) {
   public static final int SCHEMA = 1;
+
+  /** The worst first, the waived last, and among equals use before reach. */
+  public static final Comparator<Finding> WORST_FIRST =
+      Comparator.comparing((Finding finding) -> finding.waiver() != null)
+          .thenComparing(Finding::severity)
+          .thenComparing(finding -> finding.rule() != Rule.FOREIGN_HOLDER);
+
+  /** A report that is new. */
+  public Report(
+      int schema,
+      String version,
+      HostFacts host,
+      String time,
+      long millis,
+      Status status,
+      String summary,
+      List<JobResult> jobs,
+      List<Finding> findings,
+      List<Note> notes,
+      List<TestCase> cases,
+      Evidence evidence) {
+    this(
+        schema, version, host, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, null);
+  }
+
+  public Report aged(@Nullable String sentence) {
+    return new Report(
+        schema, version, host, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, sentence);
+  }
+
+  /** The findings as they are shown, whichever command or release put them in order. */
+  public List<Finding> worstFirst() {
+    return findings.stream().sorted(WORST_FIRST).toList();
+  }
+
+  /** A job's id, with the name that its scheduler's own commands show. */
+  public String nameOf(JobId id) {
+    return evidence
+        .job(id)
+        .map(Job::shownAs)
+        .map(name -> new JobId(id.scheduler(), name))
+        .orElse(id)
+        .toString();
+  }
+
+  /** How many verdicts rest on an inferred map from the scheduler's indices to GPUs. */
+  public long inferred() {
+    return inferred(jobs, evidence);
+  }
+
+  /** An allocation in doubt is treated as an inferred one, but has a finding of its own. */
+  public static long inferred(List<JobResult> jobs, Evidence evidence) {
+    Set<JobId> ids = jobs.stream().map(JobResult::id).collect(Collectors.toSet());
+    return evidence.jobs().stream()
+        .filter(job -> ids.contains(job.id()))
+        .flatMap(job -> Stream.ofNullable(job.allocation()))
+        .filter(allocation -> allocation.inferred() && allocation.doubt() == null)
+        .count();
+  }
 
   public long count(JobResult.Verdict verdict) {
     return jobs.stream().filter(job -> job.verdict() == verdict).count();

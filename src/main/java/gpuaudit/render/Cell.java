@@ -35,7 +35,7 @@ public enum Cell {
   static Cell of(JobResult job, Gpu gpu) {
     GpuId id = gpu.id();
     if (job.leaks().contains(id) || job.holds().contains(id)) {
-      return job.leaks().contains(id) ? LEAK : HELD;
+      return job.holds().contains(id) ? HELD : LEAK;
     }
     if (job.lockedOut().contains(id)) {
       return LOCKED_OUT;

@@ -15,6 +15,7 @@ public final class DiffText {
     for (Map.Entry<String, List<Difference.Item>> part :
         List.of(
             Map.entry("NEW", difference.added()),
+            Map.entry("NOT CHECKED", difference.notChecked()),
             Map.entry("FIXED", difference.fixed()),
             Map.entry("UNCHANGED", difference.unchanged()))) {
       for (Difference.Item item : part.getValue()) {
@@ -26,7 +27,8 @@ public final class DiffText {
                     + " ("
                     + item.cause()
                     + ")"
-                    + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8)));
+                    + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8))
+                    + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
         page.wrapped("  ", item.message());
         if (part.getKey().equals("NEW")) {
           page.wrapped("  Fix: ", item.fix());

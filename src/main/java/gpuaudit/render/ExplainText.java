@@ -9,7 +9,7 @@ public final class ExplainText {
   public static String render(Explanation explanation, Style style) {
     Page page = new Page().wrapped("", explanation.title());
     for (Explanation.Section section : explanation.sections()) {
-      page.blank().line(style.bold(section.heading()));
+      page.blank().line(style.bold(Safe.cut(Safe.text(section.heading()), Page.WIDTH)));
       for (String line : section.lines()) {
         int indent = 2 + line.length() - line.stripLeading().length();
         page.wrapped(" ".repeat(indent), indent + 2, line.stripLeading());

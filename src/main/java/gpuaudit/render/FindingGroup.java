@@ -10,7 +10,7 @@ import java.util.stream.Collectors;
 /** Findings with one rule, cause and fix. One bad setting gives the same finding for every job. */
 public record FindingGroup(List<Finding> findings) {
   static List<FindingGroup> of(Report report) {
-    return report.findings().stream()
+    return report.worstFirst().stream()
         .collect(
             Collectors.groupingBy(
                 finding ->

@@ -36,6 +36,9 @@ public final class FleetFormats {
 
   private static String text(FleetReport fleet, Style style) {
     Page page = Page.headed(fleet.status(), fleet.summary(), style);
+    if (fleet.age() != null) {
+      page.wrapped("", fleet.age());
+    }
     heatMap(page.blank(), fleet.nodes(), style);
     for (FleetReport.Cause cause : fleet.causes()) {
       String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();

@@ -24,7 +24,7 @@ public final class HtmlReport {
   public record Card(Gpu first, List<Gpu> units) {}
 
   /** A job's row: its cells, card by card. */
-  public record Row(JobResult job, List<List<Cell>> cards) {}
+  public record Row(JobResult job, String name, List<List<Cell>> cards) {}
 
   /** A policy as the page lists it, with the jobs that it applies to. */
   public record Listing(
@@ -50,6 +50,7 @@ public final class HtmlReport {
                 job ->
                     new Row(
                         job,
+                        report.nameOf(job.id()),
                         cards.stream()
                             .map(
                                 card ->
@@ -57,27 +58,29 @@ public final class HtmlReport {
                             .toList()))
             .toList();
     Map<String, Object> page =
-        Map.of(
-            "report",
-            report,
-            "cards",
-            cards,
-            "rows",
-            rows,
-            "legend",
-            List.copyOf(Cell.usedIn(report)),
-            "groups",
-            FindingGroup.of(report),
-            "policies",
-            policies(report.evidence()),
-            "schedulers",
-            Headline.schedulers(report),
-            "method",
-            Headline.method(report),
-            "seconds",
-            Headline.seconds(report),
-            "indexed",
-            indexed(report.evidence()));
+        new HashMap<>(
+            Map.of(
+                "report",
+                report,
+                "cards",
+                cards,
+                "rows",
+                rows,
+                "legend",
+                List.copyOf(Cell.usedIn(report)),
+                "groups",
+                FindingGroup.of(report),
+                "policies",
+                policies(report.evidence()),
+                "schedulers",
+                Headline.schedulers(report),
+                "method",
+                Headline.method(report),
+                "seconds",
+                Headline.seconds(report),
+                "indexed",
+                indexed(report.evidence())));
+    page.put("accounts", Accounts.line(report));
     return Templates.fill("report.ftlh", page);
   }
 

@@ -34,6 +34,8 @@ public final class JsonReport {
   /** A node with thousands of places makes a report of some tens of megabytes. */
   public static final int SIZE_LIMIT = 256 << 20;
 
+  public static final String TOO_LARGE = "it is too large to read in the memory that there is";
+
   /** A class of its own, so that {@link #warmUp} can build it while the scan runs. */
   private static final class Writing {
     static final ObjectWriter WRITER =
@@ -118,18 +120,8 @@ public final class JsonReport {
       byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
       throws IOException {
     try {
+      Envelope.check(json, Reading.MAPPER.getFactory());
       JsonNode tree = Reading.MAPPER.readTree(json);
-      if (!tree.path("schema").isInt()) {
-        throw new IOException(
-            tree.isMissingNode() ? "it is empty" : "it is not a gpu-audit report");
-      }
-      if (tree.path("schema").intValue() != Report.SCHEMA) {
-        throw new IOException(
-            "it has schema "
-                + tree.path("schema")
-                + ", and this release reads only up to "
-                + Report.SCHEMA);
-      }
       return tree.has("nodes")
           ? ifFleet.apply(bind(Migration.ofFleet(tree), FleetReport.class))
           : ifNode.apply(bind(Migration.ofNode(tree), Report.class));
@@ -141,6 +133,8 @@ public final class JsonReport {
           e);
     } catch (DateTimeParseException e) {
       throw new IOException("its time is not in ISO 8601", e);
+    } catch (OutOfMemoryError e) { // all that was built for this one file is garbage again
+      throw new IOException(TOO_LARGE, e);
     }
   }
 

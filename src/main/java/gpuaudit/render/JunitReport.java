@@ -8,6 +8,7 @@ import gpuaudit.findings.Status;
 import gpuaudit.findings.TestCase;
 import java.io.StringWriter;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -20,7 +21,11 @@ import javax.xml.stream.XMLStreamWriter;
 final class JunitReport {
   /** {@code outcome} is the child element: "failure", "error", "skipped", or empty for a pass. */
   private record Test(
-      String group, String name, String outcome, String message, List<String> details) {}
+      String group, String name, String outcome, String message, List<String> details) {
+    boolean isUse() {
+      return name.equals(Rule.FOREIGN_HOLDER.toString()) && outcome.equals("failure");
+    }
+  }
 
   private JunitReport() {}
 
@@ -29,6 +34,7 @@ final class JunitReport {
         Stream.concat(
                 report.cases().stream().map(JunitReport::ofCase),
                 Arrays.stream(Rule.values()).map(rule -> ofRule(rule, report)))
+            .sorted(Comparator.comparing(test -> !test.isUse()))
             .toList();
     return document(report.host().name(), report.time(), report.millis(), tests);
   }
@@ -37,6 +43,7 @@ final class JunitReport {
   static String render(FleetReport fleet) {
     List<Test> tests =
         fleet.nodes().stream()
+            .sorted(Comparator.comparing(node -> !node.hasUse()))
             .map(
                 node ->
                     new Test(
@@ -83,7 +90,7 @@ final class JunitReport {
 
   private static Test ofRule(Rule rule, Report report) {
     List<Finding> findings =
-        report.findings().stream().filter(finding -> finding.rule() == rule).toList();
+        report.worstFirst().stream().filter(finding -> finding.rule() == rule).toList();
     if (findings.isEmpty()) {
       // A rule that had nothing to look at has not passed.
       boolean aboutNode =

@@ -26,7 +26,7 @@ public final class PluginOutput {
   /** One line up to verbosity 1. Then every finding at 2, and its evidence at 3. */
   public static String render(Report report, int verbosity) {
     List<Finding> standing =
-        report.findings().stream().filter(finding -> finding.status() != Status.OK).toList();
+        report.worstFirst().stream().filter(finding -> finding.status() != Status.OK).toList();
     String text = report.summary();
     if (!standing.isEmpty()) {
       Finding worst = standing.get(0);
@@ -115,7 +115,7 @@ public final class PluginOutput {
     return String.format(
         Locale.ROOT,
         "jobs=%d;;;0 verified=%d;;;0 leaking=%d;;0;0 unverified=%d;;;0 findings=%d;;;0"
-            + " waived=%d;;;0 gpus=%d;;;0 mig=%d;;;0 time=%.3fs;;;0",
+            + " waived=%d;;;0 gpus=%d;;;0 mig=%d;;;0 time=%.3fs;;;0 inferred=%d;;;0",
         report.jobs().size(),
         report.verified(),
         report.count(JobResult.Verdict.LEAKING),
@@ -124,7 +124,8 @@ public final class PluginOutput {
         report.findings().stream().filter(finding -> finding.waiver() != null).count(),
         inventory.cardCount(),
         inventory.migCount(),
-        report.millis() / 1000.0);
+        report.millis() / 1000.0,
+        report.inferred());
   }
 
   /**

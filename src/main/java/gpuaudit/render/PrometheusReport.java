@@ -61,6 +61,8 @@ final class PrometheusReport {
             "jobs_verified",
             "Jobs found either isolated or leaking. OK with 0 means an idle node.",
             report.verified())
+        .gauge(
+            "jobs_inferred", "Jobs whose verdict rests on an inferred GPU map.", report.inferred())
         .gauge("gpus", "GPUs that the driver shows.", inventory.cardCount())
         .gauge("mig_instances", "MIG instances that the driver shows.", inventory.migCount())
         .gauge("duration_seconds", "How long the audit took.", report.millis() / 1000.0)

@@ -46,7 +46,8 @@ final class TextMatrix {
   private static void drawBand(Page page, Report report, List<List<Gpu>> cards, Style style) {
     int free = Page.WIDTH - width(cards);
     boolean withVerdict = free >= NARROWEST_LABEL + VERDICT;
-    int longest = report.jobs().stream().mapToInt(job -> label(job).length()).max().orElse(0);
+    int longest =
+        report.jobs().stream().mapToInt(job -> label(job, report).length()).max().orElse(0);
     int labelWidth =
         Math.max(
             NARROWEST_LABEL,
@@ -76,8 +77,8 @@ final class TextMatrix {
       }
     }
     for (JobResult job : report.jobs()) {
-      String label = label(job);
-      if (Safe.text(job.id().toString()).length() > labelWidth) {
+      String label = label(job, report);
+      if (Safe.text(report.nameOf(job.id())).length() > labelWidth) {
         page.wrapped("", label); // a cut id would be no use
         label = "";
       }
@@ -93,7 +94,9 @@ final class TextMatrix {
               ? Status.CRITICAL
               : job.verdict() == JobResult.Verdict.ISOLATED ? Status.OK : Status.UNKNOWN;
       page.line(
-          Page.pad(label.length() > labelWidth ? Safe.text(job.id().toString()) : label, labelWidth)
+          Page.pad(
+                  label.length() > labelWidth ? Safe.text(report.nameOf(job.id())) : label,
+                  labelWidth)
               + cells
               + (withVerdict ? "  " + style.paint(status, job.verdict().toString()) : ""));
     }
@@ -119,7 +122,7 @@ final class TextMatrix {
     return cell == Cell.DENIED ? cell.letter() : style.paint(cell.status(), cell.letter());
   }
 
-  private static String label(JobResult job) {
-    return Safe.text(job.id() + " " + job.user());
+  private static String label(JobResult job, Report report) {
+    return Safe.text(report.nameOf(job.id()) + " " + job.user());
   }
 }

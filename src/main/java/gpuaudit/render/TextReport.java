@@ -1,6 +1,8 @@
 package gpuaudit.render;
 
 import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
@@ -8,9 +10,11 @@ import gpuaudit.findings.TestCase;
 import gpuaudit.findings.Waiver;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The report for a terminal: the verdict first, then the matrix, then the findings. */
 public final class TextReport {
@@ -22,6 +26,9 @@ public final class TextReport {
   public static String render(Report report, Style style) {
     Page page = Page.headed(report.status(), report.summary(), style);
     page.wrapped("", facts(report));
+    Stream.of(Accounts.line(report), report.age())
+        .filter(line -> line != null && !line.isEmpty())
+        .forEach(line -> page.wrapped("", line));
     if (!report.cases().isEmpty()) {
       page.blank();
       report.cases().forEach(each -> testCase(page, each, style));
@@ -29,7 +36,7 @@ public final class TextReport {
     if (!report.jobs().isEmpty()) {
       TextMatrix.draw(page.blank(), report, style);
     }
-    FindingGroup.of(report).forEach(group -> findings(page.blank(), group, style));
+    FindingGroup.of(report).forEach(group -> findings(page.blank(), group, report, style));
     if (!report.notes().isEmpty()) {
       page.blank();
       report.notes().forEach(note -> page.wrapped("Note: ", note.text()));
@@ -64,7 +71,7 @@ public final class TextReport {
             + each.message());
   }
 
-  private static void findings(Page page, FindingGroup group, Style style) {
+  private static void findings(Page page, FindingGroup group, Report report, Style style) {
     Finding first = group.first();
     String rank = group.rank().toUpperCase(Locale.ROOT);
     page.wrapped(
@@ -81,21 +88,40 @@ public final class TextReport {
     }
     List<Finding> rest = all.subList(first.status() == Status.OK ? 1 : shown, all.size());
     if (!rest.isEmpty()) {
-      page.wrapped(
-          "  ",
-          "The same for "
-              + Words.list(
-                  rest.stream()
-                      .map(
-                          finding ->
-                              Objects.toString(finding.job(), String.valueOf(finding.user())))
-                      .toList())
-              + ".");
+      page.wrapped("  ", "The same for " + subjects(rest, report) + ".");
     }
     Waiver waiver = first.waiver();
     if (waiver != null) {
       page.wrapped("  Waived: ", "until " + waiver.expires() + ": " + waiver.reason());
     }
     page.wrapped("  " + style.bold("Fix:") + " ", 7, first.fix());
+  }
+
+  /** Names each finding by its job, or else its user, or else its GPUs. */
+  private static String subjects(List<Finding> findings, Report report) {
+    Set<String> names = new LinkedHashSet<>();
+    Set<GpuId> gpus = new LinkedHashSet<>();
+    int nameless = 0;
+    for (Finding finding : findings) {
+      if (finding.job() != null) {
+        names.add(report.nameOf(finding.job()));
+      } else if (finding.user() != null) {
+        names.add(finding.user());
+      } else if (!finding.gpus().isEmpty()) {
+        gpus.addAll(finding.gpus());
+      } else {
+        nameless++;
+      }
+    }
+    List<Gpu> known = report.evidence().inventory().withIds(gpus);
+    if (!known.isEmpty()) {
+      names.add(Gpu.describe(known));
+    }
+    known.forEach(gpu -> gpus.remove(gpu.id()));
+    gpus.forEach(id -> names.add(id.toString()));
+    if (nameless > 0) {
+      names.add(nameless + " more");
+    }
+    return Words.list(names);
   }
 }

@@ -2,17 +2,26 @@ package gpuaudit.render;
 
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.ProcessClass;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.GpuUse;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The terminal output of {@code who}. */
 public final class WhoText {
+  /** A longer list of the site's own is printed once, and not again for each GPU. */
+  private static final int REPEATED = 3;
+
   private WhoText() {}
 
   /** {@code caveats} are the findings that say what could not be seen. */
   public static String render(List<GpuUse> uses, List<Finding> caveats, Style style) {
     Page page = new Page();
+    Map<List<String>, String> firstWith = new HashMap<>();
     for (GpuUse use : uses) {
       Gpu gpu = use.gpu();
       String own = use.jobsOwnNumber() == null ? "" : ", the job's own GPU " + use.jobsOwnNumber();
@@ -20,14 +29,27 @@ public final class WhoText {
       page.wrapped(
           style.bold(name) + "  ", name.length() + 2, gpu.id() + ", " + gpu.ownNode() + own);
       list(page, "given to", use.givenTo(), "nobody");
-      list(page, "open in", use.holders().stream().map(WhoText::holder).toList(), "no process");
+      list(
+          page,
+          "open in",
+          use.holders().stream().map(holder -> holder(holder, use)).toList(),
+          "no process");
+      List<String> others = parties(use, true);
+      String earlier = others.size() > REPEATED ? firstWith.putIfAbsent(others, name) : null;
+      List<String> could = new ArrayList<>(use.couldOpen());
+      could.addAll(
+          earlier == null
+              ? others
+              : List.of("the same " + others.size() + " outside jobs as for " + earlier));
+      List<String> unverified = new ArrayList<>(use.unverified());
+      unverified.addAll(parties(use, false));
       list(
           page,
           "could open",
-          use.couldOpen(),
-          use.unverified().isEmpty() ? "no other job or user" : "none that is known");
-      if (!use.unverified().isEmpty()) {
-        list(page, "unverified", use.unverified(), "");
+          could,
+          unverified.isEmpty() ? "no other job or user" : "none that is known");
+      if (!unverified.isEmpty()) {
+        list(page, "unverified", unverified, "");
       }
       page.blank();
     }
@@ -35,11 +57,39 @@ public final class WhoText {
     return page.toString().stripTrailing() + "\n";
   }
 
-  private static String holder(Holder holder) {
+  private static List<String> parties(GpuUse use, boolean certain) {
+    return use.alsoCouldOpen().stream()
+        .filter(party -> party.certain() == certain)
+        .map(party -> party.user() + ", in " + Words.some(party.names(), 3) + ": " + reason(party))
+        .toList();
+  }
+
+  private static String reason(GpuUse.Party party) {
+    return (party.kind() == ProcessClass.UNATTRIBUTED ? "unattributed" : "no finding")
+        + ", as it "
+        + party.why();
+  }
+
+  /** Nothing for a holder that is judged like any other. */
+  private static String excuse(Holder holder, GpuUse use) {
+    return use.holderClasses().stream()
+        .filter(party -> party.pids().contains(holder.pid()) && !holder.ordinary())
+        .map(party -> "; " + reason(party))
+        .findFirst()
+        .orElse("");
+  }
+
+  private static String holder(Holder holder, GpuUse use) {
+    boolean unattributed =
+        use.holderClasses().stream()
+            .anyMatch(
+                party ->
+                    party.kind() == ProcessClass.UNATTRIBUTED
+                        && party.pids().contains(holder.pid()));
     String standing =
         holder.job() != null
             ? "job " + holder.job()
-            : holder.ordinary() ? "OUTSIDE every job" : "a site service or staff";
+            : holder.ordinary() || unattributed ? "OUTSIDE every job" : "a site service or staff";
     return "pid "
         + holder.pid()
         + " ("
@@ -49,7 +99,8 @@ public final class WhoText {
         + ", "
         + standing
         + ", running since "
-        + holder.started();
+        + holder.started()
+        + excuse(holder, use);
   }
 
   private static void list(Page page, String label, List<String> items, String none) {

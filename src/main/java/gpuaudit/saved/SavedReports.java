@@ -1,6 +1,7 @@
 package gpuaudit.saved;
 
 import gpuaudit.compare.Fleet;
+import gpuaudit.compare.Recheck;
 import gpuaudit.evidence.Cause;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
@@ -20,7 +21,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** Reads saved reports, one at a time. */
+/** Reads saved reports, one at a time. Their findings decide, whatever status they claim. */
 public final class SavedReports {
   public static final String FIX =
       "Fetch the file again, or read it with the release that wrote it.";
@@ -32,17 +33,28 @@ public final class SavedReports {
   }
 
   public static Report read(Path file) throws IOException {
-    return read(file, JsonReport::parse);
+    return Recheck.of(read(file, JsonReport::parse));
   }
 
   /** Passes a node's report, or a fleet's, to the function for its kind. */
   public static <T> T readEither(
       Path file, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet) throws IOException {
-    return read(file, json -> JsonReport.parseEither(json, ifNode, ifFleet));
+    return read(
+        file,
+        json ->
+            JsonReport.parseEither(
+                json,
+                report -> ifNode.apply(Recheck.of(report)),
+                fleet -> ifFleet.apply(Recheck.of(fleet))));
   }
 
   private static <T> T read(Path file, Parser<T> parser) throws IOException {
-    byte[] json = LocalFiles.bytes(file, JsonReport.SIZE_LIMIT);
+    byte[] json;
+    try {
+      json = LocalFiles.bytes(file, JsonReport.SIZE_LIMIT);
+    } catch (OutOfMemoryError e) { // one file must not cost the reports beside it
+      throw LocalFiles.failure(file, new IOException(JsonReport.TOO_LARGE, e));
+    }
     try {
       return parser.parse(json);
     } catch (IOException e) {

@@ -2,81 +2,263 @@ package gpuaudit.scan;
 
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Origin;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.JobResult;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
+import gpuaudit.findings.Severity;
 import gpuaudit.findings.Status;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** The report in a sentence. "No jobs", "could not look" and "verified" must never read alike. */
+/**
+ * The report in a few sentences that agree with its status. "No jobs", "could not look" and
+ * "verified" must never read alike.
+ */
 final class Summary {
-  private Summary() {}
+  private final List<JobResult> jobs;
+  private final List<Finding> findings;
+  private final List<Finding> standing;
+  private final Evidence evidence;
 
+  private Summary(List<JobResult> jobs, List<Finding> findings, Evidence evidence) {
+    this.jobs = jobs;
+    this.findings = findings;
+    this.evidence = evidence;
+    standing = findings.stream().filter(finding -> finding.status() != Status.OK).toList();
+  }
+
+  /** {@code findings} are worst first. */
   static String of(List<JobResult> jobs, List<Finding> findings, Evidence evidence) {
-    Map<JobResult.Verdict, Long> counts =
-        jobs.stream().collect(Collectors.groupingBy(JobResult::verdict, Collectors.counting()));
-    long leaking = counts.getOrDefault(JobResult.Verdict.LEAKING, 0L);
-    long unverified = counts.getOrDefault(JobResult.Verdict.UNVERIFIED, 0L);
-    List<Finding> standing =
-        findings.stream().filter(finding -> finding.status() != Status.OK).toList();
-    String waived =
-        findings.stream().anyMatch(finding -> finding.waiver() != null)
-            ? " "
-                + Words.count(
-                    findings.stream().filter(finding -> finding.waiver() != null).count(),
-                    "finding")
-                + " waived."
-            : "";
-    if (leaking > 0) {
-      return leaking
-          + " of "
-          + Words.count(jobs.size(), "job")
-          + (leaking == 1 ? " is" : " are")
-          + " not isolated."
-          + waived;
-    }
-    if (unverified > 0) {
-      return unverified
-          + " of "
-          + Words.count(jobs.size(), "job")
-          + " could not be verified."
-          + waived;
-    }
-    if (jobs.isEmpty() && !standing.isEmpty()) {
-      return standing.get(0).message().replaceFirst("(?s)\\. \\p{Lu}.*", ".") + waived;
-    }
+    Summary summary = new Summary(jobs, findings, evidence);
+    return Words.sentences(
+        summary.standing.isEmpty() ? summary.quiet() : summary.alarm(),
+        summary.lowered(),
+        summary.waived(),
+        summary.inferred());
+  }
+
+  private String quiet() {
     if (jobs.isEmpty()) {
-      return (evidence.inventory().gpus().isEmpty()
-              ? "The node has no GPU to audit."
-              : "No job was there to verify.")
-          + waived;
+      return evidence.inventory().gpus().isEmpty()
+          ? "The node has no GPU to audit."
+          : "No job was there to verify.";
     }
-    String isolated =
-        jobs.size() == 1
-            ? "The 1 job is isolated"
-            : jobs.size() == 2
-                ? "Both jobs are isolated"
-                : "All " + jobs.size() + " jobs are isolated";
-    return isolated
-        + (standing.isEmpty()
-            ? "."
-            : ", but "
-                + Words.count(standing.size(), "finding")
-                + (standing.size() == 1 ? " needs" : " need")
-                + " attention.")
-        + waived;
+    return allIsolated() ? isolated() + "." : "Nothing needs attention. " + accepted();
+  }
+
+  /** Use comes first. What sets the status is always said, and before any good news. */
+  private String alarm() {
+    List<Finding> uses =
+        standing.stream().filter(finding -> finding.rule() == Rule.FOREIGN_HOLDER).toList();
+    List<Finding> leaks = ofJobs(JobResult.Verdict.LEAKING, Summary::isLeak);
+    List<Finding> doubts =
+        ofJobs(JobResult.Verdict.UNVERIFIED, finding -> finding.rule() == Rule.UNVERIFIED);
+    Finding worst = standing.get(0);
+    if (uses.isEmpty()
+        && !jobs.isEmpty()
+        && allIsolated()
+        && standing.stream()
+            .allMatch(
+                finding ->
+                    finding.status() == Status.WARNING && finding.rule() != Rule.UNVERIFIED)) {
+      return isolated()
+          + ", but "
+          + Words.count(standing.size(), "finding")
+          + (standing.size() == 1 ? " needs" : " need")
+          + " attention.";
+    }
+    boolean said =
+        Stream.of(uses, leaks, doubts)
+            .flatMap(List::stream)
+            .anyMatch(finding -> finding.status() == worst.status());
+    String tally =
+        Words.sentences(
+            share(jobsIn(leaks), "is not isolated.", "are not isolated."),
+            share(jobsIn(doubts), "could not be verified.", "could not be verified."));
+    return Words.sentences(use(uses), said ? "" : brief(worst), tally.isEmpty() ? rest() : tally);
+  }
+
+  private static boolean isLeak(Finding finding) {
+    return finding.rule() != Rule.UNVERIFIED
+        && (finding.severity() == Severity.CRITICAL
+            || finding.rule().severity() == Severity.CRITICAL);
+  }
+
+  private List<Finding> ofJobs(JobResult.Verdict verdict, Predicate<Finding> wanted) {
+    Set<JobId> ids =
+        jobs.stream()
+            .filter(job -> job.verdict() == verdict)
+            .map(JobResult::id)
+            .collect(Collectors.toSet());
+    return standing.stream()
+        .filter(finding -> ids.contains(finding.job()) && wanted.test(finding))
+        .toList();
+  }
+
+  private static long jobsIn(List<Finding> some) {
+    return some.stream().flatMap(finding -> Stream.ofNullable(finding.job())).distinct().count();
+  }
+
+  private long count(JobResult.Verdict verdict) {
+    return jobs.stream().filter(job -> job.verdict() == verdict).count();
+  }
+
+  private boolean allIsolated() {
+    return count(JobResult.Verdict.ISOLATED) == jobs.size();
+  }
+
+  /** "2 of 9 jobs leak", or nothing for none. */
+  private String share(long count, String ofOne, String ofSeveral) {
+    return count == 0
+        ? ""
+        : count + " of " + Words.count(jobs.size(), "job") + " " + (count == 1 ? ofOne : ofSeveral);
+  }
+
+  private String isolated() {
+    return jobs.size() == 1
+        ? "The only job is isolated"
+        : jobs.size() == 2 ? "Both jobs are isolated" : "All " + jobs.size() + " jobs are isolated";
+  }
+
+  private String accepted() {
+    return "The config accepts that "
+        + Words.list(
+            Stream.of(
+                    share(count(JobResult.Verdict.LEAKING), "leaks", "leak"),
+                    share(count(JobResult.Verdict.UNVERIFIED), "is unverified", "are unverified"))
+                .filter(part -> !part.isEmpty())
+                .toList())
+        + ".";
+  }
+
+  /** The jobs, when it is not they that set the status. */
+  private String rest() {
+    if (jobs.isEmpty()) {
+      return "";
+    }
+    return allIsolated()
+        ? "No leak was found in "
+            + (jobs.size() == 1 ? title(jobs.get(0).id()) : jobs.size() + " jobs")
+            + "."
+        : accepted();
+  }
+
+  private String use(List<Finding> uses) {
+    List<String> who = uses.stream().map(this::subject).distinct().toList();
+    if (who.isEmpty()) {
+      return "";
+    }
+    List<GpuId> gpus = uses.stream().flatMap(finding -> finding.gpus().stream()).toList();
+    List<String> exposed =
+        uses.stream()
+            .flatMap(finding -> finding.exposes().stream())
+            .distinct()
+            .map(this::title)
+            .toList();
+    return Words.capital(Words.some(who, 2))
+        + (who.size() == 1 ? " has " : " have ")
+        + describe(gpus)
+        + " open without an allocation"
+        + (exposed.isEmpty() ? "." : ", which exposes " + Words.some(exposed, 2) + ".");
+  }
+
+  /** The message of a finding about somebody is too long for a headline. */
+  private String brief(Finding finding) {
+    String cause = " (" + finding.cause() + ").";
+    if (finding.rule() == Rule.MISCONFIGURED) {
+      return "The settings leave " + describe(finding.gpus()) + " unprotected" + cause;
+    }
+    if (finding.rule() == Rule.OUTSIDE_JOB) {
+      return Words.capital(subject(finding))
+          + " can open "
+          + describe(finding.gpus())
+          + " from outside every job.";
+    }
+    if (finding.job() == null && finding.pids().isEmpty()) {
+      return finding.message();
+    }
+    return Words.capital(subject(finding))
+        + (finding.rule() == Rule.UNVERIFIED
+            ? " could not be verified"
+            : " has the finding " + finding.rule())
+        + cause;
+  }
+
+  private String subject(Finding finding) {
+    JobId job = finding.job();
+    if (job != null) {
+      return title(job);
+    }
+    // A container's uid says little.
+    return evidence.processes().stream()
+        .filter(
+            group ->
+                group.classification().origin() == Origin.CONTAINER
+                    && !Collections.disjoint(group.pids(), finding.pids()))
+        .map(group -> "container " + group.classification().subject())
+        .findFirst()
+        .orElse(finding.user() == null ? "a process" : "user " + finding.user());
+  }
+
+  private String title(JobId id) {
+    return evidence.job(id).map(Job::title).orElse("job " + id);
+  }
+
+  private String describe(List<GpuId> ids) {
+    List<Gpu> gpus = evidence.inventory().withIds(ids);
+    return gpus.isEmpty() ? "a GPU" : Gpu.describe(gpus);
+  }
+
+  /** Explains a leak under a status that is not CRITICAL. */
+  private String lowered() {
+    List<String> rules =
+        findings.stream()
+            .filter(
+                finding ->
+                    finding.waiver() == null
+                        && finding.rule().severity() == Severity.CRITICAL
+                        && finding.severity() != Severity.CRITICAL)
+            .map(finding -> finding.rule() + " to " + finding.severity())
+            .distinct()
+            .toList();
+    return rules.isEmpty() ? "" : "The config lowers " + Words.list(rules) + ".";
+  }
+
+  private String waived() {
+    long count = findings.stream().filter(finding -> finding.waiver() != null).count();
+    return count == 0 ? "" : Words.count(count, "finding") + " waived.";
+  }
+
+  private String inferred() {
+    long count = Report.inferred(jobs, evidence);
+    return count == 0
+        ? ""
+        : Words.count(count, "verdict")
+            + (count == 1 ? " rests" : " rest")
+            + " on an inferred GPU map.";
   }
 
   static List<String> notes(Evidence evidence, List<JobResult> jobs) {
     List<String> notes = new ArrayList<>();
     if (!evidence.passing().isEmpty()) {
       notes.add(
-          "Not judged, being at its start or end or without a process of its own: "
+          (evidence.passing().size() == 1
+                  ? "Skipped, because it is starting or ending, or has no process of its own: "
+                  : "Skipped, because they are starting or ending, or have no process of their own:"
+                      + " ")
               + Words.some(evidence.passing(), 5)
               + ".");
     }
@@ -91,8 +273,7 @@ final class Summary {
         notes.add(result.id() + " holds the whole node, so it has nobody to leak to.");
       }
     }
-    if (evidence.jobs().stream()
-        .anyMatch(job -> job.allocation() != null && job.allocation().inferred())) {
+    if (Report.inferred(jobs, evidence) > 0) {
       notes.add(
           "Which GPU each scheduler index stands for was inferred. A job that reaches no more than"
               + " it was given, and nothing of another job's, counts as isolated.");

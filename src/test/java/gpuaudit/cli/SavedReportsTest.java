@@ -3,16 +3,22 @@ package gpuaudit.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.evidence.TestNode;
 import gpuaudit.lab.Expect;
 import gpuaudit.lab.ReportSchema;
 import gpuaudit.render.Format;
+import gpuaudit.render.JsonReport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code report} and {@code diff}, on a real report and edits of it. */
 class SavedReportsTest {
@@ -122,5 +128,72 @@ class SavedReportsTest {
             "NEW gpu-leak (policy-not-applied) on 0000:1f:00.0 ",
             "GPU 0000:1f:00.0: (none) -> NVIDIA A100");
     assertThat(Cli.run("diff", old, dir + "/none.json").code()).isEqualTo(3);
+  }
+
+  @Test
+  void theFindingsDecideWhateverTheFileClaims() throws IOException {
+    String edited =
+        saved(
+            "gpu014",
+            "\"status\": \"CRITICAL\"",
+            "\"status\": \"OK\"",
+            "\"leaking\"",
+            "\"isolated\"");
+    Cli.Result result = Cli.run("report", edited);
+    assertThat(result.code()).isEqualTo(2);
+    assertThat(Expect.flat(result.out()))
+        .contains("The file says OK, but what it holds is CRITICAL.", " leaking ");
+    assertThat(Cli.run("report", dir.toString()).code()).isEqualTo(2);
+    Files.writeString(
+        Path.of(edited),
+        Files.readString(Path.of(edited))
+            .replaceFirst("\"time\": \".*\"", "\"time\": \"" + Instant.now() + "\""));
+    assertThat(Cli.run("check", "--from", edited).out()).startsWith("GPU_AUDIT CRITICAL");
+  }
+
+  @Test
+  void theCausesDecideAFleetsStatus() throws IOException {
+    ObjectNode fleet =
+        (ObjectNode)
+            new ObjectMapper().readTree(Path.of("src/test/resources/schema-1-fleet.json").toFile());
+    fleet.put("status", "OK").putArray("causes");
+    fleet.get("nodes").forEach(node -> ((ObjectNode) node).put("status", "OK"));
+    Path file = Files.writeString(dir.resolve("fleet.json"), fleet.toString());
+    assertThat(Cli.run("report", file.toString()).out())
+        .startsWith("CRITICAL")
+        .contains("CRITICAL gpu-leak");
+    assertThat(Cli.run("report", dir.toString()).code()).isEqualTo(2);
+  }
+
+  @Test
+  void aSavedStatusNeverGetsBetter() throws IOException {
+    String json = JsonReport.render(TestNode.gpus(1).report()).replace("\"OK\"", "\"UNKNOWN\"");
+    assertThat(Cli.run("report", Files.writeString(dir.resolve("a.json"), json).toString()).code())
+        .isEqualTo(3);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"TEXT", "HTML"})
+  void theAgeOfAnOldReportShows(Format format) throws IOException {
+    String time = new ObjectMapper().readTree(RELEASED.toFile()).get("time").asText();
+    String old = saved("old", time, Instant.now().minus(Duration.ofDays(800)).toString());
+    String fresh = saved("fresh", time, Instant.now().toString());
+    assertThat(Cli.run("report", old, "--format=" + format).out())
+        .contains("This report is 2 years old, from 20");
+    assertThat(Cli.run("report", fresh, "--format=" + format).out())
+        .doesNotContain("This report is");
+    assertThat(Cli.run("report", old, fresh, "--format=" + format).out())
+        .contains("1 report is not current: old (2 years old, from 20");
+    assertThat(Cli.run("diff", fresh, old).out()).contains("The new report is 2 years old");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"[1, 2", "{}", "{\"schema\": 1, \"nodes\": []}", "{\"a\": {\"schema\": 1}}"})
+  void otherJsonIsRefusedByName(String json) throws IOException {
+    Cli.Result result =
+        Cli.run("report", Files.writeString(dir.resolve("other.json"), json).toString());
+    assertThat(result.code()).isEqualTo(3);
+    assertThat(result.err()).contains("other.json: it is not a gpu-audit report");
   }
 }

@@ -1,17 +1,22 @@
 package gpuaudit.evidence;
 
 import gpuaudit.Nodes;
+import gpuaudit.config.ConfigFile;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.TestCase;
 import gpuaudit.rules.Judge;
 import gpuaudit.rules.Waivers;
 import gpuaudit.text.Words;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.LocalDate;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,6 +39,8 @@ public final class TestNode {
   private final List<Placed> places = new ArrayList<>();
   private final List<Diagnosis> diagnoses = new ArrayList<>();
   private final List<Problem> problems = new ArrayList<>();
+  private final Map<Integer, Classification> classes = new HashMap<>();
+  private final List<JobId> passing = new ArrayList<>();
 
   /** Adds what a stock driver has: the control node, and a DRM node for each card. */
   private TestNode(Inventory plain) {
@@ -146,6 +153,44 @@ public final class TestNode {
     return this;
   }
 
+  /** The class of the last place's process. The others have none, as in the first release. */
+  public TestNode classed(Classification classification) {
+    classes.put(100 + places.size() - 1, classification);
+    return this;
+  }
+
+  /** A process outside jobs whose reach is no finding. */
+  public TestNode site(String user, Basis basis, String subject, TestPlace place) {
+    return outsider(user, null, place.asRoot()).classed(Classification.of(basis, subject));
+  }
+
+  /** A job that is starting or ending. */
+  public TestNode passing(int number) {
+    passing.add(id(number));
+    return this;
+  }
+
+  /** What squeue calls the last job. */
+  public TestNode shownAs(String name) {
+    Job last = jobs.remove(jobs.size() - 1);
+    jobs.add(
+        new Job(
+            last.id(),
+            "slurm",
+            last.user(),
+            last.name(),
+            false,
+            last.allocation(),
+            name,
+            List.of()));
+    return this;
+  }
+
+  /** The last job's allocation may be out of date. */
+  public TestNode inDoubt() {
+    return change(it -> it.inDoubt("it has changed", "Restart."));
+  }
+
   public TestNode device(String path, int major, int minor, DeviceNode.Role role) {
     nodes.put(path, new DeviceNode(path, major, minor, role, OPEN, null, false, true));
     return this;
@@ -217,11 +262,16 @@ public final class TestNode {
     Inventory inventory = new Inventory("550.54", gpus, List.copyOf(nodes.values()), unavailable);
     List<Observation> seen = new ArrayList<>();
     List<Holder> holders = new ArrayList<>();
+    List<ProcessGroup> groups = new ArrayList<>();
     for (Placed each : places) {
       Observation one =
           each.place()
               .observation(inventory, each.job(), each.user(), each.origin(), 100 + seen.size());
       seen.add(one);
+      Place place = one.place();
+      Optional.ofNullable(classes.get(place.pids().get(0)))
+          .ifPresent(
+              its -> groups.add(new ProcessGroup(its, place.user(), place.where(), place.pids())));
       each.place().holder(one.place()).ifPresent(holders::add);
     }
     return new Evidence(
@@ -230,16 +280,26 @@ public final class TestNode {
         inventory,
         schedulers,
         jobs,
-        List.of(),
+        passing,
         seen,
         TestPrograms.ALL,
         holders,
         diagnoses,
-        problems);
+        problems,
+        groups);
   }
 
   public Report report() {
     return report("gpu01", Settings.DEFAULT);
+  }
+
+  /** Under this text of a config file. */
+  public Report report(String config) {
+    try {
+      return report("gpu01", ConfigFile.parse("c.yaml", config, "gpu01", List.of("slurm")));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Judged on 2027-01-12. */

@@ -83,7 +83,9 @@ class UsageTest {
                 List.of("job 1 (ana)"),
                 List.of(),
                 List.of("job 2 (bo)", "di, outside every job, in /user.slice"),
-                List.of("job 3 (cy)")));
+                List.of("job 3 (cy)"),
+                List.of(),
+                List.of()));
     assertThat(usage.of(node.gpu("2"), jobs.get(1)).jobsOwnNumber()).isNull();
   }
 

@@ -37,7 +37,7 @@ class MonitoringIT {
   void nagiosFollowsANodeAsItIsBrokenAndMended() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "nagios4", "nrpe", "nsca", "send_nsca", "sudo")) {
       lab.sh(HEALTHY + "; nagios_start");
-      nagiosShows(lab, "0 GPU_AUDIT OK: The 1 job is isolated.");
+      nagiosShows(lab, "0 GPU_AUDIT OK: The only job is isolated.");
       lab.sh(BREAK);
       nagiosShows(
           lab, "2 GPU_AUDIT CRITICAL: gpu-leak (slurm-constrain-devices-off): Job 2 (vision)");
@@ -98,7 +98,9 @@ class MonitoringIT {
 
       lab.sh("daemon_stop slurmctld");
       assertThat(lab.sh("LC_ALL=de_DE.UTF-8 LANG=tr_TR gpu-audit check"))
-          .matches("GPU_AUDIT OK: The 1 job is isolated\\. \\| jobs=1;.* time=\\d+\\.\\d{3}s;;;0");
+          .matches(
+              "GPU_AUDIT OK: The only job is isolated\\. \\| jobs=1;.* time=\\d+\\.\\d{3}s;;;0"
+                  + " inferred=0;;;0");
       lab.sh("slurmctld_start; daemon_stop slurmd; slurmd_start");
       assertThat(lab.sh(asked)).as("after a slurmd restart").isEqualTo("scontrol -d show job 1");
 

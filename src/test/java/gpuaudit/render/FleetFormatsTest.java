@@ -39,8 +39,8 @@ class FleetFormatsTest {
     return Stream.of(
         arguments(
             Format.TEXT,
-            "CRITICAL: 9 nodes: 1 CRITICAL, 5 UNKNOWN, 3 OK. 2 jobs verified.\n\n"
-                + "gpu01 .X..?????\n"),
+            "CRITICAL: 9 nodes: 2 CRITICAL, 5 UNKNOWN, 2 OK. 2 jobs verified.\n\n"
+                + "gpu01 .XX.?????\n"),
         arguments(
             Format.TEXT,
             "CRITICAL gpu-leak (slurm-task-cgroup-off) on 1 node\n"
@@ -51,7 +51,7 @@ class FleetFormatsTest {
         arguments(Format.JSON, "\"hosts\": \"gpu[05-09]\""),
         arguments(Format.HTML, "title=\"gpu02: CRITICAL\""),
         arguments(Format.HTML, "<th>one-gpu</th>"),
-        arguments(Format.JUNIT, "tests=\"9\" failures=\"1\" errors=\"5\" skipped=\"0\""),
+        arguments(Format.JUNIT, "tests=\"9\" failures=\"2\" errors=\"5\" skipped=\"0\""),
         arguments(Format.PROMETHEUS, "gpu_audit_fleet_nodes{status=\"UNKNOWN\"} 5\n"),
         arguments(
             Format.PROMETHEUS,

@@ -78,10 +78,13 @@ class MonitoringFormatsTest {
         arguments(
             Samples.waived(),
             0,
-            " findings=0;;;0 waived=1;;;0 gpus=2;;;0 mig=0;;;0 time=0.900s;;;0\n"),
+            " findings=0;;;0 waived=1;;;0 gpus=2;;;0 mig=0;;;0 time=0.900s;;;0 inferred=0;;;0\n"),
         arguments(
             Samples.withAnIdleWaiver(), 0, "OK: The summary. A waiver is expired or unused. | "),
-        arguments(Samples.everyCell(), 0, "CRITICAL: gpu-leak (partial-policy) +3 more: Job 1"),
+        arguments(
+            Samples.everyCell(),
+            0,
+            "CRITICAL: foreign-holder (opened-before-policy) +3 more: Process 100"),
         arguments(Samples.leaking(), 0, "Why slurm-task-cgroup-off. | "),
         arguments(Samples.leaking(), 1, " Fix: Fix slurm-task-cgroup-off. | "),
         arguments(Samples.waived(), 2, "\nwaived gpu-leak (slurm-task-cgroup-off): Job 1"),

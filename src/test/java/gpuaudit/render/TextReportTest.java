@@ -24,6 +24,7 @@ class TextReportTest {
             """
             CRITICAL: The summary.
             gpu01: 2 GPUs, Slurm 24.05.1, cgroup v1, probed with open(), 0.9 s
+            1 job verified
 
             JOB          GPU 0  1
             slurm:1 ana      o  X   leaking

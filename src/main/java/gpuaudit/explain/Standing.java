@@ -1,0 +1,130 @@
+package gpuaudit.explain;
+
+import gpuaudit.evidence.Basis;
+import gpuaudit.evidence.Classification;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.ProcessClass;
+import gpuaudit.evidence.ProcessGroup;
+import gpuaudit.findings.Explanation;
+import gpuaudit.findings.Settings;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A process's class in words: which, why, and what would exempt it. */
+final class Standing {
+  private Standing() {}
+
+  /** Nothing for a process that the evidence has no class for. */
+  static Optional<Explanation.Section> of(int pid, Evidence evidence) {
+    return evidence.processes().stream()
+        .filter(group -> group.pids().contains(pid))
+        .findFirst()
+        .map(group -> new Explanation.Section("Class", lines(pid, group, evidence)));
+  }
+
+  /** The unit, container, pod or cgroup by which an admin knows these processes. */
+  static String nameOf(ProcessGroup group) {
+    Classification its = group.classification();
+    boolean byAccount = its.basis() == Basis.EXEMPT_USER || its.basis() == Basis.EXEMPT_GROUP;
+    return its.subject() == null || byAccount
+        ? unitOf(group).orElse(group.cgroup())
+        : its.subject();
+  }
+
+  private static List<String> lines(int pid, ProcessGroup group, Evidence evidence) {
+    Classification its = group.classification();
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "Process "
+            + pid
+            + " of user "
+            + group.user()
+            + " is in the class "
+            + its.kind()
+            + ": it "
+            + its.basis().story()
+            + ".");
+    if (its.job() != null) {
+      lines.add(
+          "It is in " + evidence.job(its.job()).map(Job::title).orElse("job " + its.job()) + ".");
+    } else {
+      lines.add(
+          "It is in "
+              + nameOf(group)
+              + (its.origin() == null ? "" : ", and " + its.origin().story())
+              + ".");
+    }
+    if (its.doubt() != null) {
+      lines.add(its.doubt().message());
+    }
+    lines.addAll(exemption(group));
+    return lines;
+  }
+
+  /** The config's line stands alone, so that it can be copied. */
+  private static List<String> exemption(ProcessGroup group) {
+    Classification its = group.classification();
+    if (its.kind() == ProcessClass.HELPER) {
+      return List.of("It is not judged, and needs no exemption.");
+    }
+    if (its.kind() == ProcessClass.SITE) {
+      return List.of(
+          "It is never a finding. The line of the config that vouches for it by name is:",
+          "    " + siteLine(group));
+    }
+    return Optional.ofNullable(its.exemption())
+        .or(() -> containerLine(its.job()))
+        .map(
+            line ->
+                List.of(
+                    "If the site vouches for it, this line of the config exempts it:",
+                    "    " + line))
+        .orElse(List.of("No exemption covers a batch job. A waiver can accept its findings."));
+  }
+
+  /** A container or a pod that is a job of its own can be exempt. */
+  private static Optional<String> containerLine(@Nullable JobId job) {
+    return Optional.ofNullable(job)
+        .flatMap(
+            id ->
+                switch (id.scheduler()) {
+                  case "docker", "podman" ->
+                      Optional.of(Settings.Exempt.line("containers", id.local()));
+                  case "kubernetes" -> Optional.of(Settings.Exempt.line("pods", id.local()));
+                  default -> Optional.empty();
+                });
+  }
+
+  private static String siteLine(ProcessGroup group) {
+    String subject = Objects.requireNonNullElse(group.classification().subject(), "");
+    String byUser = Settings.Exempt.line("users", group.user());
+    String byUnit = unitOf(group).map(unit -> Settings.Exempt.line("units", unit)).orElse(byUser);
+    return switch (group.classification().basis()) {
+      case ADMIN, EXEMPT_USER -> byUser;
+      case EXEMPT_GROUP -> Settings.Exempt.line("groups", subject);
+      case EXEMPT_CGROUP -> Settings.Exempt.line("cgroups", subject);
+      case EXEMPT_UNIT -> Settings.Exempt.line("units", subject);
+      // The subject is a unit, a pod as NAMESPACE/POD/CONTAINER, or a container.
+      default ->
+          subject.isEmpty()
+              ? byUnit
+              : Settings.Exempt.line(
+                  subject.endsWith(".service")
+                      ? "units"
+                      : subject.contains("/") ? "pods" : "containers",
+                  subject);
+    };
+  }
+
+  private static Optional<String> unitOf(ProcessGroup group) {
+    return Words.split(group.cgroup(), '/').stream()
+        .filter(part -> part.endsWith(".service"))
+        .findFirst();
+  }
+}
