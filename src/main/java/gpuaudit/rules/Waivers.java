@@ -4,13 +4,14 @@ import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
 import gpuaudit.findings.Finding;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Rule;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.Status;
 import gpuaudit.findings.Waiver;
 import gpuaudit.text.Words;
 import java.time.LocalDate;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -36,9 +37,7 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
                             .filter(waiver -> matches(waiver, finding))
                             .findFirst()
                             .orElse(null)))
-            .sorted(
-                Comparator.comparing((Finding finding) -> finding.waiver() != null)
-                    .thenComparing(Finding::severity))
+            .sorted(Report.WORST_FIRST)
             .toList();
     List<Note> notes = new ArrayList<>();
     for (Waiver waiver : settings.waivers()) {
@@ -69,15 +68,34 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
 
   /** A waiver that names GPUs covers a finding only if it names them all. */
   private static boolean matches(Waiver waiver, Finding finding) {
-    JobId job = finding.job();
-    return waiver.rule() == finding.rule()
+    return (namesIt(waiver, finding) || namesWhatItForetells(waiver, finding))
         && (waiver.cause() == null || waiver.cause().equals(finding.cause()))
-        && (waiver.job() == null || (job != null && fits(waiver.job(), job)))
-        && (waiver.user() == null || waiver.user().equals(finding.user()))
         && (waiver.gpus().isEmpty()
             || (!finding.gpus().isEmpty()
                 && finding.gpus().stream()
                     .allMatch(id -> waiver.gpus().stream().anyMatch(named -> named.covers(id)))));
+  }
+
+  private static boolean namesIt(Waiver waiver, Finding finding) {
+    JobId job = finding.job();
+    return waiver.rule() == finding.rule()
+        && (waiver.job() == null || (job != null && fits(waiver.job(), job)))
+        && (waiver.user() == null || waiver.user().equals(finding.user()));
+  }
+
+  /**
+   * Until a job shows a fault, {@code misconfigured} stands in for the finding of any job of any
+   * user. So a waiver of that finding covers it, unless the waiver is only for some jobs or users.
+   */
+  private static boolean namesWhatItForetells(Waiver waiver, Finding finding) {
+
+    // An open engine socket gives away root, which is more than any leak.
+    boolean onlyByName = finding.cause().equals(Cause.ENGINE_SOCKET_OPEN);
+    return finding.rule() == Rule.MISCONFIGURED
+        && (!onlyByName || waiver.cause() != null)
+        && waiver.rule() == Rule.GPU_LEAK
+        && waiver.user() == null
+        && (waiver.job() == null || waiver.job().equals("*"));
   }
 
   /** With or without its scheduler's name, and with * for any text. */

@@ -114,4 +114,31 @@ class WaiversTest {
         .map(Finding::rule)
         .containsExactly(Rule.MISCONFIGURED, Rule.GPU_LEAK);
   }
+
+  @ParameterizedTest(name = "{0}: {1}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          rule: gpu-leak, gpus: "11:00.0"              | slurm-gres-incomplete | true
+          rule: gpu-leak, cause: slurm-gres-incomplete | slurm-gres-incomplete | true
+          rule: gpu-leak, job: "*"                     | slurm-gres-incomplete | true
+          rule: gpu-leak, gpus: "10:00.0"              | slurm-gres-incomplete | false
+          rule: gpu-leak, cause: no-policy             | slurm-gres-incomplete | false
+          rule: gpu-leak, job: 42                      | slurm-gres-incomplete | false
+          rule: gpu-leak, user: ana                    | slurm-gres-incomplete | false
+          rule: foreign-holder, gpus: "11:00.0"        | slurm-gres-incomplete | false
+          rule: gpu-leak, hosts: gpu01                 | engine-socket-open    | false
+          rule: gpu-leak, cause: engine-socket-open    | engine-socket-open    | true
+          """)
+  void aWaiverOfEveryJobsLeakCoversItsCauseOnAnIdleNode(String fields, String cause, boolean covers)
+      throws IOException {
+    Finding fault =
+        Finding.of(Rule.MISCONFIGURED, new Cause(cause))
+            .gpuIds(List.of(GpuId.parse("0000:11:00.0")))
+            .saying("Why.", "Fix.");
+    Waivers result = apply(waiver(fields, "2027-01-12"), fault);
+    assertThat(result.status()).isEqualTo(covers ? Status.OK : Status.WARNING);
+    assertThat(result.notes()).hasSize(covers ? 0 : 1);
+  }
 }
