@@ -12,16 +12,14 @@ import gpuaudit.scan.Devices;
 import gpuaudit.scan.Reports;
 import gpuaudit.scan.Scan;
 import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Scans a node, and keeps all that a replay of it could ask.
@@ -57,7 +55,8 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     if (!redact) {
       return new Capture(report, bundle, warnings);
     }
-    Redaction redaction = Redaction.of(host, manifest, Outline.ofReplay(bundle));
+    Redaction redaction =
+        Redaction.of(host, manifest, report.evidence().processes(), Outline.ofReplay(bundle));
     if (!redaction.left().isEmpty()) {
       warnings.add(
           "these names remain in paths and in the names of processes, because the audit itself uses"
@@ -71,15 +70,9 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
       throws IOException {
     Scan.askEverything(host, probe, Budget.PASS.of(deadline));
     // Another config may exempt any group.
-    Collection<Proc> processes =
-        deadline.call("reading the process list", () -> host.processes(Set.of(), deadline)).all();
-    List<String> groups =
-        processes.stream()
-            .map(Proc::credentials)
-            .flatMap(who -> Stream.concat(Stream.of(who.gid()), who.groups().stream()))
-            .distinct()
-            .map(String::valueOf)
-            .toList();
+    ProcessTable processes =
+        deadline.call("reading the process list", () -> host.processes(Set.of(), deadline));
+    List<String> groups = processes.groups().stream().map(String::valueOf).toList();
     host.accounts(Account.Database.GROUP, groups, deadline);
   }
 }

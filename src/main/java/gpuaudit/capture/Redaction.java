@@ -1,5 +1,7 @@
 package gpuaudit.capture;
 
+import gpuaudit.evidence.Basis;
+import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.Waiver;
 import gpuaudit.host.Aliases;
@@ -19,7 +21,8 @@ import java.util.stream.Stream;
  */
 record Redaction(Bundle bundle, List<String> left) {
   /** {@code wanted} is what the bundle gives as it is, and must give afterwards. */
-  static Redaction of(RecordingHost host, Bundle.Manifest manifest, Outline wanted)
+  static Redaction of(
+      RecordingHost host, Bundle.Manifest manifest, List<ProcessGroup> processes, Outline wanted)
       throws IOException {
     Pseudonyms pseudonyms = new Pseudonyms();
     host.bundle(manifest, pseudonyms); // to learn which names the settings must follow
@@ -30,7 +33,7 @@ record Redaction(Bundle bundle, List<String> left) {
                 manifest.format(),
                 manifest.version(),
                 manifest.probe(),
-                redacted(manifest.settings(), pseudonyms)),
+                redacted(manifest.settings(), processes, pseudonyms)),
             pseudonyms);
     Predicate<List<String>> harmless =
         names -> {
@@ -80,7 +83,8 @@ record Redaction(Bundle bundle, List<String> left) {
   }
 
   /** Names that the excerpts have replaced change now. Any other changes as a word, if it can. */
-  private static Settings redacted(Settings settings, Pseudonyms pseudonyms) {
+  private static Settings redacted(
+      Settings settings, List<ProcessGroup> processes, Pseudonyms pseudonyms) {
     List<String> renamed = pseudonyms.names(Aliases.Kind.USER);
     UnaryOperator<String> user =
         name -> {
@@ -97,12 +101,12 @@ record Redaction(Bundle bundle, List<String> left) {
     return new Settings(
         settings.expected(),
         new Settings.Exempt(
-            exempt.users().stream().map(user).toList(),
-            exempt.groups().stream().map(user).toList(),
-            exempt.cgroups(),
-            exempt.units(),
-            exempt.containers(),
-            exempt.pods()),
+            spelledOut(exempt.users(), Basis.EXEMPT_USER, processes, user),
+            spelledOut(exempt.groups(), Basis.EXEMPT_GROUP, processes, user),
+            spelledOut(exempt.cgroups(), Basis.EXEMPT_CGROUP, processes, UnaryOperator.identity()),
+            spelledOut(exempt.units(), Basis.EXEMPT_UNIT, processes, UnaryOperator.identity()),
+            spelledOut(exempt.containers(), Basis.EXEMPT_CONTAINER, processes, containers),
+            spelledOut(exempt.pods(), Basis.EXEMPT_POD, processes, containers)),
         settings.severities(),
         settings.waivers().stream()
             .map(
@@ -117,5 +121,25 @@ record Redaction(Bundle bundle, List<String> left) {
                         waiver.expires(),
                         waiver.source()))
             .toList());
+  }
+
+  /**
+   * A pattern would not fit the new names, and is part of a name itself. So what it fitted takes
+   * its place.
+   */
+  private static List<String> spelledOut(
+      List<String> entries,
+      Basis basis,
+      List<ProcessGroup> processes,
+      UnaryOperator<String> alias) {
+    List<String> plain = entries.stream().filter(entry -> !entry.contains("*")).toList();
+    Stream<String> fitted =
+        plain.size() == entries.size()
+            ? Stream.of()
+            : processes.stream()
+                .map(ProcessGroup::classification)
+                .filter(its -> its.basis() == basis)
+                .flatMap(its -> Stream.ofNullable(its.subject()));
+    return Stream.concat(plain.stream(), fitted).distinct().map(alias).toList();
   }
 }

@@ -74,7 +74,8 @@ class RedactionTest {
             "waivers: {rule: gpu-leak, job: 'docker:"
                 + name
                 + "', user: alice, reason: SECRET, expires: 2999-01-01}",
-            "wren04");
+            "wren04",
+            List.of());
     Saved saved = Saved.of(node.host(), ProbeMode.NONE, settings, true, out);
 
     saved.assertSameFindings();

@@ -154,6 +154,7 @@ public final class TestHost {
         it.inode(),
         it.major(),
         it.minor(),
-        it.modifiedMicros());
+        it.modifiedMicros(),
+        it.changedMicros());
   }
 }

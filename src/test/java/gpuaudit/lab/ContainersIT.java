@@ -56,15 +56,25 @@ class ContainersIT {
     }
   }
 
+  /** A job that runs a container, with the engine's socket open to it for just that long. */
+  private static String jobWithContainer(String user, String options, String gres) {
+    return "chmod 666 /var/run/docker.sock; FIRST='/usr/bin/docker run -d --network none %s lab sleep 600' submit %s %s; chmod 660 /var/run/docker.sock"
+        .formatted(options, user, gres);
+  }
+
   @Test
-  void besideSlurmAContainerIsRootsOwnOrAJobsOrAStray() {
+  void besideSlurmAContainerIsTheSitesOrAJobsOrAStray() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "dockerd", "busybox")) {
       lab.sh(
           """
-          slurm_gpus 0 1 2 3; docker_start; chmod 666 /var/run/docker.sock; slurm_start
-          docker_job exporter --device-cgroup-rule 'c 195:* rwm'; docker_job dashboard --user 1999 --device /dev/nvidia3
-          FIRST='/usr/bin/docker run -d --network none --name own --device /dev/nvidia0 -e SLURM_JOB_ID lab sleep 600' submit vision --gres=gpu:1
-          """);
+          slurm_gpus 0 1 2 3; docker_start; slurm_start
+          docker_job exporter --device-cgroup-rule 'c 195:* rwm'; docker_job dashboard --restart unless-stopped --user 1999 --device /dev/nvidia3
+          mkdir -p $CGROUPS/system.slice/proxy.service
+          (echo $BASHPID >$CGROUPS/system.slice/proxy.service/cgroup.procs; exec /usr/bin/docker run --network none --name proxy --device /dev/nvidia3 lab sleep 600) &
+          await docker exec proxy sleep 0
+          """
+              + jobWithContainer(
+                  "vision", "--name own --device /dev/nvidia0 -e SLURM_JOB_ID", "--gres=gpu:1"));
       Report healthy = lab.scan();
       Expect.healthy(healthy, "slurm:1");
       assertThat(healthy.evidence().observations())
@@ -72,19 +82,26 @@ class ContainersIT {
           .containsExactlyInAnyOrder("batch", "docker:own");
 
       lab.sh(
-          "FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia0 -e SLURM_JOB_ID lab"
-              + " sleep 600' submit speech --gres=gpu:1");
+          jobWithContainer(
+              "speech", "--name other --device /dev/nvidia0 -e SLURM_JOB_ID", "--gres=gpu:1"));
       assertThat(
               Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak container-outside-cgroup slurm:2")
                   .nodes())
           .containsExactly("/dev/nvidia0");
       lab.keep("slurm-v2-container-outside-cgroup");
 
+      // As root, and with no trace of the job that started it.
       lab.sh(
-          "cancel_all; FIRST='/usr/bin/docker run -d --network none --device /dev/nvidia2 --user"
-              + " $(id -u) lab sleep 600' submit speech");
-      assertThat(Expect.only(lab.scan(), Status.WARNING, "outside-job container").nodes())
-          .containsExactly("/dev/nvidia2");
+          "cancel_all; docker rm -f own other; "
+              + jobWithContainer("speech", "--name stray --device /dev/nvidia2", ""));
+      Finding stray = Expect.only(lab.scan(), Status.WARNING, "outside-job container");
+      assertThat(stray.nodes()).containsExactly("/dev/nvidia2");
+      Expect.healthy(PrintedFix.scanAsExempted(lab, stray), "slurm:3");
+
+      lab.sh("docker rm -f stray; chmod 666 /var/run/docker.sock");
+      Finding socket = Expect.only(lab.scan(), Status.WARNING, "misconfigured engine-socket-open");
+      lab.sh(socket.fix().split("`")[1]);
+      Expect.healthy(lab.scan(), "slurm:3");
     }
   }
 }

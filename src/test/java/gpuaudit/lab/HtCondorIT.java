@@ -144,6 +144,7 @@ class HtCondorIT {
                   .gpus())
           .containsExactly("0000:10:00.0/3/0");
       Expect.reachIs(report, "htcondor:1.0", lab.openedBy("1.0"));
+      lab.keep("htcondor-v2-mig-not-hidden");
     }
   }
 }

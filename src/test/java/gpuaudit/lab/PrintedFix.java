@@ -3,6 +3,8 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.Report;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Carries out a fix for Slurm's configuration, going by nothing but its printed words. */
@@ -51,5 +53,13 @@ public final class PrintedFix {
                                 "echo '%s' >>%s\n".formatted(line.group(1), step.group(2)))));
     assertThat(edits).as("edits named in: " + finding.fix()).isNotEmpty();
     lab.sh("cancel_all\n" + edits + "slurm_restart");
+  }
+
+  /** Scans under a config that holds just the line which the finding's fix would exempt it with. */
+  public static Report scanAsExempted(Lab lab, Finding finding) {
+    Matcher line = Pattern.compile("`(exempt: [^`]+)`").matcher(finding.fix());
+    assertThat(line.find()).as(finding.fix()).isTrue();
+    lab.sh("cat >/run/exempt.yaml <<'YAML'\n" + line.group(1) + "\nYAML");
+    return lab.scan("--config /run/exempt.yaml");
   }
 }

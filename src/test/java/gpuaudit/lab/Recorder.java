@@ -49,6 +49,9 @@ final class Recorder {
         .as("the fixture, which -Drecord=%s records", fixture)
         .hasContent(Fixture.outline(live));
 
+    Report checked = node.report(wrapper + " gpu-audit check --format json");
+    assertThat(Fixture.outline(checked)).as("check, against scan").isEqualTo(Fixture.outline(live));
+
     node.report(capture + " --redact");
     isRedacted(new SavedBundle(node, "/tmp/kept.zip"), live);
   }

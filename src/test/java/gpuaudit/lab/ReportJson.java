@@ -95,7 +95,12 @@ public final class ReportJson {
       List<String> passing,
       List<Observation> observations,
       List<Program> programs,
-      List<Holder> holders) {}
+      List<Holder> holders,
+      List<ProcessGroup> processes) {}
+
+  public record ProcessGroup(Classification classification, List<Integer> pids) {}
+
+  public record Classification(String kind) {}
 
   public record Inventory(List<Gpu> gpus) {}
 

@@ -82,7 +82,8 @@ class ConfirmationTest {
         ConfigFile.parse(
             "config",
             "waivers: {rule: gpu-leak, job: 'slurm:1', reason: known, expires: 2999-01-01}",
-            "node"));
+            "node",
+            List.of()));
   }
 
   /** "RULE WHO", or "CAUSE WHO" for a doubt. */

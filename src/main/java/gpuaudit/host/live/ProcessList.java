@@ -32,8 +32,7 @@ final class ProcessList {
   private ProcessList() {}
 
   static ProcessTable read(Root root, Set<Integer> skipped, Deadline deadline) throws IOException {
-    String uptime = Words.split(LocalFiles.text(root.resolve(Path.of("/proc/uptime"))), ' ').get(0);
-    Instant boot = Instant.now().minusMillis((long) (Double.parseDouble(uptime) * 1000));
+    Instant boot = boot(root);
     ProcReader reader = new ProcReader(root);
     List<Integer> pids = new ArrayList<>(reader.pids());
     pids.removeAll(skipped);
@@ -76,6 +75,19 @@ final class ProcessList {
       }
     }
     return new ProcessTable(processes, boot, late.keySet());
+  }
+
+  /** Start times are held against the times of files, so a pause between the two clocks matters. */
+  private static Instant boot(Root root) throws IOException {
+    Instant earliest = Instant.MAX;
+    for (int i = 0; i < 3; i++) {
+      String uptime = LocalFiles.text(root.resolve(Path.of("/proc/uptime")));
+      Instant boot =
+          Instant.now()
+              .minusMillis((long) (Double.parseDouble(Words.split(uptime, ' ').get(0)) * 1000));
+      earliest = boot.isBefore(earliest) ? boot : earliest;
+    }
+    return earliest;
   }
 
   private static List<Proc> readUntil(Deadline deadline, Queue<Integer> pids, ProcReader reader) {

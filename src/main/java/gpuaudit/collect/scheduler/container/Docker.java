@@ -120,9 +120,7 @@ public final class Docker extends Engine {
                     client.arguments(
                         "the container " + id,
                         (all, aliases) ->
-                            names(all, name)
-                                ? List.of(aliases.of(Aliases.Kind.CONTAINER, name))
-                                : List.of()),
+                            names(all, name) ? List.of(alias(name, aliases)) : List.of()),
                     name));
   }
 
@@ -148,7 +146,7 @@ public final class Docker extends Engine {
   private static String alias(String name, List<SchedulerNames> schedulers, Aliases aliases) {
     return schedulers.stream().anyMatch(scheduler -> scheduler.jobOfContainer(name).isPresent())
         ? name
-        : aliases.of(Aliases.Kind.CONTAINER, name);
+        : alias(name, aliases);
   }
 
   /** --device takes a node under any name, or a directory of them. */

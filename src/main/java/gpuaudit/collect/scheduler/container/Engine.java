@@ -14,6 +14,7 @@ import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Problem;
 import gpuaudit.findings.Settings;
+import gpuaudit.host.Aliases;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.snapshot.WellKnown;
@@ -112,6 +113,12 @@ abstract class Engine implements Scheduler {
         ? Optional.empty()
         : Optional.of(
             new Survey(names().facts(null), claims, diagnoses, problems, running, socket));
+  }
+
+  /** What a bundle calls a container. An exporter's new name must still be an exporter's. */
+  static String alias(String name, Aliases aliases) {
+    return aliases.of(Aliases.Kind.CONTAINER, name)
+        + (aliases.equals(Aliases.NONE) || !WellKnown.EXPORTERS.has(name) ? "" : "-exporter");
   }
 
   /** Adds to the fix of a container's leak. */

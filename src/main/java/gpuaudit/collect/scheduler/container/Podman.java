@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.DeviceNode;
-import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
@@ -44,9 +43,7 @@ public final class Podman extends Engine {
                                           Json.texts(entry.path("names")).stream()
                                               .map(
                                                   name ->
-                                                      TextNode.valueOf(
-                                                          aliases.of(
-                                                              Aliases.Kind.CONTAINER, name))))))));
+                                                      TextNode.valueOf(alias(name, aliases))))))));
 
   @Override
   public SchedulerNames names() {

@@ -27,7 +27,9 @@ class GrantsTest {
   private static final Job JOB =
       new Job(new JobId("podman", "web"), "podman", "ana", "", false, null);
   private static final List<SchedulerNames> SCHEDULERS =
-      List.of(new SchedulerNames("slurm", "Slurm", true, null, "SLURM_JOB_ID", null));
+      List.of(
+          new SchedulerNames(
+              "slurm", "Slurm", SchedulerNames.Role.SCHEDULER, null, "SLURM_JOB_ID", null));
 
   private static List<Diagnosis> diagnoses(JsonNode spec, boolean bySystemd) {
     return Grants.ofSpec(spec).diagnoses(JOB, new Container("", List.of(), false, bySystemd), TWO);
