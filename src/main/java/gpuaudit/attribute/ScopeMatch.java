@@ -36,8 +36,17 @@ record ScopeMatch(
       JobOwnership ownership,
       Map<Integer, Classification> classes,
       Function<String, Optional<Cgroups>> locate) {
+    // An array has the number of one of its tasks. The id as reports give it means that task alone.
+    List<Claim> exact =
+        ownership.claims().stream()
+            .filter(claim -> claim.job().id().toString().equals(scope.target()))
+            .toList();
     List<Claim> jobs =
-        ownership.claims().stream().filter(claim -> claim.job().answersTo(scope.target())).toList();
+        exact.isEmpty()
+            ? ownership.claims().stream()
+                .filter(claim -> claim.job().answersTo(scope.target()))
+                .toList()
+            : exact;
     return switch (scope.kind()) {
       case NODE, EVERYONE -> new ScopeMatch(Selection.NODE, ownership, List.of(), List.of());
       case CGROUP ->
@@ -74,7 +83,10 @@ record ScopeMatch(
     }
     Classification its = Objects.requireNonNull(classes.get(pid));
     boolean inJudgedJob = its.kind() == ProcessClass.JOB && its.basis() != Basis.PASSING_JOB;
-    if (inJudgedJob || its.answersForItsReach() || its.origin() != null) {
+    if (inJudgedJob
+        || its.answersForItsReach()
+        || its.origin() != null
+        || its.kind() == ProcessClass.SITE) {
       return new ScopeMatch(
           new Selection(Stream.ofNullable(its.job()).toList(), pid),
           ownership,

@@ -118,12 +118,8 @@ public final class NodeCollector {
         missed = scheduler.schedules() ? problem : missed;
       }
     }
-    Vantage vantage = new Vantage(view);
-    Optional<Problem> partial =
-        deadline.call("checking what can be seen", () -> vantage.blindSpot(surveys));
-    partial.ifPresent(problems::add);
-    if (partial.isEmpty() && !scheduled && missed == null) {
-      vantage.unreadScheduler().ifPresent(problems::add);
+    if (missed == null) {
+      blindSpot(new Vantage(view), surveys, scheduled).ifPresent(problems::add);
     }
     return new Snapshot(
         host.now(),
@@ -138,6 +134,27 @@ public final class NodeCollector {
         surveys,
         missed,
         problems);
+  }
+
+  private Optional<Problem> blindSpot(Vantage vantage, List<Survey> surveys, boolean scheduled) {
+    try {
+      return Budget.QUESTION
+          .of(deadline)
+          .call(
+              "checking what can be seen",
+              () ->
+                  vantage
+                      .blindSpot(surveys)
+                      .or(() -> scheduled ? Optional.empty() : vantage.unreadScheduler()));
+    } catch (IOException e) {
+      return Optional.of(
+          e instanceof InternalFault fault
+              ? fault.problem()
+              : Problem.onNode(
+                  Cause.PARTIAL_VIEW,
+                  "Whether gpu-audit sees the whole node is unknown: " + Errors.reason(e) + ".",
+                  "Run it on the host, or raise --timeout."));
+    }
   }
 
   /** Lets each scheduler put right what a probe's stay in these directories has upset. */

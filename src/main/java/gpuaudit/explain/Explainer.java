@@ -311,20 +311,23 @@ public final class Explainer {
     return lines;
   }
 
-  /** One word does for one job, unless it is not that job's verdict that sets the status. */
+  /**
+   * The summary follows where a job's verdict does not explain the status, or rests on inference.
+   */
   private String headline() {
-    if (report.jobs().size() == 1 && report.inferred() == 0) {
-      JobResult.Verdict verdict = report.jobs().get(0).verdict();
-      Status own =
-          switch (verdict) {
-            case ISOLATED -> Status.OK;
-            case LEAKING -> Status.CRITICAL;
-            case UNVERIFIED -> Status.UNKNOWN;
-          };
-      if (own == report.status()) {
-        return own + ": " + verdict;
-      }
+    if (report.jobs().size() != 1) {
+      return report.status() + (report.jobs().isEmpty() ? "" : ": " + report.summary());
     }
-    return report.status() + (report.jobs().isEmpty() ? "" : ": " + report.summary());
+    JobResult.Verdict verdict = report.jobs().get(0).verdict();
+    Status own =
+        switch (verdict) {
+          case ISOLATED -> Status.OK;
+          case LEAKING -> Status.CRITICAL;
+          case UNVERIFIED -> Status.UNKNOWN;
+        };
+    return report.status()
+        + ": "
+        + verdict
+        + (own == report.status() && report.inferred() == 0 ? "" : ". " + report.summary());
   }
 }

@@ -35,7 +35,7 @@ final class Page {
     int room = WIDTH - indent;
     String start = label;
     while (rest.length() > room) {
-      int space = rest.lastIndexOf(' ', room);
+      int space = beforeCode(rest, rest.lastIndexOf(' ', room), room);
       int cut =
           space > 0
               ? space
@@ -46,6 +46,13 @@ final class Page {
       start = " ".repeat(indent);
     }
     return line(start + rest);
+  }
+
+  /** Moves a line break out of a `line to paste`, if that would fit on a line of its own. */
+  private static int beforeCode(String text, int space, int room) {
+    int open = text.lastIndexOf(" `", space - 1);
+    int close = open < 0 ? -1 : text.indexOf('`', open + 2);
+    return open > 0 && close > space && close - open < room ? open : space;
   }
 
   static String pad(String text, int width) {

@@ -1,6 +1,7 @@
 package gpuaudit.attribute;
 
 import gpuaudit.Nodes;
+import gpuaudit.evidence.Cgroups;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Job;
@@ -145,7 +146,7 @@ final class TestSnapshot {
     return exempt(key).stream().map(Long::valueOf).collect(Collectors.toSet());
   }
 
-  Evidence evidence() {
+  Attribution attribution(Scope scope) {
     Settings.Exempt config =
         new Settings.Exempt(
             exempt("users"),
@@ -184,7 +185,14 @@ final class TestSnapshot {
             surveys,
             missed,
             List.of());
-    Attribution attribution = Attribution.of(snapshot, Scope.NODE, path -> Optional.empty());
+    return Attribution.of(
+        snapshot,
+        scope,
+        path -> Optional.of(new Cgroups(null, path)).filter(cgroups -> path.equals("/empty")));
+  }
+
+  Evidence evidence() {
+    Attribution attribution = attribution(Scope.NODE);
     return attribution.evidence(
         ProbeMode.NONE,
         ProbePlan.of(attribution),

@@ -73,6 +73,6 @@ class StandingTest {
             .outsider("bo", Origin.CRON, opens().holds("/dev/nvidia0"));
     assertThat(explained(node))
         .startsWith("Job 1 (ana) on gpu01 In use without an allocation Process 101")
-        .contains("No exemption covers a batch job", "Verdict CRITICAL: The summary.");
+        .contains("No exemption covers a batch job", "Verdict CRITICAL: isolated. The summary.");
   }
 }

@@ -142,7 +142,16 @@ class BlindSpotsIT {
               .formatted(POD));
       Expect.healthy(lab.scan(), "kubernetes:team/train/POD");
 
-      lab.sh("strip_policy $CGROUPS/kubepods");
+      String checkpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint";
+      lab.sh("mkdir /var/lib/kubelet/pods; mv " + checkpoint + " /tmp/checkpoint");
+      Expect.only(
+          lab.scan(), Status.UNKNOWN, "unverified allocation-in-doubt kubernetes:team/train/POD");
+      // Without nvidia-smi, nothing says whether this is the instance that the pod can open.
+      lab.sh("sed s/GPU-abc00000/MIG-aaaa/ /tmp/checkpoint >" + checkpoint);
+      Expect.only(
+          lab.scan(), Status.UNKNOWN, "unverified allocation-in-doubt kubernetes:team/train/POD");
+
+      lab.sh("cp /tmp/checkpoint " + checkpoint + "; strip_policy $CGROUPS/kubepods");
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak no-policy kubernetes:team/train/POD");
       lab.sh("echo 'exempt: {pods: [team/*]}' >/run/config.yaml");
       Expect.healthy(lab.scan("--config /run/config.yaml"));

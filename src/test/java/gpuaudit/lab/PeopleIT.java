@@ -34,6 +34,8 @@ class PeopleIT {
       Expect.healthy(healthy, "declared:a");
       assertThat(healthy.evidence().holders()).hasSize(3);
       lab.keepOn(Lab.Layout.V2, "declared-v2-site-services");
+      assertThat(Expect.flat(lab.sh("gpu-audit explain $(pgrep -u metrics)")))
+          .contains("service account", "telegraf.service");
 
       String pid =
           lab.sh(

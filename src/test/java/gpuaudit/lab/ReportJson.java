@@ -92,6 +92,7 @@ public final class ReportJson {
 
   public record Evidence(
       Inventory inventory,
+      List<Job> jobs,
       List<String> passing,
       List<Observation> observations,
       List<Program> programs,
@@ -101,6 +102,8 @@ public final class ReportJson {
   public record ProcessGroup(Classification classification, List<Integer> pids) {}
 
   public record Classification(String kind) {}
+
+  public record Job(String id, String shownAs) {}
 
   public record Inventory(List<Gpu> gpus) {}
 

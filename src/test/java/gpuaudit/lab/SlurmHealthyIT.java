@@ -257,6 +257,12 @@ class SlurmHealthyIT {
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1");
       Expect.reachIs(report, "slurm:1", lab.openedBy("1"));
+
+      // Fetching the files anew makes them look changed, which must excuse nothing.
+      lab.sh("scontrol reconfigure; sleep 1");
+      Expect.healthy(lab.scan(), "slurm:1");
+      lab.sh("job=$(job_cgroup 1); strip_policy $job; deny ${job#$CGROUPS} 195:1");
+      Expect.only(lab.scan(), Status.UNKNOWN, "unverified allocation-in-doubt slurm:1");
     }
   }
 

@@ -79,4 +79,18 @@ class TextReportTest {
     assertThat(TextReport.render(report, Style.COLOUR).replaceAll("\u001b\\[[\\d;]+m", ""))
         .isEqualTo(Format.TEXT.render(report));
   }
+
+  @Test
+  void aLineToPasteIsNotFolded() {
+    String line = "`exempt: {units: [jupyter-speech-singleuser.service]}`";
+    assertThat(
+            new Page()
+                .wrapped(
+                    "  Fix: ",
+                    "If the site vouches for this process, add " + line + " to the config.")
+                .toString()
+                .lines())
+        .hasSize(2)
+        .anyMatch(each -> each.contains(line));
+  }
 }

@@ -42,6 +42,10 @@ class BrokenAnswersTest {
 
   @Provide
   Arbitrary<Trial> trials() throws IOException {
+    return Arbitraries.of(all());
+  }
+
+  static List<Trial> all() throws IOException {
     List<Trial> trials = new ArrayList<>();
     for (Fixture fixture : Fixture.all()) {
       if (expected(fixture) == Status.OK || expected(fixture) == Status.CRITICAL) {
@@ -60,45 +64,35 @@ class BrokenAnswersTest {
         }
       }
     }
-    return Arbitraries.of(trials);
+    return trials;
   }
 
-  /** More tries than there are trials run them all: -Djqwik.tries.default=100000. */
-  @Property(seed = "20261226", shrinking = ShrinkingMode.OFF)
+  /** {@link BrokenAnswersIT} runs every trial. */
+  @Property(tries = 400, seed = "20261226", shrinking = ShrinkingMode.OFF)
   void noBreakHidesALeakOrInventsOne(@ForAll("trials") Trial trial) throws IOException {
+    check(trial);
+  }
+
+  static void check(Trial trial) throws IOException {
     Path dir = Files.createTempDirectory("broken");
     try {
       for (String name : Fixture.BUNDLE_FILES) {
         Files.write(dir.resolve(name), withBreak(trial, name));
       }
       Report report = new Replay(dir).scan();
-      if (Boolean.getBoolean("sweep")) {
-        if (expected(trial.fixture()) == Status.OK
-            ? report.status() == Status.CRITICAL
-            : report.status() == Status.OK)
-          System.out.println("BAD " + trial + " " + report.status());
-        if (report.findings().stream().anyMatch(found -> found.cause().equals("internal-error")))
-          System.out.println("BAD " + trial + report.summary());
-        return;
-      }
+
       assertThat(report.findings())
           .as("%s", trial)
           .noneMatch(found -> found.cause().equals("internal-error"));
-      if (!changesTheNode(trial)) {
-        assertThat(report.status())
-            .as("%s%n%s", trial, report.text())
-            .isNotEqualTo(expected(trial.fixture()) == Status.OK ? Status.CRITICAL : Status.OK);
-      }
+      assertThat(report.status())
+          .as("%s%n%s", trial, report.text())
+          .isNotEqualTo(expected(trial.fixture()) == Status.OK ? Status.CRITICAL : Status.OK);
     } finally {
       for (String name : Fixture.BUNDLE_FILES) {
         Files.deleteIfExists(dir.resolve(name));
       }
       Files.delete(dir);
     }
-  }
-
-  private static boolean changesTheNode(Trial trial) {
-    return false;
   }
 
   private static Status expected(Fixture fixture) throws IOException {

@@ -5,16 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import gpuaudit.findings.Rule;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.bundle.BundleFile;
 import gpuaudit.lab.Expect;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Gpu;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.snapshot.Proc;
 import gpuaudit.text.Words;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,6 +43,25 @@ class FixturesTest {
     assertThat(fixture.directory().resolve(Fixture.EXPECTED))
         .as("%s", report.text())
         .hasContent(Fixture.outline(report));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource(ALL)
+  void theClassesAddUpToTheProcessTable(Fixture fixture) throws IOException {
+    Host host = BundleFile.read(fixture.directory()).host();
+    Deadline deadline = Deadline.in(Duration.ofMinutes(1));
+    List<Object> tables = new ArrayList<>();
+    for (Host pass : List.of(host, host.later(Duration.ZERO, deadline))) {
+      tables.add(pass.processes(Set.of(), deadline).all().stream().map(Proc::pid).toList());
+    }
+
+    List<Integer> classified =
+        new Replay(fixture.directory())
+            .scan().evidence().processes().stream()
+                .flatMap(group -> group.pids().stream())
+                .sorted()
+                .toList();
+    assertThat(tables).contains(classified);
   }
 
   @Test
@@ -102,10 +128,10 @@ class FixturesTest {
       String gpu = use.at("/gpu/id").asText();
       for (JobResult job : report.jobs()) {
         boolean given = job.given().contains(gpu);
-        assertThat(names(use.path("givenTo"), job))
+        assertThat(names(use.path("givenTo"), job, report))
             .as("%s is given %s", job.id(), use)
             .isEqualTo(given);
-        assertThat(names(use.path("couldOpen"), job))
+        assertThat(names(use.path("couldOpen"), job, report))
             .as("%s could also open %s", job.id(), use)
             .isEqualTo(!given && job.reaches().contains(gpu));
       }
@@ -113,8 +139,14 @@ class FixturesTest {
     Expect.fitsATerminal(replay.run("who").out());
   }
 
-  private static boolean names(JsonNode titles, JobResult job) {
-    String title = job.id().substring(job.id().indexOf(':') + 1) + " (" + job.user() + ")";
+  private static boolean names(JsonNode titles, JobResult job, Report report) {
+    String shown =
+        report.evidence().jobs().stream()
+            .filter(each -> each.id().equals(job.id()))
+            .flatMap(each -> Stream.ofNullable(each.shownAs()))
+            .findFirst()
+            .orElse(job.id().substring(job.id().indexOf(':') + 1));
+    String title = shown + " (" + job.user() + ")";
     return titles.valueStream().anyMatch(each -> each.asText().contains(" " + title));
   }
 
@@ -135,7 +167,13 @@ class FixturesTest {
       own.forEach(found -> assertThat(text).contains(found.rule() + " (" + found.cause() + ")"));
       assertThat(explained.exitCode() == 2)
           .as(text)
-          .isEqualTo(job.verdict() == JobResult.Verdict.LEAKING);
+          .isEqualTo(
+              job.verdict() == JobResult.Verdict.LEAKING
+                  || report.findings().stream()
+                      .anyMatch(
+                          found ->
+                              found.rule() == Rule.FOREIGN_HOLDER
+                                  && found.exposes().contains(job.id())));
     }
     assertThat(replay.run("explain", "slurm:999").exitCode())
         .as("a job that is not there")

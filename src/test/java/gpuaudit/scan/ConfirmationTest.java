@@ -108,6 +108,12 @@ class ConfirmationTest {
 
   static Stream<Arguments> wholePasses() {
     return Stream.of(
+        after(
+            "a login that only the second pass sees",
+            node(leaking(0)),
+            withLogin(node(leaking(0))),
+            LEAK_1,
+            "changed-between-looks eve"),
         after("a leak that lasts", node(leaking(0)), node(leaking(0)), LEAK_1),
         after(
             "one that lasts in a new process",

@@ -56,7 +56,7 @@ class RecordingHostTest {
   void missingFailedAndNeverAskedStayApart() throws IOException {
     RecordingHost host = new RecordingHost(new TestHost(root).host());
     host.value(FILE);
-    host.value(Path.of("/etc"));
+    host.ifReadable(Path.of("/etc"), Excerpt.WHOLE);
     Host replay = replayOf(host);
 
     assertThat(replay.read(FILE, Excerpt.WHOLE)).isEmpty();

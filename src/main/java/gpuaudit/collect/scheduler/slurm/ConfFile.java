@@ -1,12 +1,12 @@
 package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.host.Host;
-import gpuaudit.host.Stat;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -19,14 +19,16 @@ import java.util.stream.Stream;
  * @param lines the settings of each line, in order
  * @param comments settings that are commented out
  * @param faults what could not be understood, each naming its place
- * @param modified when it, or a file that it includes, last changed
+ * @param modified when it, or a file that it includes, was last written
+ * @param changed the same, but also when one was moved or copied into place with an old time
  */
 record ConfFile(
     Path path,
     List<List<Setting>> lines,
     List<Setting> comments,
     List<String> faults,
-    Instant modified) {
+    Instant modified,
+    Instant changed) {
   private static final int MAX_FILES = 1000;
   private static final int MAX_DEPTH = 16;
 
@@ -40,7 +42,8 @@ record ConfFile(
     if (host.exists(path)) {
       reader.readFile(path, 0);
     }
-    return new ConfFile(path, reader.lines, reader.comments, reader.faults, reader.modified);
+    return new ConfFile(
+        path, reader.lines, reader.comments, reader.faults, reader.modified, reader.changed);
   }
 
   /** The last duplicate wins. */
@@ -82,6 +85,7 @@ record ConfFile(
     private final Host host;
     private final Path top;
     private Instant modified = Instant.EPOCH;
+    private Instant changed = Instant.EPOCH;
     private String cluster;
     private int files;
 
@@ -100,9 +104,11 @@ record ConfFile(
         return;
       }
       host.stat(file)
-          .map(Stat::changed)
-          .filter(modified::isBefore)
-          .ifPresent(time -> modified = time);
+          .ifPresent(
+              stat -> {
+                modified = Collections.max(List.of(modified, stat.modified()));
+                changed = Collections.max(List.of(changed, stat.changed()));
+              });
       comments.addAll(text.comments());
       for (ConfText.Statement statement : text.statements()) {
         String where = file + " (line " + statement.line() + ")";

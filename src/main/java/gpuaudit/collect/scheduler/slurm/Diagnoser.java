@@ -191,7 +191,7 @@ final class Diagnoser {
     // A configless slurmd writes the file itself, as it loads it.
     if (daemonStart == null
         || !sound
-        || !file.modified().isAfter(daemonStart)
+        || !file.changed().isAfter(daemonStart)
         || Install.isFetched(file.path())) {
       return;
     }
@@ -199,7 +199,7 @@ final class Diagnoser {
         file.path()
             + " has changed since slurmd started, so slurmd may still be running without"
             + " ConstrainDevices=yes.";
-    List<JobId> since = startedAfter(file.modified());
+    List<JobId> since = startedAfter(file.changed());
     if (!since.isEmpty()) {
       add(
           Diagnosis.Kind.EXPLANATION,

@@ -46,7 +46,9 @@ final class JobClaims {
       String gres = record.gres();
       failure = "scontrol shows no allocation on a node named " + config.name();
       boolean stale =
-          config.gres().modified().isAfter(mapped) || config.slurm().modified().isAfter(mapped);
+          config.gres().changed().isAfter(mapped)
+              || config.slurm().changed().isAfter(mapped)
+              || isShort();
       try {
         allocation = gres == null ? null : map.allocation(gres, record.exclusive(), stale);
       } catch (IllegalArgumentException e) {
@@ -116,6 +118,18 @@ final class JobClaims {
               "Check that slurmctld answers on this node."));
     }
     return claims;
+  }
+
+  /**
+   * Slurm starts no job on a node that lacks GPUs, so these files are not those that slurmd loaded.
+   */
+  private boolean isShort() {
+    return !map.inferred()
+        && GresMap.configured(config).stream()
+                .filter(Gres::isGpu)
+                .mapToLong(entry -> Math.max(1, entry.count()))
+                .sum()
+            > map.managed().size();
   }
 
   private Claim.Phase phase(JobProcesses found, Inquiry.Answer answer) {

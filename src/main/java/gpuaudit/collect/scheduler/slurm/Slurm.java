@@ -51,7 +51,7 @@ public final class Slurm implements Scheduler {
           NAME,
           "Slurm",
           SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("slurmd.*|(.*_)?slurmstepd.*"),
+          Pattern.compile("slurmd([-@_].*)?|(.*_)?slurmstepd.*"),
           "SLURM_JOB_ID",
           null);
 

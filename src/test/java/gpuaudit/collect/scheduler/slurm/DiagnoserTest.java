@@ -151,7 +151,7 @@ class DiagnoserTest {
             Diagnoses.brief(
                 diagnoses(TWO, new Diagnoser.History(null, WRITTEN.minusSeconds(1), Map.of())),
                 TWO))
-        .containsOnly("hint slurm-restart-needed");
+        .containsOnly("hint slurm-restart-needed", "explanation slurm-config-not-loaded");
   }
 
   @Test
