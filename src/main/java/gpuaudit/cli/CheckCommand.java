@@ -96,7 +96,7 @@ final class CheckCommand implements Callable<Integer> {
           "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
     }
     Deadline deadline = timeout.deadline();
-    output.warmUp(deadline);
+
     Optional<Report> result =
         from == null
             ? audit(deadline)

@@ -39,6 +39,7 @@ public final class Main {
     // picocli would look each of these up by reflection, and no option needs them.
     System.setProperty("picocli.converters.excludes", "java.(sql|time)..*");
     System.setProperty("picocli.disable.closures", "true");
+    HeadStart.begin(List.of(arguments));
     System.exit(run(List.of(arguments), Terminal.ofThisProcess()));
   }
 

@@ -7,7 +7,6 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.render.FleetFormats;
 import gpuaudit.render.Format;
-import gpuaudit.render.JsonReport;
 import gpuaudit.render.Style;
 import gpuaudit.render.TextReport;
 import gpuaudit.scan.Scan;
@@ -77,13 +76,6 @@ final class OutputOptions {
   /** Whether any output shows more than verdicts and findings. */
   boolean showsEvidence() {
     return writes(Format.JSON) || writes(Format.HTML);
-  }
-
-  /** Setting up the JSON mapper takes a fifth as long as a scan, so it goes on beside the scan. */
-  void warmUp(Deadline deadline) {
-    if (writes(Format.JSON)) {
-      deadline.inBackground(JsonReport::warmUp);
-    }
   }
 
   private boolean writes(Format wanted) {

@@ -44,7 +44,7 @@ final class ScanCommand implements Callable<Integer> {
             ? new Scope(Scope.Kind.JOB, job)
             : cgroup != null ? new Scope(Scope.Kind.CGROUP, cgroup) : Scope.NODE;
     Deadline deadline = timeout.deadline();
-    output.warmUp(deadline);
+
     ReplayOption.Node node = replay.node(deadline);
     Report report;
     try {

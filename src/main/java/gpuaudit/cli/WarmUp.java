@@ -2,10 +2,14 @@ package gpuaudit.cli;
 
 import gpuaudit.config.ConfigFile;
 import gpuaudit.demo.Demo;
+import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.FileMode;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.Self;
 import gpuaudit.render.Format;
@@ -17,11 +21,14 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** The build runs this to learn which classes belong in the start-up archive. It probes nothing. */
+/**
+ * The build runs this to learn which classes belong in the start-up archive. It enters no cgroup.
+ */
 public final class WarmUp {
   private WarmUp() {}
 
@@ -47,6 +54,7 @@ public final class WarmUp {
   /** A replay leaves out the code that reads this machine. */
   private static void useTheLiveHost(Host host, Deadline deadline) throws IOException {
     Terminal.ofThisProcess();
+    HeadStart.begin(List.of("scan"));
     host.describe();
     host.zone();
     host.processes(Set.of(), deadline);
@@ -55,6 +63,19 @@ public final class WarmUp {
     host.stat(Self.installed("lib"));
     host.run(Command.of(host.require("true", List.of()), List.of(), Map.of()), deadline);
     host.programs(List.of("/nonexistent"), deadline);
-    host.openNodes(List.of(), List.of(host.auditor().pid()), Set.of(), deadline);
+    DeviceNode harmless =
+        new DeviceNode(
+            "/dev/null",
+            1,
+            3,
+            DeviceNode.Role.SHARED,
+            new FileMode(0666, 0, 0),
+            null,
+            false,
+            false);
+    ProbeRequest.Visit nowhere = new ProbeRequest.Visit(Credentials.ROOT, List.of(), false, true);
+    host.probe(
+        new ProbeRequest(List.of(harmless), List.of(), Collections.nCopies(32, nowhere)), deadline);
+    host.openNodes(List.of(harmless), List.of(host.auditor().pid()), Set.of(), deadline);
   }
 }

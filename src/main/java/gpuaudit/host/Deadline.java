@@ -63,11 +63,6 @@ public final class Deadline {
     return task;
   }
 
-  /** Starts work that nobody waits for. */
-  public void inBackground(Runnable work) {
-    executor.execute(work);
-  }
-
   /** Runs work that may block for ever, and abandons it at the deadline. */
   public <T> T call(String what, Callable<T> work) throws IOException {
     return await(what, start(work));

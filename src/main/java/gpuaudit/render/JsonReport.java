@@ -15,6 +15,14 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceRule;
+import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Note;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.Report;
 import gpuaudit.json.Records;
@@ -28,6 +36,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Writes and reads the JSON that reports/schema.json describes. */
 public final class JsonReport {
@@ -52,6 +61,14 @@ public final class JsonReport {
             // A record's fields are its JSON. Its other methods are not.
             .visibility(PropertyAccessor.ALL, JsonAutoDetect.Visibility.NONE)
             .visibility(PropertyAccessor.FIELD, JsonAutoDetect.Visibility.ANY)
+            .addModule(
+                asText(
+                    JobId.class,
+                    GpuId.class,
+                    Cause.class,
+                    Errno.class,
+                    DeviceRule.class,
+                    Note.class))
             .defaultPropertyInclusion(
                 JsonInclude.Value.construct(
                     JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
@@ -78,6 +95,13 @@ public final class JsonReport {
   }
 
   private JsonReport() {}
+
+  /** The same as their @JsonValue, without a reflective call for each of tens of thousands. */
+  private static SimpleModule asText(Class<?>... types) {
+    SimpleModule module = new SimpleModule();
+    Stream.of(types).forEach(type -> module.addSerializer(type, ToStringSerializer.instance));
+    return module;
+  }
 
   /** Any of the model's records, or a map or list of them. */
   public static String render(Object value) {

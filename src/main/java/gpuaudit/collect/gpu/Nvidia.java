@@ -10,6 +10,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -212,7 +213,8 @@ final class Nvidia {
 
   /** The numbers of the entries named {@code prefix} and a number, in order. */
   private List<Integer> numbered(Path dir, String prefix) throws IOException {
-    Predicate<String> named = Pattern.compile(prefix + "\\d{1,6}").asMatchPredicate();
+    Predicate<String> named =
+        name -> name.startsWith(prefix) && isNumber(name.substring(prefix.length()));
     return host.list(dir).stream()
         .map(Sysfs::name)
         .filter(named)
@@ -221,9 +223,11 @@ final class Nvidia {
         .toList();
   }
 
+  private static boolean isNumber(String text) {
+    return Words.isNumber(text) && text.length() < 10;
+  }
+
   private static Optional<Integer> number(Map<String, String> fields, String name) {
-    return Optional.ofNullable(fields.get(name))
-        .filter(value -> value.matches("\\d{1,9}"))
-        .map(Integer::valueOf);
+    return Optional.ofNullable(fields.get(name)).filter(Nvidia::isNumber).map(Integer::valueOf);
   }
 }
