@@ -78,6 +78,15 @@ public final class Lab extends Node {
     return start(Layout.V2, CACHE.resolve("debian13"));
   }
 
+  /**
+   * A node on the root of Debian unstable, which has the newest Slurm, HTCondor, OAR and systemd.
+   */
+  public static Lab onSid(Layout layout) {
+    require(
+        Files.exists(CACHE.resolve("sid.done")), "there is no Debian unstable root in " + CACHE);
+    return start(layout, CACHE.resolve("sid"));
+  }
+
   private static Lab start(Layout layout, Path root, String... programs) {
     if (layout != Layout.V2 && !hasV1Devices()) {
       // Nothing that could be installed would help, so this is no failure even in CI.
