@@ -29,8 +29,17 @@ public record Gpu(
     List<String> sharedNodes,
     List<String> sideDoors) {
 
-  /** A compute instance within a GPU instance. Only nvidia-smi knows its UUID. */
-  public record Mig(int gi, int ci, @Nullable String uuid) {}
+  /** A compute instance within a GPU instance. Only nvidia-smi knows its UUID and profile. */
+  public record Mig(int gi, int ci, @Nullable String uuid, @Nullable String profile) {
+    public Mig(int gi, int ci, @Nullable String uuid) {
+      this(gi, ci, uuid, null);
+    }
+  }
+
+  /** A MIG instance's profile, such as "1g.10gb". Null unless nvidia-smi was asked, and said. */
+  public @Nullable String profile() {
+    return mig == null ? null : mig.profile();
+  }
 
   /** An inventory has one GPU for each id. Rules compare them often, and this is quick. */
   @Override

@@ -125,7 +125,7 @@ final class Nvidia {
                 node,
                 capability(giDir.resolve("access"), DeviceNode.Role.MIG),
                 capability(giDir.resolve("ci" + ci + "/access"), DeviceNode.Role.MIG));
-        Gpu.Mig mig = new Gpu.Mig(gi, ci, withMigUuids ? smi().uuidOf(pci, gi, ci) : null);
+        Gpu.Mig mig = withMigUuids ? smi().instance(pci, gi, ci) : new Gpu.Mig(gi, ci, null);
         units.add(
             new Gpu(
                 GpuId.ofInstance(pci, gi, ci),

@@ -1,5 +1,6 @@
 package gpuaudit.collect.gpu;
 
+import gpuaudit.evidence.Gpu;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
@@ -19,7 +20,6 @@ import java.util.stream.IntStream;
 import javax.xml.parsers.DocumentBuilder;
 import javax.xml.parsers.DocumentBuilderFactory;
 import javax.xml.parsers.ParserConfigurationException;
-import org.jspecify.annotations.Nullable;
 import org.w3c.dom.Element;
 import org.w3c.dom.NodeList;
 import org.xml.sax.InputSource;
@@ -29,7 +29,8 @@ import org.xml.sax.helpers.DefaultHandler;
 /** What only nvidia-smi can tell: MIG UUIDs, and the minor under drivers that don't show it. */
 final class NvidiaSmi {
   private static final Pattern LISTED =
-      Pattern.compile("(?m)^(?:GPU \\d+: .*|\\s+MIG .*Device\\s+(\\d+): )\\(UUID: (\\S+)\\)\\s*$");
+      Pattern.compile(
+          "(?m)^(?:GPU \\d+: .*|\\s+MIG (\\S*).*Device\\s+(\\d+): )\\(UUID: (\\S+)\\)\\s*$");
 
   /** The elements that we read. The rest of the XML names processes and serial numbers. */
   private static final Pattern USED =
@@ -38,7 +39,9 @@ final class NvidiaSmi {
               + "|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
 
   private final Map<String, Integer> minors = new HashMap<>();
-  private final Map<String, String> migUuids = new HashMap<>();
+  private final Map<String, Listed> instances = new HashMap<>();
+
+  private record Listed(String uuid, String profile) {}
 
   private NvidiaSmi() {}
 
@@ -59,13 +62,13 @@ final class NvidiaSmi {
    * The list has the UUIDs and the XML has GI and CI; the device's number on its card joins them.
    */
   static NvidiaSmi parse(String list, String xml) throws IOException {
-    Map<String, String> listed = new HashMap<>();
+    Map<String, Listed> listed = new HashMap<>();
     String card = "";
     for (Matcher line = LISTED.matcher(list); line.find(); ) {
       if (line.group(1) == null) {
-        card = line.group(2);
+        card = line.group(3);
       } else {
-        listed.put(card + " " + line.group(1), line.group(2));
+        listed.put(card + " " + line.group(2), new Listed(line.group(3), line.group(1)));
       }
     }
     NvidiaSmi known = new NvidiaSmi();
@@ -78,15 +81,15 @@ final class NvidiaSmi {
         known.minors.put(pci, Integer.valueOf(text(gpu, "minor_number")));
       }
       for (Element instance : children(gpu, "mig_device")) {
-        String uuid = listed.get(text(gpu, "uuid") + " " + text(instance, "index"));
-        if (uuid != null) {
-          known.migUuids.put(
+        Listed names = listed.get(text(gpu, "uuid") + " " + text(instance, "index"));
+        if (names != null) {
+          known.instances.put(
               pci
                   + "/"
                   + text(instance, "gpu_instance_id")
                   + "/"
                   + text(instance, "compute_instance_id"),
-              uuid);
+              names);
         }
       }
     }
@@ -97,8 +100,12 @@ final class NvidiaSmi {
     return Optional.ofNullable(minors.get(pci));
   }
 
-  @Nullable String uuidOf(String pci, int gi, int ci) {
-    return migUuids.get(pci + "/" + gi + "/" + ci);
+  /** An instance, with the names that are known of it. */
+  Gpu.Mig instance(String pci, int gi, int ci) {
+    Listed names = instances.get(pci + "/" + gi + "/" + ci);
+    return names == null
+        ? new Gpu.Mig(gi, ci, null)
+        : new Gpu.Mig(gi, ci, names.uuid(), names.profile().isEmpty() ? null : names.profile());
   }
 
   private static String used(String xml, Aliases aliases) {

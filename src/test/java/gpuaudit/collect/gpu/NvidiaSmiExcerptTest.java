@@ -64,7 +64,7 @@ class NvidiaSmiExcerptTest {
 
   private static String known(Host host) {
     NvidiaSmi smi = NvidiaSmi.ask(host, Deadline.in(Duration.ofMinutes(1)));
-    return smi.minorOf(PCI).orElse(null) + " " + smi.uuidOf(PCI, 5, 0);
+    return smi.minorOf(PCI).orElse(null) + " " + smi.instance(PCI, 5, 0).uuid();
   }
 
   @ParameterizedTest(name = "{0}")

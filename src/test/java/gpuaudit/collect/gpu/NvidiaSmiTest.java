@@ -3,6 +3,7 @@ package gpuaudit.collect.gpu;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpuaudit.evidence.Gpu;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
@@ -26,7 +27,8 @@ class NvidiaSmiTest {
             + "</mig_devices><uuid>GPU-one</uuid><minor_number>2</minor_number></gpu><gpu"
             + " id=\"0000C3A1:00:00.0\"><mig_devices>None</mig_devices><minor_number>0</minor_number></gpu></nvidia_smi_log>";
     NvidiaSmi smi = NvidiaSmi.parse(list, xml);
-    assertThat(smi.uuidOf("0000:3b:00.0", 2, 0)).isEqualTo("MIG-second");
+    assertThat(smi.instance("0000:3b:00.0", 2, 0))
+        .isEqualTo(new Gpu.Mig(2, 0, "MIG-second", "1c.3g.20gb"));
     assertThat(smi.minorOf("0000:3b:00.0")).contains(2);
     assertThat(smi.minorOf("c3a1:00:00.0")).contains(0);
     assertThatThrownBy(() -> NvidiaSmi.parse("", "No devices were found"))
