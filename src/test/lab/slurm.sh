@@ -102,3 +102,40 @@ fill() { # COUNT SBATCH_ARGUMENT...
   for _ in $(seq "$1"); do run_as vision sbatch -Q --chdir=/tmp -o /dev/null "${@:2}" --wrap "${FIRST:-:}; exec sleep 9000"; done
   await sh -c "pgrep -u vision -cx sleep | grep -x $want"
 }
+
+# Replaces the installed Slurm with that of a Debian release, from fetch-slurm.sh.
+use_slurm() { # SUITE
+  local from=/var/cache/gpu-audit-lab/slurm-$1/usr program
+  [ "$1" = bookworm ] || rm -rf /usr/lib/*/slurm-wlm
+  cp -a --remove-destination "$from/lib/$(uname -m)-linux-gnu" /usr/lib/
+  for program in "$from"/sbin/slurm* "$from"/bin/s{alloc,batch,cancel,control,info,queue,run}*; do
+    [ -e "$program" ] || continue
+    program=${program#"$from"}
+    cp -a --remove-destination "$from$program" "/usr$program"
+    [[ $program != *-wlm ]] || ln -sf "/usr$program" "/usr${program%-wlm}"
+  done
+  ldconfig
+}
+
+# Installs the stand-in NVML. Call it once the GPUs and MIG instances are staged.
+nvml() {
+  local access name
+  cp /lab/libnvidia-ml.so.1 /usr/lib/
+  ln -sf libnvidia-ml.so.1 /usr/lib/libnvidia-ml.so
+  ldconfig
+  mkdir -p /proc/driver/nvidia-caps
+  find /proc/driver/nvidia/capabilities -name access | while read -r access; do
+    name=${access#*/capabilities/}
+    echo "${name/\/mig/} $(awk '/Minor/ { print $2 }' "$access")"
+  done >/proc/driver/nvidia-caps/mig-minors
+}
+
+# AutoDetect gives each GPU its nearest CPUs, which must then be cores that slurm.conf knows.
+slurm_detects() {
+  local gpu
+  sed -i 's/CPUs=128/Sockets=1 CoresPerSocket=32 ThreadsPerCore=1/; /^PartitionName/s/$/ OverSubscribe=FORCE:32/' /etc/slurm/slurm.conf
+  for gpu in /proc/driver/nvidia/gpus/*; do
+    mkdir -p "/sys/bus/pci/drivers/nvidia/${gpu##*/}"
+    cat /sys/devices/system/cpu/online >"/sys/bus/pci/drivers/nvidia/${gpu##*/}/local_cpulist"
+  done
+}
