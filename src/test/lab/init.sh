@@ -58,6 +58,13 @@ umount -l /old
 . /lab/identity.sh
 echo "$layout" >/lab/layout
 
+# systemd_start asks for this. The node then ends as a container does.
+become_systemd() {
+  { cat >/dev/null && systemctl --force exit; } <&0 >/dev/null 2>&1 &
+  exec env -i container=lab /usr/lib/systemd/systemd --unit=lab.target </dev/null >/dev/null 2>&1
+}
+trap become_systemd USR1
+
 echo "$outer_pid"
 # As pid 1, bash reaps orphans while it waits.
 cat <&0 >/dev/null &
