@@ -14,3 +14,4 @@ for tool in try-open outliving-thread odd-descriptors without-call harass flood 
 done
 compile only-v2.c only-v2.so -shared -fPIC
 compile nvml.c libnvidia-ml.so.1 -shared -fPIC -Wl,-soname,libnvidia-ml.so.1
+compile cuda.c libcuda.so -shared -fPIC

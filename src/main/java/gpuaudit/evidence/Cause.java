@@ -61,7 +61,7 @@ public record Cause(String id) {
   public static final Cause PBS_DEVICES_OFF = known(Group.LEAK, "pbs-devices-off");
   public static final Cause PBS_ALLOW_LIST_OPEN = known(Group.LEAK, "pbs-allow-list-open");
   public static final Cause OAR_DEVICES_OFF = known(Group.LEAK, "oar-devices-off");
-  public static final Cause OAR_GPU_UNLISTED = known(Group.LEAK, "oar-gpu-unlisted");
+  public static final Cause OAR_NO_GPUDEVICE = known(Group.LEAK, "oar-no-gpudevice");
   public static final Cause CONTAINER_PRIVILEGED = known(Group.LEAK, "container-privileged");
   public static final Cause CONTAINER_DEVICE_RULE = known(Group.LEAK, "container-device-rule");
   public static final Cause CONTAINER_OUTSIDE_CGROUP =
