@@ -1,5 +1,6 @@
 package gpuaudit.evidence;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.text.Words;
 import java.util.List;
 
@@ -8,6 +9,7 @@ import java.util.List;
  *
  * @param gpus the GPUs that it is about; empty for all
  * @param jobs the jobs that it is about; empty for all of the scheduler's
+ * @param edits the changes to files that the fix describes
  */
 public record Diagnosis(
     String scheduler,
@@ -17,7 +19,21 @@ public record Diagnosis(
     List<GpuId> gpus,
     List<JobId> jobs,
     String message,
-    String fix) {
+    String fix,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Edit> edits) {
+
+  /** One whose fix is only in words. */
+  public Diagnosis(
+      String scheduler,
+      Kind kind,
+      Symptom symptom,
+      Cause cause,
+      List<GpuId> gpus,
+      List<JobId> jobs,
+      String message,
+      String fix) {
+    this(scheduler, kind, symptom, cause, gpus, jobs, message, fix, List.of());
+  }
 
   /** How much a diagnosis claims. */
   public enum Kind {
@@ -53,7 +69,11 @@ public record Diagnosis(
      */
     NOT_LOADED,
     /** None: it says that the site isolates jobs by file modes, whatever the modes are now. */
-    RESTS_ON_MODES;
+    RESTS_ON_MODES,
+    /**
+     * None: the scheduler counts more GPUs than the node has, and this is the gpu-count finding.
+     */
+    GPU_COUNT;
 
     @Override
     public String toString() {

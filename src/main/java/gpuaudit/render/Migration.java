@@ -41,6 +41,11 @@ final class Migration {
         job.putIfAbsent("aliases", job.arrayNode());
       }
     }
+    for (JsonNode each : report.path("evidence").path("diagnoses")) {
+      if (each instanceof ObjectNode diagnosis) {
+        diagnosis.putIfAbsent("edits", diagnosis.arrayNode());
+      }
+    }
     for (JsonNode each : report.path("evidence").path("schedulers")) {
       if (each instanceof ObjectNode scheduler) {
         String name = scheduler.path("name").asText();

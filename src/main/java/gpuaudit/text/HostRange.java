@@ -15,7 +15,7 @@ public final class HostRange {
   /** Far above any real cluster, and small enough to refuse {@code n[0-999999999]} at once. */
   public static final int LIMIT = 262_144;
 
-  private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
+  private static final Pattern SUFFIX = Pattern.compile("][^,]");
   private static final Pattern PART = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
 
   private static final Pattern LAST_NUMBER =
@@ -28,15 +28,53 @@ public final class HostRange {
 
   /** The name with its numbers padded to one width. */
   public static String sortKey(String name) {
-    return DIGITS
-        .matcher(name)
-        .replaceAll(digits -> "0".repeat(18 - digits.group().length()) + digits.group());
+    StringBuilder key = new StringBuilder();
+    for (int at = 0, end; at < name.length(); at = end) {
+      end = at;
+      while (end < name.length() && end - at < 18 && isDigit(name.charAt(end))) {
+        end++;
+      }
+      key.append(end == at ? "" : "0".repeat(18 - end + at));
+      end = Math.max(end, at + 1);
+      key.append(name, at, end);
+    }
+    return key.toString();
+  }
+
+  private static boolean isDigit(char c) {
+    return c >= '0' && c <= '9';
+  }
+
+  /**
+   * Each name once, in {@link #ORDER}. It makes each key only once, for a cluster's worth of names.
+   */
+  public static List<String> sorted(Collection<String> names) {
+    return names.stream()
+        .distinct()
+        .map(name -> Map.entry(sortKey(name), name))
+        .sorted(Map.Entry.comparingByKey())
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  /**
+   * A range that keeps the order given, as NodeAddr= must, and has no text after a bracket, which
+   * older releases of Slurm refuse.
+   */
+  public static String foldForSlurm(List<String> names) {
+    if (names.size() == 1) {
+      return names.get(0);
+    }
+    String folded = fold(names);
+    return !SUFFIX.matcher(folded).find() && expand(folded).equals(names)
+        ? folded
+        : String.join(",", names);
   }
 
   /** The reverse of {@link #expand}, on each name's last number. */
   public static String fold(Collection<String> names) {
     Map<List<String>, List<String>> numbers = new LinkedHashMap<>();
-    for (String name : names.stream().distinct().sorted(ORDER).toList()) {
+    for (String name : sorted(names)) {
       Matcher parts = LAST_NUMBER.matcher(name);
       boolean numbered = parts.matches();
       numbers
@@ -79,6 +117,9 @@ public final class HostRange {
    * @throws IllegalArgumentException if the text is no range, or stands for too many names
    */
   public static List<String> expand(String range) {
+    if (isOneName(range)) {
+      return List.of(range);
+    }
     List<String> names = new ArrayList<>();
     List<String> current = List.of("");
     String text = range + ",";
@@ -109,6 +150,16 @@ public final class HostRange {
       }
     }
     return names;
+  }
+
+  private static boolean isOneName(String text) {
+    for (int at = 0; at < text.length(); at++) {
+      char c = text.charAt(at);
+      if (c == '[' || c == ']' || c == ',' || Character.isWhitespace(c)) {
+        return false;
+      }
+    }
+    return !text.isEmpty() && text.length() <= 255;
   }
 
   /** The numbers inside one pair of brackets, padded to the width of each lower bound. */
