@@ -3,7 +3,10 @@ package gpuaudit.reach.bpf;
 /** BPF's arithmetic and comparisons, in their 32- and 64-bit forms. */
 final class Arithmetic {
   static final int ADD = 0x0;
+  static final int OR = 0x4;
   static final int AND = 0x5;
+  static final int SHIFT_LEFT = 0x6;
+  static final int SHIFT_RIGHT = 0x7;
   static final int XOR = 0xa;
   static final int MOVE = 0xb;
   static final int BITS_SET = 0x4;
@@ -22,10 +25,10 @@ final class Arithmetic {
           case 0x1 -> a - b;
           case 0x2 -> a * b;
           case 0x3 -> b == 0 ? 0 : Long.divideUnsigned(a, b);
-          case 0x4 -> a | b;
+          case OR -> a | b;
           case AND -> a & b;
-          case 0x6 -> a << shift;
-          case 0x7 -> a >>> shift;
+          case SHIFT_LEFT -> a << shift;
+          case SHIFT_RIGHT -> a >>> shift;
           case 0x8 -> -a;
           case 0x9 -> b == 0 ? a : Long.remainderUnsigned(a, b);
           case XOR -> a ^ b;

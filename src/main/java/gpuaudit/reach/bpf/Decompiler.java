@@ -4,8 +4,10 @@ import gpuaudit.evidence.Access;
 import gpuaudit.evidence.DeviceRule;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns a device program back into rules, of which the first that matches decides.
@@ -13,7 +15,8 @@ import java.util.stream.Stream;
  * <p>It matches no patterns. It sweeps the whole space of device numbers with the {@link
  * Interpreter}, one run for each stretch that the program can't tell apart, and then writes the
  * rules from the most general up, each only where those before it would be wrong. So the rules are
- * exact for any program that only compares the major and the minor with constants.
+ * exact for any program that only compares the major and the minor with constants, or packs them
+ * into a key and looks that up.
  */
 public final class Decompiler {
   private static final long MAJORS = 1 << 12;
@@ -44,12 +47,18 @@ public final class Decompiler {
 
   private final Interpreter program;
 
-  private Decompiler(String hex) {
-    program = new Interpreter(hex);
+  private Decompiler(Interpreter program) {
+    this.program = program;
   }
 
   public static List<DeviceRule> rules(String hex) throws Undecidable {
-    return new Decompiler(hex).decompile();
+    return rules(hex, null);
+  }
+
+  /** {@code maps} has the keys of its hash maps, by map id. */
+  public static List<DeviceRule> rules(String hex, @Nullable Map<String, List<String>> maps)
+      throws Undecidable {
+    return new Decompiler(new Interpreter(hex, maps)).decompile();
   }
 
   private List<DeviceRule> decompile() throws Undecidable {

@@ -40,9 +40,12 @@ public final class Disassembler {
       case Instruction.JMP, Instruction.JMP32 -> {
         String operator = operator(COMPARISONS, now);
         String plain =
-            now.opcode() == Instruction.EXIT
-                ? "exit"
-                : now.opcode() == Instruction.GOTO ? target : other;
+            switch (now.opcode()) {
+              case Instruction.EXIT -> "exit";
+              case Instruction.GOTO -> target;
+              case Instruction.CALL -> "call " + now.immediate();
+              default -> other;
+            };
         yield operator.isEmpty()
             ? plain
             : "if " + dst + " " + operator + " " + operand + " " + target;
@@ -54,11 +57,20 @@ public final class Disassembler {
       case Instruction.STX ->
           now.isPlainMemory() ? memory(now, now.dst()) + " = r" + now.src() : other;
       default ->
-          now.opcode() == Instruction.LOAD_WIDE && now.src() == 0 && at + 1 < code.length
-              ? dst
-                  + " = "
-                  + ((now.immediate() & 0xffffffffL) | ((long) code[at + 1].immediate() << 32))
+          now.opcode() == Instruction.LOAD_WIDE
+                  && now.src() <= Instruction.MAP_VALUE
+                  && at + 1 < code.length
+              ? dst + " = " + loaded(now, code[at + 1])
               : other;
+    };
+  }
+
+  private static String loaded(Instruction now, Instruction next) {
+    String map = "map[id:" + now.immediate() + "]";
+    return switch (now.src()) {
+      case Instruction.MAP -> map;
+      case Instruction.MAP_VALUE -> map + "[0]+" + next.immediate();
+      default -> String.valueOf(now.wide(next));
     };
   }
 

@@ -17,7 +17,15 @@ record Instruction(int opcode, int dst, int src, int offset, int immediate) {
   static final int EXIT = 0x95;
   static final int GOTO = 0x05;
   static final int JUMP_IF_DIFFERENT = 0x55;
+  static final int JUMP_IF_EQUAL = 0x15;
+  static final int ADD_CONSTANT = 0x07;
+  static final int CALL = 0x85;
   static final int LOAD_WIDE = 0x18;
+
+  // What a wide load loads, by its source field: else a constant.
+
+  static final int MAP = 1;
+  static final int MAP_VALUE = 2;
 
   /** The verifier's barrier against speculation. It changes no value. */
   static final int NO_SPECULATION = 0xc2;
@@ -68,5 +76,14 @@ record Instruction(int opcode, int dst, int src, int offset, int immediate) {
       case 0x10 -> 1;
       default -> 8;
     };
+  }
+
+  /** The constant of a wide load, whose upper half is in the next instruction. */
+  long wide(Instruction next) {
+    return (immediate & 0xffffffffL) | ((long) next.immediate << 32);
+  }
+
+  boolean isNullTest() {
+    return (opcode == JUMP_IF_EQUAL || opcode == JUMP_IF_DIFFERENT) && immediate == 0;
   }
 }

@@ -2,8 +2,9 @@ package gpuaudit.reach.bpf;
 
 import gpuaudit.evidence.Access;
 import java.util.Arrays;
-import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,30 +19,19 @@ public final class Interpreter {
   /** r0 to r10, and those above, in which the kernel builds constants when it blinds a program. */
   private static final int REGISTERS = 16;
 
-  private enum Source {
-    UNSET,
-    /** A constant, or made from the request's type and access. */
-    PLAIN,
-    MAJOR,
-    MINOR,
-    /** Computed from the major or the minor. */
-    MIXED,
-    CONTEXT,
-    STACK
-  }
-
-  private record Slot(int size, long value, Source source) {}
-
   private final Instruction[] code;
   private final long[] values = new long[REGISTERS];
   private final Source[] sources = new Source[REGISTERS];
-  private final Map<Long, Slot> stack = new HashMap<>();
+  private final @Nullable Spread[] spreads = new Spread[REGISTERS];
+  private final Memory stack = new Memory();
+  private final Map<String, List<String>> maps;
 
   /** In each register, the bits that depend on the access that was asked for. */
   private final long[] accessBits = new long[REGISTERS];
 
   private boolean accessMattered = true;
   private boolean allowed;
+  private boolean calledUnknown;
   private long typeAndAccess;
   private long major;
   private long minor;
@@ -54,7 +44,13 @@ public final class Interpreter {
 
   /** Takes the code in hexadecimal. An instance is for one thread. */
   public Interpreter(String hex) {
+    this(hex, null);
+  }
+
+  /** {@code maps} has the keys of its hash maps, by map id. */
+  public Interpreter(String hex, @Nullable Map<String, List<String>> maps) {
     code = Instruction.parse(hex);
+    this.maps = maps == null ? Map.of() : maps;
   }
 
   /** Whether the program allows this access to a character ('c') or block ('b') device. */
@@ -75,6 +71,7 @@ public final class Interpreter {
     minor = deviceMinor;
     nextMajor = Long.MAX_VALUE;
     nextMinor = Long.MAX_VALUE;
+    calledUnknown = false;
     stack.clear();
     Arrays.fill(sources, Source.UNSET);
     Arrays.fill(accessBits, 0);
@@ -88,8 +85,12 @@ public final class Interpreter {
       if (next.opcode() == Instruction.EXIT) {
         exit = at;
         mixed |= number(0) != Source.PLAIN;
-        accessMattered = decidedByAccess || accessBits[0] != 0;
         allowed = (values[0] & 1) != 0;
+        // A helper can turn a program's yes into a no, but not its no into a yes.
+        if (allowed && calledUnknown) {
+          throw new Undecidable("it calls a function that is not modelled");
+        }
+        accessMattered = decidedByAccess || accessBits[0] != 0;
         return allowed;
       }
       decidedByAccess |= followAccess(next);
@@ -190,26 +191,63 @@ public final class Interpreter {
   private int step(Instruction now, int at) throws Undecidable {
     switch (now.kind()) {
       case Instruction.JMP, Instruction.JMP32 -> {
+        if (now.opcode() == Instruction.CALL) {
+          return call(now, at);
+        }
         return now.opcode() == Instruction.GOTO || jumps(now) ? now.offset() : 0;
       }
       case Instruction.ALU32, Instruction.ALU64 -> compute(now, at);
       case Instruction.LDX -> load(now, at);
       case Instruction.ST, Instruction.STX -> store(now, at);
       default -> {
-        if (now.opcode() != Instruction.LOAD_WIDE || now.src() != 0 || at + 1 == code.length) {
+        if (now.opcode() != Instruction.LOAD_WIDE
+            || now.src() > Instruction.MAP_VALUE
+            || at + 1 == code.length) {
           throw unknown(at);
         }
         set(
             now.dst(),
-            (now.immediate() & 0xffffffffL) | ((long) code[at + 1].immediate() << 32),
-            Source.PLAIN);
+            now.wide(code[at + 1]),
+            now.src() == Instruction.MAP
+                ? Source.MAP
+                : now.src() == Instruction.MAP_VALUE ? Source.ENTRY : Source.PLAIN);
         return 1;
       }
     }
     return 0;
   }
 
+  /** Calls a helper, and returns how many instructions to skip. */
+  private int call(Instruction now, int at) throws Undecidable {
+    // Other functions of the program, and a tail call with the context, could do anything.
+    if (now.src() != 0 || sources[1] == Source.CONTEXT) {
+      throw unknown(at);
+    }
+    List<String> keys = sources[1] == Source.MAP ? maps.get(String.valueOf(values[1])) : null;
+    Memory.Slot key = sources[2] == Source.STACK ? stack.load(values[2], 8) : null;
+    Arrays.fill(sources, 0, 6, Source.UNSET);
+    if (keys == null || key == null || !Lookup.isAt(code, at)) {
+      calledUnknown = true;
+      stack.clear();
+      return 0;
+    }
+    Lookup lookup = Lookup.of(keys, key);
+    set(0, 0, lookup.found() ? Source.ENTRY : Source.PLAIN);
+    mixed |= lookup.devices() == null;
+    for (Spread.Numbers device :
+        Objects.requireNonNullElse(lookup.devices(), List.<Spread.Numbers>of())) {
+      noteBoundary(Source.MAJOR, device.major());
+      if (device.major() == major) {
+        noteBoundary(Source.MINOR, device.minor());
+      }
+    }
+    return 2;
+  }
+
   private boolean jumps(Instruction now) throws Undecidable {
+    if (sources[now.dst()] == Source.ENTRY && now.isNullTest()) {
+      return now.opcode() == Instruction.JUMP_IF_DIFFERENT;
+    }
     boolean wide = now.kind() == Instruction.JMP;
     long right = now.usesRegister() ? values[now.src()] : now.immediate();
     boolean taken = Arithmetic.holds(now.operation(), wide, values[now.dst()], right);
@@ -262,29 +300,35 @@ public final class Interpreter {
       result =
           number(now.dst()) == Source.PLAIN && from == Source.PLAIN ? Source.PLAIN : Source.MIXED;
     }
+    Spread spread =
+        result != Source.MIXED
+            ? null
+            : Spread.apply(
+                now.operation(),
+                wide,
+                now.operation() == Arithmetic.MOVE ? spreadOf(now.src()) : spreadOf(now.dst()),
+                Spread.of(from, right, spreads[now.src()]));
     set(now.dst(), Arithmetic.apply(now.operation(), wide, values[now.dst()], right), result);
+    spreads[now.dst()] = spread;
+  }
+
+  private @Nullable Spread spreadOf(int register) {
+    return Spread.of(sources[register], values[register], spreads[register]);
   }
 
   private void load(Instruction now, int at) throws Undecidable {
     long address = values[now.src()] + now.offset();
-    Slot slot =
+    Memory.Slot slot =
         sources[now.src()] == Source.STACK
-            ? stack.get(address)
-            : sources[now.src()] == Source.CONTEXT ? contextField(address, now.size()) : null;
-    if (!now.isPlainMemory() || slot == null || slot.size() != now.size()) {
+            ? stack.load(address, now.size())
+            : sources[now.src()] == Source.CONTEXT
+                ? Memory.contextField(address, now.size(), typeAndAccess, major, minor)
+                : null;
+    if (!now.isPlainMemory() || slot == null) {
       throw unknown(at);
     }
     set(now.dst(), slot.value(), slot.source());
-  }
-
-  /** The context is three 32-bit fields: type and access, major, minor. */
-  private @Nullable Slot contextField(long address, int size) {
-    if (address < 0 || address >= 12 || size > 4 || address % size != 0) {
-      return null;
-    }
-    long field = address < 4 ? typeAndAccess : address < 8 ? major : minor;
-    Source source = address < 4 ? Source.PLAIN : address < 8 ? Source.MAJOR : Source.MINOR;
-    return narrowed(size, field >> (8 * (address % 4)), source);
+    spreads[now.dst()] = slot.spread();
   }
 
   private void store(Instruction now, int at) throws Undecidable {
@@ -294,29 +338,22 @@ public final class Interpreter {
     if (!now.isPlainMemory() || sources[now.dst()] != Source.STACK) {
       throw unknown(at);
     }
-    long address = values[now.dst()] + now.offset();
-    stack
-        .entrySet()
-        .removeIf(
-            old ->
-                old.getKey() < address + now.size()
-                    && address < old.getKey() + old.getValue().size());
+
     boolean constant = now.kind() == Instruction.ST;
     Source source =
         constant ? Source.PLAIN : now.size() == 8 ? sources[now.src()] : number(now.src());
-    stack.put(
-        address, narrowed(now.size(), constant ? now.immediate() : values[now.src()], source));
-  }
-
-  private static Slot narrowed(int size, long value, Source source) {
-    long kept = size == 8 ? value : value & ((1L << (8 * size)) - 1);
-    return new Slot(size, kept, size < 4 && source != Source.PLAIN ? Source.MIXED : source);
+    stack.store(
+        values[now.dst()] + now.offset(),
+        now.size(),
+        constant ? now.immediate() : values[now.src()],
+        source,
+        spreads[now.src()]);
   }
 
   /** The source of a register that must hold a number, not an address. */
   private Source number(int register) throws Undecidable {
     Source source = sources[register];
-    if (source == Source.UNSET || source == Source.CONTEXT || source == Source.STACK) {
+    if (!source.isNumber()) {
       throw new Undecidable("it computes with r" + register + ", which holds no number");
     }
     return source;

@@ -31,7 +31,7 @@ class ProgramTest {
         List.of(
             hex(helperCall, ALLOW, EXIT),
             hex(loop),
-            hex(mapAddress, new int[5], ALLOW, EXIT),
+            hex(mapAddress, new int[5], new int[] {0x61, 0, 2, 0, 0}, EXIT),
             hex(pastTheContext, ALLOW, EXIT),
             hex(ALLOW),
             hex(EXIT),
