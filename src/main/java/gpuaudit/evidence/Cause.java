@@ -45,6 +45,9 @@ public record Cause(String id) {
   public static final Cause POLICY_NOT_APPLIED = known(Group.LEAK, "policy-not-applied");
   public static final Cause LEFT_JOB_CGROUP = known(Group.LEAK, "left-job-cgroup");
   public static final Cause JOB_PREDATES_CONFIG = known(Group.LEAK, "job-predates-config");
+  public static final Cause JOB_PREDATES_NODES = known(Group.LEAK, "job-predates-nodes");
+  public static final Cause STALE_DEVICE_NODE = known(Group.LEAK, "stale-device-node");
+  public static final Cause DRM_CARD_OPEN = known(Group.LEAK, "drm-card-open");
   public static final Cause SLURM_TASK_CGROUP_OFF = known(Group.LEAK, "slurm-task-cgroup-off");
   public static final Cause SLURM_CGROUP_DISABLED = known(Group.LEAK, "slurm-cgroup-disabled");
   public static final Cause SLURM_CONSTRAIN_DEVICES_OFF =
@@ -86,6 +89,7 @@ public record Cause(String id) {
 
   public static final Cause POLICY_DENIES = known(Group.REFUSAL, "policy-denies");
   public static final Cause FILE_MODE_DENIES = known(Group.REFUSAL, "file-mode-denies");
+  public static final Cause DEVICE_NODE_MISSING = known(Group.REFUSAL, "device-node-missing");
   public static final Cause HTCONDOR_NO_GPU_ADS = known(Group.REFUSAL, "htcondor-no-gpu-ads");
   public static final Cause LOST_ON_DAEMON_RELOAD = known(Group.REFUSAL, "lost-on-daemon-reload");
 
@@ -141,6 +145,7 @@ public record Cause(String id) {
   public static final Cause CANARY_ENDED = known(Group.TEST_CASE, "canary-ended");
   public static final Cause CANARY_SILENT = known(Group.TEST_CASE, "canary-silent");
   public static final Cause CANARY_DISAGREES = known(Group.TEST_CASE, "canary-disagrees");
+  public static final Cause DRIVER_REFUSES = known(Group.TEST_CASE, "driver-refuses");
   public static final Cause NOT_RUN = known(Group.TEST_CASE, "not-run");
   public static final Cause JOB_NOT_SEEN = known(Group.TEST_CASE, "job-not-seen");
   public static final Cause ALLOCATION_SHORT = known(Group.TEST_CASE, "allocation-short");
