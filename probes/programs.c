@@ -1,10 +1,12 @@
 // `programs`: lists and dumps the device programs of cgroups. It only reads.
 //
 // Request:  cgroup   DIR
-// Answer:   program  ID ERRNO TAG NAME CODE      once per id, before its first mention
+// Answer:   map      PROGRAM_ID MAP_ID KEYS      before a program, for each map that it uses
+//           program  ID ERRNO TAG NAME CODE      once per id, before its first mention
 //           cgroup   ERRNO FLAGS ATTACHED EFFECTIVE     one per request line; ids with commas
 // TAG and CODE are hexadecimal. CODE is empty where the kernel withholds it, and "=" where an
-// earlier program with this tag has shown it.
+// earlier program with this tag has shown it. KEYS are hexadecimal, with commas. They are "?"
+// unless it is a hash map with keys of eight bytes, and all could be read.
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -19,6 +21,8 @@
 
 #define MAX_PROGRAMS 1024
 #define MAX_CODE (1 << 20)
+#define MAX_MAPS 64
+#define MAX_KEYS 4096
 
 struct listing {
   uint32_t flags, count, ids[MAX_PROGRAMS];
@@ -65,6 +69,48 @@ static void print_hex(const uint8_t *bytes, size_t count) {
   }
 }
 
+// Returns how many keys the map has, or -1.
+static int read_keys(uint32_t id, uint64_t keys[MAX_KEYS]) {
+  union bpf_attr attr;
+  memset(&attr, 0, sizeof attr);
+  attr.map_id = id;
+  attr.open_flags = BPF_F_RDONLY;
+  int fd = bpf(BPF_MAP_GET_FD_BY_ID, &attr);
+  if (fd < 0) return -1;
+  struct bpf_map_info info;
+  memset(&info, 0, sizeof info);
+  memset(&attr, 0, sizeof attr);
+  attr.info.bpf_fd = (uint32_t)fd;
+  attr.info.info_len = sizeof info;
+  attr.info.info = (uintptr_t)&info;
+  bool fits = bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) == 0 && info.type == BPF_MAP_TYPE_HASH &&
+              info.key_size == sizeof *keys;
+  int total = -1;
+  for (int count = 0; fits && count < MAX_KEYS; count++) {
+    memset(&attr, 0, sizeof attr);
+    attr.map_fd = (uint32_t)fd;
+    attr.key = count ? (uintptr_t)&keys[count - 1] : 0;
+    attr.next_key = (uintptr_t)&keys[count];
+    if (bpf(BPF_MAP_GET_NEXT_KEY, &attr) != 0) {
+      if (errno == ENOENT) total = count;
+      break;
+    }
+  }
+  close(fd);
+  return total;
+}
+
+static void dump_map(uint32_t program, uint32_t id) {
+  static uint64_t keys[MAX_KEYS];
+  int count = read_keys(id, keys);
+  printf("map\t%u\t%u\t%s", program, id, count < 0 ? "?" : "");
+  for (int i = 0; i < count; i++) {
+    if (i) putchar(',');
+    print_hex((const uint8_t *)&keys[i], sizeof *keys);
+  }
+  putchar('\n');
+}
+
 struct seen {
   uint32_t id;
   bool has_code;
@@ -84,12 +130,18 @@ static bool dump(uint32_t id) {
   memset(&info, 0, sizeof info);
   info.xlated_prog_len = MAX_CODE;
   info.xlated_prog_insns = (uintptr_t)code;
+  uint32_t maps[MAX_MAPS];
+  info.nr_map_ids = MAX_MAPS;
+  info.map_ids = (uintptr_t)maps;
   int error = describe(id, &info);
   if (error == ENOENT) return false;
   if (!error && info.xlated_prog_len > MAX_CODE) error = E2BIG;
   // For blinded code that it won't show, the kernel reports success and clears the pointer.
   bool has_code = !error && info.xlated_prog_insns, repeated = false;
-  for (size_t i = 0; has_code && i < seen_count; i++) {
+  uint32_t map_count = has_code ? info.nr_map_ids : 0;
+  for (uint32_t i = 0; i < map_count && i < MAX_MAPS; i++) dump_map(id, maps[i]);
+  // A tag leaves out which maps the code names.
+  for (size_t i = 0; has_code && !map_count && i < seen_count; i++) {
     repeated |= seen[i].has_code && memcmp(seen[i].tag, info.tag, sizeof info.tag) == 0;
   }
 

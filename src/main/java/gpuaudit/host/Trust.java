@@ -13,6 +13,11 @@ public final class Trust {
    * directory such as /tmp passes, since others can't replace root's files in it.
    */
   public static void requireRootOnly(Host host, Path file) throws IOException {
+    requireRootOr(0, host, file);
+  }
+
+  /** The same, for a scheduler that keeps its files under an account of its own. */
+  public static void requireRootOr(long uid, Host host, Path file) throws IOException {
     Path real =
         host.realPath(file)
             .orElseThrow(() -> new IOException(file + ": No such file or directory"));
@@ -20,7 +25,7 @@ public final class Trust {
       for (Path part = start; part != null; part = part.getParent()) {
         Stat stat = host.lstat(part).orElseThrow(() -> new IOException(file + ": it has gone"));
         String which = part.equals(start) ? "it" : part.toString();
-        if (stat.mode().uid() != 0) {
+        if (stat.mode().uid() != 0 && stat.mode().uid() != uid) {
           throw new IOException(
               file
                   + ": not trusted, because "

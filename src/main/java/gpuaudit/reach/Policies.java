@@ -60,7 +60,10 @@ public final class Policies {
             attached.program(),
             key ->
                 new Runs(
-                    new Interpreter(evidence.program(key).map(Program::code).orElse("")),
+                    evidence
+                        .program(key)
+                        .map(program -> new Interpreter(program.code(), program.maps()))
+                        .orElseGet(() -> new Interpreter("")),
                     new IdentityHashMap<>()));
     Map<Access, Answer> known =
         runs.answers().computeIfAbsent(node, unused -> new EnumMap<>(Access.class));

@@ -94,12 +94,18 @@ public final class PolicyReader {
     try {
       if (!deadline.passed()) {
         return new Program(
-            program.key(), program.name(), program.code(), Decompiler.rules(program.code()), null);
+            program.key(),
+            program.name(),
+            program.code(),
+            Decompiler.rules(program.code(), program.maps()),
+            null,
+            program.maps());
       }
     } catch (Undecidable e) {
       problem = Errors.reason(e);
     }
-    return new Program(program.key(), program.name(), program.code(), List.of(), problem);
+    return new Program(
+        program.key(), program.name(), program.code(), List.of(), problem, program.maps());
   }
 
   private List<Policy.Level> v1Levels(String path) throws IOException {

@@ -12,6 +12,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Has the probe program list and dump the device programs of cgroup directories. */
 final class ProgramDump {
@@ -31,10 +33,16 @@ final class ProgramDump {
     Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
     Map<Long, Program> programs = new HashMap<>();
     Map<String, String> codeByTag = new HashMap<>();
+    Map<String, Map<String, List<String>>> maps = new HashMap<>();
     Iterator<String> next = directories.iterator();
     for (List<String> line : answer.lines()) {
       if (line.get(0).equals("program")) {
-        programs.put(Long.valueOf(line.get(1)), program(line, codeByTag));
+        programs.put(Long.valueOf(line.get(1)), program(line, codeByTag, maps.get(line.get(1))));
+      } else if (line.get(0).equals("map")) {
+        Map<String, List<String>> its = maps.computeIfAbsent(line.get(1), id -> new TreeMap<>());
+        if (!line.get(3).equals("?")) {
+          its.put(line.get(2), Words.split(line.get(3), ',').stream().sorted().toList());
+        }
       } else if (next.hasNext()) {
         Errno errno = Wire.errno(line.get(1));
         ProgramListing.Entry entry =
@@ -56,6 +64,9 @@ final class ProgramDump {
   }
 
   private static boolean isWellFormed(List<String> line) {
+    if (line.get(0).equals("map")) {
+      return line.size() == 4;
+    }
     if (line.get(0).equals("program")) {
       return line.size() == 6
           && Wire.isNumber(line.get(1))
@@ -76,7 +87,8 @@ final class ProgramDump {
     return hex.length() % 16 == 0;
   }
 
-  private static Program program(List<String> line, Map<String, String> codeByTag) {
+  private static Program program(
+      List<String> line, Map<String, String> codeByTag, @Nullable Map<String, List<String>> maps) {
     Errno error = Wire.errno(line.get(2));
     String tag = line.get(3);
     String code = line.get(5).equals("=") ? codeByTag.getOrDefault(tag, "") : line.get(5);
@@ -86,6 +98,9 @@ final class ProgramDump {
               ? "the kernel withholds its code (see bpf_jit_harden and kptr_restrict)"
               : "the kernel refused to show it (" + error + ")";
       return new Program("id-" + line.get(1), line.get(4), "", List.of(), why);
+    }
+    if (maps != null) {
+      return new Program(tag + "-" + line.get(1), line.get(4), code, List.of(), null, maps);
     }
     codeByTag.put(tag, code);
     return new Program(tag, line.get(4), code, List.of(), null);
