@@ -186,9 +186,9 @@ public final class ConfigFile {
     return ids;
   }
 
-  /** An entry without hosts is for every host. */
+  /** An entry without hosts is for every host, and every entry is for the host "*". */
   private boolean isForThisHost(Yaml hosts) throws IOException {
-    boolean fits = !hosts.isPresent();
+    boolean fits = !hosts.isPresent() || hostNames.contains("*");
     for (Yaml range : hosts.items()) {
       try {
         fits |=
