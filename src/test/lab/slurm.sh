@@ -49,6 +49,7 @@ slurmctld_start() {
   await sh -c 'ss -ltn | grep -q :6817'
 }
 
+# Waits until the node, NODE if that is set, is in service or in one of STATES.
 # shellcheck disable=SC2120 # tests pass arguments
 slurmd_start() (
   local preload=
@@ -59,7 +60,7 @@ slurmd_start() (
     echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
   fi
   LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
-  await sh -c 'sinfo -h -n gpu01 -o %T | grep -qxE "idle|mixed|allocated"' || { tail /var/log/slurm/* >&2 && false; }
+  await sh -c "sinfo -h -n ${NODE:-gpu01} -o %T | grep -qxE '${STATES:-idle|mixed|allocated}'" || { tail /var/log/slurm/* >&2 && false; }
 )
 
 slurm_start() { slurmctld_start && slurmd_start; }
@@ -87,6 +88,17 @@ SCRIPT
   )
   await test -e "/tmp/truth.$id" || { squeue >&2 && tail /var/log/slurm/* >&2 && false; }
   echo "$id"
+}
+
+# Submits a job for each argument, on a new cluster, and waits until all have tried every node.
+submit_all() { # USER SBATCH_ARGUMENT...
+  local argument id=0
+  for argument in "${@:2}"; do
+    submit "$1" ${argument:+"$argument"} &
+    id=$((id + 1))
+    await sh -c "squeue -h -j $id | grep ."
+  done
+  for id in $(jobs -p); do wait "$id"; done
 }
 
 cancel_all() {

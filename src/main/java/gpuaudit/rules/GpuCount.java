@@ -1,6 +1,8 @@
 package gpuaudit.rules;
 
 import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
@@ -11,11 +13,15 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** {@code gpu-count}: the node does not have the GPUs that the config expects, or has none. */
+/**
+ * {@code gpu-count}: the node does not have the GPUs that the config or a scheduler expects, or has
+ * none.
+ */
 final class GpuCount {
   private GpuCount() {}
 
-  static List<Finding> findings(Inventory inventory, Settings settings) {
+  static List<Finding> findings(Evidence evidence, Settings settings) {
+    Inventory inventory = evidence.inventory();
     List<Finding> findings = new ArrayList<>();
     if (inventory.gpus().isEmpty() && !settings.expectsNoGpu()) {
       findings.add(
@@ -32,7 +38,22 @@ final class GpuCount {
       differing(Cause.MIG_DIFFERS, "MIG instance", expected.mig(), inventory.migCount(), expected)
           .ifPresent(findings::add);
     }
+    ofSchedulers(evidence.diagnoses()).stream()
+        .filter(
+            finding -> findings.stream().noneMatch(made -> made.cause().equals(finding.cause())))
+        .forEach(findings::add);
     return findings;
+  }
+
+  /** Where a scheduler counts more than there are. */
+  private static List<Finding> ofSchedulers(List<Diagnosis> diagnoses) {
+    return diagnoses.stream()
+        .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.GPU_COUNT)
+        .map(
+            diagnosis ->
+                Finding.of(Rule.GPU_COUNT, diagnosis.cause())
+                    .saying(diagnosis.message(), diagnosis.fix()))
+        .toList();
   }
 
   private static Optional<Finding> differing(

@@ -49,7 +49,7 @@ public final class Judge {
   /** The findings on what the config expects, which make sense only once the node has been read. */
   public List<Finding> inventoryFindings(Settings settings) {
     return Stream.concat(
-            GpuCount.findings(facts.evidence().inventory(), settings).stream(),
+            GpuCount.findings(facts.evidence(), settings).stream(),
             Unverified.ofMissingScheduler(facts.evidence(), settings).stream())
         .toList();
   }

@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.regex.Pattern;
 
 /**
  * One of root's daemons. Only these are asked for their command line or environment, since reading
@@ -92,6 +93,21 @@ public record Daemon(Host host, Proc process) {
             (text, aliases) ->
                 valueOf(Words.split(text, '\0'), name).map(value -> name + "=" + value).orElse(""));
     return valueOf(strings("environ", excerpt), name);
+  }
+
+  /** Whether a variable is set. A bundle keeps no value of it. */
+  public boolean hasVariable(String name) {
+    Excerpt excerpt =
+        new Excerpt(
+            name + " is set",
+            (text, aliases) ->
+                valueOf(Words.split(text, '\0'), name).map(value -> name + "=-").orElse(""));
+    return valueOf(strings("environ", excerpt), name).isPresent();
+  }
+
+  /** Text in which the pattern finds the files that it has mapped. Only root may look. */
+  public String mappings(Pattern wanted) {
+    return host.ifReadable(file("maps"), Excerpt.matching(wanted)).orElse("");
   }
 
   /** A daemon that is exiting has none left to show. */

@@ -14,7 +14,15 @@ final class ConfExcerpt {
   static final Excerpt OF_FILE = Excerpt.of(ConfExcerpt::ofFile);
 
   private static final Set<String> HOSTS =
-      Set.of("clustername", "nodename", "nodehostname", "nodeaddr", "nodes", "nodeset");
+      Set.of(
+          "clustername",
+          "nodename",
+          "nodehostname",
+          "nodeaddr",
+          "nodes",
+          "nodeset",
+          "feature",
+          "features");
   private static final Set<String> VALUES =
       Set.of(
           "autodetect",
@@ -26,14 +34,17 @@ final class ConfExcerpt {
           "gres",
           "grestypes",
           "killwait",
+          "links",
           "multiplefiles",
           "name",
           "oversubscribe",
           "partitionname",
           "proctracktype",
+          "realmemory",
           "selecttype",
           "selecttypeparameters",
           "shared",
+          "slurmdspooldir",
           "taskplugin",
           "type",
           "unkillablesteptimeout");

@@ -1,5 +1,6 @@
 package gpuaudit.collect.scheduler.slurm;
 
+import gpuaudit.host.Budget;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
@@ -25,6 +26,10 @@ final class Controller {
   private static final Duration PATIENCE = Duration.ofSeconds(8);
 
   private static final Pattern GRES_USED = Pattern.compile("(?m)^ +GresUsed=(\\S*)");
+
+  /** Only Slurm's own words. Any other reason is an admin's, and no business of ours. */
+  private static final Pattern GRES_REASON =
+      Pattern.compile("(?m)^ +Reason=(gres/\\S+ (?:count|type) [^\\[\\n]*)");
 
   private final Install install;
   private final String node;
@@ -147,6 +152,25 @@ final class Controller {
         .map(String::strip)
         .filter(Words::isNumber)
         .toList();
+  }
+
+  /**
+   * Why the controller has drained the node, if that was for its GRES and the controller answers.
+   */
+  Optional<String> gresComplaint() {
+    try {
+      Command show =
+          scontrol("show", "node", node)
+              .filedAs("scontrol show node")
+              .keeping(Excerpt.matching(GRES_REASON));
+      String shown =
+          silence != null
+              ? ""
+              : install.host().run(show, Budget.QUESTION.of(deadline)).outOrThrow();
+      return GRES_REASON.matcher(shown).results().map(found -> found.group(1).strip()).findFirst();
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   private Optional<String> show(String id) throws IOException {

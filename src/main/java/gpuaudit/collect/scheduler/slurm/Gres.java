@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * One entry of a GRES list: {@code gpu:a100:4} in slurm.conf, {@code gpu:2(IDX:0,3)} from scontrol.
@@ -62,6 +63,11 @@ record Gres(String text, String name, String type, long count, String detail) {
     } catch (IllegalArgumentException notAList) {
       return 0;
     }
+  }
+
+  /** An entry of slurm.conf that gives no count counts one. */
+  static long total(Stream<Gres> entries) {
+    return entries.mapToLong(entry -> entry.count() < 0 ? 1 : entry.count()).sum();
   }
 
   boolean isGpu() {

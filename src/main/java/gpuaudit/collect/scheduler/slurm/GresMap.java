@@ -6,6 +6,7 @@ import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.text.Errors;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -19,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,45 +35,84 @@ import org.jspecify.annotations.Nullable;
  * @param offered all that gres.conf and AutoDetect offer; slurm.conf's count may cut it short
  * @param inferred the order rests on things that only NVML knows
  * @param fault why there is no list at all
+ * @param method the AutoDetect method that applies on this hardware, or "off"
+ * @param renamed the lists of other GRES that hold GPUs, by name. Each has indices of its own
+ * @param confinedOtherwise the GPUs in those lists that this release denies to other jobs
  */
-record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullable String fault) {
+record GresMap(
+    List<Slot> managed,
+    List<Slot> offered,
+    boolean inferred,
+    @Nullable String fault,
+    String method,
+    Map<String, List<Slot>> renamed,
+    Set<Gpu> confinedOtherwise) {
+
+  GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullable String fault) {
+    this(managed, offered, inferred, fault, "off", Map.of(), Set.of());
+  }
 
   static GresMap of(NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
+    return of(config, inventory, nodeOf, Slurmd.UNKNOWN);
+  }
+
+  static GresMap of(
+      NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf, Slurmd slurmd) {
     try {
       if (!config.gres().faults().isEmpty()) {
         throw new IllegalArgumentException(config.gres().faults().get(0));
       }
-      List<Slot> listed = listed(config, inventory, nodeOf);
-      List<Slot> detected = detected(config.autoDetect(), inventory, listed);
-      List<Slot> offered = Stream.concat(listed.stream(), detected.stream()).toList();
+      List<Slot> listed = listed("gpu", config, inventory, nodeOf);
+      AutoDetect detect = new AutoDetect(config, inventory, slurmd, listed);
+      List<Slot> offered = Stream.concat(listed.stream(), detect.detected().stream()).toList();
       // A node that slurm.conf doesn't describe gives no count to go by.
-      List<Slot> managed = config.line().isEmpty() ? offered : counted(configured(config), offered);
-      if (config.autoDetect().equals("off")) {
-        return new GresMap(managed, offered, config.line().isEmpty(), null);
-      }
-      // NVML gives whole GPUs a Links= that sorts them by bus. Everything else comes after, by
-      // file.
-      boolean nvml = config.autoDetect().equals("nvml");
-      Function<Slot, Integer> busOrder =
-          slot ->
-              nvml && slot.gpus().size() == 1 && slot.gpus().get(0).mig() == null
-                  ? slot.gpus().get(0).index()
-                  : Integer.MAX_VALUE;
-      boolean certain =
-          nvml
-              && inventory.migCount() == 0
-              && managed.size() == offered.size()
-              && inventory.unavailable().isEmpty();
+      boolean described = !config.line().isEmpty();
+      List<Slot> counted =
+          described && !detect.fillsInGres() ? counted("gpu", config, offered) : offered;
+      Map<String, List<Slot>> renamed = renamed(config, inventory, nodeOf);
+      // Before 23.02, Slurm denied only the files of a GRES that has a plugin.
+      Set<Gpu> confined =
+          slurmd.isBefore("23.02")
+              ? Set.of()
+              : renamed.values().stream()
+                  .flatMap(List::stream)
+                  .flatMap(slot -> slot.gpus().stream())
+                  .collect(Collectors.toSet());
       return new GresMap(
-          managed.stream()
-              .sorted(Comparator.comparing(busOrder).thenComparing(Slot::sortKey))
-              .toList(),
+          detect.ordered(counted),
           offered,
-          !certain,
-          null);
+          !described || !detect.isCertain(counted, offered),
+          null,
+          detect.method(),
+          renamed,
+          confined);
     } catch (IllegalArgumentException e) {
       return new GresMap(List.of(), List.of(), true, Errors.reason(e));
     }
+  }
+
+  private static Map<String, List<Slot>> renamed(
+      NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
+    List<String> known =
+        Words.split(
+            config
+                .slurm()
+                .global("grestypes")
+                .map(Setting::value)
+                .orElse("")
+                .toLowerCase(Locale.ROOT),
+            ',');
+    Map<String, List<Slot>> lists = new LinkedHashMap<>();
+    for (Gres entry : configured(config)) {
+      if (!entry.isGpu() && !entry.isShare() && known.contains(entry.name())) {
+        List<Slot> slots =
+            counted(entry.name(), config, listed(entry.name(), config, inventory, nodeOf));
+        if (slots.stream().anyMatch(slot -> !slot.gpus().isEmpty())) {
+          lists.put(entry.name(), slots);
+        }
+      }
+    }
+    return lists;
   }
 
   /** The node's Gres= entries in slurm.conf. */
@@ -89,11 +130,11 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
 
   /** Each name in a File= takes an index, and a whole MultipleFiles= takes one. */
   private static List<Slot> listed(
-      NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
+      String gres, NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
     List<Slot> slots = new ArrayList<>();
     for (List<Setting> line : config.gresLines()) {
       Optional<Setting> files = ConfFile.last(line, "file", "files", "multiplefiles");
-      if (files.isEmpty() || !NodeConfig.value(line, "name").equalsIgnoreCase("gpu")) {
+      if (files.isEmpty() || !NodeConfig.value(line, "name").equalsIgnoreCase(gres)) {
         continue;
       }
       List<String> names = at(files.get(), HostRange::expand);
@@ -112,34 +153,13 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
     return slots;
   }
 
-  /** What AutoDetect adds to the listed slots. Its "nvidia" method knows nothing of MIG. */
-  private static List<Slot> detected(String method, Inventory inventory, List<Slot> listed) {
-    if (method.equals("off")) {
-      return List.of();
-    }
-    return inventory.gpus().stream()
-        .filter(
-            gpu ->
-                gpu.vendor()
-                    .equals(
-                        method.equals("rsmi")
-                            ? "AMD"
-                            : method.equals("oneapi") ? "Intel" : "NVIDIA"))
-        .filter(gpu -> listed.stream().noneMatch(slot -> slot.gpus().contains(gpu)))
-        .map(gpu -> method.equals("nvml") ? gpu.nodes() : List.of(gpu.cardNode()))
-        .distinct()
-        .map(files -> Slot.of("", files, null, inventory, UnaryOperator.identity()))
-        .sorted(Comparator.comparing(Slot::sortKey))
-        .toList();
-  }
-
   /**
    * Each Gres= entry in turn takes as many slots of its type as it counts. The rest are left open.
    */
-  private static List<Slot> counted(List<Gres> entries, List<Slot> offered) {
+  private static List<Slot> counted(String gres, NodeConfig config, List<Slot> offered) {
     Map<String, Long> counts = new LinkedHashMap<>();
-    entries.stream()
-        .filter(Gres::isGpu)
+    configured(config).stream()
+        .filter(entry -> entry.name().equals(gres))
         .forEach(
             entry ->
                 counts.merge(
@@ -150,8 +170,6 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
     List<Slot> taken = new ArrayList<>();
     counts.forEach(
         (type, count) -> {
-          // A detected slot's type is a name from NVML that we can't see. Its model is a good
-          // guide.
           List<Slot> fitting =
               left.stream()
                   .filter(
@@ -160,7 +178,11 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
                               || slot.source() == null
                               || slot.type().equalsIgnoreCase(type))
                   .sorted(
-                      Comparator.comparing(slot -> slot.source() == null && !resembles(slot, type)))
+                      Comparator.comparing(
+                          slot ->
+                              slot.source() == null
+                                  && slot.gpus().stream()
+                                      .noneMatch(gpu -> AutoDetect.fits(gpu, type))))
                   .limit(count)
                   .toList();
           taken.addAll(fitting);
@@ -171,26 +193,20 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
     return taken;
   }
 
-  private static boolean resembles(Slot slot, String type) {
-    boolean migProfile = type.matches(".*\\dg\\.\\d+gb.*");
-    return type.isEmpty()
-        || slot.gpus().stream()
-            .anyMatch(
-                gpu ->
-                    gpu.mig() != null
-                        ? migProfile
-                        : gpu.model().toLowerCase(Locale.ROOT).replace(' ', '_').contains(type));
-  }
-
   /** Slurm's index for each GPU id that it manages. */
   Map<GpuId, String> indices() {
     Map<GpuId, String> indices = new LinkedHashMap<>();
-    for (int i = 0; i < managed.size(); i++) {
-      for (Gpu gpu : managed.get(i).gpus()) {
-        indices.putIfAbsent(gpu.id(), String.valueOf(i));
+    addIndices("", managed, indices);
+    renamed.forEach((name, slots) -> addIndices(name + ":", slots, indices));
+    return indices;
+  }
+
+  private static void addIndices(String prefix, List<Slot> slots, Map<GpuId, String> indices) {
+    for (int i = 0; i < slots.size(); i++) {
+      for (Gpu gpu : slots.get(i).gpus()) {
+        indices.putIfAbsent(gpu.id(), prefix + i);
       }
     }
-    return indices;
   }
 
   /**
@@ -204,15 +220,16 @@ record GresMap(List<Slot> managed, List<Slot> offered, boolean inferred, @Nullab
     boolean uncertain = inferred || stale;
     int unnamed = 0;
     for (Gres entry : Gres.parseList(gres)) {
-      if (!entry.isGpu() && !entry.isShare()) {
+      List<Slot> list = entry.isGpu() || entry.isShare() ? managed : renamed.get(entry.name());
+      if (list == null) {
         continue;
       }
       List<Integer> indices = entry.indices();
       // scontrol cuts a long list of indices short, and has none for a GRES without files.
       long count =
-          entry.isGpu() && entry.count() >= 0 ? entry.count() : Math.max(1, indices.size());
+          !entry.isShare() && entry.count() >= 0 ? entry.count() : Math.max(1, indices.size());
       List<Slot> slots =
-          indices.stream().filter(index -> index < managed.size()).map(managed::get).toList();
+          indices.stream().filter(index -> index < list.size()).map(list::get).toList();
       unnamed +=
           (int)
               Math.max(

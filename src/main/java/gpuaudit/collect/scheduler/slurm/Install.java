@@ -26,9 +26,41 @@ record Install(
     Host host,
     Path conf,
     @Nullable String nodeName,
+    Registration registration,
     List<Setting> dynamic,
     List<Path> directories) {
+  /** How slurmd comes by its node. */
+  enum Registration {
+    /** From a line in slurm.conf. */
+    STATIC,
+    /** With -Z it describes the node itself. */
+    DYNAMIC,
+    /** With -F the controller gives it one of the FUTURE nodes. */
+    FUTURE
+  }
+
+  static final String CONF_OPTION = "the --conf option of slurmd";
+
+  Install(
+      Host host,
+      Path conf,
+      @Nullable String nodeName,
+      List<Setting> dynamic,
+      List<Path> directories) {
+    this(
+        host,
+        conf,
+        nodeName,
+        dynamic.isEmpty() ? Registration.STATIC : Registration.DYNAMIC,
+        dynamic,
+        directories);
+  }
+
   private static final Path CONFIGLESS = Path.of("/run/slurm/conf/slurm.conf");
+
+  /** Where that is a link to, by default. slurmd goes on if it can't make the link. */
+  private static final Path FETCHED = Path.of("/var/spool/slurmd/conf-cache/slurm.conf");
+
   private static final List<String> USUAL =
       List.of("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc");
 
@@ -42,6 +74,7 @@ record Install(
     List<Path> candidates = new ArrayList<>();
     if (option(arguments, "--conf-server").isPresent()) {
       candidates.add(CONFIGLESS);
+      candidates.add(FETCHED);
     }
     // A daemon has changed directory since it started, so a relative name says nothing.
     option(arguments, "-f")
@@ -56,6 +89,7 @@ record Install(
     prefix.ifPresent(dir -> candidates.add(dir.resolve("etc/slurm.conf")));
     USUAL.forEach(dir -> candidates.add(Path.of(dir, "slurm.conf")));
     candidates.add(CONFIGLESS);
+    candidates.add(FETCHED);
 
     return new Install(
         host,
@@ -64,15 +98,29 @@ record Install(
             .findFirst()
             .orElse(Path.of(USUAL.get(0), "slurm.conf")),
         option(arguments, "-N").orElse(null),
+        registration(arguments),
         option(arguments, "--conf")
-            .flatMap(text -> ConfText.pairs(text, "the --conf option of slurmd", 0))
+            .flatMap(text -> ConfText.pairs(text, CONF_OPTION, 0))
             .orElse(List.of()),
         prefix.map(dir -> List.of(dir.resolve("bin"))).orElse(List.of()));
+  }
+
+  private static Registration registration(List<String> arguments) {
+    return arguments.stream().anyMatch(argument -> argument.matches("-[bcDMsv]*Z.*"))
+        ? Registration.DYNAMIC
+        : arguments.stream().anyMatch(argument -> argument.matches("-[bcDMsv]*F.*"))
+            ? Registration.FUTURE
+            : Registration.STATIC;
   }
 
   private static List<String> usedOptions(List<String> arguments, Aliases aliases) {
     List<String> used = new ArrayList<>(List.of("slurmd"));
     option(arguments, "--conf-server").ifPresent(server -> used.add("--conf-server=-"));
+    switch (registration(arguments)) {
+      case DYNAMIC -> used.add("-Z");
+      case FUTURE -> used.add("-F");
+      case STATIC -> {}
+    }
     option(arguments, "-f").ifPresent(file -> used.add("-f" + file));
     option(arguments, "-N").ifPresent(name -> used.add("-N" + aliases.of(Aliases.Kind.HOST, name)));
     option(arguments, "--conf")

@@ -125,10 +125,7 @@ final class JobClaims {
    */
   private boolean isShort() {
     return !map.inferred()
-        && GresMap.configured(config).stream()
-                .filter(Gres::isGpu)
-                .mapToLong(entry -> Math.max(1, entry.count()))
-                .sum()
+        && Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu))
             > map.managed().size();
   }
 

@@ -1,6 +1,7 @@
 package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -22,30 +23,48 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
         ConfFile.read(install.host(), install.conf().resolveSibling("cgroup.conf"), cluster);
     ConfFile gres =
         ConfFile.read(install.host(), install.conf().resolveSibling("gres.conf"), cluster);
+    NodeConfig files = new NodeConfig(names.get(0), List.of(), slurm, cgroup, gres);
     String given = install.nodeName();
-    List<List<Setting>> nodes = slurm.about("nodename");
-    for (String candidate : given == null ? names : List.of(given)) {
-      for (String key :
-          given == null ? List.of("nodehostname", "nodename", "nodeaddr") : List.of("nodename")) {
-        for (List<Setting> line : nodes) {
-          int position =
-              ConfFile.last(line, key)
-                  .map(hosts -> expand(hosts.value()).indexOf(candidate))
-                  .orElse(-1);
-          List<String> nodeNames = position < 0 ? List.of() : expand(line.get(0).value());
-          if (position >= 0 && position < nodeNames.size()) {
-            return new NodeConfig(
-                nodeNames.get(position),
-                Stream.concat(line.stream(), install.dynamic().stream()).toList(),
-                slurm,
-                cgroup,
-                gres);
-          }
-        }
-      }
+    return given != null
+        ? files.called(given, install)
+        : install.registration() == Install.Registration.DYNAMIC
+            ? files.called(names.get(0), install)
+            : files.onHost(names).orElse(files);
+  }
+
+  /** The same files, for the node of exactly this name. */
+  NodeConfig called(String node, Install install) {
+    List<Setting> own = find(node, "nodename").map(NodeConfig::line).orElse(List.of());
+    if (own.isEmpty() && install.registration() == Install.Registration.DYNAMIC) {
+      own = List.of(new Setting("nodename", node, Install.CONF_OPTION, 0));
     }
     return new NodeConfig(
-        given == null ? names.get(0) : given, install.dynamic(), slurm, cgroup, gres);
+        node,
+        Stream.concat(own.stream(), install.dynamic().stream()).toList(),
+        slurm,
+        cgroup,
+        gres);
+  }
+
+  /** The same files, for the node that runs on a host of one of these names. */
+  Optional<NodeConfig> onHost(List<String> names) {
+    return names.stream()
+        .flatMap(
+            host ->
+                Stream.of("nodehostname", "nodename", "nodeaddr")
+                    .flatMap(key -> find(host, key).stream()))
+        .findFirst();
+  }
+
+  private Optional<NodeConfig> find(String wanted, String key) {
+    for (List<Setting> settings : slurm.about("nodename")) {
+      int position = expand(value(settings, key)).indexOf(wanted);
+      List<String> nodes = position < 0 ? List.of() : expand(settings.get(0).value());
+      if (position >= 0 && position < nodes.size()) {
+        return Optional.of(new NodeConfig(nodes.get(position), settings, slurm, cgroup, gres));
+      }
+    }
+    return Optional.empty();
   }
 
   /** No names for a range that Slurm would refuse too; {@link #faults} names those. */
@@ -72,23 +91,27 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
         .toList();
   }
 
-  /** "nvml", "nvidia", "rsmi", "oneapi" or "off". A line for this node beats the global one. */
+  /** "full", "nvml", "nvidia", "rsmi", "oneapi" or "off". */
   String autoDetect() {
+    String value = autoDetectSetting();
+    return Stream.of("full", "nvml", "rsmi", "oneapi", "nvidia")
+        .filter(value::contains)
+        .findFirst()
+        .orElse("off");
+  }
+
+  /** In lower case; empty if it is not set. A line for this node beats the global one. */
+  String autoDetectSetting() {
     List<Setting> local =
         gresLines().stream()
             .filter(settings -> settings.get(0).key().equals("nodename"))
             .flatMap(List::stream)
             .toList();
-    String value =
-        ConfFile.last(local, "autodetect")
-            .or(() -> gres.global("autodetect"))
-            .map(Setting::value)
-            .orElse("")
-            .toLowerCase(Locale.ROOT);
-    return Stream.of("nvml", "nvidia", "rsmi", "oneapi")
-        .filter(value::contains)
-        .findFirst()
-        .orElse(value.contains("full") ? "nvml" : "off");
+    return ConfFile.last(local, "autodetect")
+        .or(() -> gres.global("autodetect"))
+        .map(Setting::value)
+        .orElse("")
+        .toLowerCase(Locale.ROOT);
   }
 
   /** A boolean as Slurm reads it; nothing for "on", "off" and other words that it refuses. */
@@ -117,7 +140,8 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
   boolean isAlwaysExclusive() {
     boolean wholeNodes =
         slurm.global("selecttype").filter(type -> type.value().endsWith("linear")).isPresent();
-    List<String> sets = slurm.about("nodeset").stream().map(set -> set.get(0).value()).toList();
+    List<String> sets =
+        slurm.about("nodeset").stream().filter(this::isIn).map(set -> set.get(0).value()).toList();
     List<List<Setting>> partitions =
         slurm.about("partitionname").stream()
             .filter(
@@ -131,6 +155,14 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
             .toList();
     return !partitions.isEmpty()
         && partitions.stream().allMatch(partition -> isExclusive(partition, wholeNodes));
+  }
+
+  /** A node set takes its nodes by name, by feature, or both. */
+  private boolean isIn(List<Setting> set) {
+    List<String> features = Words.split(value(line, "feature", "features"), ',');
+    return expand(value(set, "nodes")).stream()
+            .anyMatch(node -> node.equals(name) || node.equalsIgnoreCase("ALL"))
+        || Words.split(value(set, "feature"), ',').stream().anyMatch(features::contains);
   }
 
   private static boolean isExclusive(List<Setting> partition, boolean wholeNodes) {

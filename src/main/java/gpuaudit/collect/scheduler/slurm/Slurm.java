@@ -13,7 +13,6 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.SchedulerFacts;
-import gpuaudit.host.Auditor;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Cleanup;
 import gpuaudit.host.Command;
@@ -38,9 +37,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Collects Slurm's jobs on this node, and what the controller says each was given. */
@@ -75,12 +77,6 @@ public final class Slurm implements Scheduler {
 
   private volatile List<JobProcesses> lastSeen = List.of();
 
-  static NodeConfig config(Install install) {
-    Auditor auditor = install.host().auditor();
-    return NodeConfig.read(
-        install, List.of(auditor.shortHostName(), auditor.hostName(), "localhost"));
-  }
-
   @Override
   public SchedulerNames names() {
     return NAMES;
@@ -108,14 +104,23 @@ public final class Slurm implements Scheduler {
     String epoch =
         slurmd.map(daemon -> daemon.process().identity()).orElse("-") + " " + view.fingerprint();
     Future<Optional<String>> version = view.deadline().start(() -> version(install, epoch, view));
-    NodeConfig config = config(install);
-    GresMap map =
-        GresMap.of(config, view.inventory(), file -> nodeOf(host, file, view.inventory()));
+    NodeConfig config =
+        NodeName.find(
+            install,
+            jobs.stream().map(JobProcesses::id).collect(Collectors.toSet()),
+            view.deadline());
     Controller controller =
         new Controller(
             install, config.name(), Budget.WITH_MARGIN.of(Budget.WITH_MARGIN.of(view.deadline())));
     Inquiry inquiry = new Inquiry(controller, epoch, view);
     inquiry.ask(jobs);
+    String release = view.deadline().await("scontrol --version", version).orElse(null);
+    GresMap map =
+        GresMap.of(
+            config,
+            view.inventory(),
+            file -> nodeOf(host, file, view.inventory()),
+            Slurmd.of(install, slurmd, release));
 
     List<Problem> problems = new ArrayList<>(notUnderstood(config, map));
     Optional<Instant> daemonStart = slurmd.map(daemon -> started(daemon.process(), view));
@@ -141,7 +146,7 @@ public final class Slurm implements Scheduler {
       claims.addAll(idle);
     }
     problems.addAll(claimer.problems());
-    String release = view.deadline().await("scontrol --version", version).orElse(null);
+
     Diagnoser diagnoser =
         new Diagnoser(
             config,
@@ -155,7 +160,12 @@ public final class Slurm implements Scheduler {
         new Survey(
             facts,
             claims,
-            Stream.concat(diagnoser.diagnoses().stream(), AGAINST_OUTSIDERS.stream()).toList(),
+            Stream.of(
+                    diagnoser.diagnoses().stream(),
+                    Shortage.of(config, map, view.inventory(), controller::gresComplaint).stream(),
+                    AGAINST_OUTSIDERS.stream())
+                .flatMap(Function.identity())
+                .toList(),
             problems,
             slurmd.isPresent(),
             null));
@@ -168,11 +178,14 @@ public final class Slurm implements Scheduler {
     if (processes.roots().stream().noneMatch(process -> process.name().equals("slurmd"))) {
       return Optional.empty();
     }
+    Optional<Daemon> slurmd = Daemon.oldest(host, processes, "slurmd");
+    Install install = Install.of(host, slurmd);
     GresMap map =
         GresMap.of(
-            config(Install.of(host, Daemon.oldest(host, processes, "slurmd"))),
+            NodeName.find(install, Set.of(), deadline),
             inventory,
-            file -> nodeOf(host, file, inventory));
+            file -> nodeOf(host, file, inventory),
+            Slurmd.of(install, slurmd, release(install, deadline).orElse(null)));
     return Optional.of(NAMES.facts(null, map.indices(), map.inferred(), Map.of()));
   }
 
@@ -181,7 +194,7 @@ public final class Slurm implements Scheduler {
       Host host, ProcessTable processes, Submitter.Options options, Account user) {
     return Daemon.oldest(host, processes, "slurmd")
         .map(slurmd -> Install.of(host, Optional.of(slurmd)))
-        .map(install -> new SlurmSubmitter(install, config(install), options, user));
+        .map(install -> new SlurmSubmitter(install, options, user));
   }
 
   @Override
@@ -190,6 +203,18 @@ public final class Slurm implements Scheduler {
   }
 
   private static List<Problem> notUnderstood(NodeConfig config, GresMap map) {
+    if (config.line().isEmpty() && config.faults().isEmpty()) {
+      return List.of(
+          Problem.onNode(
+              Cause.CONFIG_NOT_UNDERSTOOD,
+              "No NodeName line in "
+                  + config.slurm().path()
+                  + " is about "
+                  + config.name()
+                  + ", so which GPUs Slurm manages here is unknown.",
+              "Check that slurmd reads this file. If it does, give the node's line a NodeHostname,"
+                  + " or start slurmd with -N."));
+    }
     return Stream.concat(config.faults().stream(), Stream.ofNullable(map.fault()))
         .distinct()
         .map(
@@ -204,20 +229,25 @@ public final class Slurm implements Scheduler {
   private static Optional<String> version(Install install, String epoch, NodeView view) {
     String key = String.join(" ", NAME, epoch, "version");
     Optional<String> version = view.answers().recall(key);
+    if (version.isEmpty()) {
+      version = release(install, view.deadline());
+      version.ifPresent(found -> view.answers().remember(key, found));
+    }
+    return version;
+  }
+
+  private static Optional<String> release(Install install, Deadline deadline) {
     try {
-      if (version.isEmpty()) {
-        Command command =
-            install
-                .command("scontrol", List.of("--version"), Map.of())
-                .keeping(Excerpt.matching(VERSION));
-        String printed =
-            view.host()
-                .run(command, Budget.QUESTION.of(view.deadline()).atMost(Duration.ofSeconds(2)))
-                .out();
-        version = VERSION.matcher(printed).results().map(MatchResult::group).findFirst();
-        version.ifPresent(found -> view.answers().remember(key, found));
-      }
-      return version;
+      Command command =
+          install
+              .command("scontrol", List.of("--version"), Map.of())
+              .keeping(Excerpt.matching(VERSION));
+      String printed =
+          install
+              .host()
+              .run(command, Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2)))
+              .out();
+      return VERSION.matcher(printed).results().map(MatchResult::group).findFirst();
     } catch (IOException e) {
       return Optional.empty();
     }

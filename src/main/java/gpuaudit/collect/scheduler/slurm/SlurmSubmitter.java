@@ -15,8 +15,10 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -38,15 +40,18 @@ final class SlurmSubmitter implements Submitter {
           Pattern.DOTALL);
 
   private final Install install;
-  private final NodeConfig config;
+
   private final Options options;
   private final Account account;
   private final String name = "gpu-audit-" + UUID.randomUUID().toString().substring(0, 8);
+
+  // Both are settled by obstacle(), which has the time to ask.
+  private NodeConfig config;
   private @Nullable String partition;
 
-  SlurmSubmitter(Install install, NodeConfig config, Options options, Account account) {
+  SlurmSubmitter(Install install, Options options, Account account) {
     this.install = install;
-    this.config = config;
+    this.config = NodeName.byHostName(install);
     this.options = options;
     this.account = account;
     this.partition = options.partition();
@@ -54,6 +59,7 @@ final class SlurmSubmitter implements Submitter {
 
   @Override
   public Optional<Problem> obstacle(Deadline deadline) throws IOException {
+    config = NodeName.find(install, Set.of(), deadline);
     String node = config.name();
     List<List<String>> rows =
         Words.split(
@@ -106,7 +112,8 @@ final class SlurmSubmitter implements Submitter {
 
   @Override
   public Optional<String> narrowStep(String command) throws IOException {
-    return Optional.of("'" + install.client("srun") + "' --ntasks=1 --gres=gpu:1 " + command);
+    return Optional.of(
+        "'" + install.client("srun") + "' --ntasks=1 --gres=" + gresName() + ":1 " + command);
   }
 
   /**
@@ -122,16 +129,8 @@ final class SlurmSubmitter implements Submitter {
                 "--ntasks=1",
                 "--no-requeue",
                 "--chdir=/"));
-    // Where memory is scheduled, a job that names no amount may get the node's whole.
-    boolean countsMemory =
-        config
-            .slurm()
-            .global("selecttypeparameters")
-            .filter(setting -> setting.value().matches("(?i).*_memory.*"))
-            .isPresent();
-    if (countsMemory
-        && options.extra().stream().noneMatch(argument -> argument.startsWith("--mem"))) {
-      command.add("--mem=64M");
+    if (options.extra().stream().noneMatch(argument -> argument.startsWith("--mem"))) {
+      megabytes().ifPresent(amount -> command.add("--mem=" + amount + "M"));
     }
     Stream.ofNullable(partition).forEach(value -> command.add("--partition=" + value));
     Stream.ofNullable(options.reservation())
@@ -145,9 +144,45 @@ final class SlurmSubmitter implements Submitter {
             "--nodelist=" + config.name(),
             "--output=" + request.output()));
     if (request.gpus() > 0) {
-      command.add("--gres=gpu:" + request.gpus());
+      command.add("--gres=" + gresName() + ":" + request.gpus());
     }
     return command;
+  }
+
+  /**
+   * Where memory is scheduled, as it is by default, a job that names no amount gets the node's
+   * whole.
+   */
+  private Optional<Long> megabytes() {
+    Stream<String> ofPartitions =
+        config.slurm().about("partitionname").stream()
+            .map(line -> NodeConfig.value(line, "selecttypeparameters"));
+    String global = config.slurm().global("selecttypeparameters").map(Setting::value).orElse("");
+    boolean scheduled =
+        !global.matches("(?i).*CR_(CPU|Core|Socket)(,.*)?")
+            || ofPartitions.anyMatch(value -> value.matches("(?i).*_memory.*"));
+    // A node in slurm.conf has one megabyte unless it says otherwise, and a dynamic node what it
+    // finds.
+    String real = NodeConfig.value(config.line(), "realmemory");
+    long share =
+        Words.isNumber(real)
+            ? Long.parseLong(real) / 16
+            : install.registration() == Install.Registration.DYNAMIC ? 64 : 0;
+    return Optional.of(Math.min(64, share)).filter(amount -> scheduled && amount > 0);
+  }
+
+  /** "gpu", unless the site hands its GPUs out under another name. */
+  private String gresName() {
+    List<String> names =
+        config.gresLines().stream()
+            .filter(
+                line ->
+                    NodeConfig.value(line, "file", "files", "multiplefiles")
+                        .matches(".*/dev/(nvidia|dri/|accel/).*"))
+            .map(line -> NodeConfig.value(line, "name").toLowerCase(Locale.ROOT))
+            .filter(gres -> gres.matches("[\\w.-]+") && !gres.matches("shard|mps"))
+            .toList();
+    return names.isEmpty() || names.contains("gpu") ? "gpu" : names.get(0);
   }
 
   @Override

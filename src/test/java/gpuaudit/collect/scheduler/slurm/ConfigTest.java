@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.Nodes;
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.host.live.LiveHost;
 import java.io.IOException;
@@ -11,11 +13,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ConfigTest {
@@ -149,5 +153,70 @@ class ConfigTest {
     NodeConfig config =
         config(SOUND + "NodeName=wren04 Gres=gpu:1", "", "\nName=gpu File=/dev/nvidia0\0\0");
     assertThat(map(config, Nodes.inventory(0, 0)).fault()).contains("gres.conf (line 2) has NUL");
+  }
+
+  @Test
+  void fullTriesEachVendorInTurn() throws IOException {
+    Gpu amd =
+        new Gpu(
+            GpuId.parse("0000:10:00.0"),
+            "0000:10:00.0",
+            0,
+            "AMD",
+            "MI300X",
+            null,
+            128,
+            null,
+            null,
+            List.of("/dev/dri/renderD128"),
+            List.of(),
+            List.of());
+    Inventory inventory = new Inventory(null, List.of(amd), List.of(), List.of());
+    NodeConfig config =
+        config(SOUND, "ConstrainDevices=yes", "AutoDetect=full", "-Z", "--conf", "Gres=gpu:1");
+    assertThat(map(config, inventory).method()).isEqualTo("rsmi");
+    assertThat(faults(config, inventory)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"22.05.8, 1/7/0 0/7/0 1/8/0 0/8/0", "24.11.5, 1/7/0 1/8/0 0/7/0 0/8/0"})
+  void olderReleasesInterleaveTheInstancesOfTheCards(String release, String labels)
+      throws IOException {
+    NodeConfig config = config(SOUND + "NodeName=wren04 Gres=gpu:4", "", "AutoDetect=nvml");
+    assertThat(
+            order(
+                GresMap.of(
+                    config,
+                    Nodes.inventory(2, 1, 0),
+                    UnaryOperator.identity(),
+                    new Slurmd(release, false, () -> true))))
+        .containsExactly(labels.split(" "));
+  }
+
+  @Test
+  void theOrderIsCertainWhereEveryWayGivesTheSame() throws IOException {
+    NodeConfig config =
+        config(
+            SOUND + "NodeName=wren04 Gres=gpu:2",
+            "",
+            "AutoDetect=nvml\nName=gpu File=/dev/nvidia[0-1]");
+    assertThat(map(config, Nodes.inventory(0, 0, 1)).inferred()).isFalse();
+    assertThat(map(config, Nodes.inventory(0, 1, 0)).inferred()).isTrue();
+  }
+
+  @Test
+  void aLostCardIsAShortageAndAWithheldOneIsNot() throws IOException {
+    NodeConfig config =
+        config(SOUND + "NodeName=wren04 Gres=gpu:2", "", "Name=gpu File=/dev/nvidia[0-1]");
+    Inventory one = Nodes.inventory(0, 0);
+    Inventory withheld =
+        new Inventory(
+            null,
+            one.gpus(),
+            one.nodes(),
+            List.of(new Inventory.Unavailable("0000:11:00.0", "ignored", true)));
+    assertThat(Shortage.of(config, map(config, one), one, Optional::empty).orElseThrow().message())
+        .contains("counts 2 GPUs", "has 1 GPU.");
+    assertThat(Shortage.of(config, map(config, withheld), withheld, Optional::empty)).isEmpty();
   }
 }
