@@ -130,7 +130,7 @@ class SlurmSitesIT {
     try (Lab lab = SlurmRelease.V24_11.lab()) {
       lab.sh(
           """
-          slurm_gpus 0 1; sed -i "/^NodeName/cNodeName=spare[1-2] State=FUTURE Gres=gpu:2 $(slurmd -C | grep -o 'CPUs.*ThreadsPerCore=[0-9]*')" /etc/slurm/slurm.conf
+          slurm_gpus 0 1; nvml; sed -i "/^NodeName/cNodeName=spare[1-2] State=FUTURE Gres=gpu:2 $(slurmd -C | grep -o 'CPUs.*ThreadsPerCore=[0-9]*')" /etc/slurm/slurm.conf
           slurmctld_start; NODE=spare1 slurmd_start -F
           """);
       Expect.healthy(lab.scan());

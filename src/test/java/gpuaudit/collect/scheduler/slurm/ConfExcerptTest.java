@@ -84,7 +84,7 @@ class ConfExcerptTest {
   @Test
   void aDynamicNodesSettingsAreCutDownToo() {
     List<Setting> whole =
-        ConfText.pairs("Feature=SECRET Gres=gpu:2 Type=\"a b\"", "", 0).orElseThrow();
+        ConfText.pairs("Reason=SECRET Gres=gpu:2 Type=\"a b\"", "", 0).orElseThrow();
     String excerpt = ConfExcerpt.ofPairs(whole, Aliases.NONE);
 
     assertThat(excerpt).doesNotContain("SECRET");

@@ -123,7 +123,7 @@ class DiagnoserTest {
           PartitionName=a Nodes=n[1-2]~SelectType=select/linear | EXPLANATION
           PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n2 | EXPLANATION
           PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n1 | FAULT
-          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~NodeSet=s Feature=x~PartitionName=b Nodes=s | FAULT
+          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~NodeSet=s Nodes=n[1-2]~PartitionName=b Nodes=s | FAULT
           PartitionName=a Nodes=n1 OverSubscribe=YES~SelectType=select/linear | FAULT
           PartitionName=a Nodes=n1 Exclusive=USER | FAULT
           PartitionName=a Nodes=n2 OverSubscribe=EXCLUSIVE | FAULT
