@@ -60,7 +60,8 @@ slurmd_start() (
     echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
   fi
   LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
-  await sh -c "sinfo -h -n ${NODE:-gpu01} -o %T | grep -qxE '${STATES:-idle|mixed|allocated}'" || { tail /var/log/slurm/* >&2 && false; }
+  await sh -c "sinfo -h -n ${NODE:-gpu01} -o %T | grep -qxE '${STATES:-idle|mixed|allocated}'" ||
+    { tail /var/log/slurm/slurm{d,ctld}.log >&2 && false; }
 )
 
 slurm_start() { slurmctld_start && slurmd_start; }

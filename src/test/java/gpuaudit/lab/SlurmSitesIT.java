@@ -108,7 +108,7 @@ class SlurmSitesIT {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
           """
-          gpus 0 1; echo 'Name=gpu File=/dev/nvidia[0-1]' | slurm_conf gpu:1; sed -i s/^NodeName=gpu01/NodeName=wren7/ /etc/slurm/slurm.conf
+          gpus 0 1; echo 'Name=gpu File=/dev/nvidia[0-1]' | slurm_conf gpu:1; sed -i '/^NodeName/s/gpu01.*0.1/wren7 NodeAddr=127.0.0.2/' /etc/slurm/slurm.conf
           echo '127.0.0.1 gpu01 wren7 localhost' >/etc/hosts; NODE=wren7 slurm_start
           """);
       Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-gres-incomplete");

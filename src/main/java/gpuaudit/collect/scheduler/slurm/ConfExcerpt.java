@@ -14,21 +14,15 @@ final class ConfExcerpt {
   static final Excerpt OF_FILE = Excerpt.of(ConfExcerpt::ofFile);
 
   private static final Set<String> HOSTS =
-      Set.of(
-          "clustername",
-          "nodename",
-          "nodehostname",
-          "nodeaddr",
-          "nodes",
-          "nodeset",
-          "feature",
-          "features");
+      Set.of("clustername", "nodename", "nodehostname", "nodeaddr", "nodes", "nodeset");
   private static final Set<String> VALUES =
       Set.of(
           "autodetect",
           "cgroupplugin",
           "constraindevices",
           "exclusive",
+          "feature",
+          "features",
           "file",
           "files",
           "gres",
