@@ -54,12 +54,18 @@ slurmctld_start() {
 slurmd_start() (
   local preload=
   [ "$LAYOUT" != v2 ] || preload=/lab/only-v2.so
-  # Slurm 24.11 empties the node's top cgroup, and gives up if a process there ends meanwhile.
+  # Slurm 24.11 empties its cgroup, and gives up if a process there ends meanwhile. So it gets one
+  # to itself and does not fork, as under systemd.
   if [ "$LAYOUT" = v2 ] && [[ $(slurmd -V) != *\ 22.* ]]; then
     mkdir -p "$CGROUPS/system.slice/slurmd.service"
-    echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
+    (
+      echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
+      LD_PRELOAD=$preload exec setsid slurmd -D "$@"
+    ) </dev/null >/dev/null 2>&1 &
+    await sh -c 'ss -ltn | grep -q :6818'
+  else
+    LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
   fi
-  LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
   await sh -c "sinfo -h -n ${NODE:-gpu01} -o %T | grep -qxE '${STATES:-idle|mixed|allocated}'" ||
     { tail /var/log/slurm/slurm{d,ctld}.log >&2 && false; }
 )

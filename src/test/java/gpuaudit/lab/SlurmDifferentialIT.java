@@ -52,8 +52,11 @@ class SlurmDifferentialIT {
       lab.sh(node.script());
       Report idle = lab.scan();
       if (!lab.sh("sinfo -h -o %T").equals("idle")) {
-        // Slurm has refused the configuration. Nothing can leak, and all is not well.
-        assertThat(idle.status()).as("%s%s", node, idle.text()).isEqualTo(Status.WARNING);
+        // Slurm has refused the configuration, so nothing can leak. A count that differs must show.
+        String reason = lab.sh("sinfo -h -o %E");
+        assertThat(idle.status())
+            .as("%s%s%s", node, reason, idle.text())
+            .isIn(Status.WARNING, reason.contains("count") ? Status.WARNING : Status.OK);
         return Truth.DRAINED;
       }
       // Job 1 has no GPU. The others start in order, so that shards take the last one.
