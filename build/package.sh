@@ -24,7 +24,7 @@ cp -R target/gpu-audit "$home"
 rm "$home"/lib/{java-home,gpu-audit.jsa} 2>/dev/null || true
 
 # Freemarker needs java.beans, which is in java.desktop, but none of that module's native code.
-"$jdk/bin/jlink" --add-modules java.base,java.desktop,java.logging,java.management,java.sql,java.xml \
+"$jdk/bin/jlink" --add-modules java.base,java.desktop,java.logging,java.management,java.sql,java.xml,jdk.httpserver,jdk.unsupported \
   --strip-debug --no-header-files --no-man-pages --output "$home/runtime"
 rm -f "$home"/runtime/lib/lib{awt*,fontmanager,freetype,jawt,javajpeg,jsound,lcms,mlib_image,splashscreen}.so
 find "$home/runtime/bin" -type f ! -name java -delete

@@ -60,7 +60,7 @@ record MadeUpSlurm(String script, List<String> requests, boolean byCard) {
         units.add(
             new Unit(cardTypes.get(random.nextInt(cardTypes.size())), "File=/dev/nvidia" + minor));
       } else {
-        instances.forEach(gi -> units.add(instance(minor, gi)));
+        instances.forEach(gi -> units.add(instance(release, minor, gi)));
       }
     }
     Collections.shuffle(units, new Random(random.nextLong()));
@@ -97,8 +97,11 @@ record MadeUpSlurm(String script, List<String> requests, boolean byCard) {
         .forEach(
             unit ->
                 script.append(
-                    "Name=gpu %s %s\n"
-                        .formatted(typed ? "Type=" + unit.type() : "", unit.files())));
+                    "%sName=gpu %s %s\n"
+                        .formatted(
+                            seed % 3 == 0 && random.nextBoolean() ? "NodeName=gpu01 " : "",
+                            typed ? "Type=" + unit.type() : "",
+                            unit.files())));
     script
         .append("CONF\nslurm_detects\n")
         .append(
@@ -110,10 +113,12 @@ record MadeUpSlurm(String script, List<String> requests, boolean byCard) {
     return new MadeUpSlurm(script + "STATES='idle|inval|drain.*' slurm_start\n", requests, byCard);
   }
 
-  private static Unit instance(int minor, int gi) {
+  private static Unit instance(SlurmRelease release, int minor, int gi) {
+    // 22.05 rounds the memory down.
+    String large = release == SlurmRelease.V22_05 ? "3g.39gb" : "3g.40gb";
     int capability = 3 + 135 * minor + 9 * gi;
     return new Unit(
-        gi < 3 ? "3g.40gb" : "1g.10gb",
+        gi < 3 ? large : "1g.10gb",
         "MultipleFiles=/dev/nvidia%d,/dev/nvidia-caps/nvidia-cap%d,/dev/nvidia-caps/nvidia-cap%d"
             .formatted(minor, capability, capability + 1));
   }

@@ -67,7 +67,7 @@ class SlurmSitesIT {
           cancel_all; daemon_stop slurmd; rm -r $NVIDIA/capabilities/gpu1/mig/gi8; STATES='inval|drain.*' slurmd_start
           """);
       assertThat(Expect.only(lab.scan(), Status.WARNING, "gpu-count mig-differs").message())
-          .contains("counts 4 GPUs", "count reported lower than configured (3 < 4)");
+          .contains("counts 4", "count reported lower than configured (3 < 4)");
       lab.keep("slurm-24.11-instance-lost");
 
       lab.sh(

@@ -154,23 +154,18 @@ final class Controller {
         .toList();
   }
 
-  /**
-   * Why the controller has drained the node, if that was for its GRES and the controller answers.
-   */
-  Optional<String> gresComplaint() {
-    try {
-      Command show =
-          scontrol("show", "node", node)
-              .filedAs("scontrol show node")
-              .keeping(Excerpt.matching(GRES_REASON));
-      String shown =
-          silence != null
-              ? ""
-              : install.host().run(show, Budget.QUESTION.of(deadline)).outOrThrow();
-      return GRES_REASON.matcher(shown).results().map(found -> found.group(1).strip()).findFirst();
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+  /** Why the controller has drained the node, if that was for its GRES. */
+  Optional<String> gresComplaint() throws IOException {
+    Command show =
+        scontrol("show", "node", node)
+            .filedAs("scontrol show node")
+            .keeping(Excerpt.matching(GRES_REASON));
+    String shown =
+        install
+            .host()
+            .run(show, Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2)))
+            .outOrThrow();
+    return GRES_REASON.matcher(shown).results().map(found -> found.group(1).strip()).findFirst();
   }
 
   private Optional<String> show(String id) throws IOException {

@@ -3,6 +3,7 @@ package gpuaudit.collect.scheduler.slurm;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -80,7 +81,7 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
     return ConfFile.last(line, "gres");
   }
 
-  /** The lines of gres.conf that apply here. */
+  /** The lines of gres.conf that apply here. slurmd takes those with a NodeName last. */
   List<List<Setting>> gresLines() {
     return gres.lines().stream()
         .filter(
@@ -88,6 +89,7 @@ record NodeConfig(String name, List<Setting> line, ConfFile slurm, ConfFile cgro
                 ConfFile.last(settings, "nodename")
                     .map(nodes -> expand(nodes.value()).contains(name))
                     .orElse(true))
+        .sorted(Comparator.comparing(settings -> settings.get(0).key().equals("nodename")))
         .toList();
   }
 

@@ -12,15 +12,23 @@ import java.util.function.Supplier;
 final class Shortage {
   private Shortage() {}
 
-  /** {@code complaint} asks the controller, which is done only if the files and the GPUs differ. */
+  /**
+   * @param complaint asks the controller, which is done only where there is reason to
+   * @param idle no job shows that the node is in service
+   */
   static Optional<Diagnosis> of(
-      NodeConfig config, GresMap map, Inventory inventory, Supplier<Optional<String>> complaint) {
+      NodeConfig config,
+      GresMap map,
+      Inventory inventory,
+      boolean idle,
+      Supplier<Optional<String>> complaint) {
     if (map.fault() != null || inventory.gpus().isEmpty()) {
       return Optional.empty();
     }
-    long counted = Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
+    List<Gres> entries = GresMap.configured(config).stream().filter(Gres::isGpu).toList();
+    long counted = Gres.total(entries.stream());
     long backed = map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count();
-    if (counted <= backed) {
+    if (counted <= backed && !(idle && restsOnUnseenNames(map, entries))) {
       return Optional.empty();
     }
     Optional<String> reason = complaint.get();
@@ -29,7 +37,7 @@ final class Shortage {
         && counted <= Math.max(backed, inventory.gpus().size()) + inventory.unavailable().size()) {
       return Optional.empty();
     }
-    Setting gres = config.gresSetting().orElseThrow();
+    Optional<Setting> gres = config.gresSetting();
     return Optional.of(
         new Diagnosis(
             Slurm.NAME,
@@ -38,20 +46,36 @@ final class Shortage {
             inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
             List.of(),
             List.of(),
-            "Slurm counts "
-                + Words.count((int) Math.min(counted, Integer.MAX_VALUE), "GPU")
-                + " here (Gres="
-                + gres.value()
-                + "), and the node has "
-                + inventory.size()
-                + "."
-                + reason
-                    .map(text -> " The controller has drained it: \"" + text + "\".")
+            Words.sentences(
+                "The node has " + inventory.size() + ".",
+                gres.map(
+                        setting ->
+                            "Slurm counts " + counted + ", from Gres=" + setting.value() + ".")
                     .orElse(""),
-            "Compare `gpu-audit devices` with what the node should have. If the node is right,"
-                + " correct Gres= in "
-                + gres.where()
-                + " and the node's lines in gres.conf. Then restart slurmctld and slurmd"
-                + (reason.isPresent() ? ", and resume the node." : ".")));
+                reason.map(text -> "The controller has drained it: \"" + text + "\".").orElse("")),
+            "Compare `gpu-audit devices` with what the node should have. If the node is right, "
+                + gres.map(
+                        setting ->
+                            "correct Gres= in "
+                                + setting.where()
+                                + " and the node's lines in gres.conf, restart slurmctld and"
+                                + " slurmd, and resume the node.")
+                    .orElse(
+                        "run `scontrol delete NodeName="
+                            + config.name()
+                            + "` and restart slurmd.")));
+  }
+
+  /** Only slurmd sees what AutoDetect calls a GPU, and releases name MIG profiles differently. */
+  private static boolean restsOnUnseenNames(GresMap map, List<Gres> entries) {
+    return map.managed().stream()
+        .filter(slot -> slot.source() == null)
+        .flatMap(slot -> slot.gpus().stream())
+        .anyMatch(
+            gpu ->
+                gpu.mig() != null
+                    || (!entries.isEmpty()
+                        && entries.stream()
+                            .noneMatch(entry -> AutoDetect.fits(gpu, entry.type()))));
   }
 }

@@ -162,7 +162,13 @@ public final class Slurm implements Scheduler {
             claims,
             Stream.of(
                     diagnoser.diagnoses().stream(),
-                    Shortage.of(config, map, view.inventory(), controller::gresComplaint).stream(),
+                    Shortage.of(
+                        config,
+                        map,
+                        view.inventory(),
+                        jobs.isEmpty(),
+                        () -> complaint(controller, epoch, view))
+                        .stream(),
                     AGAINST_OUTSIDERS.stream())
                 .flatMap(Function.identity())
                 .toList(),
@@ -224,6 +230,23 @@ public final class Slurm implements Scheduler {
                     "Slurm's configuration could not be read whole: " + fault + ".",
                     "Correct that line. Slurm itself is likely to refuse it at its next start."))
         .toList();
+  }
+
+  /** The controller judges a node's GRES when slurmd starts, so its silence holds for the epoch. */
+  private static Optional<String> complaint(Controller controller, String epoch, NodeView view) {
+    String key = String.join(" ", NAME, epoch, "gres accepted");
+    if (view.answers().recall(key).isPresent()) {
+      return Optional.empty();
+    }
+    try {
+      Optional<String> complaint = controller.gresComplaint();
+      if (complaint.isEmpty()) {
+        view.answers().remember(key, "");
+      }
+      return complaint;
+    } catch (IOException e) {
+      return Optional.empty(); // the files still show a GPU that is gone
+    }
   }
 
   private static Optional<String> version(Install install, String epoch, NodeView view) {

@@ -215,8 +215,12 @@ class ConfigTest {
             one.gpus(),
             one.nodes(),
             List.of(new Inventory.Unavailable("0000:11:00.0", "ignored", true)));
-    assertThat(Shortage.of(config, map(config, one), one, Optional::empty).orElseThrow().message())
-        .contains("counts 2 GPUs", "has 1 GPU.");
-    assertThat(Shortage.of(config, map(config, withheld), withheld, Optional::empty)).isEmpty();
+    assertThat(
+            Shortage.of(config, map(config, one), one, false, Optional::empty)
+                .orElseThrow()
+                .message())
+        .contains("counts 2", "has 1 GPU.");
+    assertThat(Shortage.of(config, map(config, withheld), withheld, false, Optional::empty))
+        .isEmpty();
   }
 }
