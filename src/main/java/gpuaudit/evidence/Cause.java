@@ -69,6 +69,7 @@ public record Cause(String id) {
   public static final Cause CONTAINER_DEVICE_RULE = known(Group.LEAK, "container-device-rule");
   public static final Cause CONTAINER_OUTSIDE_CGROUP =
       known(Group.LEAK, "container-outside-cgroup");
+  public static final Cause POD_OUTLIVED_ALLOCATION = known(Group.LEAK, "pod-outlived-allocation");
   public static final Cause ENGINE_SOCKET_OPEN = known(Group.LEAK, "engine-socket-open");
   public static final Cause VISIBLE_DEVICES_VARIABLE =
       known(Group.LEAK, "visible-devices-variable");
@@ -91,6 +92,13 @@ public record Cause(String id) {
   public static final Cause FILE_MODE_DENIES = known(Group.REFUSAL, "file-mode-denies");
   public static final Cause DEVICE_NODE_MISSING = known(Group.REFUSAL, "device-node-missing");
   public static final Cause HTCONDOR_NO_GPU_ADS = known(Group.REFUSAL, "htcondor-no-gpu-ads");
+  public static final Cause CDI_SPEC_STALE = known(Group.REFUSAL, "cdi-spec-stale");
+  public static final Cause TOOLKIT_NO_CGROUPS = known(Group.REFUSAL, "toolkit-no-cgroups");
+  public static final Cause CPU_MANAGER_STATIC = known(Group.REFUSAL, "cpu-manager-static");
+  public static final Cause NOT_INJECTED = known(Group.REFUSAL, "not-injected");
+  public static final Cause UNIT_DENIES = known(Group.REFUSAL, "unit-denies");
+  public static final Cause NODE_NOT_IN_DEV = known(Group.REFUSAL, "node-not-in-dev");
+  public static final Cause NODE_STALE = known(Group.REFUSAL, "node-stale");
   public static final Cause LOST_ON_DAEMON_RELOAD = known(Group.REFUSAL, "lost-on-daemon-reload");
 
   public static final Cause MODIFY_DEVICE_FILES = known(Group.RESET, "modify-device-files");
@@ -102,6 +110,7 @@ public record Cause(String id) {
   public static final Cause MIG_DIFFERS = known(Group.COUNT, "mig-differs");
 
   public static final Cause DRM_NODE_OPEN = known(Group.SIDE_DOOR, "drm-node-open");
+  public static final Cause MPS_PIPES_OPEN = known(Group.SIDE_DOOR, "mps-pipes-open");
   public static final Cause IMEX_CHANNEL_SHARED = known(Group.SIDE_DOOR, "imex-channel-shared");
 
   public static final Cause NOT_ROOT = known(Group.DOUBT, "not-root");
