@@ -23,15 +23,7 @@ record MadeUpSlurm(String script, List<String> requests, boolean byCard) {
 
   static MadeUpSlurm of(SlurmRelease release, long seed) {
     SplittableRandom random = new SplittableRandom(seed);
-    List<String> methods = List.of("off", "off", "nvml", "nvml", "nvml", "nvidia", "full", "full");
-    String method =
-        methods.get(
-            random.nextInt(
-                switch (release) {
-                  case V22_05 -> 5;
-                  case V24_11 -> 6;
-                  case V26_05 -> 8;
-                }));
+    String method = method(release, random);
     boolean listed = method.equals("off") || random.nextInt(3) == 0;
     boolean library =
         (method.equals("nvml") && (!listed || release == SlurmRelease.V22_05))
@@ -102,15 +94,27 @@ record MadeUpSlurm(String script, List<String> requests, boolean byCard) {
                             seed % 3 == 0 && random.nextBoolean() ? "NodeName=gpu01 " : "",
                             typed ? "Type=" + unit.type() : "",
                             unit.files())));
-    script
-        .append("CONF\nslurm_detects\n")
-        .append(
-            switch (random.nextInt(14)) {
-              case 0 -> "sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf\n";
-              case 1 -> "sed -i s,task/cgroup,task/none, /etc/slurm/slurm.conf\n";
-              default -> "";
-            });
+    script.append("CONF\nslurm_detects\n").append(fault(random));
     return new MadeUpSlurm(script + "STATES='idle|inval|drain.*' slurm_start\n", requests, byCard);
+  }
+
+  private static String method(SlurmRelease release, SplittableRandom random) {
+    int known =
+        switch (release) {
+          case V22_05 -> 5;
+          case V24_11 -> 6;
+          case V26_05 -> 8;
+        };
+    return List.of("off", "off", "nvml", "nvml", "nvml", "nvidia", "full", "full")
+        .get(random.nextInt(known));
+  }
+
+  private static String fault(SplittableRandom random) {
+    return switch (random.nextInt(14)) {
+      case 0 -> "sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf\n";
+      case 1 -> "sed -i s,task/cgroup,task/none, /etc/slurm/slurm.conf\n";
+      default -> "";
+    };
   }
 
   private static Unit instance(SlurmRelease release, int minor, int gi) {

@@ -39,7 +39,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
-import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -91,15 +90,7 @@ public final class Slurm implements Scheduler {
     if (slurmd.isEmpty() && jobs.isEmpty()) {
       return Optional.empty();
     }
-    Install install =
-        Install.of(
-            host,
-            slurmd.or(
-                () ->
-                    jobs.stream()
-                        .flatMap(job -> job.stepds().values().stream())
-                        .findFirst()
-                        .map(stepd -> new Daemon(host, stepd))));
+    Install install = Install.of(host, slurmd.or(() -> anyStepd(host, jobs)));
     // Whatever was remembered holds only for this slurmd and this set of GPUs.
     String epoch =
         slurmd.map(daemon -> daemon.process().identity()).orElse("-") + " " + view.fingerprint();
@@ -127,19 +118,15 @@ public final class Slurm implements Scheduler {
     Map<JobId, Instant> starts = new LinkedHashMap<>();
     List<Claim> claims = new ArrayList<>();
     JobClaims claimer = new JobClaims(view, config, map);
-    long gpus = 0;
     for (JobProcesses job : jobs) {
       Instant start = started(job.oldest(), view);
       Inquiry.Answer answer = inquiry.about(job);
       Claim claim = claimer.of(job, answer, daemonStart.filter(start::isAfter).orElse(start));
       claims.add(claim);
       starts.put(claim.job().id(), start);
-      gpus +=
-          answer.record() == null || !answer.record().isActive()
-              ? 0
-              : Gres.countOfGpus(Objects.requireNonNullElse(answer.record().gres(), ""));
     }
     if (view.everyAllocation()) {
+      long gpus = jobs.stream().map(inquiry::about).mapToLong(Slurm::gpusInUse).sum();
       List<Claim> idle = claimer.withoutProcesses(controller, claims, gpus);
       claims.removeIf(
           claim -> idle.stream().anyMatch(other -> other.job().id().equals(claim.job().id())));
@@ -156,25 +143,27 @@ public final class Slurm implements Scheduler {
             view.mounts().layout() != CgroupLayout.V1);
     SchedulerFacts facts =
         NAMES.facts(release, map.indices(), map.inferred(), diagnoser.settings());
-    return Optional.of(
-        new Survey(
-            facts,
-            claims,
-            Stream.of(
-                    diagnoser.diagnoses().stream(),
-                    Shortage.of(
-                        config,
-                        map,
-                        view.inventory(),
-                        jobs.isEmpty(),
-                        () -> complaint(controller, epoch, view))
-                        .stream(),
-                    AGAINST_OUTSIDERS.stream())
-                .flatMap(Function.identity())
-                .toList(),
-            problems,
-            slurmd.isPresent(),
-            null));
+    List<Diagnosis> diagnoses = new ArrayList<>(diagnoser.diagnoses());
+    Shortage.of(
+            config, map, view.inventory(), jobs.isEmpty(), () -> complaint(controller, epoch, view))
+        .ifPresent(diagnoses::add);
+    diagnoses.addAll(AGAINST_OUTSIDERS);
+    return Optional.of(new Survey(facts, claims, diagnoses, problems, slurmd.isPresent(), null));
+  }
+
+  /** Jobs outlive a stopped slurmd, and their slurmstepd comes from the same install. */
+  private static Optional<Daemon> anyStepd(Host host, List<JobProcesses> jobs) {
+    return jobs.stream()
+        .flatMap(job -> job.stepds().values().stream())
+        .findFirst()
+        .map(stepd -> new Daemon(host, stepd));
+  }
+
+  private static long gpusInUse(Inquiry.Answer answer) {
+    JobRecord record = answer.record();
+    return record == null || !record.isActive()
+        ? 0
+        : Gres.countOfGpus(Objects.requireNonNullElse(record.gres(), ""));
   }
 
   @Override
