@@ -8,11 +8,6 @@ cd "$(dirname "$0")/.."
 umask 022
 fail() { echo "package.sh: $1" >&2 && exit 1; }
 
-# Temurin is built against an old glibc. A distribution's JDK needs that distribution's libraries.
-jdk=${1:-$(find /usr/lib/jvm -maxdepth 1 -name 'temurin-*' | sort -V | tail -n 1)}
-[ -x "$jdk/bin/jlink" ] || fail "no Temurin JDK was found in /usr/lib/jvm; name one as the argument"
-[ -e target/gpu-audit/lib/java-home ] || fail "run mvn -DskipTests package first"
-version=$(target/gpu-audit/bin/gpu-audit --version | cut -d' ' -f2)
 machine=$(uname -m)
 dist=$PWD/target/dist
 root=$dist/root
@@ -20,22 +15,13 @@ home=$root/usr/lib/gpu-audit
 
 rm -rf "$dist"
 mkdir -p "$root"/{usr/bin,usr/lib,etc/gpu-audit}
-cp -R target/gpu-audit "$home"
-rm "$home"/lib/{java-home,gpu-audit.jsa} 2>/dev/null || true
-
-# Freemarker needs java.beans, which is in java.desktop, but none of that module's native code.
-"$jdk/bin/jlink" --add-modules java.base,java.desktop,java.logging,java.management,java.sql,java.xml,jdk.httpserver,jdk.unsupported \
-  --strip-debug --no-header-files --no-man-pages --output "$home/runtime"
-rm -f "$home"/runtime/lib/lib{awt*,fontmanager,freetype,jawt,javajpeg,jsound,lcms,mlib_image,splashscreen}.so
-find "$home/runtime/bin" -type f ! -name java -delete
-chmod -R u+w "$home"
-# The archive is valid only while the jars keep their times, and packages keep only whole seconds.
-JAR_TIME=$(date +%s) build/archive.sh "$home" "$home/runtime/bin/java"
+build/bundle.sh "$home" "$@"
+version=$(target/gpu-audit/bin/gpu-audit --version | cut -d' ' -f2)
 
 newest=$(find "$home" -type f \( -name '*.so' -o -perm -100 \) -exec objdump -T {} + 2>/dev/null |
   grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1 || true)
 if [ -z "$newest" ] || [ "$(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -n 1)" != GLIBC_2.28 ]; then
-  fail "the runtime from $jdk needs ${newest:-an unknown glibc}, and RHEL 8 has 2.28"
+  fail "the runtime needs ${newest:-an unknown glibc}, and RHEL 8 has 2.28"
 fi
 
 tar -C "$root/usr/lib" --owner=0 --group=0 -czf "$dist/gpu-audit-$version-linux-$machine.tar.gz" gpu-audit
