@@ -15,6 +15,9 @@ int main(int argc, char **argv) {
   if (strcmp(command, "reach") == 0) return run_reach();
   if (strcmp(command, "programs") == 0) return run_programs();
   if (strcmp(command, "holders") == 0) return run_holders();
-  fputs("usage: gpu-audit-probe reach|programs|holders <REQUEST (gpu-audit runs this)\n", stderr);
+  if (strcmp(command, "read") == 0) return run_read();
+  if (strcmp(command, "wake") == 0) return run_wake();
+  fputs("usage: gpu-audit-probe reach|programs|holders|read|wake <REQUEST (gpu-audit runs this)\n",
+        stderr);
   return 2;
 }

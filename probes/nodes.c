@@ -32,11 +32,11 @@ struct node stand_in(dev_t device, mode_t mode, uid_t uid, gid_t gid) {
   bool made = mknodat(dir, name, S_IFCHR, device) == 0 && fchownat(dir, name, uid, gid, 0) == 0 &&
               fchmodat(dir, name, mode, 0) == 0;
   // The empty path gives ENOENT, as the missing node itself would.
-  return (struct node){.dir_fd = dir, .path = made ? name : "", .may_open = false};
+  return (struct node){.dir_fd = dir, .path = made ? name : ""};
 }
 
-// The control opens every node outside all jobs, and keeps it open. So a sick driver hangs the
-// control and no probe, and a probe's open() finds the GPU awake and only raises a counter.
+// The control opens the nodes of the GPUs that are awake, outside all jobs, and keeps them open. So
+// a sick driver hangs the control and no probe, and a probe's open() only raises a counter.
 pid_t start_control(struct node *nodes, size_t count, long long deadline_us) {
   size_t wanted = 0;
   for (size_t i = 0; i < count; i++) wanted += nodes[i].may_open;

@@ -21,6 +21,7 @@ unsigned long parse_number(const char *text, unsigned long max);
 void *grow(void *array, size_t count, size_t size);
 _Noreturn void die(const char *what);
 _Noreturn void bad_request(const char *what);
+void print_hex(const unsigned char *bytes, size_t count);
 long long now_us(void);
 
 // ---- child.c: short-lived children ----
@@ -36,12 +37,20 @@ bool await_exit(pid_t child, int *status, long long deadline_us);
 int open_cgroup(const char *dir);
 int move_process(int cgroup_fd, pid_t pid);
 
+// ---- claim.c: calls that a driver may never return from ----
+
+void open_claims(void);
+// Waits while another run is in this file. Returns that run's pid if it is stuck there, else 0.
+pid_t claim(const char *path);
+void end_claim(const char *path);
+
 // ---- nodes.c: the device nodes to try ----
 
 struct node {
   int dir_fd;
   const char *path;
-  bool may_open;
+  bool may_open;             // even where that reaches the driver
+  bool may_open_if_refused;  // a refused open() never does
 };
 
 // A private node with the given numbers, for one that the driver has not created yet.
@@ -54,5 +63,7 @@ pid_t start_control(struct node *nodes, size_t count, long long deadline_us);
 int run_reach(void);
 int run_programs(void);
 int run_holders(void);
+int run_read(void);
+int run_wake(void);
 
 #endif

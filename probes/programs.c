@@ -62,13 +62,6 @@ static int describe(uint32_t id, struct bpf_prog_info *info) {
   return error;
 }
 
-static void print_hex(const uint8_t *bytes, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    putchar_unlocked("0123456789abcdef"[bytes[i] >> 4]);
-    putchar_unlocked("0123456789abcdef"[bytes[i] & 15]);
-  }
-}
-
 // Returns how many keys the map has, or -1.
 static int read_keys(uint32_t id, uint64_t keys[MAX_KEYS]) {
   union bpf_attr attr;

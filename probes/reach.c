@@ -2,7 +2,7 @@
 //
 // Request:  budget   MILLISECONDS
 //           outside  CGROUP_DIR                  one per hierarchy: a cgroup outside every job
-//           node     PATH MAY_OPEN
+//           node     PATH MAY_OPEN               0 never, 1 where it is refused, 2 anywhere
 //           missing  MAJOR MINOR MODE UID GID    a node that does not exist yet
 //           place    UID GID GROUPS MAY_OPEN HAS_ROOM CGROUP_DIR...
 // Answer:   one line per place, in order, until the budget is spent:
@@ -75,11 +75,24 @@ static int try_node(const struct node *node, enum call call, int way) {
   return done < 0 ? errno : 0;
 }
 
+static void try_ways(size_t i, enum call call, int ways) {
+  results[i].call = call;
+  for (int way = 0; way < ways; way++) results[i].errors[way] = try_node(&nodes[i], call, way);
+}
+
+static bool is_refused(const struct result *result) {
+  for (int way = 0; way < 3; way++) {
+    if (result->errors[way] != EPERM && result->errors[way] != EACCES) return false;
+  }
+  return true;
+}
+
 static void try_nodes(bool may_open, int ways) {
   for (size_t i = 0; i < node_count; i++) {
-    results[i].call = may_open && nodes[i].may_open ? OPEN : check_call;
-    for (int way = 0; way < ways; way++) {
-      results[i].errors[way] = try_node(&nodes[i], results[i].call, way);
+    bool at_once = may_open && nodes[i].may_open;
+    if (!at_once) try_ways(i, check_call, ways);
+    if (at_once || (may_open && nodes[i].may_open_if_refused && is_refused(&results[i]))) {
+      try_ways(i, OPEN, ways);
     }
   }
 }
@@ -189,8 +202,8 @@ static bool visit(const struct place *place) {
 static bool give_up_open(void) {
   bool any = false;
   for (size_t i = 0; i < node_count; i++) {
-    any |= nodes[i].may_open;
-    nodes[i].may_open = false;
+    any |= nodes[i].may_open || nodes[i].may_open_if_refused;
+    nodes[i].may_open = nodes[i].may_open_if_refused = false;
   }
   return any;
 }
@@ -224,7 +237,8 @@ static void read_place(char *line) {
 static struct node read_node(const char *kind, char *line, bool outside_jobs) {
   if (strcmp(kind, "node") == 0) {
     const char *path = take_path(&line);
-    return (struct node){AT_FDCWD, path, take_number(&line, 1) && outside_jobs};
+    unsigned long may_open = take_number(&line, 2);
+    return (struct node){AT_FDCWD, path, may_open == 2 && outside_jobs, may_open > 0};
   }
   if (strcmp(kind, "missing") != 0) bad_request("unknown line");
   unsigned numbers[5];

@@ -79,6 +79,13 @@ unsigned long take_number(char **line, unsigned long max) {
   return parse_number(take_word(line), max);
 }
 
+void print_hex(const unsigned char *bytes, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    putchar_unlocked("0123456789abcdef"[bytes[i] >> 4]);
+    putchar_unlocked("0123456789abcdef"[bytes[i] & 15]);
+  }
+}
+
 long long now_us(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
