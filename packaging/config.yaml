@@ -22,6 +22,16 @@ exempt:
   containers: [gpu-dashboard]
   pods: [calico-system/*]
 
+# These cards are left out of the audit.
+ignore:
+  - hosts: viz[1-4]
+    gpus: ["0000:c1:00.0"]
+
+# What `check` and `watch` keep. Or: history: off
+history:
+  days: 30
+  megabytes: 50
+
 severity:
   side-door: warning
 

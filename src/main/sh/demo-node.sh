@@ -10,7 +10,9 @@ stage=$libexec/gpu-audit-stage
 [ $$ = 1 ] || { echo "demo-node.sh is run by gpu-audit demo" >&2 && exit 3; }
 umask 022
 driver=/proc/driver/nvidia
-caps=508
+# On a machine with the real driver, any other major would count as a stale one.
+caps=$(sed -n 's/^ *\([0-9]*\) nvidia-caps$/\1/p' /proc/devices)
+: "${caps:=508}"
 
 for dir in /dev /run /proc/driver /sys/bus /sys/class; do "$stage" tmpfs "$dir"; done
 mknod -m 666 /dev/null c 1 3

@@ -37,6 +37,10 @@
     </#list>
     </tbody>
   </table></div>
+  <#list report.notes?filter(note -> note?starts_with("Not tested: "))>
+  <h3 id="not-tested">Not tested</h3>
+  <ul class="notes"><#items as note><li><@prose note?remove_beginning("Not tested: ")?cap_first/></li></#items></ul>
+  </#list>
   <div class="signatures"><p class="soft">Signed off by</p><p class="soft">Date</p></div>
 </section>
 </#if>
@@ -80,7 +84,7 @@
   <#else>
   <p>None.</p>
   </#list>
-  <#list report.notes><ul class="notes soft"><#items as note><li>${note}</li></#items></ul></#list>
+  <#list report.notes?filter(note -> !(accepting && note?starts_with("Not tested: ")))><ul class="notes soft"><#items as note><li>${note}</li></#items></ul></#list>
 </section>
 
 <#if cards?has_content || inventory.unavailable?has_content>
@@ -92,7 +96,7 @@
     <tbody>
     <#list cards as card>
     <tr><td><strong>${card.first.index}</strong></td><td class="keep"><code>${card.first.pci}</code></td><td>${card.first.model}</td><td><code>${card.first.uuid!"unknown"}</code></td><td class="keep"><code>${card.first.cardNode}</code></td>
-      <#if split><td><#list card.units?filter(gpu -> gpu.part()??) as gpu>${gpu.label()}<#sep>, <#else>whole</#list></td></#if>
+      <#if split><td><#list card.units?filter(gpu -> gpu.part()??) as gpu>${gpu.label()}<#if gpu.profile()??> (${gpu.profile()})</#if><#sep>, <#else>whole</#list></td></#if>
       <#list indexed as scheduler><td><#list card.units?filter(gpu -> scheduler.indices[gpu.id]??) as gpu>${scheduler.indices[gpu.id]}<#sep>, <#else><strong>not managed</strong></#list></td></#list></tr>
     </#list>
     <#list inventory.unavailable as gpu>

@@ -32,6 +32,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -72,7 +73,7 @@ public final class Accept {
   /** What {@link #run} would submit, a line each. */
   public List<String> dryRun() throws IOException {
     Submitter submitter = submitter(account());
-    Devices devices = Devices.find(host, deadline);
+    Devices devices = Devices.find(host, plan.scan().settings(), deadline);
     int units = units(devices.schedulers());
     List<String> lines =
         new ArrayList<>(
@@ -85,6 +86,7 @@ public final class Accept {
     submitter
         .obstacle(deadline)
         .ifPresent(problem -> lines.add(problem.message() + " " + problem.fix()));
+    lines.add("first: open each GPU in turn, and keep it awake until the canaries are done");
     for (Case each :
         Stream.concat(
                 CASES.stream(),
@@ -111,13 +113,18 @@ public final class Accept {
     List<Report> reports = new ArrayList<>(List.of(before));
     List<Problem> obstacles = new ArrayList<>();
     Set<JobId> submitted = new HashSet<>();
-    try {
+    Hardware hardware = new Hardware(before.evidence().inventory());
+    Optional<CanaryRun.Verdict> broken = Hardware.miscount(before);
+    try (hardware) {
       if (before.evidence().coversJobs()) {
         Account account = account();
         Submitter submitter = submitter(account);
         submitter.obstacle(deadline).ifPresent(obstacles::add);
-        if (obstacles.isEmpty()) {
-          test(submitter, account.id(), before.evidence(), cases, reports, submitted);
+        if (obstacles.isEmpty() && broken.isEmpty()) {
+          broken = hardware.wake(Budget.WAKING.of(deadline), progress);
+          if (broken.isEmpty()) {
+            test(submitter, account.id(), before.evidence(), hardware, cases, reports, submitted);
+          }
         }
       }
     } catch (IOException e) {
@@ -127,19 +134,35 @@ public final class Accept {
               "The test could not finish: " + Errors.reason(e) + ".",
               "Put that right, and run it again."));
     }
+    broken.ifPresent(failure -> cases.addAll(withoutCanaries(failure)));
     return SignOff.of(
         Reports.time(host),
         reports,
         submitted,
         cases,
         obstacles,
+        cases.isEmpty()
+            ? List.of()
+            : NotTested.of(
+                plan.options(), cases, before.evidence().inventory(), hardware.notStarted()),
         (System.nanoTime() - start) / 1_000_000);
+  }
+
+  /** A canary could only wait for the missing GPU, or get stuck in the sick one. */
+  private static List<TestCase> withoutCanaries(CanaryRun.Verdict failure) {
+    CanaryRun.Verdict skipped =
+        CanaryRun.Verdict.skipped(
+            Cause.NOT_RUN, "Not tried, since " + EveryGpu.NAME + " failed at once.");
+    return Stream.concat(CASES.stream().map(Case::name), Stream.of(EveryGpu.NAME, RELEASE))
+        .map(name -> (name.equals(EveryGpu.NAME) ? failure : skipped).as(name, List.of()))
+        .toList();
   }
 
   private void test(
       Submitter submitter,
       long uid,
       Evidence node,
+      Hardware hardware,
       List<TestCase> cases,
       List<Report> reports,
       Set<JobId> submitted)
@@ -195,6 +218,7 @@ public final class Accept {
                         Cause.PENDING, "Not tried, since no earlier canary started.")
                     .as(EveryGpu.NAME, List.of())
                 : new EveryGpu(canaries, node, managed, units).run());
+        hardware.close();
         record.accept(release(canaries, reports).as(RELEASE, List.of()));
       } finally {
         reports.addAll(1, canaries.reports());

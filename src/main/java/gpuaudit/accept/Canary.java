@@ -3,11 +3,13 @@ package gpuaudit.accept;
 import gpuaudit.collect.scheduler.Submitter;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
+import gpuaudit.reach.NodeReach;
 import java.io.IOException;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -55,15 +57,31 @@ record Canary(int gpus, boolean narrowStep) {
 
   /** The GPUs that the batch script, or its narrow step, found that it could open. */
   static List<Gpu> opened(String output, boolean inStep, List<Gpu> among) {
-    Set<String> open = new HashSet<>();
-    for (Matcher line =
-            Pattern.compile("(?m)^" + (inStep ? STEP : BATCH) + " (/\\S+) (.*)$").matcher(output);
-        line.find(); ) {
-      // Any other error is the driver's, which is past the cgroup.
-      if (!line.group(2).matches(".*(not permitted|Permission denied|No such file).*")) {
-        open.add(line.group(1));
-      }
-    }
+    Set<String> open = pastTheCgroup(output, inStep).keySet();
     return among.stream().filter(gpu -> open.containsAll(gpu.nodes())).toList();
+  }
+
+  /** What the shell said of the first of these GPUs that the driver would not open for the job. */
+  static Optional<String> refusal(String output, List<Gpu> own) {
+    Map<String, String> answers = pastTheCgroup(output, false);
+    // ENXIO is the kernel's, for a node that has no driver.
+    return NodeReach.nodesOf(own).stream()
+        .filter(
+            node ->
+                !answers.getOrDefault(node, "opened").matches("opened|.*No such device or address"))
+        .findFirst()
+        .map(node -> node + ": " + String.valueOf(answers.get(node)).replaceFirst(".*: ", ""));
+  }
+
+  /** What the shell said of each node, unless a policy or a mode refused it, or it is not there. */
+  private static Map<String, String> pastTheCgroup(String output, boolean inStep) {
+    Map<String, String> answers = new HashMap<>();
+    Pattern.compile("(?m)^" + (inStep ? STEP : BATCH) + " (/\\S+) (.*)$")
+        .matcher(output)
+        .results()
+        .filter(
+            line -> !line.group(2).matches(".*(not permitted|Permission denied|No such file).*"))
+        .forEach(line -> answers.put(line.group(1), line.group(2)));
+    return answers;
   }
 }

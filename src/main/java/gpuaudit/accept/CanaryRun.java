@@ -188,6 +188,18 @@ final class CanaryRun {
       }
     }
     List<Gpu> given = inventory.withIds(job.given());
+    Optional<String> refusal = Canary.refusal(output(), given);
+    if (refusal.isPresent()) {
+      return Verdict.failed(
+          Cause.DRIVER_REFUSES,
+          "Job "
+              + id
+              + " was given "
+              + Gpu.describe(given)
+              + ", and the driver refused it "
+              + refusal.get()
+              + ".");
+    }
     if (given.size() < canary.gpus()) {
       return Verdict.failed(
           Cause.ALLOCATION_SHORT,
@@ -210,11 +222,14 @@ final class CanaryRun {
                 : job.reaches().equals(job.given())
                     ? "exactly that"
                     : Gpu.describe(inventory.withIds(job.reaches())));
-    if (!canary.narrowStep()) {
-      return Verdict.passed(reach + ".");
-    }
+    return canary.narrowStep()
+        ? narrowed(job, usage, evidence, reach)
+        : Verdict.passed(reach + ".");
+  }
+
+  private Verdict narrowed(JobResult job, Usage usage, Evidence evidence, String reach) {
     List<Gpu> step = usage.reachedFrom(job.id(), place -> !place.wholeAllocationDue());
-    if (!step.isEmpty() && step.size() < given.size()) {
+    if (!step.isEmpty() && step.size() < job.given().size()) {
       return Verdict.passed(reach + "; its step, only " + Gpu.describe(step) + ".");
     }
     boolean confined =

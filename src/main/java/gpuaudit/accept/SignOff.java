@@ -5,6 +5,7 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Note;
 import gpuaudit.evidence.Observation;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.Program;
@@ -36,6 +37,7 @@ final class SignOff {
       Set<JobId> canaries,
       List<TestCase> cases,
       List<Problem> obstacles,
+      List<Note> notTested,
       long millis) {
     Report last = scans.get(scans.size() - 1);
     List<JobResult> jobs = firstOfEach(scans, Report::jobs, JobResult::id);
@@ -96,7 +98,7 @@ final class SignOff {
         summary(status, cases, findings, last),
         jobs,
         findings,
-        last.notes(),
+        Stream.concat(last.notes().stream(), notTested.stream()).toList(),
         cases,
         evidence);
   }

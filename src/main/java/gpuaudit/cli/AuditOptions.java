@@ -57,14 +57,20 @@ final class AuditOptions {
 
   Scan.Request request(ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
       throws IOException {
-    Settings settings = Budget.CONFIG.of(deadline).call("reading the config", () -> settings(node));
+    Settings settings = settings(node, config, deadline);
     // A replay has only the probes that were made.
     ProbeMode mode =
         node.captured() == null || probe == ProbeMode.NONE ? probe : node.captured().probe();
     return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
   }
 
-  private Settings settings(ReplayOption.Node node) throws IOException {
+  static Settings settings(ReplayOption.Node node, @Nullable Path config, Deadline deadline)
+      throws IOException {
+    return Budget.CONFIG.of(deadline).call("reading the config", () -> settings(node, config));
+  }
+
+  private static Settings settings(ReplayOption.Node node, @Nullable Path config)
+      throws IOException {
     if (node.captured() == null) {
       return SiteConfig.ofLiveNode(node.host(), config);
     }

@@ -1,12 +1,18 @@
 package gpuaudit.cli;
 
+import gpuaudit.evidence.Inventory;
+import gpuaudit.findings.Settings;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
+import gpuaudit.render.DevicesTable;
 import gpuaudit.render.DevicesText;
 import gpuaudit.render.JsonReport;
 import gpuaudit.scan.Devices;
+import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -20,6 +26,17 @@ final class DevicesCommand implements Callable<Integer> {
   @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
   private ViewFormat format = ViewFormat.TEXT;
 
+  @Option(
+      names = {"-l", "--long"},
+      description = "Every name, node and device number in full, instead of a table.")
+  private boolean inFull;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Take the ignored GPUs from this, instead of /etc/gpu-audit/config.yaml.")
+  private @Nullable Path config;
+
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
@@ -30,11 +47,29 @@ final class DevicesCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
-    Devices devices = Devices.find(replay.node(deadline).host(), deadline);
+    ReplayOption.Node node = replay.node(deadline);
+    Devices devices = Devices.find(node.host(), settings(node, deadline), deadline);
+    Inventory inventory = devices.inventory();
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(devices)
-            : DevicesText.render(devices.inventory(), devices.schedulers(), terminal.style()));
-    return (devices.inventory().gpus().isEmpty() ? Status.UNKNOWN : Status.OK).exitCode();
+            : inFull
+                ? DevicesText.render(inventory, devices.schedulers(), terminal.style())
+                : DevicesTable.render(inventory, devices.schedulers(), terminal.style()));
+    return (inventory.gpus().isEmpty() && !inventory.allWithheld() ? Status.UNKNOWN : Status.OK)
+        .exitCode();
+  }
+
+  /** Anyone may list the GPUs, also where the node's own config is for root alone. */
+  private Settings settings(ReplayOption.Node node, Deadline deadline) throws IOException {
+    try {
+      return AuditOptions.settings(node, config, deadline);
+    } catch (IOException e) {
+      if (config != null) {
+        throw e;
+      }
+      terminal.say("listing every GPU, without the config: " + Errors.reason(e));
+      return Settings.DEFAULT;
+    }
   }
 }

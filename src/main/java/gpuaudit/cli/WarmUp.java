@@ -8,6 +8,7 @@ import gpuaudit.evidence.FileMode;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.live.LiveHost;
@@ -20,6 +21,7 @@ import gpuaudit.snapshot.Account;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -62,6 +64,8 @@ public final class WarmUp {
     host.list(Self.installed("lib"));
     host.stat(Self.installed("lib"));
     host.run(Command.of(host.require("true", List.of()), List.of(), Map.of()), deadline);
+    host.driverFiles(List.of("/proc/version"), deadline)
+        .read(Path.of("/proc/version"), Excerpt.WHOLE);
     host.programs(List.of("/nonexistent"), deadline);
     DeviceNode harmless =
         new DeviceNode(

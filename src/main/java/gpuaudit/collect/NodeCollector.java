@@ -2,6 +2,8 @@ package gpuaudit.collect;
 
 import gpuaudit.collect.cgroup.MountReader;
 import gpuaudit.collect.gpu.Gpus;
+import gpuaudit.collect.gpu.MigQuery;
+import gpuaudit.collect.gpu.NodeHistory;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
@@ -30,7 +32,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the snapshot of one pass: processes, cgroup mounts, users, and what each scheduler says.
@@ -42,10 +43,15 @@ public final class NodeCollector {
   private final Deadline deadline;
   private final List<Scheduler> schedulers = Schedulers.all();
   private final Future<ProcessTable> processes;
-  private @Nullable Inventory withMigUuids;
+  private final MigQuery mig;
+
+  public NodeCollector(Host host, Set<Integer> skipped, Deadline deadline) {
+    this(host, skipped, new MigQuery(), deadline);
+  }
 
   /** It starts on the process list at once, leaving out the {@code skipped} pids. */
-  public NodeCollector(Host host, Set<Integer> skipped, Deadline deadline) {
+  public NodeCollector(Host host, Set<Integer> skipped, MigQuery mig, Deadline deadline) {
+    this.mig = mig;
     this.host = host;
     this.deadline = deadline;
     processes = deadline.start(() -> host.processes(skipped, Budget.PROCESSES.of(deadline)));
@@ -53,7 +59,7 @@ public final class NodeCollector {
 
   /** This comes first and apart, since a scan that goes no further still reports it. */
   public Inventory inventory() throws IOException {
-    return Gpus.inventory(host, Budget.INVENTORY.of(deadline), false);
+    return mig.withoutEmptyCards(Gpus.inventory(host, Budget.INVENTORY.of(deadline)));
   }
 
   /** {@link NodeView} says what the last two are. */
@@ -80,7 +86,7 @@ public final class NodeCollector {
         new NodeView(
             host,
             inventory,
-            () -> withMigUuids(inventory, asking),
+            () -> mig.named(host, inventory, table, Budget.NVIDIA_SMI.of(asking)),
             table,
             mounts,
             users,
@@ -99,7 +105,7 @@ public final class NodeCollector {
       SchedulerNames scheduler = names.get(i);
       try {
         Optional<Survey> survey = asking.await("asking about its jobs", running.get(i));
-        survey.ifPresent(surveys::add);
+        survey.ifPresent(found -> surveys.add(NodeHistory.explained(found, inventory, table)));
         scheduled |= survey.isPresent() && scheduler.schedules();
       } catch (IOException e) {
         // The others' jobs are judged all the same.
@@ -124,7 +130,7 @@ public final class NodeCollector {
     return new Snapshot(
         host.now(),
         host.auditor().pid(),
-        inventory,
+        mig.withKnownNames(inventory),
         table,
         mounts,
         users,
@@ -162,16 +168,5 @@ public final class NodeCollector {
     host.cleanup()
         .ifPresent(
             cleanup -> schedulers.forEach(scheduler -> scheduler.tidy(cleanup, entered, deadline)));
-  }
-
-  private synchronized Inventory withMigUuids(Inventory plain, Deadline asking) {
-    if (withMigUuids == null) {
-      try {
-        withMigUuids = Gpus.inventory(host, Budget.QUESTION.of(asking), true);
-      } catch (IOException e) {
-        withMigUuids = plain;
-      }
-    }
-    return withMigUuids;
   }
 }

@@ -24,6 +24,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.nodes.ScalarNode;
 
 /**
  * Turns the cluster's one config file into this node's settings. All of it is checked on every
@@ -54,7 +55,9 @@ public final class ConfigFile {
       throws IOException {
     ConfigFile reader = new ConfigFile(hostName, schedulers);
     Function<String, Yaml> top =
-        Yaml.parse(file, text).fields(List.of("expect", "exempt", "severity", "waivers", "format"));
+        Yaml.parse(file, text)
+            .fields(
+                List.of("expect", "exempt", "ignore", "severity", "waivers", "history", "format"));
     Yaml format = top.apply("format");
     if (format.isPresent() && !format.text().equals("1")) {
       throw format.error("this release reads only format 1");
@@ -72,7 +75,9 @@ public final class ConfigFile {
             exempt.apply("containers").words(),
             pods(exempt.apply("pods"))),
         severities(top.apply("severity")),
-        reader.waivers(top.apply("waivers")));
+        reader.waivers(top.apply("waivers")),
+        reader.ignored(top.apply("ignore")),
+        history(top.apply("history")));
   }
 
   /** The first entry that fits the host counts. */
@@ -103,6 +108,20 @@ public final class ConfigFile {
       throw value.error(value.name() + " must be a whole number, not \"" + value.text() + "\"");
     }
     return value.isPresent() ? Integer.valueOf(value.text().replaceFirst("\\..*", "")) : null;
+  }
+
+  private static Settings.@Nullable History history(Yaml value) throws IOException {
+    if (value.node() instanceof ScalarNode) {
+      String word = value.oneOf("setting", List.of("off", "on", "no", "yes", "false", "true"));
+      return word.matches("off|no|false") ? new Settings.History(0, 0) : null;
+    }
+    Function<String, Yaml> limits = value.fields(List.of("days", "megabytes"));
+    Settings.History usual = Settings.History.DEFAULT;
+    return value.isPresent()
+        ? new Settings.History(
+            Objects.requireNonNullElse(count(limits.apply("days")), usual.days()),
+            Objects.requireNonNullElse(count(limits.apply("megabytes")), usual.megabytes()))
+        : null;
   }
 
   private static List<String> cgroups(Yaml list) throws IOException {
@@ -168,6 +187,22 @@ public final class ConfigFile {
       }
     }
     return waivers;
+  }
+
+  private List<String> ignored(Yaml list) throws IOException {
+    List<String> addresses = new ArrayList<>();
+    for (Yaml item : list.items()) {
+      Function<String, Yaml> entry = item.fields(List.of("gpus", "hosts"));
+      item.refuseBlank(List.of("gpus", "hosts"));
+      List<GpuId> cards = gpuIds(entry.apply("gpus"));
+      if (cards.isEmpty() || cards.stream().anyMatch(card -> !card.part().isEmpty())) {
+        throw item.error("an entry of ignore needs gpus, as the PCI addresses of whole cards");
+      }
+      if (isForThisHost(entry.apply("hosts"))) {
+        cards.forEach(card -> addresses.add(card.pci()));
+      }
+    }
+    return addresses;
   }
 
   private static List<GpuId> gpuIds(Yaml list) throws IOException {

@@ -4,6 +4,7 @@ import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param uuid the card's UUID, if the driver shows it
  * @param nodes the nodes that together give the use of it, the card's own first
  * @param sharedNodes the nodes that every user of such a GPU needs as well
- * @param sideDoors the card's other nodes
+ * @param sideDoors the card's nodes that give no compute
+ * @param drmCard a node that gives the use of it alone, without {@code nodes}
  */
 public record Gpu(
     GpuId id,
@@ -27,7 +29,36 @@ public record Gpu(
     @Nullable Integer partition,
     List<String> nodes,
     List<String> sharedNodes,
-    List<String> sideDoors) {
+    List<String> sideDoors,
+    @Nullable String drmCard) {
+  public Gpu(
+      GpuId id,
+      String pci,
+      int index,
+      String vendor,
+      String model,
+      @Nullable String uuid,
+      int minor,
+      @Nullable Mig mig,
+      @Nullable Integer partition,
+      List<String> nodes,
+      List<String> sharedNodes,
+      List<String> sideDoors) {
+    this(
+        id,
+        pci,
+        index,
+        vendor,
+        model,
+        uuid,
+        minor,
+        mig,
+        partition,
+        nodes,
+        sharedNodes,
+        sideDoors,
+        null);
+  }
 
   /** A compute instance within a GPU instance. Only nvidia-smi knows its UUID and profile. */
   public record Mig(int gi, int ci, @Nullable String uuid, @Nullable String profile) {
@@ -73,6 +104,29 @@ public record Gpu(
   /** The card's own node, which its MIG instances share. */
   public String cardNode() {
     return nodes.get(0);
+  }
+
+  /** Every node that has a part in reaching it. */
+  public List<String> allNodes() {
+    return drmCard == null ? nodes : Stream.concat(nodes.stream(), Stream.of(drmCard)).toList();
+  }
+
+  /** The same instance, with other names. */
+  public Gpu with(Mig names) {
+    return new Gpu(
+        id,
+        pci,
+        index,
+        vendor,
+        model,
+        uuid,
+        minor,
+        names,
+        partition,
+        nodes,
+        sharedNodes,
+        sideDoors,
+        drmCard);
   }
 
   /** The node that no other GPU or instance needs. */

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The GPUs that the hardware and the driver show, whatever any scheduler knows of them. */
@@ -20,7 +21,7 @@ public record Inventory(
   /**
    * A GPU on the bus that no job can be audited against.
    *
-   * @param deliberate an admin withheld it, so nothing is wrong
+   * @param deliberate it is withheld or has nothing to use, so nothing is wrong
    */
   public record Unavailable(String pci, String reason, boolean deliberate) {}
 
@@ -44,13 +45,54 @@ public record Inventory(
       int at = level;
       List<Gpu> named =
           gpus.stream()
-              .filter(gpu -> at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at)))
+              .filter(
+                  gpu ->
+                      (at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at)))
+                          || (at == 0 && gpu.drmCard() != null && paths.contains(gpu.drmCard())))
               .toList();
       if (!named.isEmpty()) {
         return named;
       }
     }
     return List.of();
+  }
+
+  /** Whether the node has GPUs, and every one of them is rightly out of the audit. */
+  public boolean allWithheld() {
+    return gpus.isEmpty()
+        && !unavailable.isEmpty()
+        && unavailable.stream().allMatch(Unavailable::deliberate);
+  }
+
+  /** The same, with this card out of the audit, whether or not it works. Its nodes stay. */
+  public Inventory withholding(String pci, String reason) {
+    if (gpus.stream().noneMatch(gpu -> gpu.pci().equals(pci))
+        && unavailable.stream().noneMatch(card -> card.pci().equals(pci))) {
+      return this;
+    }
+    return new Inventory(
+        driver,
+        gpus.stream().filter(gpu -> !gpu.pci().equals(pci)).toList(),
+        nodes,
+        Stream.concat(
+                unavailable.stream().filter(card -> !card.pci().equals(pci)),
+                Stream.of(new Unavailable(pci, reason, true)))
+            .toList());
+  }
+
+  /** The same, and its nodes go too, so that nobody is asked about them. */
+  public Inventory ignoring(String pci, String reason) {
+    List<String> own =
+        gpus.stream()
+            .filter(gpu -> gpu.pci().equals(pci))
+            .flatMap(gpu -> Stream.concat(gpu.allNodes().stream(), gpu.sideDoors().stream()))
+            .toList();
+    return new Inventory(
+            driver,
+            gpus,
+            nodes.stream().filter(node -> !own.contains(node.path())).toList(),
+            unavailable)
+        .withholding(pci, reason);
   }
 
   /** The units of each card: the GPU itself, or its instances or partitions. */
@@ -96,7 +138,7 @@ public record Inventory(
         || address.equals(gpu.pci())
         || name.equals(gpu.label())
         || name.equals(String.valueOf(gpu.index()))
-        || gpu.nodes().stream().anyMatch(name::equalsIgnoreCase)
+        || gpu.allNodes().stream().anyMatch(name::equalsIgnoreCase)
         || startsUuid(name, cardUuid)
         || (mig != null
             && mig.uuid() != null

@@ -9,6 +9,8 @@ public record Note(Kind kind, String text) {
   public enum Kind {
     /** A waiver has expired, or matches nothing. */
     IDLE_WAIVER,
+    /** What an acceptance test does not show. */
+    NOT_TESTED,
     REMARK;
 
     @Override

@@ -239,7 +239,7 @@ public final class Explainer {
   }
 
   private static Stream<String> allNodes(Gpu gpu) {
-    return Stream.of(gpu.nodes(), gpu.sideDoors(), gpu.sharedNodes()).flatMap(List::stream);
+    return Stream.of(gpu.allNodes(), gpu.sideDoors(), gpu.sharedNodes()).flatMap(List::stream);
   }
 
   private List<String> access(PlaceReach place, Optional<JobReach> job) {
@@ -255,7 +255,7 @@ public final class Explainer {
               ? (foreign ? "CAN OPEN" : "can open")
               : reach == Answer.DENY ? "denied" : "unknown";
       lines.add(gpu.kind() + " " + gpu.label() + ": " + standing + result);
-      Stream.concat(gpu.nodes().stream(), gpu.sideDoors().stream())
+      Stream.concat(gpu.allNodes().stream(), gpu.sideDoors().stream())
           .filter(told::add)
           .forEach(path -> lines.addAll(node(place, path)));
     }
@@ -278,7 +278,7 @@ public final class Explainer {
             + node.numbers()
             + ", mode "
             + node.mode()
-            + (node.missing() ? " (not created yet)" : ""));
+            + (node.missing() ? " (" + node.absence() + ")" : ""));
     place
         .policyLines(path, node.neededAccess())
         .forEach(line -> lines.add("      policy: " + line));

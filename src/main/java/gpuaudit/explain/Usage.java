@@ -38,7 +38,7 @@ public final class Usage {
     return facts.givenTo(job);
   }
 
-  /** What some of a job's places can open. */
+  /** What some of a job's places can open, leaving DRM card nodes aside as a canary does. */
   public List<Gpu> reachedFrom(JobId job, Predicate<Place> among) {
     List<PlaceReach> places =
         facts
@@ -46,7 +46,8 @@ public final class Usage {
             .map(reach -> reach.placesWhere(place -> among.test(place.place())))
             .orElse(List.of());
     return facts.gpus().stream()
-        .filter(gpu -> places.stream().anyMatch(place -> place.reaches(gpu) == Answer.ALLOW))
+        .filter(
+            gpu -> places.stream().anyMatch(place -> place.reachesAll(gpu.nodes()) == Answer.ALLOW))
         .toList();
   }
 

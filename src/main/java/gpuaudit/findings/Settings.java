@@ -1,18 +1,44 @@
 package gpuaudit.findings;
 
+import gpuaudit.evidence.Inventory;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What the admin has configured for this node. */
+/**
+ * What the admin has configured for this node.
+ *
+ * @param ignored the PCI addresses of the cards to leave out of the audit
+ * @param history null for the defaults
+ */
 public record Settings(
     @Nullable Expected expected,
     Exempt exempt,
     Map<Rule, Severity> severities,
-    List<Waiver> waivers) {
+    List<Waiver> waivers,
+    List<String> ignored,
+    @Nullable History history) {
   public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
+
+  /** A bundle may be older than {@code ignored}. */
+  public Settings {
+    ignored = Objects.requireNonNullElse(ignored, List.of());
+  }
+
+  public Settings(
+      @Nullable Expected expected,
+      Exempt exempt,
+      Map<Rule, Severity> severities,
+      List<Waiver> waivers) {
+    this(expected, exempt, severities, waivers, List.of(), null);
+  }
+
+  /** How much of the history is kept. Either at 0 turns it off. */
+  public record History(int days, int megabytes) {
+    public static final History DEFAULT = new History(30, 50);
+  }
 
   /** The GPUs, MIG instances and scheduler that the node should have. Null leaves one unchecked. */
   public record Expected(
@@ -48,6 +74,15 @@ public record Settings(
     }
   }
 
+  /** What is left to audit of the node's GPUs. */
+  public Inventory audited(Inventory all) {
+    Inventory left = all;
+    for (String pci : ignored) {
+      left = left.ignoring(pci, "ignored by the config");
+    }
+    return left;
+  }
+
   public boolean expectsNoGpu() {
     return expected != null && Objects.equals(expected.gpus(), 0);
   }
@@ -61,6 +96,6 @@ public record Settings(
             exempt.units(),
             exempt.containers(),
             exempt.pods());
-    return new Settings(expected, more, severities, waivers);
+    return new Settings(expected, more, severities, waivers, ignored, history);
   }
 }

@@ -20,16 +20,24 @@ public enum Budget {
   /** After this part of its time, the process list is read user by user. */
   PROCESSES_IN_ORDER(0.7),
   INVENTORY(0.5),
+  /** Of the inventory. The rest is for ending a reader that is stuck, and for the healthy GPUs. */
+  DRIVER(0.7),
   ACCOUNTS(0.3),
   /** Looking up exempt names, which goes on while the schedulers are asked. */
   EXEMPTIONS(0.5),
   SCHEDULERS(0.65),
   /** One of several questions to a scheduler or a tool. */
   QUESTION(0.5),
+  /** Of the schedulers' time. It takes seconds on a node with idle GPUs. */
+  NVIDIA_SMI(0.85),
   PROGRAMS(0.3),
   DECODING(0.5),
+  /** Waiting to learn which GPUs are open, and so awake. */
+  AWAKE(0.1),
   PROBES(0.8),
 
+  /** Of {@code accept}, before the canaries. */
+  WAKING(0.5),
   /** Of {@code accept}. The rest is for cancelling them, and for the last scan. */
   CANARIES(0.85),
   /** Of {@code capture}. The rest is for what a replay under another config could ask. */

@@ -46,6 +46,14 @@ public interface Host {
    */
   Optional<String> read(Path file, Excerpt excerpt) throws IOException;
 
+  /**
+   * Starts to read the files that match these patterns, in which * stands for any part of a name. A
+   * live host does that in one disposable child, and knows of no other file.
+   */
+  default DriverFiles driverFiles(List<String> patterns, Deadline deadline) {
+    return this::read;
+  }
+
   /** A directory's entries, sorted. A missing directory has none. */
   List<Path> list(Path dir) throws IOException;
 

@@ -3,13 +3,20 @@ package gpuaudit.host;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.DeviceNode;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Where the probe is to go, and what it tries there.
  *
  * @param outside a cgroup directory, for each hierarchy, that belongs to no job
+ * @param awake the nodes whose open() would wake no GPU
  */
-public record ProbeRequest(List<DeviceNode> nodes, List<String> outside, List<Visit> visits) {
+public record ProbeRequest(
+    List<DeviceNode> nodes, List<String> outside, List<Visit> visits, Set<String> awake) {
+  public ProbeRequest(List<DeviceNode> nodes, List<String> outside, List<Visit> visits) {
+    this(nodes, outside, visits, Set.of());
+  }
+
   /**
    * One stay in a place.
    *
@@ -20,6 +27,6 @@ public record ProbeRequest(List<DeviceNode> nodes, List<String> outside, List<Vi
       Credentials credentials, List<String> directories, boolean mayOpen, boolean hasRoom) {}
 
   public ProbeRequest visiting(List<Visit> others) {
-    return new ProbeRequest(nodes, outside, others);
+    return new ProbeRequest(nodes, outside, others, awake);
   }
 }

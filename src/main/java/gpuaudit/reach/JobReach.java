@@ -87,7 +87,7 @@ public record JobReach(
 
   /** The nodes that its own allocation needs. */
   public Set<String> ownNodes() {
-    return given.stream().flatMap(gpu -> gpu.nodes().stream()).collect(Collectors.toSet());
+    return given.stream().flatMap(gpu -> gpu.allNodes().stream()).collect(Collectors.toSet());
   }
 
   public List<PlaceReach> placesWhere(Predicate<PlaceReach> test) {

@@ -133,7 +133,7 @@ public final class NodeReach {
             IntStream.range(0, gpu.nodes().size())
                 .filter(i -> nodes.contains(gpu.nodes().get(i)))
                 .max()
-                .orElse(-1);
+                .orElse(gpu.allNodes().stream().anyMatch(nodes::contains) ? 0 : -1);
     Set<String> withInstance =
         gpus().stream()
             .filter(gpu -> depth.applyAsInt(gpu) > 0)
@@ -146,6 +146,22 @@ public final class NodeReach {
 
   public static List<Integer> pids(List<PlaceReach> places) {
     return places.stream().flatMap(place -> place.place().pids().stream()).toList();
+  }
+
+  /** The nodes by which these places reach these GPUs. */
+  public static List<String> nodesOf(Collection<Gpu> gpus, List<PlaceReach> places) {
+    return gpus.stream()
+        .flatMap(
+            gpu ->
+                gpu.drmCard() == null
+                    ? gpu.nodes().stream()
+                    : gpu.allNodes().stream()
+                        .filter(
+                            node ->
+                                places.stream()
+                                    .anyMatch(place -> place.reaches(node) == Answer.ALLOW)))
+        .distinct()
+        .toList();
   }
 
   public static List<String> nodesOf(Collection<Gpu> gpus) {

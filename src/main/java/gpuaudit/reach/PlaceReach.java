@@ -73,15 +73,21 @@ public final class PlaceReach {
     return Objects.requireNonNull(nodes.get(path), path);
   }
 
-  /** A GPU or an instance is reached when all its nodes are. */
+  /** A GPU or an instance is reached when all its nodes are, or its DRM card node. */
   public Answer reaches(Gpu gpu) {
-    Answer all = reached.get(gpu);
-    if (all == null) {
-      all = Answer.ALLOW;
-      for (String path : gpu.nodes()) {
-        all = all == Answer.DENY ? all : all.and(reaches(path));
-      }
-      reached.put(gpu, all);
+    Answer answer = reached.get(gpu);
+    if (answer == null) {
+      String card = gpu.drmCard();
+      answer = card == null ? reachesAll(gpu.nodes()) : reachesAll(gpu.nodes()).or(reaches(card));
+      reached.put(gpu, answer);
+    }
+    return answer;
+  }
+
+  public Answer reachesAll(List<String> paths) {
+    Answer all = Answer.ALLOW;
+    for (String path : paths) {
+      all = all == Answer.DENY ? all : all.and(reaches(path));
     }
     return all;
   }

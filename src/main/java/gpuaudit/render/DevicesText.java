@@ -6,20 +6,16 @@ import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.SchedulerFacts;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The terminal output of {@code devices}. */
+/** The terminal output of {@code devices --long}. */
 public final class DevicesText {
   private DevicesText() {}
 
   public static String render(Inventory inventory, List<SchedulerFacts> schedulers, Style style) {
-    Page page =
-        new Page()
-            .wrapped(
-                "",
-                inventory.size()
-                    + (inventory.driver() == null ? "" : ", driver " + inventory.driver()));
+    Page page = new Page().wrapped("", headline(inventory));
     String card = "";
     for (Gpu gpu : inventory.gpus()) {
       Gpu.Mig mig = gpu.mig();
@@ -33,12 +29,17 @@ public final class DevicesText {
             "  nodes  ",
             nodes(
                 inventory,
-                Stream.concat(Stream.of(gpu.cardNode()), gpu.sideDoors().stream()).toList()));
+                Stream.concat(
+                        gpu.part() == null ? gpu.allNodes().stream() : Stream.of(gpu.cardNode()),
+                        gpu.sideDoors().stream())
+                    .toList()));
       }
       if (mig != null) {
         page.line("  " + style.bold("MIG " + gpu.label()) + "  " + Safe.text(gpu.id().toString()));
         page.wrapped(
             "    uuid   ", Objects.requireNonNullElse(mig.uuid(), "unknown without nvidia-smi"));
+        Optional.ofNullable(mig.profile())
+            .ifPresent(profile -> page.wrapped("    type   ", profile));
         gpu.nodes().stream()
             .skip(1)
             .forEach(node -> page.wrapped("    node   ", nodes(inventory, List.of(node))));
@@ -47,7 +48,7 @@ public final class DevicesText {
         page.wrapped(
             "  " + style.bold("Partition " + gpu.label()) + "  ",
             18,
-            gpu.id() + "  " + nodes(inventory, gpu.nodes()));
+            gpu.id() + "  " + nodes(inventory, gpu.allNodes()));
       }
       for (SchedulerFacts scheduler : schedulers) {
         String index = scheduler.indices().get(gpu.id());
@@ -57,13 +58,7 @@ public final class DevicesText {
                 + (scheduler.inferred() ? " (inferred)" : ""));
       }
     }
-    inventory
-        .unavailable()
-        .forEach(
-            gpu ->
-                page.blank()
-                    .wrapped(
-                        style.bold("Unavailable") + "  ", 13, gpu.pci() + ": " + gpu.reason()));
+    inventory.unavailable().forEach(gpu -> unavailable(page.blank(), gpu, style));
     List<String> nodeWide =
         inventory.nodes().stream()
             .map(DeviceNode::path)
@@ -71,12 +66,21 @@ public final class DevicesText {
                 path ->
                     inventory.gpus().stream()
                         .noneMatch(
-                            gpu -> gpu.nodes().contains(path) || gpu.sideDoors().contains(path)))
+                            gpu -> gpu.allNodes().contains(path) || gpu.sideDoors().contains(path)))
             .toList();
     return (nodeWide.isEmpty()
             ? page
             : page.blank().wrapped("Node-wide: ", nodes(inventory, nodeWide)))
         .toString();
+  }
+
+  static String headline(Inventory inventory) {
+    return inventory.size() + (inventory.driver() == null ? "" : ", driver " + inventory.driver());
+  }
+
+  static void unavailable(Page page, Inventory.Unavailable card, Style style) {
+    String label = card.deliberate() ? "Withheld" : "Unavailable";
+    page.wrapped(style.bold(label) + "  ", label.length() + 2, card.pci() + ": " + card.reason());
   }
 
   private static String nodes(Inventory inventory, List<String> paths) {
@@ -89,7 +93,7 @@ public final class DevicesText {
                     + node.major()
                     + ":"
                     + node.minor()
-                    + (node.missing() ? ", not created yet)" : ")"))
+                    + (node.missing() ? ", " + node.absence() + ")" : ")"))
         .collect(Collectors.joining(", "));
   }
 }

@@ -56,7 +56,7 @@ final class ForeignHolder {
       // A capability opens for anyone, and is worth nothing without its card.
       boolean hasCard =
           job.isEmpty() || holder.nodes().contains(gpu.cardNode()) || own.contains(gpu.cardNode());
-      gpu.nodes().stream()
+      gpu.allNodes().stream()
           .filter(node -> hasCard && holder.nodes().contains(node) && !own.contains(node))
           .forEach(foreign::add);
     }

@@ -23,7 +23,7 @@ final class GpuCount {
   static List<Finding> findings(Evidence evidence, Settings settings) {
     Inventory inventory = evidence.inventory();
     List<Finding> findings = new ArrayList<>();
-    if (inventory.gpus().isEmpty() && !settings.expectsNoGpu()) {
+    if (inventory.gpus().isEmpty() && !inventory.allWithheld() && !settings.expectsNoGpu()) {
       findings.add(
           Finding.of(Rule.UNVERIFIED, Cause.NO_GPU)
               .saying(

@@ -66,7 +66,7 @@ final class GpuLeak {
         job.placesWhere(place -> gpus.stream().anyMatch(gpu -> place.reaches(gpu) == Answer.ALLOW));
     Set<String> own = job.ownNodes();
     List<String> nodes =
-        NodeReach.nodesOf(gpus).stream().filter(node -> !own.contains(node)).toList();
+        NodeReach.nodesOf(gpus, places).stream().filter(node -> !own.contains(node)).toList();
     List<Job> exposed = facts.ownersOf(gpus, job.job().id());
     return Finding.of(Rule.GPU_LEAK, reason.cause())
         .job(job.job())
@@ -91,6 +91,9 @@ final class GpuLeak {
   }
 
   static Reason reason(NodeReach facts, JobReach job, List<Gpu> gpus) {
+    if (onlyByCardNode(job, gpus.get(0))) {
+      return cardNodeOpen(gpus.get(0));
+    }
     return Reason.of(
         facts.evidence().diagnoses().stream()
             .filter(diagnosis -> explains(facts, diagnosis, job, gpus))
@@ -103,6 +106,9 @@ final class GpuLeak {
    * text.
    */
   private static Cause cause(NodeReach facts, JobReach job, Gpu gpu) {
+    if (onlyByCardNode(job, gpu)) {
+      return Cause.DRM_CARD_OPEN;
+    }
     Diagnosis.Symptom symptom = symptom(facts, job, gpu);
     for (Diagnosis diagnosis : facts.evidence().diagnoses()) {
       if (diagnosis.kind() != Diagnosis.Kind.HINT && diagnosis.explains(job.job(), symptom, gpu)) {
@@ -110,6 +116,22 @@ final class GpuLeak {
       }
     }
     return general(symptom).cause();
+  }
+
+  private static boolean onlyByCardNode(JobReach job, Gpu gpu) {
+    return gpu.drmCard() != null
+        && job.places().stream().allMatch(place -> place.reachesAll(gpu.nodes()) == Answer.DENY);
+  }
+
+  private static Reason cardNodeOpen(Gpu example) {
+    return new Reason(
+        Cause.DRM_CARD_OPEN,
+        "It is refused the render nodes, but a card node takes the same requests.",
+        "Have the scheduler deny each GPU's card node with its render node. In Slurm's gres.conf,"
+            + " give each GPU a line with both, as in `MultipleFiles="
+            + String.join(",", example.allNodes())
+            + "`, in place of File=. Or keep users from the card nodes, which are usually open to"
+            + " the group video.");
   }
 
   private static Reason general(Diagnosis.Symptom symptom) {

@@ -35,6 +35,13 @@ final class LockedOut {
                   "Give the job's user or group access to these nodes, in the prolog or udev rule"
                       + " that sets their modes.")));
 
+  private static final Reason MISSING =
+      new Reason(
+          Cause.DEVICE_NODE_MISSING,
+          "No such node exists, and the driver is set to make none.",
+          "Have a boot script make the nodes with mknod, with the numbers that `gpu-audit devices"
+              + " --long` shows.");
+
   private LockedOut() {}
 
   static List<Finding> findings(NodeReach facts) {
@@ -76,8 +83,11 @@ final class LockedOut {
     List<Gpu> gpus =
         job.given().stream().filter(gpu -> needs(job, gpu).anyMatch(nodes::contains)).toList();
     Reason reason =
-        Reason.of(
-            Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)), general);
+        nodes.stream().allMatch(node -> places.get(0).node(node).cannotBeMade())
+            ? MISSING
+            : Reason.of(
+                Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)),
+                general);
     return Finding.of(Rule.LOCKED_OUT, reason.cause())
         .job(job.job())
         .pids(NodeReach.pids(places))

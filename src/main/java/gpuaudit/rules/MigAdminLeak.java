@@ -23,7 +23,9 @@ final class MigAdminLeak {
         List<PlaceReach> places =
             job.placesWhere(
                 place ->
-                    place.place().credentials().uid() != 0 && place.reaches(node) == Answer.ALLOW);
+                    place.place().credentials().uid() != 0
+                        && place.reaches(node) == Answer.ALLOW
+                        && reachesACard(facts, place));
         if (!places.isEmpty()) {
           findings.add(
               Finding.of(Rule.MIG_ADMIN_LEAK, Cause.MIG_CONFIG_OPEN)
@@ -49,5 +51,11 @@ final class MigAdminLeak {
       }
     }
     return findings;
+  }
+
+  /** The driver lets a process change only a GPU that it has open. One with no instance counts. */
+  private static boolean reachesACard(NodeReach facts, PlaceReach place) {
+    return facts.nodes(DeviceNode.Role.GPU).stream()
+        .anyMatch(node -> node.startsWith("/dev/nvidia") && place.reachesAfterReset(node));
   }
 }

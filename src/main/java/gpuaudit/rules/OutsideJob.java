@@ -60,8 +60,8 @@ final class OutsideJob {
         .user(first.user())
         .pids(pids)
         .gpus(gpus)
-        .nodes(NodeReach.nodesOf(gpus))
-        .evidence(Witness.of(places, NodeReach.nodesOf(gpus)))
+        .nodes(NodeReach.nodesOf(gpus, places))
+        .evidence(Witness.of(places, NodeReach.nodesOf(gpus, places)))
         .exposes(exposed)
         .saying(
             Words.sentences(

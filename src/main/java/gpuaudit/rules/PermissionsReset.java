@@ -113,12 +113,14 @@ final class PermissionsReset {
     if (!Collections.disjoint(nodes, facts.nodes(DeviceNode.Role.GPU))) {
       steps.add(
           "The driver has ModifyDeviceFiles: 1. Put `options nvidia NVreg_ModifyDeviceFiles=0` in"
-              + " /etc/modprobe.d/nvidia.conf and reload the driver.");
+              + " /etc/modprobe.d/nvidia.conf and reload the driver. "
+              + DeviceNode.MAKE_AT_BOOT);
     }
     if (!Collections.disjoint(nodes, facts.nodes(DeviceNode.Role.MIG))) {
       steps.add(
           "Write `DeviceFileModify: 0` to each instance's access file under"
-              + " /proc/driver/nvidia/capabilities.");
+              + " /proc/driver/nvidia/capabilities, once its node exists: after that, nothing"
+              + " creates it.");
     }
     return String.join(" ", steps);
   }

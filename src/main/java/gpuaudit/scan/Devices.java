@@ -2,9 +2,11 @@ package gpuaudit.scan;
 
 import gpuaudit.collect.Schedulers;
 import gpuaudit.collect.gpu.Gpus;
+import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.findings.Settings;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
@@ -18,13 +20,19 @@ import org.jspecify.annotations.Nullable;
 /** The inventory with every name that each GPU has. It needs no root and asks no controller. */
 public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
   public static Devices find(Host host, Deadline limit) throws IOException {
+    return find(host, Settings.DEFAULT, limit);
+  }
+
+  public static Devices find(Host host, Settings settings, Deadline limit) throws IOException {
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
-      Inventory inventory = Gpus.inventory(host, Budget.INVENTORY.of(deadline), true);
+      Inventory plain = settings.audited(Gpus.inventory(host, Budget.INVENTORY.of(deadline)));
       ProcessTable processes =
           deadline.call(
               "reading the process list",
               () -> host.processes(Set.of(), Budget.PROCESSES.of(deadline)));
+      Inventory inventory =
+          new MigQuery().named(host, plain, processes, Budget.QUESTION.of(deadline));
       return new Devices(
           inventory,
           deadline.call(

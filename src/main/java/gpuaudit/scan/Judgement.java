@@ -1,6 +1,9 @@
 package gpuaudit.scan;
 
+import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Settings;
@@ -10,6 +13,7 @@ import gpuaudit.rules.Waivers;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -54,5 +58,32 @@ record Judgement(
   /** Whether a finding changes the status, after the admin's severities and waivers. */
   boolean counts(Finding finding) {
     return with(List.of(finding)).ranked().status() != Status.OK;
+  }
+
+  /**
+   * The GPUs that are accused of being left out of a policy, as a MIG card without instances would
+   * be. None unless every card is awake, since asking nvidia-smi about them would boot the idle
+   * ones.
+   */
+  List<Gpu> cardsLeftOut() {
+    Set<GpuId> accused =
+        findings.stream()
+            .filter(
+                finding ->
+                    finding.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
+                        || finding.cause().equals(Cause.PARTIAL_POLICY))
+            .flatMap(finding -> finding.gpus().stream())
+            .collect(Collectors.toSet());
+    if (accused.isEmpty()) {
+      return List.of();
+    }
+    Evidence evidence = pass.evidence();
+    Set<String> held =
+        evidence.holders().stream()
+            .flatMap(holder -> holder.nodes().stream())
+            .collect(Collectors.toSet());
+    return evidence.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))
+        ? evidence.inventory().withIds(accused)
+        : List.of();
   }
 }

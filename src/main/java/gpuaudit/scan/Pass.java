@@ -6,6 +6,7 @@ import gpuaudit.attribute.Scope;
 import gpuaudit.attribute.Selection;
 import gpuaudit.collect.NodeCollector;
 import gpuaudit.collect.cgroup.MountReader;
+import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.collect.probe.PlaceProber;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.evidence.Cause;
@@ -47,11 +48,16 @@ record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ra
 
   /** Whatever goes wrong is in the evidence, with what had been learned. */
   static Pass take(
-      Host host, Scan.Request request, Extent extent, AnswerCache answers, Deadline deadline) {
+      Host host,
+      Scan.Request request,
+      Extent extent,
+      AnswerCache answers,
+      MigQuery mig,
+      Deadline deadline) {
     Inventory inventory = Inventory.EMPTY;
     try {
-      NodeCollector collector = new NodeCollector(host, extent.skipped(), deadline);
-      inventory = collector.inventory();
+      NodeCollector collector = new NodeCollector(host, extent.skipped(), mig, deadline);
+      inventory = request.settings().audited(collector.inventory());
       if (inventory.gpus().isEmpty()) {
         return new Pass(
             Evidence.incomplete(request.probe(), inventory, List.of()),

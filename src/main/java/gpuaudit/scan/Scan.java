@@ -3,9 +3,11 @@ package gpuaudit.scan;
 import gpuaudit.attribute.ProbePlan;
 import gpuaudit.attribute.Scope;
 import gpuaudit.attribute.Selection;
+import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
@@ -25,6 +27,7 @@ import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Future;
@@ -56,8 +59,11 @@ public final class Scan {
   private final Host host;
   private final Request request;
   private final AnswerCache answers;
+  private final Set<JobId> confirmed;
+  private final MigQuery mig = new MigQuery();
 
-  private Scan(Host host, Request request, AnswerCache answers) {
+  private Scan(Host host, Request request, AnswerCache answers, Set<JobId> confirmed) {
+    this.confirmed = confirmed;
     this.host = host;
     this.request = request;
     this.answers = answers;
@@ -68,13 +74,22 @@ public final class Scan {
     return run(host, request, new AnswerCache(host.now()), deadline);
   }
 
-  /** Each step keeps its own deadline. Should one overrun all the same, it is abandoned. */
   public static Result run(Host host, Request request, AnswerCache answers, Deadline limit) {
+    return run(host, request, answers, Set.of(), limit);
+  }
+
+  /**
+   * Each step keeps its own deadline. Should one overrun all the same, it is abandoned.
+   *
+   * @param confirmed jobs whose findings an earlier audit has just confirmed with a fresh answer
+   */
+  public static Result run(
+      Host host, Request request, AnswerCache answers, Set<JobId> confirmed, Deadline limit) {
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
       return deadline
           .plus(LAST_WORDS)
-          .call("the scan", () -> new Scan(host, request, answers).audit(deadline));
+          .call("the scan", () -> new Scan(host, request, answers, confirmed).audit(deadline));
     } catch (IOException e) {
       return new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE);
     }
@@ -90,7 +105,14 @@ public final class Scan {
           .plus(LAST_WORDS)
           .call(
               "the capture",
-              () -> Pass.take(host, request, everyone, new AnswerCache(host.now()), deadline));
+              () ->
+                  Pass.take(
+                      host,
+                      request,
+                      everyone,
+                      new AnswerCache(host.now()),
+                      new MigQuery(),
+                      deadline));
     }
   }
 
@@ -105,10 +127,13 @@ public final class Scan {
 
     Pass.Extent all =
         new Pass.Extent(ProbePlan::of, Set.of(), Set.of(), request.detail() != Detail.VERDICTS);
-    Pass pass = Pass.take(host, request, all, answers, Budget.PASS.of(deadline));
+    Pass pass = Pass.take(host, request, all, answers, mig, Budget.PASS.of(deadline));
     long probed = System.nanoTime();
     Judgement first = judge(pass);
     Duration judging = Duration.ofNanos(System.nanoTime() - probed);
+    if (mig.findsEmptyCards(host, first.cardsLeftOut(), Budget.QUESTION.of(deadline))) {
+      first = judge(Pass.take(host, request, all, answers, mig, Budget.PASS.of(deadline)));
+    }
 
     double passesLeft = deadline.millisLeft() / ((System.nanoTime() - start) / 1e6);
     Judgement settled =
@@ -123,12 +148,18 @@ public final class Scan {
   private Judgement confirm(Confirmation confirmation, Deadline deadline) {
     Host later = host.later(SETTLE, deadline);
     boolean whole = confirmation.coversTheNode();
-    Pass.Extent extent =
-        new Pass.Extent(ProbePlan::of, confirmation.doubted(), confirmation.skipped(), whole);
+    Set<JobId> doubted = new HashSet<>(confirmation.doubted());
+    doubted.removeAll(confirmed);
+    Pass.Extent extent = new Pass.Extent(ProbePlan::of, doubted, confirmation.skipped(), whole);
     return confirmation.settle(
         judge(
             Pass.take(
-                later, request, extent, answers, whole ? deadline : Budget.PASS.of(deadline))));
+                later,
+                request,
+                extent,
+                answers,
+                mig,
+                whole ? deadline : Budget.PASS.of(deadline))));
   }
 
   private Judgement judge(Pass pass) {

@@ -1,6 +1,7 @@
 package gpuaudit.scan;
 
 import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
@@ -289,6 +290,17 @@ final class Summary {
             gpu ->
                 notes.add(
                     "The GPU at " + gpu.pci() + " is not audited: it is " + gpu.reason() + "."));
+    List<String> stale =
+        evidence.inventory().nodes().stream()
+            .filter(node -> node.staleMajor() != null)
+            .map(DeviceNode::path)
+            .toList();
+    if (!stale.isEmpty()) {
+      notes.add(
+          "Judged as if remade, since a major from before the driver was reloaded leads nowhere: "
+              + Words.some(stale, 2)
+              + ".");
+    }
     return notes;
   }
 }

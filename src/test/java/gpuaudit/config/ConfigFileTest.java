@@ -48,6 +48,38 @@ class ConfigFileTest {
         .isEmpty();
   }
 
+  @Test
+  void theHistoryHasLimitsOrIsOff() throws IOException {
+    assertThat(parse("history: {days: 7}").history()).isEqualTo(new Settings.History(7, 50));
+    assertThat(parse("history: Off").history()).isEqualTo(new Settings.History(0, 0));
+    assertThat(parse("history: yes").history()).isNull();
+    assertThatThrownBy(() -> parse("history: 30")).hasMessageStartingWith("c.yaml:1: ");
+  }
+
+  @Test
+  void ignoredCardsAreThoseOfThisHost() throws IOException {
+    assertThat(
+            parse(
+                    "ignore:\n"
+                        + "- gpus: 3B:00.0, 00000000:5e:00.0\n"
+                        + "- {hosts: gpu015, gpus: '01:00.0'}\n")
+                .ignored())
+        .containsExactly("0000:3b:00.0", "0000:5e:00.0");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "hosts: gpu014",
+        "gpus: 3b:00.0/1/0",
+        "gpus:",
+        "{hosts: , gpus: '3b:00.0'}",
+        "gpus: 0"
+      })
+  void anIgnoreThatNamesNoWholeCardIsRefusedByLine(String entry) {
+    assertThatThrownBy(() -> parse("ignore:\n- " + entry)).hasMessageStartingWith("c.yaml:2: ");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
   void itIsReadAsWindowsSavesIt(String encoding, @TempDir Path dir) throws IOException {

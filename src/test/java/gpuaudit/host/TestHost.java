@@ -5,11 +5,13 @@ import gpuaudit.host.live.LiveHost;
 import gpuaudit.snapshot.OpenNodes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +30,7 @@ public final class TestHost {
   private final Path root;
   private final Host live;
   private final Map<String, String> outputs = new LinkedHashMap<>();
+  private final Map<Path, Stat> devices = new HashMap<>();
   private Path hanging;
 
   public TestHost(Path root) {
@@ -68,6 +71,23 @@ public final class TestHost {
       throw new UncheckedIOException(e);
     }
     return this;
+  }
+
+  /** A character device that is open to all. */
+  public TestHost device(String path, int major, int minor) {
+    devices.put(
+        Path.of(path),
+        new Stat(
+            Stat.Type.CHARACTER_DEVICE,
+            new FileMode(0666, 0, 0),
+            false,
+            "0:5",
+            1,
+            major,
+            minor,
+            0,
+            0));
+    return file(path, "");
   }
 
   private Path placeFor(String path) throws IOException {
@@ -123,7 +143,10 @@ public final class TestHost {
       return switch (method.getName()) {
         case "auditor" -> new Auditor(AUDITOR, true, live.auditor().hostName(), "6.8.0", NONCE);
         case "later" -> self;
-        case "stat" -> live.stat((Path) arguments[0]).map(TestHost::roots);
+        case "driverFiles" -> InvocationHandler.invokeDefault(self, method, arguments);
+        case "stat" ->
+            Optional.ofNullable(devices.get(arguments[0]))
+                .or(() -> live.stat((Path) arguments[0]).map(TestHost::roots));
         case "lstat" -> live.lstat((Path) arguments[0]).map(TestHost::roots);
         case "find" -> Optional.of(Path.of("/usr/bin/" + arguments[0]));
         case "run" -> run((Command) arguments[0]);

@@ -133,7 +133,8 @@ public final class ReportJson {
       LOST
     }
 
-    public record Attempt(String call, String read, String write, String readWrite) {
+    public record Attempt(
+        String call, String read, String write, String readWrite, List<String> nodes) {
       /** "open: EPERM" if reading, writing and both got the same answer. */
       public String outcome() {
         return read.equals(write) && read.equals(readWrite) ? call + ": " + read : toString();

@@ -88,7 +88,7 @@ class SlurmHealthyIT {
       assertThat(report.evidence().observations())
           .extracting(seen -> seen.place().step())
           .contains("batch", "0");
-      assertThat(Expect.flat(lab.sh("gpu-audit devices")))
+      assertThat(Expect.flat(lab.sh("gpu-audit devices --long")))
           .contains(
               "GPU 2 0000:12:00.0 NVIDIA A100-SXM4-80GB uuid"
                   + " GPU-abc00002-1111-2222-3333-444455556666 minor 3 nodes /dev/nvidia3 (195:3)"

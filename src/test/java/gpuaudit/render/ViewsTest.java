@@ -45,7 +45,7 @@ class ViewsTest {
               nodes  /dev/nvidia0 (195:0), /dev/dri/card0 (226:0)
               slurm  index 0
 
-            Unavailable  0000:99:00.0: it is excluded
+            Withheld  0000:99:00.0: it is excluded
 
             Node-wide: /dev/nvidiactl (195:255)
             """);

@@ -102,7 +102,7 @@ class FixturesTest {
   void devicesListsTheGpusThatTheScanJudged(Fixture fixture) {
     Replay replay = new Replay(fixture.directory());
     List<Gpu> gpus = replay.scan().evidence().inventory().gpus();
-    Replay.Result devices = replay.run("devices");
+    Replay.Result devices = replay.run("devices", "--long");
     assertThat(devices.exitCode()).as(devices.err()).isZero();
     Expect.fitsATerminal(devices.out());
     assertThat(gpus)

@@ -28,6 +28,13 @@ class MigAdminLeakTest {
         quiet(
             "root's job opens it",
             node().job("root", "0/7/0", opens("0/7/0").gets(Errno.OK, cap(1)).asRoot())),
+        quiet("the job can open no card", node().job("ana", "", opens().gets(Errno.OK, cap(1)))),
+        finds(
+            "the job can open a card that has no instance",
+            node()
+                .device("/dev/nvidia5", 195, 5, DeviceNode.Role.GPU)
+                .job("ana", "", opens().gets(Errno.OK, cap(1)).gets(Errno.OK, "/dev/nvidia5")),
+            "mig-admin-leak mig-config-open slurm:1 []"),
         quiet(
             "its mode refuses the job",
             node().job("ana", "0/7/0", opens("0/7/0").refusedByMode(cap(1), Errno.OK))),
@@ -48,7 +55,7 @@ class MigAdminLeakTest {
 
   @Test
   void itNamesTheNodeAndItsMode() {
-    Finding leak = only(node().job("ana", "", opens().gets(Errno.OK, cap(1))));
+    Finding leak = only(node().job("ana", "0/7/0", opens("0/7/0").gets(Errno.OK, cap(1))));
 
     assertThat(leak.message()).contains(cap(1) + " (mode 0666 0:0)");
     assertThat(leak.fix()).contains("chmod 0400 " + cap(1));

@@ -1,8 +1,11 @@
 package gpuaudit.collect.gpu;
 
 import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Gpu;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,6 +22,20 @@ import java.util.stream.Stream;
 final class Amd {
   private static final Path TOPOLOGY = Path.of("/sys/class/kfd/kfd/topology/nodes");
 
+  static final List<String> DRIVER_FILES =
+      List.of(
+          TOPOLOGY + "/*/properties",
+          "/sys/bus/pci/devices/*/product_name",
+          "/sys/bus/pci/devices/*/unique_id",
+          "/sys/bus/pci/devices/*/current_compute_partition");
+
+  /** The graphics of Ryzen and EPYC 4000 processors. MI300A is no such thing: jobs are given it. */
+  private static final List<String> INTEGRATED =
+      Words.split(
+          "1114 13c0 1506 150e 15bf 15c8 15d8 15dd 15e7 1636 1638 163f 164c 164d 164e 1681 1900"
+              + " 1901",
+          ' ');
+
   /** A compute node of the KFD topology. Partitions of a card differ in the location's low bits. */
   private record Compute(long domain, long location, String renderNode) {}
 
@@ -31,20 +48,45 @@ final class Amd {
   }
 
   void find() throws IOException {
-    List<DrmCard> cards = new ArrayList<>();
+    List<String> discrete = new ArrayList<>();
     for (String pci : found.bus().devices("0x1002", "0x03", "0x12")) {
       String driver = found.bus().driverOf(pci).orElse("");
-      Optional<DrmCard> card =
-          driver.equals("radeon") ? Optional.empty() : DrmCard.at(pci, "AMD", found);
       // A plain VGA chip that amdgpu does not drive is the console's.
       boolean console =
           found.bus().attribute(pci, "class").orElse("").startsWith("0x0300")
-              && driver.matches("|radeon");
-      if (card.isPresent()) {
-        cards.add(card.get());
-      } else if (!console) {
-        found.unknownToDriver(pci);
+              && (driver.equals("radeon")
+                  || (driver.isEmpty() && found.bus().drmNodesOf(pci).isEmpty()));
+      if (console) {
+        continue;
       }
+      if (isIntegrated(pci)) {
+        found.integrated(pci, "graphics", () -> add(List.of(pci)));
+      } else {
+        discrete.add(pci);
+      }
+    }
+    add(discrete);
+  }
+
+  /** For processors newer than the list: amdgpu gives only those a sensor for the northbridge. */
+  private boolean isIntegrated(String pci) throws IOException {
+    return INTEGRATED.contains(found.bus().attribute(pci, "device").orElse("").replace("0x", ""))
+        || host.list(PciBus.file(pci, "hwmon")).stream()
+            .anyMatch(
+                sensors ->
+                    host.ifReadable(sensors.resolve("in1_label"), Excerpt.WHOLE)
+                        .orElse("")
+                        .equals("vddnb"));
+  }
+
+  private void add(List<String> addresses) throws IOException {
+    List<DrmCard> cards = new ArrayList<>();
+    for (String pci : addresses) {
+      Optional<DrmCard> card =
+          found.bus().driverOf(pci).orElse("").equals("radeon")
+              ? Optional.empty()
+              : DrmCard.at(pci, "AMD", found);
+      card.ifPresentOrElse(cards::add, () -> found.unknownToDriver(pci));
     }
     if (cards.isEmpty()) {
       return;
@@ -60,24 +102,47 @@ final class Amd {
             .toList();
     List<Compute> topology = topology();
     for (DrmCard card : cards) {
-      List<Compute> partitions = partitions(card, cards, topology);
-      if (partitions.size() > 1) {
-        found.add(
-            partitions.stream()
-                .map(part -> card.unit(part.renderNode(), (int) part.location() & 7, shared, found))
-                .toList());
-      } else if (found
-          .bus()
-          .attribute(card.pci(), "current_compute_partition")
-          .orElse("SPX")
-          .matches("[DTQC]PX")) {
-        // The topology hides what the reader's own cgroup denies.
-        found.broken(
-            card.pci(), "it is partitioned, but " + TOPOLOGY + " does not show the partitions");
-      } else {
-        found.add(List.of(card.unit(card.renderNode(), null, shared, found)));
+      try {
+        found.add(units(card, partitions(card, cards, topology), shared));
+      } catch (IOException e) {
+        found.broken(card.pci(), Errors.reason(e));
       }
     }
+  }
+
+  private List<Gpu> units(DrmCard card, List<Compute> partitions, List<String> shared)
+      throws IOException {
+    // A GPU that sleeps refuses these two.
+    String model =
+        found
+            .files()
+            .label(PciBus.file(card.pci(), "product_name"), Excerpt.WHOLE)
+            .filter(name -> !name.isEmpty())
+            .orElse(null);
+    String uuid =
+        found
+            .files()
+            .label(PciBus.file(card.pci(), "unique_id"), Excerpt.WHOLE)
+            .map(id -> "GPU-" + id)
+            .orElse(null);
+    if (partitions.size() > 1) {
+      List<Gpu> units = new ArrayList<>();
+      for (Compute part : partitions) {
+        units.add(
+            card.through(part.renderNode(), found)
+                .unit((int) part.location() & 7, model, uuid, shared, found));
+      }
+      return units;
+    }
+    // The topology hides what the reader's own cgroup denies.
+    if (found
+        .files()
+        .value(PciBus.file(card.pci(), "current_compute_partition"))
+        .orElse("SPX")
+        .matches("[DTQC]PX")) {
+      throw new IOException("it is partitioned, but " + TOPOLOGY + " does not show the partitions");
+    }
+    return List.of(card.unit(null, model, uuid, shared, found));
   }
 
   /** Only the topology tells these: spare partitions have render nodes too, and no PCI parent. */
@@ -108,7 +173,7 @@ final class Amd {
     for (Path dir : host.list(TOPOLOGY)) {
       Map<String, Long> properties = new HashMap<>();
       Pattern.compile("(?m)^(\\w+) (\\d{1,18})$")
-          .matcher(host.value(dir.resolve("properties")).orElse(""))
+          .matcher(found.files().value(dir.resolve("properties")).orElse(""))
           .results()
           .forEach(line -> properties.put(line.group(1), Long.valueOf(line.group(2))));
       if (properties.getOrDefault("simd_count", 0L) > 0

@@ -4,6 +4,7 @@ import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.FileMode;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -37,29 +38,99 @@ final class DeviceNodes {
 
   /** Adds the node if it exists, and says whether it does. */
   boolean add(String path, DeviceNode.Role role, @Nullable FileMode resetTo) {
-    Optional<Stat> found = host.stat(Path.of(path)).filter(Stat::isCharacterDevice);
-    found.ifPresent(
-        stat -> {
-          // Without a driver, open() makes the kernel run modprobe. Opening a DRM card node can
-          // make the opener its master, and the other side doors are not worth a driver call.
-          // Some accelerators admit only one opener.
-          boolean safeToOpen =
-              majors.containsValue(stat.major())
-                  && !path.startsWith("/dev/accel/")
-                  && !path.equals("/dev/kfd")
-                  && role != DeviceNode.Role.SIDE_DOOR
-                  && role != DeviceNode.Role.IMEX_CHANNEL;
-          nodes.put(
-              path,
-              new DeviceNode(
-                  path, stat.major(), stat.minor(), role, stat.mode(), resetTo, false, safeToOpen));
-        });
+    Optional<Stat> found = stat(path);
+    found.ifPresent(stat -> put(path, role, stat, resetTo, true));
     return found.isPresent();
   }
 
-  /** Adds a node as the driver's tools would create it. */
-  void addMissing(String path, DeviceNode.Role role, int major, int minor, FileMode mode) {
-    nodes.put(path, new DeviceNode(path, major, minor, role, mode, null, true, false));
+  /**
+   * Adds a node that the kernel makes, and that a container's /dev may lack.
+   *
+   * @param awake false if an open() would power the device up, even while others have it open
+   */
+  void addOfKernel(String path, int major, int minor, boolean awake) {
+    stat(path)
+        .ifPresentOrElse(
+            stat -> put(path, DeviceNode.Role.GPU, stat, null, awake),
+            () ->
+                addMissing(
+                    path, DeviceNode.Role.GPU, major, minor, new FileMode(0666, 0, 0), null));
+  }
+
+  /**
+   * Adds a node that nvidia-modprobe makes for any user, as it is or as that would leave it.
+   *
+   * @param major null if no driver owns one
+   * @param made the mode that it would give the node; null if it is set to leave nodes alone
+   */
+  void addOnDemand(
+      String path,
+      DeviceNode.Role role,
+      @Nullable Integer major,
+      int minor,
+      @Nullable FileMode made)
+      throws IOException {
+    Stat stat = stat(path).orElse(null);
+    if (stat != null && (major == null || stat.major() == major || stat.minor() != minor)) {
+      put(path, role, stat, role == DeviceNode.Role.SHARED ? null : made, true);
+      return;
+    }
+    if (major == null) {
+      throw new IOException(path + " is missing, and /proc/devices does not have its driver");
+    }
+    // A driver in a container makes its nodes in that container's /dev.
+    FileMode mode =
+        made != null
+            ? made
+            : stat(Nvidia.DRIVER_CONTAINER + path).map(Stat::mode).orElse(new FileMode(0, 0, 0));
+    addMissing(path, role, major, minor, mode, stat == null ? null : stat.major());
+  }
+
+  private Optional<Stat> stat(String path) {
+    return host.stat(Path.of(path)).filter(Stat::isCharacterDevice);
+  }
+
+  private void put(
+      String path, DeviceNode.Role role, Stat stat, @Nullable FileMode resetTo, boolean awake) {
+    // Without a driver, open() makes the kernel run modprobe. Opening a DRM card node can make the
+    // opener its master, and the side doors are not worth a driver call. Some accelerators admit
+    // only one opener.
+    boolean safeToOpen =
+        awake
+            && majors.containsValue(stat.major())
+            && !path.startsWith("/dev/accel/")
+            && !path.equals("/dev/kfd")
+            && role != DeviceNode.Role.CARD
+            && role != DeviceNode.Role.SIDE_DOOR
+            && role != DeviceNode.Role.IMEX_CHANNEL;
+    nodes.put(
+        path,
+        new DeviceNode(
+            path,
+            stat.major(),
+            stat.minor(),
+            role,
+            stat.mode(),
+            resetTo,
+            false,
+            safeToOpen,
+            null,
+            stat.modifiedMicros() / 1000));
+  }
+
+  private void addMissing(
+      String path,
+      DeviceNode.Role role,
+      int major,
+      int minor,
+      FileMode mode,
+      @Nullable Integer staleMajor) {
+    nodes.put(
+        path, new DeviceNode(path, major, minor, role, mode, null, true, false, staleMajor, null));
+  }
+
+  boolean has(String path) {
+    return nodes.containsKey(path);
   }
 
   List<DeviceNode> all() {

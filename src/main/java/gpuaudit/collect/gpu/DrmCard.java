@@ -1,73 +1,88 @@
 package gpuaudit.collect.gpu;
 
 import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.FileMode;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
+import gpuaudit.host.Excerpt;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A card whose render node is the GPU, as AMD's and Intel's are.
- *
- * @param sideDoors its card node, which the compute runtimes don't use
+ * A card that is used through its render node, as AMD's and Intel's are. Its card node takes every
+ * request that the render node does, so that gives the use of it too.
  */
-record DrmCard(String pci, String vendor, int index, String renderNode, List<String> sideDoors) {
+record DrmCard(String pci, String vendor, int index, String renderNode, @Nullable String cardNode) {
   private static final int MAJOR = 226;
+  private static final String RENDER = "/dev/dri/renderD";
 
   /** Nothing if the device has no render node, as a BMC's display chip has not. */
   static Optional<DrmCard> at(String pci, String vendor, Gpus found) throws IOException {
-    Map<Boolean, List<String>> nodes =
-        found.bus().drmNodesOf(pci).stream()
-            .collect(Collectors.partitioningBy(node -> node.contains("renderD")));
-    return nodes.getOrDefault(true, List.of()).stream()
+    List<String> nodes = found.bus().drmNodesOf(pci);
+    return nodes.stream()
+        .filter(node -> node.startsWith(RENDER))
         .findFirst()
-        .map(
-            render ->
-                new DrmCard(
-                    pci,
-                    vendor,
-                    found.nextIndex(),
-                    render,
-                    nodes.getOrDefault(false, List.of()).stream()
-                        .filter(node -> found.nodes().add(node, DeviceNode.Role.SIDE_DOOR, null))
-                        .toList()));
+        .map(render -> new DrmCard(pci, vendor, found.nextIndex(), render, cardAmong(nodes)));
   }
 
-  static int minorOf(String renderNode) {
-    return Integer.parseInt(renderNode.substring("/dev/dri/renderD".length()));
+  private static @Nullable String cardAmong(List<String> nodes) {
+    return nodes.stream().filter(node -> node.startsWith("/dev/dri/card")).findFirst().orElse(null);
   }
 
-  /** The card, or one partition of it, as reached through {@code node}. */
-  Gpu unit(String node, @Nullable Integer partition, List<String> shared, Gpus found) {
-    if (!found.nodes().add(node, DeviceNode.Role.GPU, null)) {
-      found
-          .nodes()
-          .addMissing(node, DeviceNode.Role.GPU, MAJOR, minorOf(node), new FileMode(0666, 0, 0));
+  /** The same card as one of its partitions has it, each being a DRM device of its own. */
+  DrmCard through(String render, Gpus found) throws IOException {
+    if (render.equals(renderNode)) {
+      return this;
     }
-    String model =
+    Path siblings = Path.of("/sys/class/drm", Sysfs.name(Path.of(render)), "device/drm");
+    return new DrmCard(
+        pci,
+        vendor,
+        index,
+        render,
+        cardAmong(
+            found.host().list(siblings).stream()
+                .map(node -> "/dev/dri/" + Sysfs.name(node))
+                .toList()));
+  }
+
+  /**
+   * The card, or one partition of it. {@code model} and {@code uuid} are the driver's, if it has
+   * them.
+   */
+  Gpu unit(
+      @Nullable Integer partition,
+      @Nullable String model,
+      @Nullable String uuid,
+      List<String> shared,
+      Gpus found) {
+    int minor = Integer.parseInt(renderNode.substring(RENDER.length()));
+    boolean asleep =
         found
-            .bus()
-            .label(pci, "product_name")
-            .filter(name -> !name.isEmpty())
-            .orElse(vendor + " GPU " + found.bus().label(pci, "device").orElse(""))
-            .strip();
+            .host()
+            .ifReadable(PciBus.file(pci, "power/runtime_status"), Excerpt.WHOLE)
+            .orElse("")
+            .startsWith("suspend");
+    found.nodes().addOfKernel(renderNode, MAJOR, minor, !asleep);
     return new Gpu(
         partition == null ? GpuId.ofCard(pci) : GpuId.ofPartition(pci, partition),
         pci,
         index,
         vendor,
-        model,
-        found.bus().label(pci, "unique_id").map(id -> "GPU-" + id).orElse(null),
-        minorOf(node),
+        model != null
+            ? model
+            : (vendor + " GPU " + found.bus().attribute(pci, "device").orElse("")).strip(),
+        uuid,
+        minor,
         null,
         partition,
-        List.of(node),
+        List.of(renderNode),
         shared,
-        sideDoors);
+        List.of(),
+        cardNode != null && found.nodes().add(cardNode, DeviceNode.Role.CARD, null)
+            ? cardNode
+            : null);
   }
 }

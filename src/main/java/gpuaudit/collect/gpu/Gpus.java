@@ -4,14 +4,18 @@ import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Host;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Takes the inventory, vendor by vendor. */
 public final class Gpus {
   private final Host host;
+  private final DriverFiles files;
+  private final List<Integrated> integrated = new ArrayList<>();
   private final PciBus bus;
   private final DeviceNodes nodes;
   private final List<Gpu> gpus = new ArrayList<>();
@@ -19,30 +23,54 @@ public final class Gpus {
   private final List<String> drivers = new ArrayList<>();
   private int cards;
 
-  private Gpus(Host host) {
-    this.host = host;
-    bus = new PciBus(host);
-    nodes = new DeviceNodes(host);
+  /** Adds a GPU to the inventory. */
+  interface Addition {
+    void run() throws IOException;
   }
 
-  /**
-   * MIG UUIDs cost a run of nvidia-smi, which wakes idle GPUs, so they are found only on request.
-   */
-  public static Inventory inventory(Host host, Deadline deadline, boolean withMigUuids)
-      throws IOException {
+  private record Integrated(String pci, String what, Addition addition) {}
+
+  private Gpus(Host host, Deadline deadline) throws IOException {
+    this.host = host;
+    // First, so that the driver's files are read while we read the kernel's own.
+    files =
+        host.driverFiles(
+            Stream.of(Nvidia.DRIVER_FILES, Amd.DRIVER_FILES, Accelerators.DRIVER_FILES)
+                .flatMap(List::stream)
+                .toList(),
+            Budget.DRIVER.of(deadline));
+    nodes = new DeviceNodes(host);
+    bus = new PciBus(host);
+  }
+
+  /** It has no MIG UUIDs or profiles. {@link MigQuery} adds those. */
+  public static Inventory inventory(Host host, Deadline deadline) throws IOException {
     return deadline.call(
-        "reading the GPU inventory",
-        () -> {
-          Gpus found = new Gpus(host);
-          // NVIDIA first, so that its cards have the numbers that nvidia-smi gives them.
-          new Nvidia(found, Budget.WITH_MARGIN.of(deadline), withMigUuids).find();
-          new Amd(found).find();
-          new Intel(found).find();
-          new Accelerators(found).find();
-          String driver = found.drivers.isEmpty() ? null : String.join(", ", found.drivers);
-          return new Inventory(
-              driver, List.copyOf(found.gpus), found.nodes.all(), List.copyOf(found.unavailable));
-        });
+        "reading the GPU inventory", () -> new Gpus(host, deadline).find(deadline));
+  }
+
+  private Inventory find(Deadline deadline) throws IOException {
+    // NVIDIA first, so that its cards have the numbers that nvidia-smi gives them.
+    new Nvidia(this, Budget.WITH_MARGIN.of(deadline)).find();
+    new Amd(this).find();
+    new Intel(this).find();
+    new Accelerators(this).find();
+    for (Integrated each : integrated) {
+      if (gpus.isEmpty() && unavailable.isEmpty()) {
+        each.addition().run();
+      } else {
+        withheld(each.pci(), "the processor's integrated " + each.what());
+      }
+    }
+    return new Inventory(
+        drivers.isEmpty() ? null : String.join(", ", drivers),
+        List.copyOf(gpus),
+        nodes.all(),
+        List.copyOf(unavailable));
+  }
+
+  DriverFiles files() {
+    return files;
   }
 
   Host host() {
@@ -70,6 +98,11 @@ public final class Gpus {
     return gpus.stream().anyMatch(gpu -> gpu.pci().equals(pci));
   }
 
+  /** Beside real GPUs no scheduler hands out the processor's own, so it is added only if alone. */
+  void integrated(String pci, String what, Addition addition) {
+    integrated.add(new Integrated(pci, what, addition));
+  }
+
   void add(List<Gpu> units) {
     gpus.addAll(units);
   }
@@ -93,6 +126,8 @@ public final class Gpus {
     String driver = bus.driverOf(pci).orElse("no driver");
     if (driver.contains("vfio") || driver.equals("pci-stub")) {
       withheld(pci, "bound to " + driver + ", for a virtual machine");
+    } else if (bus.isVirtualFunction(pci)) {
+      withheld(pci, "an SR-IOV virtual function, for a virtual machine");
     } else {
       broken(
           pci,

@@ -15,20 +15,22 @@ final class Intel {
   }
 
   void find() throws IOException {
-    List<String> devices = found.bus().devices("0x8086", "0x03");
-    for (String pci : devices) {
-      // Beside real GPUs, no scheduler hands out the processor's own graphics.
-      if (pci.equals(INTEGRATED) && (devices.size() > 1 || !found.isEmpty())) {
-        found.withheld(pci, "the processor's integrated graphics");
-        continue;
-      }
-      Optional<DrmCard> card = DrmCard.at(pci, "Intel", found);
-      if (card.isPresent()) {
-        found.driver(found.bus().driverOf(pci).orElse("Intel DRM"));
-        found.add(List.of(card.get().unit(card.get().renderNode(), null, List.of(), found)));
+    for (String pci : found.bus().devices("0x8086", "0x03")) {
+      if (pci.equals(INTEGRATED)) {
+        found.integrated(pci, "graphics", () -> add(pci));
       } else {
-        found.unknownToDriver(pci);
+        add(pci);
       }
+    }
+  }
+
+  private void add(String pci) throws IOException {
+    Optional<DrmCard> card = DrmCard.at(pci, "Intel", found);
+    if (card.isPresent()) {
+      found.driver(found.bus().driverOf(pci).orElse("Intel DRM"));
+      found.add(List.of(card.get().unit(null, null, null, List.of(), found)));
+    } else {
+      found.unknownToDriver(pci);
     }
   }
 }

@@ -14,11 +14,11 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.concurrent.Future;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,66 +29,118 @@ import org.jspecify.annotations.Nullable;
 final class Nvidia {
   private static final String VENDOR = "0x10de";
   private static final int MAJOR = 195;
+  private static final String CONTROL = "/dev/nvidiactl";
+  private static final String UVM = "/dev/nvidia-uvm";
   private static final Pattern VERSION = Pattern.compile("\\d+\\.\\d+(\\.\\d+)?");
   private static final Path DRIVER = Path.of("/proc/driver/nvidia");
   private static final Path CAPABILITIES = DRIVER.resolve("capabilities");
+
+  /** The root of the GPU operator's driver container, as the host sees it. */
+  static final String DRIVER_CONTAINER = "/run/nvidia/driver";
+
+  static final String NO_INSTANCE =
+      "in MIG mode with no compute instance, so there is nothing to use";
+
+  static final List<String> DRIVER_FILES =
+      List.of(
+          DRIVER + "/params",
+          DRIVER + "/version",
+          DRIVER + "/gpus/*/information",
+          CAPABILITIES + "/mig/config",
+          CAPABILITIES + "/gpu*/mig/gi*/access",
+          CAPABILITIES + "/gpu*/mig/gi*/ci*/access");
 
   private final Gpus found;
   private final Host host;
   private final DeviceNodes nodes;
   private final Deadline deadline;
-  private final boolean withMigUuids;
   private final Map<String, String> parameters;
+  private final Set<String> excludedNodes = new HashSet<>();
   private @Nullable NvidiaSmi smi;
 
-  Nvidia(Gpus found, Deadline deadline, boolean withMigUuids) {
+  Nvidia(Gpus found, Deadline deadline) throws IOException {
     this.found = found;
     this.host = found.host();
     this.nodes = found.nodes();
     this.deadline = deadline;
-    this.withMigUuids = withMigUuids;
-    parameters = Sysfs.fields(host.value(DRIVER.resolve("params")).orElse(""));
+    parameters = Sysfs.fields(found.files().value(DRIVER.resolve("params")).orElse(""));
   }
 
   void find() throws IOException {
-    // Reading `information` goes into the driver, so one sick GPU must not hold up the others.
-    Map<String, Future<String>> cards = new TreeMap<>(PciBus.ORDER);
-    for (Path dir : host.list(DRIVER.resolve("gpus"))) {
-      cards.put(
-          Sysfs.name(dir),
-          deadline.start(() -> host.text(dir.resolve("information"), Excerpt.WHOLE)));
-    }
-    List<String> shared =
-        Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm")
-            .filter(path -> nodes.add(path, DeviceNode.Role.SHARED, null))
-            .toList();
-
-    for (Map.Entry<String, Future<String>> card : cards.entrySet()) {
-      String pci = card.getKey();
+    List<String> cards =
+        host.list(DRIVER.resolve("gpus")).stream().map(Sysfs::name).sorted(PciBus.ORDER).toList();
+    List<String> shared = sharedNodes();
+    for (String pci : cards) {
+      Map<String, String> facts;
       try {
-        Map<String, String> facts =
-            Sysfs.fields(deadline.await("reading its driver information", card.getValue()));
+        facts = Sysfs.fields(found.files().text(DRIVER.resolve("gpus/" + pci + "/information")));
+      } catch (IOException e) {
+        found.nextIndex(); // the others keep their numbers
+        found.broken(pci, Errors.reason(e));
+        continue;
+      }
+      try {
         if ("Yes".equals(facts.getOrDefault("GPU Excluded", facts.get("Blacklisted")))) {
           found.withheld(pci, "excluded by a driver parameter");
-          continue;
+          excludedNodes.add("/dev/nvidia" + facts.get("Device Minor"));
+        } else {
+          addCard(pci, found.nextIndex(), facts, shared);
         }
-        addCard(pci, found.nextIndex(), facts, shared);
       } catch (IOException e) {
         found.broken(pci, Errors.reason(e));
       }
     }
     for (String pci : found.bus().devices(VENDOR, "0x03")) {
-      if (!cards.containsKey(pci)) {
+      if (cards.contains(pci)) {
+        continue;
+      }
+      if (isHiddenFromUs(pci)) {
+        found.withheld(pci, "hidden from this container, which was given only some GPUs");
+      } else {
         found.unknownToDriver(pci);
       }
     }
     addNodeWideNodes();
     Matcher version =
         VERSION.matcher(
-            host.ifReadable(DRIVER.resolve("version"), Excerpt.matching(VERSION)).orElse(""));
+            found.files().label(DRIVER.resolve("version"), Excerpt.matching(VERSION)).orElse(""));
     if (version.find()) {
       found.driver("NVIDIA " + version.group());
     }
+  }
+
+  private List<String> sharedNodes() throws IOException {
+    nodes.add(CONTROL, DeviceNode.Role.SHARED, null);
+    if (nodes.add(UVM, DeviceNode.Role.SHARED, null)) {
+      // Its major changes with a reload, and the driver's parameters don't apply to it.
+      nodes.addOnDemand(
+          UVM,
+          DeviceNode.Role.SHARED,
+          nodes.majorOf("nvidia-uvm").orElse(null),
+          0,
+          new FileMode(0666, 0, 0));
+    }
+    return Stream.of(CONTROL, UVM).filter(nodes::has).toList();
+  }
+
+  /**
+   * The driver lists every GPU that it has bound, even a lost one. NVIDIA's container runtime cuts
+   * that list down, while /sys still has the whole bus. A node that no listed GPU explains could be
+   * this one's, and then it is within reach after all.
+   */
+  private boolean isHiddenFromUs(String pci) throws IOException {
+    return found.bus().driverOf(pci).filter("nvidia"::equals).isPresent()
+        && !found.bus().isVirtualFunction(pci)
+        && nodes.all().stream()
+            .anyMatch(node -> node.role() == DeviceNode.Role.GPU && !node.missing())
+        && numbered(Path.of("/dev"), "nvidia").stream()
+            .map(minor -> "/dev/nvidia" + minor)
+            .allMatch(node -> nodes.has(node) || excludedNodes.contains(node));
+  }
+
+  /** The directory is named after the minor, not after the nvidia-smi index. */
+  static Path instancesOf(int minor) {
+    return CAPABILITIES.resolve("gpu" + minor + "/mig");
   }
 
   private void addCard(String pci, int index, Map<String, String> facts, List<String> shared)
@@ -105,27 +157,43 @@ final class Nvidia {
             number(parameters, "DeviceFileMode").orElse(0666),
             number(parameters, "DeviceFileUID").orElse(0),
             number(parameters, "DeviceFileGID").orElse(0));
-    if (!nodes.add(
-        node, DeviceNode.Role.GPU, "0".equals(parameters.get("ModifyDeviceFiles")) ? null : mode)) {
-      nodes.addMissing(node, DeviceNode.Role.GPU, MAJOR, minor, mode);
-    }
+    nodes.addOnDemand(
+        node,
+        DeviceNode.Role.GPU,
+        MAJOR,
+        minor,
+        "0".equals(parameters.get("ModifyDeviceFiles")) ? null : mode);
     List<String> sideDoors =
         found.bus().drmNodesOf(pci).stream()
             .filter(path -> nodes.add(path, DeviceNode.Role.SIDE_DOOR, null))
             .toList();
 
-    // The directory is named after the minor, not after the nvidia-smi index.
-    Path instances = CAPABILITIES.resolve("gpu" + minor + "/mig");
+    List<Integer> gpuInstances = numbered(instancesOf(minor), "gi");
     List<Gpu> units = new ArrayList<>();
-    for (int gi : numbered(instances, "gi")) {
-      Path giDir = instances.resolve("gi" + gi);
+    if (gpuInstances.isEmpty()) {
+      units.add(
+          new Gpu(
+              GpuId.ofCard(pci),
+              pci,
+              index,
+              "NVIDIA",
+              model,
+              uuid,
+              minor,
+              null,
+              null,
+              List.of(node),
+              shared,
+              sideDoors));
+    }
+    for (int gi : gpuInstances) {
+      Path giDir = instancesOf(minor).resolve("gi" + gi);
       for (int ci : numbered(giDir, "ci")) {
         List<String> needed =
             List.of(
                 node,
                 capability(giDir.resolve("access"), DeviceNode.Role.MIG),
                 capability(giDir.resolve("ci" + ci + "/access"), DeviceNode.Role.MIG));
-        Gpu.Mig mig = withMigUuids ? smi().instance(pci, gi, ci) : new Gpu.Mig(gi, ci, null);
         units.add(
             new Gpu(
                 GpuId.ofInstance(pci, gi, ci),
@@ -135,30 +203,17 @@ final class Nvidia {
                 model,
                 uuid,
                 minor,
-                mig,
+                new Gpu.Mig(gi, ci, null),
                 null,
                 needed,
                 shared,
                 sideDoors));
       }
     }
-    found.add(
-        units.isEmpty()
-            ? List.of(
-                new Gpu(
-                    GpuId.ofCard(pci),
-                    pci,
-                    index,
-                    "NVIDIA",
-                    model,
-                    uuid,
-                    minor,
-                    null,
-                    null,
-                    List.of(node),
-                    shared,
-                    sideDoors))
-            : units);
+    if (units.isEmpty()) {
+      found.withheld(pci, NO_INSTANCE);
+    }
+    found.add(units);
   }
 
   private void addNodeWideNodes() throws IOException {
@@ -174,7 +229,7 @@ final class Nvidia {
 
   /** Adds the node that a capability file names, and returns its path. */
   private String capability(Path file, DeviceNode.Role role) throws IOException {
-    Map<String, String> fields = Sysfs.fields(host.text(file, Excerpt.WHOLE));
+    Map<String, String> fields = Sysfs.fields(found.files().text(file));
     int minor =
         number(fields, "DeviceFileMinor")
             .orElseThrow(() -> new IOException(file + ": it has no DeviceFileMinor"));
@@ -184,29 +239,30 @@ final class Nvidia {
             number(fields, "DeviceFileMode").orElse(role == DeviceNode.Role.MIG ? 0444 : 0400),
             0,
             0);
-    if (!nodes.add(path, role, "0".equals(fields.get("DeviceFileModify")) ? null : mode)) {
-      int major =
-          capabilityMajor()
-              .orElseThrow(
-                  () ->
-                      new IOException(path + " is missing, and /proc/devices has no nvidia-caps"));
-      nodes.addMissing(path, role, major, minor, mode);
-    }
+    nodes.addOnDemand(
+        path,
+        role,
+        capabilityMajor().orElse(null),
+        minor,
+        "0".equals(fields.get("DeviceFileModify")) ? null : mode);
     return path;
   }
 
   private Optional<Integer> capabilityMajor() throws IOException {
-    Optional<Integer> fromNodes =
-        host.list(Path.of("/dev/nvidia-caps")).stream()
+    Optional<Integer> loaded = nodes.majorOf("nvidia-caps");
+    return loaded.isPresent()
+        ? loaded
+        : host.list(Path.of("/dev/nvidia-caps")).stream()
             .flatMap(path -> host.stat(path).stream())
             .map(Stat::major)
             .findFirst();
-    return nodes.majorOf("nvidia-caps").or(() -> fromNodes);
   }
 
   private NvidiaSmi smi() {
     if (smi == null) {
-      smi = NvidiaSmi.ask(host, Budget.WITH_MARGIN.of(deadline));
+      smi =
+          NvidiaSmi.ask(
+              host, () -> host.processes(Set.of(), deadline), Budget.WITH_MARGIN.of(deadline));
     }
     return smi;
   }

@@ -1,151 +1,235 @@
 package gpuaudit.collect.gpu;
 
 import gpuaudit.evidence.Gpu;
-import gpuaudit.host.Aliases;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Trust;
+import gpuaudit.snapshot.ProcessTable;
 import java.io.IOException;
-import java.io.StringReader;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Future;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
-import javax.xml.parsers.DocumentBuilder;
-import javax.xml.parsers.DocumentBuilderFactory;
-import javax.xml.parsers.ParserConfigurationException;
-import org.w3c.dom.Element;
-import org.w3c.dom.NodeList;
-import org.xml.sax.InputSource;
-import org.xml.sax.SAXException;
-import org.xml.sax.helpers.DefaultHandler;
+import java.util.stream.Stream;
 
-/** What only nvidia-smi can tell: MIG UUIDs, and the minor under drivers that don't show it. */
+/**
+ * What only nvidia-smi can tell: MIG UUIDs and profiles, whether a card without instances is in MIG
+ * mode, and the minor under drivers that don't show it.
+ */
 final class NvidiaSmi {
   private static final Pattern LISTED =
       Pattern.compile(
-          "(?m)^(?:GPU \\d+: .*|\\s+MIG (\\S*).*Device\\s+(\\d+): )\\(UUID: (\\S+)\\)\\s*$");
+          "(?md)^(?:GPU \\d+: .*|\\s+MIG (\\S*).*Device\\s+(\\d+): )\\(UUID: (\\S+)\\)\\s*$");
 
-  /** The elements that we read. The rest of the XML names processes and serial numbers. */
+  /**
+   * The elements that we read. The rest of the XML names serial numbers and processes, with
+   * whatever bytes their owners chose, which an XML parser would refuse.
+   */
   private static final Pattern USED =
       Pattern.compile(
-          "</?(gpu|mig_device)(\\s[^>]*)?>"
-              + "|<(minor_number|uuid|index|gpu_instance_id|compute_instance_id)>[^<]*</\\3>");
+          "<gpu\\s+id=[\"'](?<id>[\\w:.]+)[\"'][^<>]*>|<(?<edge>/gpu|/?mig_device)>"
+              + "|<(?<field>minor_number|uuid|current_mig|index|gpu_instance_id|compute_instance_id)>(?<value>[\\w\\s/-]*)</\\k<field>>");
 
-  private final Map<String, Integer> minors = new HashMap<>();
-  private final Map<String, Listed> instances = new HashMap<>();
+  private static final Pattern PENDING_SIGNALS =
+      Pattern.compile("(?m)^SigPnd:\\s*(\\p{XDigit}{16})$");
+  private static final long SIGKILL = 1 << 8;
+
+  /** With this, chroot and the loader say that a program could not be started. */
+  private static final int NOT_STARTED = 125;
+
+  private final List<Card> cards = new ArrayList<>();
+  private final Map<String, Listed> listed = new HashMap<>();
 
   private record Listed(String uuid, String profile) {}
 
+  /** A card's elements, and those of each of its instances. */
+  private record Card(
+      String pci, Map<String, String> fields, List<Map<String, String>> instances) {}
+
   private NvidiaSmi() {}
 
-  /** Knows nothing if nvidia-smi is missing, fails or hangs. It only ever adds names. */
-  static NvidiaSmi ask(Host host, Deadline deadline) {
+  /** Knows nothing if nvidia-smi is missing, fails or hangs. It only ever adds to what is known. */
+  static NvidiaSmi ask(Host host, Callable<ProcessTable> processes, Deadline deadline) {
     try {
-      Path program = host.require("nvidia-smi", List.of());
-      Command list = Command.of(program, List.of("-L"), Map.of()).keeping(Excerpt.WHOLE);
-      Command query =
-          Command.of(program, List.of("-q", "-x"), Map.of()).keeping(Excerpt.of(NvidiaSmi::used));
-      return parse(host.run(list, deadline).outOrThrow(), host.run(query, deadline).outOrThrow());
-    } catch (IOException e) {
+      List<Command> ways = waysToRun(host);
+      if (ways.isEmpty()
+          || anEarlierOneIsStuck(host, deadline.call("reading the process list", processes))) {
+        return new NvidiaSmi();
+      }
+      for (Command way : ways) {
+        // Side by side, since each may take seconds to start.
+        Future<Command.Result> query =
+            deadline.start(
+                () -> host.run(with(way, "-q", "-x").keeping(Excerpt.matching(USED)), deadline));
+        Command.Result list = host.run(with(way, "-L").keeping(Excerpt.WHOLE), deadline);
+        // The wait goes past the deadline, so that one which hangs has been ended by then.
+        Command.Result xml = deadline.plus(Duration.ofSeconds(1)).await("nvidia-smi", query);
+        // It fails if any one GPU is lost, and still tells of the others.
+        if (list.exitCode() < NOT_STARTED) {
+          return parse(list.out(), xml.out());
+        }
+      }
+      return new NvidiaSmi();
+    } catch (IOException | UncheckedIOException e) {
       return new NvidiaSmi();
     }
+  }
+
+  /** A driver container's program needs that container's library, and only root can chroot. */
+  private static List<Command> waysToRun(Host host) throws IOException {
+    Optional<Path> own = host.find("nvidia-smi", List.of());
+    if (own.isPresent()) {
+      return List.of(Command.of(own.get(), List.of(), Map.of()));
+    }
+    Path root = Path.of(Nvidia.DRIVER_CONTAINER);
+    Path program = host.find("nvidia-smi", List.of(root.resolve("usr/bin"))).orElse(null);
+    if (program == null) {
+      return List.of();
+    }
+    Trust.requireRootOnly(host, program);
+    String library =
+        Stream.of("lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
+            .map(dir -> root.resolve("usr/" + dir + "/libnvidia-ml.so.1"))
+            .filter(host::exists)
+            .map(Path::toString)
+            .findFirst()
+            .orElse("");
+    return Stream.concat(
+            host.find("chroot", List.of()).stream()
+                .map(
+                    chroot ->
+                        Command.of(
+                            chroot, List.of(root.toString(), "/usr/bin/nvidia-smi"), Map.of())),
+            Stream.of(Command.of(program, List.of(), Map.of("LD_PRELOAD", library))))
+        .toList();
+  }
+
+  private static Command with(Command way, String... arguments) {
+    return Command.of(
+        way.program(),
+        Stream.concat(way.arguments().stream(), Stream.of(arguments)).toList(),
+        way.environment());
+  }
+
+  /**
+   * One that has been killed and is still there is inside the driver, and the next would join it.
+   */
+  private static boolean anEarlierOneIsStuck(Host host, ProcessTable processes) {
+    return processes.roots().stream()
+        .filter(process -> process.name().equals("nvidia-smi"))
+        .map(
+            process ->
+                host.ifReadable(
+                        Path.of("/proc/" + process.tid() + "/status"),
+                        Excerpt.matching(PENDING_SIGNALS))
+                    .orElse(""))
+        .flatMap(status -> PENDING_SIGNALS.matcher(status).results())
+        .anyMatch(pending -> (Long.parseUnsignedLong(pending.group(1), 16) & SIGKILL) != 0);
   }
 
   /**
    * The list has the UUIDs and the XML has GI and CI; the device's number on its card joins them.
    */
-  static NvidiaSmi parse(String list, String xml) throws IOException {
-    Map<String, Listed> listed = new HashMap<>();
-    String card = "";
+  static NvidiaSmi parse(String list, String xml) {
+    NvidiaSmi known = new NvidiaSmi();
+    String parent = "";
     for (Matcher line = LISTED.matcher(list); line.find(); ) {
       if (line.group(1) == null) {
-        card = line.group(3);
+        parent = line.group(3);
       } else {
-        listed.put(card + " " + line.group(2), new Listed(line.group(3), line.group(1)));
+        known.listed.put(parent + " " + line.group(2), new Listed(line.group(3), line.group(1)));
       }
     }
-    NvidiaSmi known = new NvidiaSmi();
-    for (Element gpu : children(document(xml), "gpu")) {
-      String pci =
-          gpu.getAttribute("id")
-              .toLowerCase(Locale.ROOT)
-              .replaceFirst("^0+(?=\\p{XDigit}{4,}:)", "");
-      if (text(gpu, "minor_number").matches("\\d{1,3}")) {
-        known.minors.put(pci, Integer.valueOf(text(gpu, "minor_number")));
-      }
-      for (Element instance : children(gpu, "mig_device")) {
-        Listed names = listed.get(text(gpu, "uuid") + " " + text(instance, "index"));
-        if (names != null) {
-          known.instances.put(
-              pci
-                  + "/"
-                  + text(instance, "gpu_instance_id")
-                  + "/"
-                  + text(instance, "compute_instance_id"),
-              names);
+    Card card = null;
+    Map<String, String> fields = new HashMap<>();
+    for (Matcher element = USED.matcher(xml); element.find(); ) {
+      if (element.group("id") != null) {
+        fields = new HashMap<>();
+        card =
+            new Card(
+                element
+                    .group("id")
+                    .toLowerCase(Locale.ROOT)
+                    .replaceFirst("^0+(?=\\p{XDigit}{4,}:)", ""),
+                fields,
+                new ArrayList<>());
+      } else if (element.group("field") != null) {
+        // A card's own come before those of the same name in its processes.
+        fields.putIfAbsent(element.group("field"), element.group("value").strip());
+      } else if (card != null) {
+        switch (element.group("edge")) {
+          case "mig_device" -> {
+            fields = new HashMap<>();
+            card.instances().add(fields);
+          }
+          case "/mig_device" -> fields = card.fields();
+          default -> {
+            known.cards.add(card);
+            card = null;
+          }
         }
       }
     }
     return known;
   }
 
+  /** A process's name could spell out a second card or instance, so neither of two is believed. */
+  private static <T> Optional<T> only(Stream<T> candidates) {
+    List<T> all = candidates.toList();
+    return all.size() == 1 ? Optional.of(all.get(0)) : Optional.empty();
+  }
+
+  private Optional<Card> card(String pci) {
+    return only(cards.stream().filter(card -> card.pci().equals(pci)));
+  }
+
   Optional<Integer> minorOf(String pci) {
-    return Optional.ofNullable(minors.get(pci));
+    return card(pci)
+        .map(card -> card.fields().get("minor_number"))
+        .filter(minor -> minor.matches("\\d{1,3}"))
+        .map(Integer::valueOf);
+  }
+
+  boolean isMigWithoutInstances(String pci) {
+    return card(pci)
+        .filter(
+            card ->
+                "Enabled".equals(card.fields().get("current_mig")) && card.instances().isEmpty())
+        .isPresent();
   }
 
   /** An instance, with the names that are known of it. */
   Gpu.Mig instance(String pci, int gi, int ci) {
-    Listed names = instances.get(pci + "/" + gi + "/" + ci);
-    return names == null
-        ? new Gpu.Mig(gi, ci, null)
-        : new Gpu.Mig(gi, ci, names.uuid(), names.profile().isEmpty() ? null : names.profile());
+    return card(pci)
+        .flatMap(card -> names(card, gi, ci))
+        .map(
+            names ->
+                new Gpu.Mig(
+                    gi, ci, names.uuid(), names.profile().isEmpty() ? null : names.profile()))
+        .orElse(new Gpu.Mig(gi, ci, null));
   }
 
-  private static String used(String xml, Aliases aliases) {
-    try {
-      String root = document(xml).getTagName();
-      return "<"
-          + root
-          + ">\n"
-          + Excerpt.matching(USED).keep().apply(xml, aliases)
-          + "</"
-          + root
-          + ">\n";
-    } catch (IOException notXml) {
-      return "";
-    }
-  }
-
-  private static Element document(String xml) throws IOException {
-    try {
-      DocumentBuilder parser = DocumentBuilderFactory.newInstance().newDocumentBuilder();
-      // The DOCTYPE names a DTD that NVIDIA doesn't ship. Nothing outside the text is ever read.
-      parser.setEntityResolver((publicId, systemId) -> new InputSource(new StringReader("")));
-      parser.setErrorHandler(new DefaultHandler());
-      return parser.parse(new InputSource(new StringReader(xml))).getDocumentElement();
-    } catch (ParserConfigurationException | SAXException e) {
-      throw new IOException("nvidia-smi printed no valid XML", e);
-    }
-  }
-
-  private static List<Element> children(Element parent, String tag) {
-    NodeList found = parent.getElementsByTagName(tag);
-    return IntStream.range(0, found.getLength()).mapToObj(i -> (Element) found.item(i)).toList();
-  }
-
-  /** A card's own fields, not those of the same name in its instances. */
-  private static String text(Element parent, String tag) {
-    return children(parent, tag).stream()
-        .filter(child -> child.getParentNode().isSameNode(parent))
-        .map(child -> child.getTextContent().strip())
-        .findFirst()
-        .orElse("");
+  private Optional<Listed> names(Card card, int gi, int ci) {
+    return only(card.instances().stream()
+            .filter(
+                its ->
+                    String.valueOf(gi).equals(its.get("gpu_instance_id"))
+                        && String.valueOf(ci).equals(its.get("compute_instance_id"))))
+        .map(its -> its.get("index"))
+        .flatMap(
+            index ->
+                only(card.instances().stream().map(its -> its.get("index")).filter(index::equals)))
+        .map(index -> listed.get(card.fields().get("uuid") + " " + index));
   }
 }

@@ -1,13 +1,14 @@
 package gpuaudit.collect.gpu;
 
-import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -22,20 +23,26 @@ final class PciBus {
       Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder());
 
   private final Host host;
+  private final Map<String, String> vendors = new TreeMap<>(ORDER);
 
-  PciBus(Host host) {
+  PciBus(Host host) throws IOException {
     this.host = host;
+    for (Path device : host.list(DEVICES)) {
+      vendors.put(Sysfs.name(device), code(Sysfs.name(device), "vendor", 4));
+    }
+  }
+
+  static Path file(String address, String name) {
+    return DEVICES.resolve(address).resolve(name);
   }
 
   /**
    * One vendor's devices of some classes, in bus order: its GPUs, not its audio or its switches.
    */
-  List<String> devices(String vendor, String... classes) throws IOException {
-    return host.list(DEVICES).stream()
-        .map(Sysfs::name)
-        .filter(address -> code(address, "vendor", 4).equals(vendor))
+  List<String> devices(String vendor, String... classes) {
+    return vendors.keySet().stream()
+        .filter(address -> vendor.equals(vendors.get(address)))
         .filter(address -> Stream.of(classes).anyMatch(code(address, "class", 6)::startsWith))
-        .sorted(ORDER)
         .toList();
   }
 
@@ -51,11 +58,11 @@ final class PciBus {
     return code;
   }
 
-  /** An attribute that only adds to a name. A GPU that sleeps refuses some. */
-  Optional<String> label(String address, String name) {
-    return host.ifReadable(DEVICES.resolve(address).resolve(name), Excerpt.WHOLE);
+  boolean isVirtualFunction(String address) {
+    return host.lstat(file(address, "physfn")).isPresent();
   }
 
+  /** One of the PCI core's own, which no driver has a part in. */
   Optional<String> attribute(String address, String name) {
     return host.value(DEVICES.resolve(address).resolve(name));
   }

@@ -3,6 +3,7 @@ package gpuaudit.collect.probe;
 import gpuaudit.collect.cgroup.Hazards;
 import gpuaudit.collect.cgroup.PolicyReader;
 import gpuaudit.evidence.Credentials;
+import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Errno;
 import gpuaudit.evidence.Observation;
 import gpuaudit.evidence.Place;
@@ -25,6 +26,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -65,7 +67,9 @@ public final class PlaceProber {
                     process ->
                         process.isProbe()
                             && snapshot.processes().started(process).isBefore(longAgo));
-    mode = stuck ? ProbeMode.ACCESS : wanted;
+    // One sick GPU can hold a lock that an open() of any other needs.
+    boolean sick = snapshot.inventory().unavailable().stream().anyMatch(gpu -> !gpu.deliberate());
+    mode = stuck || (sick && wanted == ProbeMode.OPEN) ? ProbeMode.ACCESS : wanted;
   }
 
   /** The cgroup directories that a probe has been in, also after a failure. */
@@ -107,7 +111,14 @@ public final class PlaceProber {
                     : reader.programs());
 
     List<Observation> observations =
-        observe(places, policies, deadline).stream().filter(this::isStillThere).toList();
+        observe(
+                places,
+                policies,
+                mode == ProbeMode.OPEN && !places.isEmpty() ? awake(search, deadline) : Set.of(),
+                deadline)
+            .stream()
+            .filter(this::isStillThere)
+            .toList();
     OpenNodes open;
     try {
       open = deadline.await("the search", search);
@@ -117,8 +128,31 @@ public final class PlaceProber {
     return new Probed(observations, deadline.await("decoding the device programs", programs), open);
   }
 
+  /**
+   * The nodes whose open() boots nothing. Without persistence mode the first opener boots a GPU and
+   * the last shuts it down, so it is awake only while some process has it open.
+   */
+  private Set<String> awake(Future<OpenNodes> search, Deadline deadline) {
+    Set<String> awake = new HashSet<>();
+    snapshot.inventory().nodes().stream()
+        .filter(node -> node.role() != DeviceNode.Role.GPU)
+        .forEach(node -> awake.add(node.path()));
+    try {
+      Budget.AWAKE
+          .of(deadline)
+          .await("the search", search)
+          .byThread()
+          .values()
+          .forEach(awake::addAll);
+      return awake;
+    } catch (IOException unknown) {
+      return awake;
+    }
+  }
+
   private List<Observation> observe(
-      List<Place> places, List<List<Policy>> policies, Deadline deadline) throws IOException {
+      List<Place> places, List<List<Policy>> policies, Set<String> awake, Deadline deadline)
+      throws IOException {
     List<Approach> approaches =
         IntStream.range(0, places.size())
             .mapToObj(i -> approach(places.get(i), policies.get(i)))
@@ -126,6 +160,7 @@ public final class PlaceProber {
     Iterator<Probe> probes =
         visit(
             approaches.stream().flatMap(approach -> Stream.ofNullable(approach.visit())).toList(),
+            awake,
             deadline);
     List<Observation> observations = new ArrayList<>();
     Map<Integer, ProbeRequest.Visit> hiddenByModes = new LinkedHashMap<>();
@@ -147,7 +182,7 @@ public final class PlaceProber {
       observations.add(new Observation(places.get(i), policies.get(i), probe));
     }
 
-    Iterator<Probe> asRoot = visit(List.copyOf(hiddenByModes.values()), deadline);
+    Iterator<Probe> asRoot = visit(List.copyOf(hiddenByModes.values()), Set.of(), deadline);
     for (int i : hiddenByModes.keySet()) {
       Probe own = observations.get(i).probe();
       observations.set(
@@ -161,12 +196,12 @@ public final class PlaceProber {
     return observations;
   }
 
-  private Iterator<Probe> visit(List<ProbeRequest.Visit> visits, Deadline deadline)
-      throws IOException {
+  private Iterator<Probe> visit(
+      List<ProbeRequest.Visit> visits, Set<String> awake, Deadline deadline) throws IOException {
     visits.forEach(visit -> entered.addAll(visit.directories()));
     List<String> outside = Stream.concat(mounts.top(1).stream(), mounts.top(2).stream()).toList();
     return host.probe(
-            new ProbeRequest(snapshot.inventory().nodes(), outside, visits),
+            new ProbeRequest(snapshot.inventory().nodes(), outside, visits, awake),
             Budget.PROBES.of(deadline))
         .iterator();
   }

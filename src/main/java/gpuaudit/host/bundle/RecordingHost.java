@@ -8,6 +8,7 @@ import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
@@ -136,6 +137,15 @@ public final class RecordingHost extends ReplayHost {
   public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
     note(Question.read(file, excerpt), excerpt, () -> live.read(file, excerpt));
     return super.read(file, excerpt);
+  }
+
+  @Override
+  public DriverFiles driverFiles(List<String> patterns, Deadline deadline) {
+    DriverFiles files = live.driverFiles(patterns, deadline);
+    return (file, excerpt) -> {
+      note(Question.read(file, excerpt), excerpt, () -> files.read(file, excerpt));
+      return super.read(file, excerpt);
+    };
   }
 
   @Override

@@ -7,6 +7,7 @@ import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
@@ -113,6 +114,11 @@ public final class LiveHost implements Host {
     }
   }
 
+  @Override
+  public DriverFiles driverFiles(List<String> patterns, Deadline deadline) {
+    return new DriverReader(root, patterns, deadline);
+  }
+
   /** As opposed to out of our sight. Below a plain file, nothing exists. */
   private static boolean isMissing(Path file) {
     return Files.notExists(file)
@@ -201,7 +207,8 @@ public final class LiveHost implements Host {
 
   @Override
   public List<Probe> probe(ProbeRequest request, Deadline deadline) throws IOException {
-    return new Prober(root, request.nodes(), request.outside()).probe(request.visits(), deadline);
+    return new Prober(root, request.nodes(), request.outside(), request.awake())
+        .probe(request.visits(), deadline);
   }
 
   @Override

@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
@@ -34,8 +35,10 @@ final class Prober {
   private final Root root;
   private final List<DeviceNode> nodes;
   private final List<String> outside;
+  private final Set<String> awake;
 
-  Prober(Root root, List<DeviceNode> nodes, List<String> outside) {
+  Prober(Root root, List<DeviceNode> nodes, List<String> outside, Set<String> awake) {
+    this.awake = awake;
     this.root = root;
     this.nodes = nodes;
     this.outside = outside;
@@ -77,7 +80,9 @@ final class Prober {
             node.mode().gid());
       } else {
         wire.line(
-            "node", root.resolve(RawPath.encode(node.path())), bit(anyOpen && node.safeToOpen()));
+            "node",
+            root.resolve(RawPath.encode(node.path())),
+            !anyOpen || !node.safeToOpen() ? 0 : awake.contains(node.path()) ? 2 : 1);
       }
     }
     for (ProbeRequest.Visit visit : visits) {

@@ -1,7 +1,5 @@
 package gpuaudit.host.live;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import gpuaudit.evidence.Errno;
 import gpuaudit.evidence.Program;
 import gpuaudit.host.Deadline;
@@ -79,12 +77,7 @@ final class ProgramDump {
   }
 
   private static boolean isCode(String hex) {
-    for (byte digit : hex.getBytes(ISO_8859_1)) {
-      if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
-        return false;
-      }
-    }
-    return hex.length() % 16 == 0;
+    return Wire.isHex(hex) && hex.length() % 16 == 0;
   }
 
   private static Program program(

@@ -109,7 +109,7 @@ public final class Subprocess {
     return true;
   }
 
-  private static ProcessBuilder builder(Command command) {
+  static ProcessBuilder builder(Command command) {
     ProcessBuilder builder = new ProcessBuilder(command.program().toString());
     builder.command().addAll(command.arguments());
     builder.environment().clear();
@@ -118,7 +118,7 @@ public final class Subprocess {
     return builder;
   }
 
-  private static boolean feed(OutputStream to, String input) throws IOException {
+  static boolean feed(OutputStream to, String input) throws IOException {
     try (to) {
       to.write(input.getBytes(UTF_8));
     }
@@ -149,7 +149,7 @@ public final class Subprocess {
   }
 
   /** SIGTERM first, so that a probe can leave its job; then SIGKILL, for what it started too. */
-  private static void end(Process process) {
+  static void end(Process process) {
     List<ProcessHandle> started = process.descendants().toList();
     process.toHandle().destroy();
     // A scan that is cancelled owes the probe its grace all the same.

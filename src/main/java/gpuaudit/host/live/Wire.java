@@ -6,6 +6,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -46,13 +47,14 @@ final class Wire {
     return this;
   }
 
+  Command command(String name) {
+    return Command.of(Self.installed("libexec/gpu-audit-probe"), List.of(name), Map.of())
+        .reading(request.toString());
+  }
+
   Answer send(String command, Deadline deadline) {
     try {
-      Command.Result result =
-          Subprocess.run(
-              Command.of(Self.installed("libexec/gpu-audit-probe"), List.of(command), Map.of())
-                  .reading(request.toString()),
-              deadline);
+      Command.Result result = Subprocess.run(command(command), deadline);
       return Answer.of(result.out(), result.succeeded() ? null : result.complaint());
     } catch (IOException e) {
       return new Answer(List.of(), Errors.reason(e));
@@ -61,6 +63,16 @@ final class Wire {
 
   static boolean isNumber(String field) {
     return Words.isNumber(field) && Long.parseLong(field) <= Integer.MAX_VALUE;
+  }
+
+  /** Whole bytes, in lower case. */
+  static boolean isHex(String field) {
+    for (byte digit : field.getBytes(StandardCharsets.ISO_8859_1)) {
+      if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
+        return false;
+      }
+    }
+    return field.length() % 2 == 0;
   }
 
   static Errno errno(String number) {

@@ -11,11 +11,14 @@ import gpuaudit.host.Host;
 import gpuaudit.host.TestHost;
 import gpuaudit.host.bundle.Bundle;
 import gpuaudit.host.bundle.RecordingHost;
+import gpuaudit.snapshot.ProcessTable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.io.TempDir;
@@ -58,12 +61,26 @@ class NvidiaSmiExcerptTest {
         Arguments.of(Named.of("a card with MIG", XML), "2 MIG-first"),
         Arguments.of(Named.of("CRLF", XML.replace("\n", "\r\n")), "2 MIG-first"),
         Arguments.of(Named.of("no minor", XML.replace(" 2 ", "N/A")), "null MIG-first"),
-        Arguments.of(Named.of("cut short", XML.replace("</nvidia_smi_log>", "")), "null null"),
+        Arguments.of(Named.of("cut short", XML.replace("</gpu>", "")), "null null"),
+        Arguments.of(
+            Named.of(
+                "a process name that is no XML",
+                XML.replace("SECRET &lt;", "SECRET \u0001\uFFFD & <")),
+            "2 MIG-first"),
+        Arguments.of(
+            Named.of(
+                "a process name that spells an instance",
+                XML.replace("SECRET &lt;", "<mig_device><index>0</index></mig_device>")),
+            "2 null"),
         Arguments.of(Named.of("no XML", "SECRET failed"), "null null"));
   }
 
   private static String known(Host host) {
-    NvidiaSmi smi = NvidiaSmi.ask(host, Deadline.in(Duration.ofMinutes(1)));
+    NvidiaSmi smi =
+        NvidiaSmi.ask(
+            host,
+            () -> new ProcessTable(List.of(), Instant.EPOCH, Set.of()),
+            Deadline.in(Duration.ofMinutes(1)));
     return smi.minorOf(PCI).orElse(null) + " " + smi.instance(PCI, 5, 0).uuid();
   }
 

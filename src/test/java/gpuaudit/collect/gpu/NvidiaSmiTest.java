@@ -1,15 +1,13 @@
 package gpuaudit.collect.gpu;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpuaudit.evidence.Gpu;
-import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
 class NvidiaSmiTest {
   @Test
-  void migUuidsAreJoinedToTheirInstances() throws IOException {
+  void migUuidsAreJoinedToTheirInstances() {
     String list =
         """
         GPU 0: NVIDIA A30 (rev a1) (UUID: GPU-one)
@@ -31,7 +29,6 @@ class NvidiaSmiTest {
         .isEqualTo(new Gpu.Mig(2, 0, "MIG-second", "1c.3g.20gb"));
     assertThat(smi.minorOf("0000:3b:00.0")).contains(2);
     assertThat(smi.minorOf("c3a1:00:00.0")).contains(0);
-    assertThatThrownBy(() -> NvidiaSmi.parse("", "No devices were found"))
-        .isInstanceOf(IOException.class);
+    assertThat(NvidiaSmi.parse("", "No devices were found").minorOf("0000:3b:00.0")).isEmpty();
   }
 }

@@ -31,7 +31,7 @@ public final class AnswerFuzzer {
 
   public static void fuzzerTestOneInput(byte[] bytes) {
     Wire.Answer answer = Wire.Answer.of(new String(bytes, UTF_8), null);
-    assertThat(new Prober(new Root(Path.of("/")), NODES, List.of()).parse(2, answer))
+    assertThat(new Prober(new Root(Path.of("/")), NODES, List.of(), Set.of()).parse(2, answer))
         .hasSize(2)
         .allMatch(probe -> probe.attempts().isEmpty() == (probe.outcome() != Probe.Outcome.INSIDE));
     ProgramListing listing = ProgramDump.parse(List.of("/a", "/b"), answer);

@@ -87,7 +87,7 @@ class LiveHostTest {
 
   @Test
   void theInventoryComesFromItsDriver() throws IOException {
-    assertThat(Gpus.inventory(host, deadline, false).gpus())
+    assertThat(Gpus.inventory(node.host(), deadline).gpus())
         .extracting(Gpu::pci, Gpu::nodes)
         .containsExactly(
             tuple("0000:10:00.0", List.of("/dev/nvidia0")),

@@ -1,0 +1,45 @@
+package gpuaudit.accept;
+
+import gpuaudit.collect.scheduler.Submitter;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.Note;
+import gpuaudit.findings.TestCase;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What a sign-off does not vouch for. Whoever signs would otherwise take it for a test of the GPUs.
+ */
+final class NotTested {
+  private NotTested() {}
+
+  static List<Note> of(
+      Submitter.Options options, List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
+    List<String> items = new ArrayList<>();
+    items.add("computation, GPU memory, interconnects or speed; each GPU was at most opened");
+    items.add(
+        "jobs of users other than "
+            + options.user()
+            + ", other partitions or queues, shards, MPS, and jobs on several nodes");
+    items.add("logins, containers and services that start later; `gpu-audit check` watches those");
+    List<String> skipped =
+        cases.stream()
+            .filter(each -> each.result() == TestCase.Result.SKIPPED)
+            .map(TestCase::name)
+            .toList();
+    if (!skipped.isEmpty()) {
+      items.add("the skipped " + Words.plural(skipped.size(), "case") + " " + Words.list(skipped));
+    }
+    if (!notStarted.isEmpty()) {
+      items.add("whether the driver starts " + Gpu.describe(notStarted));
+    }
+    inventory
+        .unavailable()
+        .forEach(card -> items.add("the GPU at " + card.pci() + " (" + card.reason() + ")"));
+    return items.stream()
+        .map(item -> new Note(Note.Kind.NOT_TESTED, "Not tested: " + item + "."))
+        .toList();
+  }
+}
