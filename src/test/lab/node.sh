@@ -32,7 +32,10 @@ gpus() {
   echo 'NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.216.03  Thu Apr  3 2025' >$NVIDIA/version
   printf 'ModifyDeviceFiles: 1\nDeviceFileUID: 0\nDeviceFileGID: 0\nDeviceFileMode: 438\n' >$NVIDIA/params
   # On a machine with a real GPU, major 195 is left out, so that the probe never opens it.
-  if ! grep -q '^195 ' /proc/devices; then
+  if [ ! -e /lab/devices ] && grep -q '^195 ' /proc/devices; then
+    sed '/ nvidia/d; s/^Character devices:/&\n508 nvidia-caps/' /proc/devices >/lab/devices
+    mount --bind /lab/devices /proc/devices
+  elif [ ! -e /lab/devices ]; then
     sed 's/^Character devices:/&\n195 nvidia\n508 nvidia-caps/' /proc/devices >/lab/devices
     mount --bind /lab/devices /proc/devices
   fi

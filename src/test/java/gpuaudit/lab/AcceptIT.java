@@ -6,6 +6,7 @@ import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The acceptance test, with real canaries through real Slurm. */
@@ -60,7 +61,10 @@ class AcceptIT {
               "Slurm 22.05",
               "NVIDIA 535.216.03",
               System.getProperty("os.version"),
-              "Signed off by");
+              "Signed off by",
+              "<h3 id=\"not-tested\">",
+              "<li>Computation, GPU memory",
+              "<li>Whether the driver starts GPUs 0, 1, 2 and 3.");
       Expect.fitsATerminal(lab.sh("cat /tmp/a.txt"));
 
       lab.sh("cancel_all; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; slurm_restart");
@@ -166,6 +170,54 @@ class AcceptIT {
           .contains("every-gpu passed");
       assertThat(report.cases().get(0).message()).contains("GPU nodes are for GPU jobs");
       assertThat(report.summary()).isEqualTo("Accepted: 5 cases passed; skipped no-gpu.");
+    }
+  }
+
+  /**
+   * Outside their own file systems, a pty master's driver answers EIO, and an unused misc minor
+   * ENODEV.
+   */
+  @Test
+  void aGpuThatItsDriverRefusesOrThatIsLostFails() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          slurm_gpus 0 1 2; holdable /dev/nvidia0 7; rm /dev/nvidia[12]
+          mknod -m 666 /dev/nvidia1 c 128 200; mknod -m 666 /dev/nvidia2 c 10 4000; slurm_start
+          """);
+      Report refused = lab.report(ACCEPT);
+      assertThat(refused.status()).isEqualTo(Status.CRITICAL);
+      assertThat(cases(refused))
+          .contains("every-gpu failed driver-refuses", "one-gpu skipped not-run");
+      assertThat(refused.cases().get(4).message())
+          .contains("GPU 1 (/dev/nvidia1) with EIO", "GPU 2 (/dev/nvidia2) with ENODEV")
+          .doesNotContain("GPU 0");
+      assertThat(lab.sh("squeue -h -t all; pgrep gpu-audit || true")).isEmpty();
+
+      lab.sh("rm -r $NVIDIA/gpus/$(bus_address 2) /sys/bus/pci/devices/$(bus_address 2)");
+      assertThat(cases(lab.report(ACCEPT))).contains("every-gpu failed gpus-differ");
+      lab.sh("scontrol update NodeName=gpu01 State=DRAIN Reason='count too low'");
+      assertThat(lab.report(ACCEPT).summary()).isEqualTo("Not accepted: every-gpu failed.");
+    }
+  }
+
+  /** An accelerator is not woken, so only its canary can find this out. */
+  @Test
+  @Tag("slow")
+  void aCanaryThatItsOwnGpuRefusesFails() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          on_bus 0000:4d:00.0 0x1da3; mkdir -p /sys/class/accel/accel0 /dev/accel; mknod -m 666 /dev/accel/accel0 c 128 200
+          ln -s /sys/bus/pci/devices/0000:4d:00.0 /sys/class/accel/accel0/device
+          echo Name=gpu File=/dev/accel/accel0 | slurm_conf gpu:1; slurm_start
+          """);
+      Report report = lab.report(ACCEPT);
+      assertThat(cases(report))
+          .contains(
+              "no-gpu passed", "one-gpu failed driver-refuses", "every-gpu failed driver-refuses");
+      assertThat(report.cases().get(1).message())
+          .endsWith("/dev/accel/accel0: Input/output error.");
     }
   }
 }

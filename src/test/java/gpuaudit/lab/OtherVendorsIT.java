@@ -73,4 +73,57 @@ class OtherVendorsIT {
           .containsExactly("/dev/dri/renderD130", "/dev/accel/accel0");
     }
   }
+
+  @Test
+  void aCardNodeGivesTheUseOfAGpuUntilSlurmDeniesItToo() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          drm_gpu 0000:05:00.0 0x1002 amdgpu 128; drm_gpu 0000:29:00.0 0x8086 xe 129
+          chgrp video /dev/dri/card*; chmod 660 /dev/dri/card*; sed -i '/^video:/s/[^:]*$/vision/' /etc/group
+          printf 'Name=gpu File=/dev/dri/renderD%s\\n' 128 129 | slurm_conf gpu:2; slurm_start
+          submit vision --gres=gpu:1; submit speech --gres=gpu:1
+          """);
+      // The second job's user is not in the group video.
+      Finding leak = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak drm-card-open slurm:1");
+      assertThat(leak.nodes()).containsExactly("/dev/dri/card2");
+      assertThat(lab.openedBy("1"))
+          .contains("/dev/dri/card2")
+          .doesNotContain("/dev/dri/renderD129");
+
+      String files = leak.fix().replaceFirst(".*`(MultipleFiles=[^`]+)`.*", "$1");
+      lab.sh(
+          "cancel_all; printf 'Name=gpu %s\\n' MultipleFiles=/dev/dri/renderD128,/dev/dri/card1 "
+              + files
+              + " >/etc/slurm/gres.conf; slurm_restart; submit vision --gres=gpu:1");
+      Expect.healthy(lab.scan(), "slurm:3");
+      assertThat(lab.openedBy("3")).containsExactly("/dev/dri/card1", "/dev/dri/renderD128");
+    }
+  }
+
+  @Test
+  void withheldAndIgnoredGpusRaiseNoAlarm() {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          "on_bus 0000:47:00.0 0x10de; ln -s ../../drivers/vfio-pci"
+              + " /sys/bus/pci/devices/0000:47:00.0/driver");
+      Expect.healthy(lab.scan());
+
+      lab.sh(
+          """
+          gpus 0 1; process_in /jobs/a vision; declare_job a /dev/nvidia0; chmod 666 /dev/nvidia1
+          drm_gpu 0000:0e:00.0 0x1002 amdgpu 128; echo 0x164e >/sys/bus/pci/devices/0000:0e:00.0/device
+          gaudi=/sys/devices/virtual/accel/accel0; mount -t tmpfs lab /sys/devices/virtual; mkdir -p $gaudi/device /dev/accel
+          on_bus 0000:4d:00.0 0x1da3; echo 0000:4d:00.0 >$gaudi/device/pci_addr; mknod -m 666 /dev/accel/accel0 c 261 0
+          echo 'ignore: [{gpus: ["11:00.0", "4d:00.0"]}]' >/run/ignore.yaml
+          """);
+      assertThat(Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak no-policy declared:a").nodes())
+          .containsExactly("/dev/nvidia1", "/dev/accel/accel0");
+      Report report = lab.scan("--config /run/ignore.yaml");
+      Expect.healthy(report, "declared:a");
+      assertThat(report.notes()).filteredOn(note -> note.contains("is not audited")).hasSize(4);
+      assertThat(lab.sh("gpu-audit devices --config /run/ignore.yaml"))
+          .contains("Withheld  0000:11:00.0: ignored by the config");
+    }
+  }
 }
