@@ -21,7 +21,7 @@ condor_start() {
     'ENVIRONMENT_FOR_AssignedGPUs = CUDA_VISIBLE_DEVICES' 'NUM_CPUS = 8' 'RUNBENCHMARKS = false' \
     'NEGOTIATOR_INTERVAL = 2' 'NEGOTIATOR_CYCLE_DELAY = 1' 'UPDATE_INTERVAL = 2' "$@" >/etc/condor/config.d/99-lab
   condor_master </dev/null >/dev/null 2>&1
-  await sh -c 'condor_status -af Name | grep slot1 && condor_q'
+  await sh -c 'condor_status -af Name | grep 1@ && condor_q'
 }
 
 # Like `submit` for Slurm; the job's id is CLUSTER.0.
@@ -37,4 +37,27 @@ condor_job() { # USER GPUS
     request_memory=32 request_disk=1024 should_transfer_files=NO -queue 1 </dev/null | cut -d' ' -f1)
   await test -e "/run/results/$id" || { tail /var/log/condor/Start*Log* >&2 && false; }
   cp "/run/results/$id" "/tmp/truth.$id"
+}
+
+# Starts a pool whose inventory comes from the real condor_gpu_discovery, over the stand-in libraries.
+condor_discover() { # DISCOVERY_OPTIONS [LINE...]
+  cp /lab/libcuda.so /usr/lib/
+  nvml
+  condor_start 'use feature : GPUs' "MACHINE_RESOURCE_INVENTORY_GPUs = \$(LIBEXEC)/condor_gpu_discovery -properties -nested $1" "${@:2}"
+}
+
+# Installs an nvidia-smi that knows these instances of the first GPU.
+mig_smi() { # UUID:GI...
+  local instance index=0 list='GPU 0: A100 (UUID: GPU-x)' xml=
+  for instance; do
+    list+=$'\n'"  MIG 1g Device $index: (UUID: ${instance%:*})"
+    xml+="<mig_device><index>$index</index><gpu_instance_id>${instance#*:}</gpu_instance_id><compute_instance_id>0</compute_instance_id></mig_device>"
+    index=$((index + 1))
+  done
+  cat >/usr/bin/nvidia-smi <<SCRIPT
+#!/bin/sh
+[ "\$1" = -L ] && echo '$list' && exit
+echo '<log><gpu id="00000000:10:00.0"><uuid>GPU-x</uuid>$xml</gpu></log>'
+SCRIPT
+  chmod +x /usr/bin/nvidia-smi
 }

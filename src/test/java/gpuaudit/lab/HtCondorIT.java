@@ -128,13 +128,7 @@ class HtCondorIT {
       lab.sh(
           """
           gpus 0; mig 0 3 4
-          cat >/usr/bin/nvidia-smi <<'SCRIPT'
-          #!/bin/sh
-          instance() { echo "<mig_device><index>$1</index><gpu_instance_id>$2</gpu_instance_id><compute_instance_id>0</compute_instance_id></mig_device>"; }
-          [ $1 = -L ] && printf 'GPU 0: A100 (UUID: GPU-x)\\n  MIG 1g Device 0: (UUID: MIG-aaaa)\\n  MIG 1g Device 1: (UUID: MIG-bbbb)\\n' && exit
-          echo "<log><gpu id='00000000:10:00.0'><uuid>GPU-x</uuid>$(instance 0 4)$(instance 1 3)</gpu></log>"
-          SCRIPT
-          chmod +x /usr/bin/nvidia-smi
+          mig_smi MIG-aaaa:4 MIG-bbbb:3
           printf '%s\\n' 'DetectedGPUs="MIG-aaaa, MIG-bbbb"' 'MIG_aaaa=[ id="MIG-aaaa"; DeviceUuid="MIG-aaaa"; ]' 'MIG_bbbb=[ id="MIG-bbbb"; DeviceUuid="MIG-bbbb"; ]' | condor_start
           condor_job vision 1
           """);

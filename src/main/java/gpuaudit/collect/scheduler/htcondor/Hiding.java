@@ -12,13 +12,22 @@ import java.util.Map;
 
 /** Says where HTCondor's hiding of GPUs falls short. Pure. */
 final class Hiding {
+  static final String SWITCH = "STARTER_HIDE_GPU_DEVICES";
+
   private Hiding() {}
 
-  /** {@code undescribed} are the jobs whose GPUs have no property ads. */
+  static String switchOn(Tools.Knob hide) {
+    return "Set " + SWITCH + "=true in " + hide.where() + " and run condor_reconfig.";
+  }
+
+  /**
+   * The switch among the knobs has been evaluated. {@code undescribed} are the jobs whose GPUs have
+   * no property ads.
+   */
   static List<Diagnosis> diagnoses(
       Map<String, Tools.Knob> knobs, Inventory inventory, List<JobId> undescribed) {
     List<Diagnosis> found = new ArrayList<>();
-    Tools.Knob hide = knobs.get("STARTER_HIDE_GPU_DEVICES");
+    Tools.Knob hide = knobs.get(SWITCH);
     Tools.Knob base = knobs.get("BASE_CGROUP");
     if (hide == null) {
       found.add(
@@ -28,16 +37,14 @@ final class Hiding {
               List.of(),
               "This HTCondor can't hide GPUs from a job.",
               "Upgrade HTCondor: it hides them from 23.5.2 on cgroup v1, and from 23.9.6 on v2."));
-    } else if (hide.value().matches("(?i)false|f|no|0")) {
+    } else if (hide.value().equals("false")) {
       found.add(
           Diagnosis.fault(
               HtCondor.NAME,
               Cause.HTCONDOR_HIDING_OFF,
               List.of(),
               "STARTER_HIDE_GPU_DEVICES is off, so only CUDA_VISIBLE_DEVICES keeps jobs apart.",
-              "Set STARTER_HIDE_GPU_DEVICES=true in "
-                  + hide.where()
-                  + " and run condor_reconfig."));
+              switchOn(hide)));
     }
     if (base == null || base.value().isEmpty()) {
       found.add(

@@ -20,14 +20,12 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.Claim;
-import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +33,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -51,16 +48,6 @@ public final class HtCondor implements Scheduler {
           null,
           Pattern.compile("HTCJob(\\d+)_(\\d+)_"));
 
-  /** The outermost match counts: a pilot may run a whole HTCondor below its own cgroup. */
-  static final Pattern SLOT_CGROUP =
-      Pattern.compile(
-          "(?<parent>.*?)/[^/]*_(?<slot>[A-Za-z]+\\d+(?:_\\d+)?)@(?![^/]*\\.service(?:/|$))[^/]+(?:/.*)?");
-
-  private record Starter(Proc process, String slot) {}
-
-  /** The processes in one slot. */
-  private record Slot(List<Claim.Member> members, List<Proc> starters) {}
-
   private static Optional<Daemon> startd(Host host, ProcessTable processes) {
     return Daemon.oldest(host, processes, "condor_startd");
   }
@@ -72,9 +59,8 @@ public final class HtCondor implements Scheduler {
 
   @Override
   public Optional<Survey> survey(NodeView view) {
-    Map<String, Slot> bySlot = processesBySlot(view);
     Optional<Daemon> startd = startd(view.host(), view.processes());
-    if (startd.isEmpty() && bySlot.isEmpty()) {
+    if (startd.isEmpty() && SlotProcesses.bySlot(view, List.of()).isEmpty()) {
       return Optional.empty();
     }
     Tools tools = Tools.of(view.host(), startd);
@@ -87,6 +73,8 @@ public final class HtCondor implements Scheduler {
     } catch (IOException e) {
       failure = Errors.reason(e);
     }
+    Map<String, SlotProcesses> bySlot =
+        SlotProcesses.bySlot(view, slots.stream().map(SlotAd::name).toList());
     List<Problem> problems = new ArrayList<>();
     if (failure != null && bySlot.values().stream().allMatch(slot -> slot.members().isEmpty())) {
       problems.add(
@@ -97,7 +85,7 @@ public final class HtCondor implements Scheduler {
     }
     Map<JobId, Claim> claims = new LinkedHashMap<>();
     List<JobId> undescribed = new ArrayList<>();
-    for (Map.Entry<String, Slot> found : bySlot.entrySet()) {
+    for (Map.Entry<String, SlotProcesses> found : bySlot.entrySet()) {
       SlotAd slot =
           slots.stream().filter(ad -> ad.name().equals(found.getKey())).findFirst().orElse(null);
       // Two schedds may send jobs with the same id.
@@ -121,7 +109,10 @@ public final class HtCondor implements Scheduler {
       }
     }
     List<Diagnosis> diagnoses =
-        failure == null ? Hiding.diagnoses(knobs, view.inventory(), undescribed) : List.of();
+        failure == null
+            ? Hiding.diagnoses(
+                evaluated(knobs, tools, view, problems), view.inventory(), undescribed)
+            : List.of();
     return Optional.of(
         new Survey(
             facts(knobs, slots, name -> GpuNames.named(name, null, view)),
@@ -133,7 +124,7 @@ public final class HtCondor implements Scheduler {
   }
 
   private static Claim claim(
-      JobId id, @Nullable SlotAd slot, Slot found, boolean unanswered, NodeView view) {
+      JobId id, @Nullable SlotAd slot, SlotProcesses found, boolean unanswered, NodeView view) {
     List<Claim.Member> members = found.members();
     Allocation allocation = null;
     if (slot != null) {
@@ -168,52 +159,30 @@ public final class HtCondor implements Scheduler {
     return Claim.of(job, phase, false, members, found.starters());
   }
 
-  /** By cgroup, and by descent from a starter, since there may be no cgroup. */
-  private static Map<String, Slot> processesBySlot(NodeView view) {
-    Map<Integer, Starter> starters = new HashMap<>();
-    for (Proc process : view.processes().roots()) {
-      Optional<Daemon> starter = Daemon.named(view.host(), process, "condor_starter");
-      if (starter.isPresent()) {
-        // A machine with one slot names none. A schedd's own starters are no slot's.
-        if (view.processes()
-            .find(process.parent())
-            .filter(parent -> parent.name().equals("condor_schedd"))
-            .isEmpty()) {
-          starters.put(
-              process.pid(), new Starter(process, starter.get().option("-a").orElse("slot1")));
-        }
+  /** The switch may be any expression. One that has no value stays as it is, and is a problem. */
+  private static Map<String, Tools.Knob> evaluated(
+      Map<String, Tools.Knob> knobs, Tools tools, NodeView view, List<Problem> problems) {
+    Map<String, Tools.Knob> evaluated = new TreeMap<>(knobs);
+    Tools.Knob hide = knobs.get(Hiding.SWITCH);
+    if (hide != null) {
+      try {
+        boolean on = tools.isTrue(hide.value(), Budget.QUESTION.of(view.deadline()));
+        evaluated.put(Hiding.SWITCH, new Tools.Knob(String.valueOf(on), hide.source()));
+      } catch (IOException e) {
+        problems.add(
+            Problem.onNode(
+                Cause.CONFIG_NOT_UNDERSTOOD,
+                "Whether "
+                    + Hiding.SWITCH
+                    + " = "
+                    + hide.value()
+                    + " is on is unknown: "
+                    + Errors.reason(e)
+                    + ".",
+                Hiding.switchOn(hide)));
       }
     }
-    Map<String, Slot> bySlot = new TreeMap<>();
-    Function<Proc, Optional<Matcher>> slotCgroup =
-        view.belowRoot(path -> path.contains("@"), SLOT_CGROUP);
-    Function<Proc, Optional<Starter>> descent = view.processes().inheritance(starters);
-    for (Proc process : view.processes().all()) {
-      Optional<Starter> starter = descent.apply(process);
-      Optional<String> name =
-          slotCgroup
-              .apply(process)
-              .map(found -> found.group("slot"))
-              .or(() -> starter.map(Starter::slot));
-      if (name.isPresent()) {
-        Slot slot =
-            bySlot.computeIfAbsent(
-                name.get(), unused -> new Slot(new ArrayList<>(), new ArrayList<>()));
-        if (starters.containsKey(process.pid())) {
-          slot.starters().add(process);
-        } else {
-          boolean left =
-              starter
-                  .filter(
-                      its ->
-                          view.mounts()
-                              .hasLeft(process, its.process(), SLOT_CGROUP.asMatchPredicate()))
-                  .isPresent();
-          slot.members().add(Claim.Member.of(process, "", true, left));
-        }
-      }
-    }
-    return bySlot;
+    return evaluated;
   }
 
   private static SchedulerFacts facts(

@@ -89,6 +89,21 @@ record Tools(Host host, List<Path> directories, Map<String, String> environment)
     return knobs;
   }
 
+  /** Evaluates a boolean setting as a daemon does. An empty one has its default, which is true. */
+  boolean isTrue(String value, Deadline deadline) throws IOException {
+    if (value.matches("(?i)true|false|[01]?")) {
+      return !value.matches("(?i)false|0");
+    }
+    Command evaluate =
+        command("classad_eval", "-quiet", "[]", "ifThenElse(" + value + ", true, false)")
+            .keeping(Excerpt.WHOLE);
+    String answer = run(evaluate, deadline).outOrThrow().strip();
+    if (!answer.matches("true|false")) {
+      throw new IOException("HTCondor evaluates it to " + answer);
+    }
+    return answer.equals("true");
+  }
+
   /**
    * Asks this node's startd, never the collector. The job's own .machine.ad is its owner's to edit.
    */

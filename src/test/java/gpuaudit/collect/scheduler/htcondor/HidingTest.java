@@ -40,13 +40,11 @@ class HidingTest {
       textBlock =
           """
           quiet: the defaults | true | htcondor | | StarterLog
-          quiet: an expression | $(FALSE_ALARM) | htcondor | | StarterLog
           an old release | | htcondor | fault htcondor-hiding-off | Upgrade
-          hiding off | False | htcondor | fault htcondor-hiding-off | /etc/gpu.conf (line 3)
-          hiding off by number | 0 | htcondor | fault htcondor-hiding-off | /etc/gpu.conf (line 3)
+          hiding off | false | htcondor | fault htcondor-hiding-off | /etc/gpu.conf (line 3)
           an empty BASE_CGROUP | true | '' | fault htcondor-cgroups-off | /etc/condor/config.d
           no BASE_CGROUP | true | | fault htcondor-cgroups-off | BASE_CGROUP=htcondor
-          both | no | '' | fault htcondor-hiding-off; fault htcondor-cgroups-off | condor_reconfig
+          both | false | '' | fault htcondor-hiding-off; fault htcondor-cgroups-off | condor_reconfig
           """)
   void theKnobs(String name, String hide, String base, String expected, String fix) {
     List<Diagnosis> found = Hiding.diagnoses(knobs(hide, base), TWO, List.of());

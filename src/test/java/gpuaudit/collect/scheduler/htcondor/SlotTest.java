@@ -6,9 +6,11 @@ import gpuaudit.Nodes;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
 import java.io.IOException;
+import java.util.List;
 import java.util.regex.Matcher;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Releases of HTCondor that the lab does not run. */
@@ -22,9 +24,22 @@ class SlotTest {
         "/htcondor/_x_slot1_12@gpu01/htcondor/_y_slot3@pilot"
       })
   void everyPathLayoutNamesItsSlot(String path) {
-    Matcher match = HtCondor.SLOT_CGROUP.matcher(path);
-    assertThat(match.matches() ? match.group("slot") : null).isEqualTo("slot1_12");
-    assertThat("/system.slice/vpn_tun0@office.service").doesNotMatch(HtCondor.SLOT_CGROUP);
+    Matcher match = SlotProcesses.CGROUP.matcher(path);
+    assertThat(match.matches()).isTrue();
+    assertThat(SlotProcesses.slotOf(match.group("label"), List.of())).contains("slot1_12");
+    assertThat("/system.slice/vpn_tun0@office.service").doesNotMatch(SlotProcesses.CGROUP);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "_execute_gpu_slot1_2,gpu_slot1_2",
+    "_execute_slot1_2,slot1_2",
+    "_scratch2_a100-1_2,a100-1_2",
+    "_execute_slot11_2,slot11_2"
+  })
+  void theStartdSaysWhereASlotsNameBegins(String label, String slot) {
+    assertThat(SlotProcesses.slotOf(label, List.of("slot1_2", "gpu_slot1_2", "a100-1_2")))
+        .contains(slot);
   }
 
   @Test
