@@ -59,4 +59,24 @@ class PbsIT {
           "unverified allocation-unknown pbs:13.head-1");
     }
   }
+
+  @Test
+  void aJobOnV2IsUnverifiedUntilItHasARecord() {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          gpus 1 0; deny /pbs_jobs.service/jobs/9025.1 195:1
+          process_in /pbs_jobs.service/jobs/9025.1/1 vision '/lab/try-open /dev/nvidia[0-9] >/tmp/truth.9025'
+          """);
+      Expect.only(lab.scan(), Status.UNKNOWN, "unverified allocation-unknown pbs:9025.1");
+      lab.sh(
+          """
+          mkdir -p /var/spool/pbs/mom_priv/hooks/hook_data
+          echo '{"device_names": ["nvidia0"]}' >/var/spool/pbs/mom_priv/hooks/hook_data/9025.head
+          """);
+      Report report = lab.scan();
+      Expect.healthy(report, "pbs:9025.head");
+      Expect.reachIs(report, "pbs:9025.head", lab.openedBy("9025"));
+    }
+  }
 }

@@ -2,7 +2,6 @@ package gpuaudit.collect.scheduler.pbs;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.evidence.Access;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.DeviceNode;
@@ -11,13 +10,12 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
-import gpuaudit.host.Aliases;
+import gpuaudit.evidence.Origin;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Json;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Reads the cgroups hook's configuration for what it lets through. Pure. */
 final class HookConfig {
@@ -25,35 +23,20 @@ final class HookConfig {
       "Then import it with `qmgr -c \"import hook pbs_cgroups application/x-config default"
           + " FILE\"`.";
 
-  /** What a bundle keeps of the file. */
-  static final Excerpt EXCERPT =
-      Excerpt.ofJson(
-          (config, aliases) -> {
-            ObjectNode kept =
-                withHosts(Json.only(config, "run_only_on_hosts", "exclude_hosts"), aliases);
-            kept.putObject("cgroup")
-                .set(
-                    "devices",
-                    withHosts(
-                        Json.only(
-                            config.at("/cgroup/devices"), "enabled", "allow", "exclude_hosts"),
-                        aliases));
-            return kept;
-          });
+  private static final String ENABLE = "Run `qmgr -c \"set hook pbs_cgroups enabled=true\"`";
 
   private HookConfig() {}
 
-  private static ObjectNode withHosts(ObjectNode part, Aliases aliases) {
-    Stream.of("run_only_on_hosts", "exclude_hosts")
-        .filter(part::has)
-        .forEach(
-            field ->
-                part.set(
-                    field,
-                    Json.array(
-                        Json.texts(part.get(field)).stream()
-                            .map(host -> TextNode.valueOf(aliases.of(Aliases.Kind.HOST, host))))));
-    return part;
+  /** What a bundle keeps of the file. */
+  static Excerpt excerpt(HostRules rules) {
+    return Excerpt.ofJson(
+        (config, aliases) -> {
+          ObjectNode kept = rules.used(config);
+          JsonNode devices = config.at("/cgroup/devices");
+          kept.putObject("cgroup")
+              .set("devices", rules.used(devices).setAll(Json.only(devices, "allow")));
+          return kept;
+        });
   }
 
   static Diagnosis missing(String file) {
@@ -62,31 +45,52 @@ final class HookConfig {
         Cause.PBS_DEVICES_OFF,
         List.of(),
         "The cgroups hook is not enabled: there is no " + file + ".",
-        "Run `qmgr -c \"set hook pbs_cgroups enabled=true\"`, and set cgroup.devices.enabled to"
-            + " true in its configuration.");
+        ENABLE + ", and set cgroup.devices.enabled to true in its configuration.");
   }
 
-  static List<Diagnosis> diagnoses(String file, JsonNode config, Inventory inventory, String host) {
-    JsonNode devices = config.path("cgroup").path("devices");
-    List<String> only = Json.texts(config.path("run_only_on_hosts"));
-    boolean excluded =
-        Stream.of(config, devices)
-                .anyMatch(part -> Json.texts(part.path("exclude_hosts")).contains(host))
-            || (!only.isEmpty() && !only.contains(host));
+  static Diagnosis disabled(String file) {
+    return Diagnosis.fault(
+        Pbs.NAME,
+        Cause.PBS_DEVICES_OFF,
+        List.of(),
+        "The cgroups hook is not enabled: " + file + " has enabled=false.",
+        ENABLE + ".");
+  }
+
+  /** Without the hook a running job has no cgroup, and looks like what a job has left behind. */
+  static Diagnosis untracked() {
+    return Diagnosis.against(
+        Pbs.NAME,
+        Origin.LEFT_OVER,
+        "They may be a running job's, which has no cgroup without the cgroups hook. Check with"
+            + " `qstat -r` before you end them, and enable the hook on this node.");
+  }
+
+  private static Diagnosis off(String file, String section, String key) {
+    return Diagnosis.fault(
+        Pbs.NAME,
+        Cause.PBS_DEVICES_OFF,
+        List.of(),
+        "The cgroups hook does not confine devices on this node, because of " + section + key + ".",
+        switch (key) {
+              case "enabled" -> "Set " + section + key + " to true";
+              case "run_only_on_hosts" -> "Add this host to " + section + key;
+              default -> "Take what matches this node out of " + section + key;
+            }
+            + " in a copy of "
+            + file
+            + ". "
+            + IMPORT);
+  }
+
+  static List<Diagnosis> diagnoses(
+      String file, JsonNode config, Inventory inventory, HostRules rules) {
+    JsonNode devices = config.at("/cgroup/devices");
     List<Diagnosis> found = new ArrayList<>();
-    // The value may also be a condition on the host, which only the hook can evaluate.
-    if (excluded || devices.path("enabled").asText("false").equals("false")) {
-      found.add(
-          Diagnosis.fault(
-              Pbs.NAME,
-              Cause.PBS_DEVICES_OFF,
-              List.of(),
-              "The cgroups hook does not confine devices on this node.",
-              "Set cgroup.devices.enabled to true in a copy of "
-                  + file
-                  + ", and exclude this host nowhere in it. "
-                  + IMPORT));
-    }
+    rules
+        .disabledBy(config, true)
+        .ifPresent(key -> found.addAll(List.of(off(file, "", key), untracked())));
+    rules.disabledBy(devices, false).ifPresent(key -> found.add(off(file, "cgroup.devices.", key)));
     List<JsonNode> opening =
         Json.items(devices.path("allow"))
             .filter(

@@ -22,15 +22,15 @@ import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Collects OpenPBS's jobs from their cgroups, and their allocations from the hook's records. */
@@ -45,15 +45,18 @@ public final class Pbs implements Scheduler {
           "PBS_JOBID",
           null);
 
-  private static final Pattern HOME =
-      Pattern.compile("(?m)^\\s*(?:export\\s+)?(PBS_(?:MOM_)?HOME)\\s*=\\s*[\"']?(/[^\"'\\s#]*)");
+  private static final Pattern DISABLED =
+      Pattern.compile("(?im)^\\s*enabled\\s*=\\s*(?:false|f|n|0)\\s*$");
   private static final Excerpt DEVICE_NAMES =
       Excerpt.ofJson((record, aliases) -> Json.only(record, "device_names"));
 
-  /** From 20.0 on, and in 19.1, where systemd's escapes hide the id's dashes and brackets. */
+  /**
+   * From 20.0 on; on PBS Professional's v2; and in 19.1, where systemd's escapes hide the id's
+   * dashes and brackets.
+   */
   private static final Pattern JOB_CGROUP =
       Pattern.compile(
-          "(?<parent>.*?/[^/]+\\.service/jobid|.*?/pbspro\\.slice)/(?:pbspro-)?(?<id>\\d[^/]*?)(?:\\.slice|\\.orphan)?(?:/.*)?");
+          "(?<parent>.*?/[^/]+\\.service/jobid|.*?/pbs[^/]*\\.service/jobs|.*?/pbspro\\.slice)/(?:pbspro-)?(?<id>\\d[^/]*?)(?:\\.slice|\\.orphan)?(?:/.*)?");
 
   @Override
   public SchedulerNames names() {
@@ -64,7 +67,7 @@ public final class Pbs implements Scheduler {
   public Optional<Survey> survey(NodeView view) {
     Map<String, List<Proc>> byJob = new TreeMap<>();
     Function<Proc, Optional<Matcher>> jobCgroup =
-        view.belowRoot(path -> path.contains("jobid") || path.contains("pbspro"), JOB_CGROUP);
+        view.belowRoot(path -> path.contains("jobid") || path.contains("pbs"), JOB_CGROUP);
     for (Proc process : view.processes().all()) {
       jobCgroup
           .apply(process)
@@ -78,24 +81,22 @@ public final class Pbs implements Scheduler {
     if (mom.isEmpty() && byJob.isEmpty()) {
       return Optional.empty();
     }
-    Path hooks = home(view.host(), mom).resolve("mom_priv/hooks");
+    MomConfig conf = MomConfig.read(view.host(), mom);
+    Path records = conf.hooks().resolve("hook_data");
     List<Problem> problems = new ArrayList<>();
     List<Claim> claims = new ArrayList<>();
-    byJob.forEach(
-        (id, processes) ->
-            claims.add(claim(id, processes, hooks.resolve("hook_data"), view, problems)));
+    for (Map.Entry<String, List<Proc>> job : byJob.entrySet()) {
+      claims.add(
+          claim(
+              fullId(job.getKey(), byJob.keySet(), records, view.host()),
+              job.getValue(),
+              records,
+              view,
+              problems));
+    }
     List<Diagnosis> diagnoses = List.of();
-    Path config = hooks.resolve("pbs_cgroups.CF");
     try {
-      // Jobs in the hook's cgroups show that it runs, under whatever name.
-      diagnoses =
-          view.host().exists(config)
-              ? HookConfig.diagnoses(
-                  config.toString(),
-                  Json.read(view.host(), config, HookConfig.EXCERPT),
-                  view.inventory(),
-                  view.host().auditor().shortHostName())
-              : byJob.isEmpty() ? List.of(HookConfig.missing(config.toString())) : List.of();
+      diagnoses = diagnoses(conf, !byJob.isEmpty(), view);
     } catch (IOException e) {
       problems.add(
           Problem.onNode(
@@ -107,6 +108,54 @@ public final class Pbs implements Scheduler {
         new Survey(NAMES.facts(null), claims, diagnoses, problems, mom.isPresent(), null));
   }
 
+  private static List<Diagnosis> diagnoses(MomConfig conf, boolean hasJobs, NodeView view)
+      throws IOException {
+    Host host = view.host();
+    Path config = conf.hooks().resolve("pbs_cgroups.CF");
+    if (!host.exists(config)) {
+      // Jobs in the hook's cgroups show that it runs, under whatever name.
+      return hasJobs
+          ? List.of()
+          : List.of(HookConfig.missing(config.toString()), HookConfig.untracked());
+    }
+    List<Diagnosis> found = new ArrayList<>();
+    Path hook = conf.hooks().resolve("pbs_cgroups.HK");
+    if (DISABLED.matcher(host.read(hook, Excerpt.matching(DISABLED)).orElse("")).find()) {
+      found.addAll(List.of(HookConfig.disabled(hook.toString()), HookConfig.untracked()));
+    }
+    HostRules rules = conf.rules(host);
+    found.addAll(
+        HookConfig.diagnoses(
+            config.toString(),
+            Json.read(host, config, HookConfig.excerpt(rules)),
+            view.inventory(),
+            rules));
+    return found;
+  }
+
+  /**
+   * On v2 a cgroup is named "9025" or "9025.1", without the server. Its record is then the one of
+   * that number. Which of an array's records is whose is not documented, so none of several is
+   * taken.
+   */
+  private static String fullId(String name, Set<String> all, Path records, Host host) {
+    if (!name.matches("\\d+(\\.\\d+)?")) {
+      return name;
+    }
+    Predicate<String> sameNumber =
+        Pattern.compile(name.replaceFirst("\\..*", "") + "([.\\[].*)?").asMatchPredicate();
+    try {
+      List<String> ids =
+          host.list(records).stream()
+              .map(file -> String.valueOf(file.getFileName()))
+              .filter(sameNumber)
+              .toList();
+      return ids.size() == 1 && all.stream().filter(sameNumber).count() == 1 ? ids.get(0) : name;
+    } catch (IOException e) {
+      return name; // reading the record then says what is wrong
+    }
+  }
+
   private static String unescaped(String id) {
     return Pattern.compile("\\\\x([2-7]\\p{XDigit})")
         .matcher(id)
@@ -114,19 +163,6 @@ public final class Pbs implements Scheduler {
             escape ->
                 Matcher.quoteReplacement(
                     Character.toString(Integer.parseInt(escape.group(1), 16))));
-  }
-
-  private static Path home(Host host, Optional<Daemon> mom) {
-    Path conf =
-        Path.of(mom.flatMap(daemon -> daemon.variable("PBS_CONF_FILE")).orElse("/etc/pbs.conf"));
-    Map<String, Path> homes = new HashMap<>();
-    HOME.matcher(host.value(conf, Excerpt.matching(HOME)).orElse(""))
-        .results()
-        .forEach(found -> homes.put(found.group(1), Path.of(found.group(2))));
-    return Stream.of("PBS_MOM_HOME", "PBS_HOME")
-        .flatMap(key -> Stream.ofNullable(homes.get(key)))
-        .findFirst()
-        .orElse(Path.of("/var/spool/pbs"));
   }
 
   private static Claim claim(

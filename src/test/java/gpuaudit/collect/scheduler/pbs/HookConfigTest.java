@@ -20,8 +20,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HookConfigTest {
   private static final Inventory TWO = Nodes.inventory(0, 0, 1);
 
+  private static final HostRules RULES = new HostRules("n1", "gpu");
+
   private static List<Diagnosis> diagnoses(String json) throws IOException {
-    return HookConfig.diagnoses("pbs_cgroups.CF", Json.parse(json, "test"), TWO, "n1");
+    return HookConfig.diagnoses("pbs_cgroups.CF", Json.parse(json, "test"), TWO, RULES);
   }
 
   @ParameterizedTest(name = "{0}")
@@ -30,15 +32,8 @@ class HookConfigTest {
       textBlock =
           """
           quiet: enabled | | "enabled": true |
-          quiet: a condition on the host | | "enabled": "vntype in: gpu" |
-          quiet: another host excluded | "exclude_hosts": ["n10"], | "enabled": true |
-          quiet: run only here | "run_only_on_hosts": ["n1"], | "enabled": true |
-          quiet: empty lists of hosts | "run_only_on_hosts": [], "exclude_hosts": [], | "enabled": true |
           disabled | | "enabled": false | fault pbs-devices-off
           never enabled | | | fault pbs-devices-off
-          excluded from the hook | "exclude_hosts": ["n1"], | "enabled": true | fault pbs-devices-off
-          excluded from devices | | "enabled": true, "exclude_hosts": ["n1"] | fault pbs-devices-off
-          run only elsewhere | "run_only_on_hosts": ["n2"], | "enabled": true | fault pbs-devices-off
           the stock list | | "enabled": true, "allow": ["b *:* rwm", "c *:* rwm"] | fault pbs-allow-list-open 0 1
           everything | | "enabled": true, "allow": ["a"] | fault pbs-allow-list-open 0 1
           one minor, to read | | "enabled": true, "allow": [" c 195:1 r "] | fault pbs-allow-list-open 1
@@ -55,7 +50,7 @@ class HookConfigTest {
             .formatted(Objects.toString(top, ""), Objects.toString(devices, ""));
 
     assertThat(Diagnoses.brief(diagnoses(json), TWO)).isEqualTo(Diagnoses.listed(expected));
-    assertThat(diagnoses(HookConfig.EXCERPT.keep().apply(json, Aliases.NONE)))
+    assertThat(diagnoses(HookConfig.excerpt(RULES).keep().apply(json, Aliases.NONE)))
         .isEqualTo(diagnoses(json));
   }
 
@@ -73,7 +68,7 @@ class HookConfigTest {
   @ParameterizedTest
   @ValueSource(strings = {"", " \n", "SECRET", "\"SECRET\"", "{\"key\": \"SECRET"})
   void textThatIsNoJsonObjectStaysNoneAndSaysNothing(String text) {
-    String kept = HookConfig.EXCERPT.keep().apply(text, Aliases.NONE);
+    String kept = HookConfig.excerpt(RULES).keep().apply(text, Aliases.NONE);
 
     assertThat(kept).doesNotContain("SECRET");
     assertThatThrownBy(() -> diagnoses(kept)).isInstanceOf(IOException.class);
