@@ -7,6 +7,7 @@ import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Problem;
@@ -20,8 +21,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -70,8 +76,14 @@ public final class GridEngine implements Scheduler {
             view.inventory(),
             tasks.stream().flatMap(task -> task.groups().stream()).collect(Collectors.toSet()));
     List<Problem> problems = new ArrayList<>();
+    Map<JobId, List<Grant>> grants = new HashMap<>();
     List<Claim> claims =
-        tasks.stream().map(task -> claim(task, qmaster, modes, view, problems)).toList();
+        tasks.stream().map(task -> claim(task, qmaster, modes, view, grants, problems)).toList();
+    Set<Grant> shared = shared(grants.values(), qmaster, problems);
+    claims =
+        claims.stream()
+            .map(claim -> withGrants(claim, grants.get(claim.job().id()), shared, view))
+            .toList();
     List<Diagnosis> diagnoses = List.of();
     try {
       // With every node closed, it makes no difference what closes them.
@@ -81,10 +93,15 @@ public final class GridEngine implements Scheduler {
               : tasks.isEmpty()
                   ? qmaster.prologs()
                   : tasks.stream().map(task -> task.config().getOrDefault("prolog", "")).toList();
+      boolean mapped = modes.anyOpen() && !qmaster.gpuMaps().isEmpty();
+      boolean setsModes = prologs.stream().anyMatch(prolog -> setsModes(view.host(), prolog));
       diagnoses =
-          modes.diagnoses(
-              prologs.stream().anyMatch(prolog -> setsModes(view.host(), prolog)),
-              modes.anyOpen() && !qmaster.gpuMaps().isEmpty());
+          !mapped
+              ? modes.diagnoses(setsModes)
+              : modes.diagnosesWithMap(
+                  setsModes,
+                  qmaster.confines(),
+                  claims.stream().map(claim -> claim.job().id()).toList());
     } catch (IOException e) {
       problems.add(
           Problem.onNode(
@@ -99,8 +116,14 @@ public final class GridEngine implements Scheduler {
             NAMES.facts(qmaster.version().orElse(null)), claims, diagnoses, problems, true, null));
   }
 
+  /** A task that holds ids of an RSMAP is added to {@code grants}, and has no allocation yet. */
   private static Claim claim(
-      Task task, Qmaster qmaster, Modes modes, NodeView view, List<Problem> problems) {
+      Task task,
+      Qmaster qmaster,
+      Modes modes,
+      NodeView view,
+      Map<JobId, List<Grant>> grants,
+      List<Problem> problems) {
     JobId id = NAMES.job(task.id());
     List<Claim.Member> members = Claim.everyOne(task.processes(view.processes()));
     String owner = task.config().getOrDefault("job_owner", "unknown");
@@ -117,10 +140,8 @@ public final class GridEngine implements Scheduler {
     try {
       List<String> maps = qmaster.gpuMaps();
       if (!maps.isEmpty()) {
-        return claim.apply(
-            job.apply(
-                fromMap(
-                    qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps), view)));
+        grants.put(id, qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps));
+        return claim.apply(job.apply(null));
       }
     } catch (IOException e) {
       problems.add(
@@ -143,30 +164,64 @@ public final class GridEngine implements Scheduler {
     return claim.apply(byGroup).as(Claim.Standing.PROVISIONAL);
   }
 
-  /** An RSMAP's ids are free labels. One that names no GPU is taken to end in a minor. */
-  private static Allocation fromMap(List<String> labels, NodeView view) {
-    List<String> names =
-        labels.stream()
-            .map(
-                label ->
-                    label.matches("(?i)(GPU|MIG)-.*|/dev/.*|.*:.*")
-                        ? label
-                        : "/dev/nvidia" + label.replaceFirst(".*?(\\d*)$", "$1"))
-            .toList();
+  /** The ids that several tasks hold, and may. The qmaster is asked only about those. */
+  private static Set<Grant> shared(
+      Collection<List<Grant>> held, Qmaster qmaster, List<Problem> problems) {
+    Set<Grant> seen = new HashSet<>();
+    Set<Grant> several = new LinkedHashSet<>();
+    held.stream()
+        .flatMap(its -> its.stream().distinct())
+        .filter(grant -> !seen.add(grant))
+        .forEach(several::add);
+    try {
+      Set<Grant> repeated = new HashSet<>();
+      for (Grant grant : several) {
+        if (qmaster.repeats(grant)) {
+          repeated.add(grant);
+        }
+      }
+      return repeated;
+    } catch (IOException e) {
+      problems.add(
+          Problem.onNode(
+              Cause.SCHEDULER_FAILED,
+              "Several jobs hold one id of an RSMAP, and whether it is meant to be shared is"
+                  + " unknown: "
+                  + Errors.reason(e)
+                  + ".",
+              "Check that `qconf -se` answers for this node."));
+      return several;
+    }
+  }
+
+  private static Claim withGrants(
+      Claim claim, @Nullable List<Grant> grants, Set<Grant> shared, NodeView view) {
+    if (grants == null) {
+      return claim;
+    }
+    Function<Grant, List<Gpu>> named = grant -> GpuNames.named(grant.gpuName(), null, view);
     Allocation exact =
         GpuNames.allocation(
-            "qstat: resource_map " + String.join(" ", labels),
-            names.stream().map(name -> GpuNames.named(name, null, view)).toList(),
+            "qstat: resource_map "
+                + grants.stream().map(Grant::label).collect(Collectors.joining(" ")),
+            grants.stream().distinct().map(named).toList(),
             false,
             true);
-    return new Allocation(
-        exact.source(),
-        exact.gpus(),
-        exact.count(),
-        List.of(),
-        exact.inferred() || !names.equals(labels),
-        false,
-        true);
+    Allocation allocation =
+        new Allocation(
+            exact.source(),
+            exact.gpus(),
+            exact.count(),
+            grants.stream()
+                .filter(shared::contains)
+                .flatMap(named.andThen(List::stream))
+                .map(Gpu::id)
+                .distinct()
+                .toList(),
+            exact.inferred() || !grants.stream().allMatch(Grant::isExact),
+            false,
+            true);
+    return claim.with(claim.job().given(allocation), claim.members());
   }
 
   /** Whether a prolog setting names a script that may change file modes. One we can't read may. */

@@ -8,10 +8,12 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What the modes of the GPU nodes say of a Grid Engine node. Pure.
@@ -19,6 +21,10 @@ import java.util.Set;
  * @param jobGroups the extra group ids of all running jobs
  */
 record Modes(Inventory inventory, Set<Long> jobGroups) {
+  private static final String USE_MODES =
+      "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its add_grp_id"
+          + " and an epilog undo that, and load the driver with NVreg_ModifyDeviceFiles=0.";
+
   private DeviceNode nodeOf(Gpu gpu) {
     return inventory.node(gpu.ownNode()).orElseThrow();
   }
@@ -58,20 +64,17 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
    * The scheduler's part of the diagnosis.
    *
    * @param prologSetsModes the site means to isolate by file modes
-   * @param hasGpuMap the cell has an RSMAP, and so may confine jobs through systemd
    */
-  List<Diagnosis> diagnoses(boolean prologSetsModes, boolean hasGpuMap) {
+  List<Diagnosis> diagnoses(boolean prologSetsModes) {
     if (!prologSetsModes) {
       return List.of(
           diagnosis(
-              hasGpuMap ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+              Diagnosis.Kind.FAULT,
               Diagnosis.Symptom.ANY_LEAK,
               Cause.GRIDENGINE_NO_ISOLATION,
               List.of(),
               "Grid Engine does not keep jobs from each other's GPUs here.",
-              "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its"
-                  + " add_grp_id and an epilog undo that, and load the driver with"
-                  + " NVreg_ModifyDeviceFiles=0."));
+              USE_MODES));
     }
     boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
     return List.of(
@@ -90,6 +93,42 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
             "The prolog's work is undone, since the nodes are open to all.",
             "Run `chmod 0660` on the GPU nodes at boot"
                 + (driverResets ? ", and load the driver with NVreg_ModifyDeviceFiles=0." : ".")));
+  }
+
+  /**
+   * The same for a cell that has an RSMAP, where a device policy can take the place of modes.
+   *
+   * @param confines the cell is set to give jobs one
+   * @param jobs one of these that is confined shows a means that we don't know
+   */
+  List<Diagnosis> diagnosesWithMap(boolean prologSetsModes, boolean confines, List<JobId> jobs) {
+    if (confines) {
+      return List.of(
+          Diagnosis.notApplied(
+              GridEngine.NAME,
+              "The cell is set to confine devices, yet this job has no device policy.",
+              "Look for devices_allow in the job's spooled config. Where that is empty, as for a"
+                  + " job with no GPU, systemd denies nothing: have a shepherd wrapper put"
+                  + " /dev/null there."));
+    }
+    if (prologSetsModes) {
+      return diagnoses(true);
+    }
+    return Stream.of(Diagnosis.Symptom.ANY_LEAK, Diagnosis.Symptom.NOT_LOADED)
+        .map(
+            symptom ->
+                new Diagnosis(
+                    GridEngine.NAME,
+                    Diagnosis.Kind.EXPLANATION,
+                    symptom,
+                    Cause.GRIDENGINE_NO_ISOLATION,
+                    List.of(),
+                    jobs,
+                    "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",
+                    USE_MODES
+                        + " Or have the shepherd confine jobs, with devices= on each id of the"
+                        + " RSMAP or a shepherd_cmd that sets devices_allow."))
+        .toList();
   }
 
   private static Diagnosis diagnosis(

@@ -31,6 +31,15 @@ final class Qmaster {
       Pattern.compile("(?m)^resource[_ ]map\\s+(\\d+):\\s*(.*)$");
   private static final Pattern GRANT = Pattern.compile("([^\\s,=]+)=([^\\s,=]+)=\\(([^)]*)\\)");
 
+  private static final Pattern COMPLEX_VALUES =
+      Pattern.compile("(?m)^complex_values\\s(?:[^\\\\\n]++|\\\\\n?)*+");
+
+  /**
+   * A wrapper that fills in devices_allow, and the devices of an id or of Altair's cgroups_params.
+   */
+  private static final Pattern CONFINES =
+      Pattern.compile("(?im)^shepherd_cmd[ \t]+(?!none\\b)\\S|\\bdevices=(?!none\\b|false\\b)\\S");
+
   private static final Excerpt FIRST_LINE =
       Excerpt.of((text, aliases) -> text.lines().findFirst().orElse(""));
   private static final Excerpt PROLOGS =
@@ -68,13 +77,16 @@ final class Qmaster {
   }
 
   private String run(Excerpt used, String name, String... arguments) throws IOException {
-    Command command =
-        Command.of(view.host().require(name, directories), List.of(arguments), environment);
+    return run(command(name, arguments).keeping(used)).outOrThrow();
+  }
+
+  private Command command(String name, String... arguments) throws IOException {
+    return Command.of(view.host().require(name, directories), List.of(arguments), environment);
+  }
+
+  private Command.Result run(Command command) throws IOException {
     return view.host()
-        .run(
-            command.keeping(used),
-            Budget.QUESTION.of(view.deadline()).atMost(Duration.ofSeconds(8)))
-        .outOrThrow();
+        .run(command, Budget.QUESTION.of(view.deadline()).atMost(Duration.ofSeconds(8)));
   }
 
   /** "8.1.9". The help text needs no qmaster. */
@@ -116,27 +128,28 @@ final class Qmaster {
         ' ');
   }
 
-  /** The labels that a task holds on this host. {@code run} names this run of the task. */
-  List<String> granted(String task, String run, List<String> maps) throws IOException {
+  /** The ids that a task holds on this host. {@code run} names this run of the task. */
+  List<Grant> granted(String task, String run, List<String> maps) throws IOException {
     String number = task.substring(0, task.indexOf('.'));
     boolean fresh = view.doubted().contains(GridEngine.NAMES.job(task));
-    return Words.split(
+    String grants =
         remembered(
-            task + " " + run,
+            "grants " + task + " " + run,
             fresh,
             () ->
-                String.join(
-                    " ",
-                    granted(
+                granted(
                         run(GRANTS, "qstat", "-j", number),
                         task.substring(number.length() + 1),
                         maps,
-                        view.host().auditor().shortHostName()))),
-        ' ');
+                        view.host().auditor().shortHostName())
+                    .stream()
+                    .map(Grant::toString)
+                    .collect(Collectors.joining(" ")));
+    return Words.split(grants, ' ').stream().map(Grant::parse).toList();
   }
 
   /** The text has the job's own variables in it, so a line that appears twice is not believed. */
-  static List<String> granted(String qstat, String task, List<String> maps, String host)
+  static List<Grant> granted(String qstat, String task, List<String> maps, String host)
       throws IOException {
     List<MatchResult> lines =
         RESOURCE_MAP.matcher(qstat).results().filter(line -> line.group(1).equals(task)).toList();
@@ -151,8 +164,57 @@ final class Qmaster {
             entry ->
                 maps.contains(entry.group(1))
                     && entry.group(2).replaceFirst("\\..*", "").equals(host))
-        .flatMap(entry -> Words.split(entry.group(3), ' ').stream())
+        .flatMap(
+            entry ->
+                Words.split(entry.group(3), ' ').stream()
+                    .map(label -> new Grant(entry.group(1), label)))
         .toList();
+  }
+
+  /** Whether this host's RSMAP lists an id more than once. */
+  boolean repeats(Grant grant) throws IOException {
+    return isSo("repeats " + grant, () -> grant.isRepeatedIn(complexValues()));
+  }
+
+  /** Whether the cell is set to give jobs a device policy, through systemd or cgroups. */
+  boolean confines() throws IOException {
+    Excerpt used = new Excerpt("confinement", Excerpt.matching(CONFINES).keep());
+    return isSo(
+        "confines",
+        () ->
+            CONFINES.matcher(complexValues()).find()
+                || CONFINES.matcher(run(used, "qconf", "-sconf")).find()
+                // This fails for a host that has no configuration of its own.
+                || CONFINES.matcher(aboutThisHost(used, "-sconf").out()).find());
+  }
+
+  private String complexValues() throws IOException {
+    return COMPLEX_VALUES
+        .matcher(aboutThisHost(Excerpt.matching(COMPLEX_VALUES), "-se").outOrThrow())
+        .results()
+        .map(found -> found.group().replace("\\\n", " "))
+        .findFirst()
+        .orElse("");
+  }
+
+  private Command.Result aboutThisHost(Excerpt used, String option) throws IOException {
+    return run(
+        command("qconf", option, view.host().auditor().hostName())
+            .filedAs("qconf " + option + " HOST")
+            .keeping(used));
+  }
+
+  /** Only a yes is remembered, so that a fix shows at once. */
+  private boolean isSo(String what, Question<Boolean> question) throws IOException {
+    String key = epoch + " " + what;
+    if (view.answers().recall(key).isPresent()) {
+      return true;
+    }
+    boolean yes = question.ask();
+    if (yes) {
+      view.answers().remember(key, "yes");
+    }
+    return yes;
   }
 
   /** The prologs of the cluster and of every queue, for when no job's spool names one. */
@@ -171,11 +233,12 @@ final class Qmaster {
         .toList();
   }
 
-  private interface Question {
-    String ask() throws IOException;
+  private interface Question<T> {
+    T ask() throws IOException;
   }
 
-  private String remembered(String what, boolean fresh, Question question) throws IOException {
+  private String remembered(String what, boolean fresh, Question<String> question)
+      throws IOException {
     String key = epoch + " " + what;
     Optional<String> known = fresh ? Optional.empty() : view.answers().recall(key);
     if (known.isPresent()) {

@@ -32,16 +32,14 @@ class ModesTest {
       delimiter = '|',
       textBlock =
           """
-          nothing isolates | false | false | false | fault gridengine-no-isolation
-          systemd may isolate | false | true | false | explanation gridengine-no-isolation
-          a prolog, and an open node | true | false | false | explanation gridengine-prolog; fault gridengine-nodes-open 1
-          the driver has opened it | true | false | true | explanation gridengine-prolog; explanation gridengine-nodes-open 1
+          nothing isolates | false | false | fault gridengine-no-isolation
+          a prolog, and an open node | true | false | explanation gridengine-prolog; fault gridengine-nodes-open 1
+          the driver has opened it | true | true | explanation gridengine-prolog; explanation gridengine-nodes-open 1
           """)
-  void oneOfTwoNodesIsOpen(
-      String name, boolean prolog, boolean gpuMap, boolean driverResets, String expected) {
+  void oneOfTwoNodesIsOpen(String name, boolean prolog, boolean driverResets, String expected) {
     Modes modes = modes(GIVEN, TestNode.OPEN, driverResets);
 
-    assertThat(Diagnoses.brief(modes.diagnoses(prolog, gpuMap), modes.inventory()))
+    assertThat(Diagnoses.brief(modes.diagnoses(prolog), modes.inventory()))
         .isEqualTo(Diagnoses.listed(expected));
   }
 
@@ -51,7 +49,7 @@ class ModesTest {
     FileMode second = new FileMode(Integer.parseInt(mode, 8), 0, 0);
     TestNode node =
         TestNode.gpus(2).mode("/dev/nvidia0", CLOSED, null).mode("/dev/nvidia1", second, null);
-    modes(CLOSED, second, false).diagnoses(false, false).forEach(node::diagnosis);
+    modes(CLOSED, second, false).diagnoses(false).forEach(node::diagnosis);
 
     assertThat(node.report().findings())
         .hasSize(findings)

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The lab's Grid Engine has no RSMAP. */
 class ResourceMapTest {
@@ -17,7 +19,8 @@ class ResourceMapTest {
 
   @Test
   void aTaskHoldsTheLabelsOfItsOwnHost() throws IOException {
-    assertThat(Qmaster.granted(QSTAT, "1", List.of("gpu"), "node02")).containsExactly("gpu3");
+    assertThat(Qmaster.granted(QSTAT, "1", List.of("gpu"), "node02"))
+        .containsExactly(new Grant("gpu", "gpu3"));
     assertThat(Qmaster.granted(QSTAT, "2", List.of("gpu"), "node02")).isEmpty();
   }
 
@@ -27,5 +30,23 @@ class ResourceMapTest {
         .hasMessageContaining("0 resource_map lines");
     assertThatThrownBy(() -> Qmaster.granted(QSTAT + QSTAT, "1", List.of("gpu"), "node01"))
         .hasMessageContaining("2 resource_map lines");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          gpu=2(gpu0 gpu0)                                   | gpu0 | true
+          slots=8,gpu=2(gpu0[device=/dev/nvidia0, m=1] gpu0) | gpu0 | true
+          gpu=4(0-1 0-1)                                     | 1    | true
+          gpu=4(0-1 2-3)                                     | 1    | false
+          gpu=3(gpu0 gpu1 gpu1)                              | gpu0 | false
+          gpu=1(gpu0),big_gpu=2(gpu0 gpu0)                   | gpu0 | false
+          NONE                                               | gpu0 | false
+          """)
+  void anIdIsSharedIfItsOwnMapRepeatsIt(String values, String label, boolean repeated) {
+    assertThat(new Grant("gpu", label).isRepeatedIn("complex_values " + values))
+        .isEqualTo(repeated);
   }
 }
