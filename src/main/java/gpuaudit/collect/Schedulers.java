@@ -7,6 +7,7 @@ import gpuaudit.collect.scheduler.container.Podman;
 import gpuaudit.collect.scheduler.declared.Declared;
 import gpuaudit.collect.scheduler.gridengine.GridEngine;
 import gpuaudit.collect.scheduler.htcondor.HtCondor;
+import gpuaudit.collect.scheduler.oar.Oar;
 import gpuaudit.collect.scheduler.pbs.Pbs;
 import gpuaudit.collect.scheduler.slurm.Slurm;
 import java.util.List;
@@ -23,6 +24,7 @@ public final class Schedulers {
         new Pbs(),
         new Kubernetes(),
         new Declared(),
+        new Oar(), // a site may still declare its OAR jobs
         new Docker(),
         new Podman());
   }

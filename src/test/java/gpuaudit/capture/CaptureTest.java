@@ -31,6 +31,7 @@ class CaptureTest {
         node("Slurm", SchedulerNodes::slurm, "slurm:7", "slurm-task-cgroup-off"),
         node("HTCondor", SchedulerNodes::htCondor, "htcondor:7.0", "htcondor-hiding-off"),
         node("PBS", SchedulerNodes::pbs, "pbs:7.wren04", "pbs-allow-list-open"),
+        node("OAR", SchedulerNodes::oar, "oar:7", "oar-devices-off"),
         node("Grid Engine", SchedulerNodes::gridEngine, "gridengine:7.1", "gridengine-prolog"),
         node("idle Grid Engine", SchedulerNodes::idleGridEngine, "", "gridengine-prolog"),
         node("Docker", SchedulerNodes::docker, "docker:folding", "container-privileged"),

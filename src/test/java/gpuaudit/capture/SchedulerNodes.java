@@ -106,6 +106,28 @@ final class SchedulerNodes {
             """);
   }
 
+  static TestHost oar(TestHost node) {
+    return node.process(
+            100,
+            1,
+            "python",
+            TestHost.ALICE,
+            "/oar.slice/oar-u4001.slice/oar-u4001-j7.slice/oar-u4001-j7-p1.scope")
+        .process(10, 1, "Almighty", 103, "/")
+        .file(
+            "/etc/oar/oar.conf",
+            "DB_BASE_PASSWD=\"SECRET\"\nOAR_RUNTIME_DIRECTORY=\"/oar\" # SECRET\n")
+        .file(
+            "/etc/oar/job_resource_manager.pl",
+            "# SECRET\nmy $Enable_devices_cg = \"NO\"; # SECRET\n")
+        .file(
+            "/oar/7_resources",
+            """
+             gpudevice = '/dev/nvidia0' , owner = 'SECRET' , network_address = 'wren04' , type = 'default'
+             network_address = 'wren05' , gpudevice = '/dev/nvidia1' , type = 'default'
+            """);
+  }
+
   static TestHost gridEngine(TestHost node) {
     String spool = "/spool/wren04/active_jobs/7.1";
     return node.daemon(11, "sge_shepherd", "sge_shepherd-7", "SECRET")
@@ -117,6 +139,8 @@ final class SchedulerNodes {
             "job_owner=alice\njob_name=folding\njob_arg1=SECRET\nprolog=root@/opt/pro -k SECRET\n")
         .file("/opt/pro", "#!/bin/sh\nKEY=SECRET\nchgrp $1 /dev/nvidia0\n")
         .prints("qstat -help", "OCS 9.0.2\nusage: SECRET\n")
+        .prints("qconf -sconf", "administrator_mail SECRET\nshepherd_cmd none\n")
+        .prints("qconf -se", "user_lists SECRET\ncomplex_values gpu=1(/dev/nvidia0)\n")
         .prints("qconf -sc", "SECRET s INT <= YES\ngpu g RSMAP <= YES SECRET\n")
         .prints(
             "qstat -j 7",

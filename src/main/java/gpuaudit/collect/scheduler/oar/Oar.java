@@ -1,0 +1,216 @@
+package gpuaudit.collect.scheduler.oar;
+
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.NodeView;
+import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.Job;
+import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.Trust;
+import gpuaudit.snapshot.Account;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.SchedulerNames;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Collects OAR's jobs from their cgroups, and their allocations from their resource files. */
+public final class Oar implements Scheduler {
+  static final String NAME = "oar";
+  private static final SchedulerNames NAMES =
+      new SchedulerNames(
+          NAME,
+          "OAR",
+          SchedulerNames.Role.SCHEDULER,
+          Pattern.compile("oar-node.*"),
+          "OAR_JOB_ID",
+          null);
+
+  private static final String SSHD_CONFIG = "/oar/sshd_config";
+  private static final Pattern SETTING =
+      Pattern.compile(
+          "(?m)^[ "
+              + "\t]*(OAR_RUNTIME_DIRECTORY|JOB_RESOURCE_MANAGER_FILE)\\s*=\\s*[\"']?(/[^\"'\\s#\\x00]*)");
+
+  /** The slices of 2.6, which begin with CPUSET_PATH, and the cgroups of 2.5. */
+  static final Pattern JOB_CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?/(?<user>[^/]+-u\\d+)\\.slice(?=/\\k<user>-j)|.*?/oar(?=/[^/]+_))"
+              + "/[^/]+(?:-j|_)(?<id>\\d+)(?:\\.slice)?(?<below>/.*)?");
+
+  /** oarsh makes such a slice for a command that asks for fewer GPUs than its job has. */
+  private static final Pattern NARROWED = Pattern.compile("/[^/]+-t\\d+\\.slice.*");
+
+  @Override
+  public SchedulerNames names() {
+    return NAMES;
+  }
+
+  @Override
+  public Optional<Survey> survey(NodeView view) throws IOException {
+    Map<String, List<Claim.Member>> byJob = membersByJob(view);
+    boolean serverHere =
+        view.processes().all().stream()
+            .anyMatch(
+                process ->
+                    process.name().equals("Almighty")
+                        && !view.users().isOrdinary(process.realUid()));
+    boolean daemonSeen =
+        view.processes().roots().stream()
+            .anyMatch(process -> isNodeDaemon(process, serverHere, view.host()));
+    if (byJob.isEmpty() && !daemonSeen) {
+      return Optional.empty();
+    }
+    Host host = view.host();
+    Map<String, String> conf = new HashMap<>();
+    SETTING
+        .matcher(host.read(Path.of("/etc/oar/oar.conf"), Excerpt.matching(SETTING)).orElse(""))
+        .results()
+        .forEach(found -> conf.put(found.group(1), found.group(2)));
+    long account = view.user("oar").map(Account::id).orElse(0L);
+    Path runtime = Path.of(conf.getOrDefault("OAR_RUNTIME_DIRECTORY", "/var/lib/oar"));
+
+    List<Problem> problems = new ArrayList<>();
+    List<Claim> claims = new ArrayList<>();
+    List<JobId> withoutGpu = new ArrayList<>();
+    for (Map.Entry<String, List<Claim.Member>> job : byJob.entrySet()) {
+      Claim claim = claim(NAMES.job(job.getKey()), job.getValue(), account, view);
+      Path file = runtime.resolve(job.getKey() + "_resources");
+      try {
+        List<String> gpudevices = gpudevices(file, account, host);
+        claims.add(
+            claim.with(
+                claim.job().given(allocation(file, gpudevices, view.inventory())),
+                claim.members()));
+        if (gpudevices.isEmpty()) {
+          withoutGpu.add(claim.job().id());
+        }
+      } catch (IOException e) {
+        claims.add(claim);
+        problems.add(
+            Problem.noAllocation(
+                claim.job(),
+                Errors.reason(e),
+                "Check OAR_RUNTIME_DIRECTORY in /etc/oar/oar.conf, and that the job resource"
+                    + " manager writes the job's resources there."));
+      }
+    }
+
+    String script =
+        conf.getOrDefault("JOB_RESOURCE_MANAGER_FILE", "/etc/oar/job_resource_manager.pl");
+    Isolation isolation =
+        new Isolation(
+            script,
+            serverHere ? host.read(Path.of(script), Isolation.EXCERPT).orElse(null) : null,
+            host.exists(Path.of(Isolation.EXCLUSION)));
+    return Optional.of(
+        new Survey(
+            NAMES.facts(null),
+            claims,
+            isolation.diagnoses(withoutGpu),
+            problems,
+            daemonSeen,
+            null));
+  }
+
+  /** It is an sshd of OAR's own. Other nodes' sshds are not asked for their command lines. */
+  private static boolean isNodeDaemon(Proc process, boolean serverHere, Host host) {
+    return process.name().equals("sshd")
+        && (process.isWithin("/system.slice/oar-node.service")
+            || (serverHere
+                && Daemon.named(host, process, "sshd")
+                    .filter(
+                        sshd ->
+                            sshd
+                                .arguments(
+                                    "OAR",
+                                    (all, aliases) ->
+                                        all.toString().contains(SSHD_CONFIG)
+                                            ? List.of(SSHD_CONFIG)
+                                            : List.of())
+                                .stream()
+                                .anyMatch(it -> it.contains(SSHD_CONFIG)))
+                    .isPresent()));
+  }
+
+  private static Map<String, List<Claim.Member>> membersByJob(NodeView view) {
+    Map<String, List<Claim.Member>> byJob = new TreeMap<>();
+    Function<Proc, Optional<Matcher>> jobCgroup =
+        view.belowRoot(path -> path.contains("-j") || path.contains("/oar/"), JOB_CGROUP);
+    for (Proc process : view.processes().all()) {
+      jobCgroup
+          .apply(process)
+          .ifPresent(
+              found -> {
+                boolean narrowed =
+                    NARROWED
+                        .matcher(Objects.requireNonNullElse(found.group("below"), ""))
+                        .matches();
+                byJob
+                    .computeIfAbsent(found.group("id"), id -> new ArrayList<>())
+                    .add(Claim.Member.of(process, "", !narrowed, false));
+              });
+    }
+    return byJob;
+  }
+
+  /** oarexec, and the sshd of each oarsh, run in the job under OAR's own account. */
+  private static Claim claim(JobId id, List<Claim.Member> found, long account, NodeView view) {
+    Map<Boolean, List<Claim.Member>> isHelper =
+        found.stream()
+            .collect(
+                Collectors.partitioningBy(
+                    member -> account != 0 && member.process().realUid() == account));
+    List<Claim.Member> members = isHelper.getOrDefault(false, List.of());
+    long owner = Claim.apparentOwner(members);
+    return Claim.of(
+        new Job(id, NAME, view.userName(owner), "", false, null),
+        Claim.Phase.ACTIVE,
+        owner == 0,
+        members,
+        isHelper.getOrDefault(true, List.of()).stream().map(Claim.Member::process).toList());
+  }
+
+  private static List<String> gpudevices(Path file, long account, Host host) throws IOException {
+    Trust.requireRootOr(account, host, file);
+    List<Resource> resources = Resource.parse(host.text(file, Resource.EXCERPT));
+    try {
+      return Resource.gpudevices(resources, host.auditor().hostName());
+    } catch (IOException e) {
+      throw new IOException(file + ": " + Errors.reason(e), e);
+    }
+  }
+
+  /**
+   * OAR lets a job have just the nodes that it names, so one that is no GPU's gives none. A site
+   * gives several cores the same gpudevice, and jobs that ask for cores then share it.
+   */
+  private static Allocation allocation(Path file, List<String> gpudevices, Inventory inventory) {
+    return GpuNames.allocation(
+        file.toString(),
+        gpudevices.stream()
+            .map(value -> inventory.grantedBy(Resource.nodes(value)))
+            .filter(gpus -> !gpus.isEmpty())
+            .toList(),
+        true,
+        true);
+  }
+}
