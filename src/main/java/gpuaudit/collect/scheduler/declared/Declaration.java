@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * One allocation record; docs/schedulers.md gives the format.
  *
  * @param gpus names as the prolog wrote them
+ * @param early it is written before the cgroup is made, or removed after that has gone
+ * @param inferred the prolog is sure how many GPUs the job has, but not which
  */
 record Declaration(
     String job,
@@ -31,10 +33,13 @@ record Declaration(
     @Nullable String user,
     String name,
     List<String> gpus,
-    boolean shared) {
+    boolean shared,
+    boolean early,
+    boolean inferred) {
   private static final Pattern QUOTED = Pattern.compile("(?s)([\"'])(.*)\\1(\\s+#.*)?");
   private static final List<String> KEYS =
-      List.of("format", "job", "cgroup", "gid", "user", "name", "gpus", "shared");
+      List.of(
+          "format", "job", "cgroup", "gid", "user", "name", "gpus", "shared", "early", "inferred");
 
   /**
    * What a bundle keeps: every line in its place, without comments and whatever else is no setting.
@@ -98,7 +103,6 @@ record Declaration(
     String cgroup = values.get("cgroup");
     String gid = values.get("gid");
     String gpus = values.getOrDefault("gpus", "");
-    String shared = values.getOrDefault("shared", "no").toLowerCase(Locale.ROOT);
     require(
         values.getOrDefault("format", "1").equals("1"),
         "format= is not 1, the only one that this release reads");
@@ -111,7 +115,6 @@ record Declaration(
         cgroup == null || cgroup.matches("/+[^/].*"),
         "cgroup= must be an absolute path below the root");
     require(gid == null || gid.matches("[1-9]\\d{0,9}"), "gid= must be a number above 0");
-    require(shared.matches("yes|no|true|false"), "shared= must be yes or no");
     return new Declaration(
         job,
         cgroup,
@@ -119,7 +122,15 @@ record Declaration(
         values.get("user"),
         values.getOrDefault("name", ""),
         Words.split(gpus.replaceAll("[\\s;]", ","), ','),
-        shared.matches("yes|true"));
+        isYes(values, "shared"),
+        isYes(values, "early"),
+        isYes(values, "inferred"));
+  }
+
+  private static boolean isYes(Map<String, String> values, String key) throws IOException {
+    String value = values.getOrDefault(key, "no").toLowerCase(Locale.ROOT);
+    require(value.matches("yes|no|true|false"), key + "= must be yes or no");
+    return value.matches("yes|true");
   }
 
   private static void require(boolean condition, String otherwise) throws IOException {

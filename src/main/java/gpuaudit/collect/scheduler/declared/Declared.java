@@ -19,6 +19,7 @@ import gpuaudit.snapshot.RawPath;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -28,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Jobs that root has described in /run/gpu-audit/allocations, a file for each. */
 public final class Declared implements Scheduler {
@@ -104,7 +106,7 @@ public final class Declared implements Scheduler {
               gpus,
               gpus.size(),
               record.shared() ? gpus : List.of(),
-              false,
+              record.inferred(),
               false,
               true);
     } catch (IOException e) {
@@ -125,16 +127,34 @@ public final class Declared implements Scheduler {
         view.processes().all().stream()
             .filter(
                 process ->
-                    gid == null ? process.isWithin(cgroup) : process.credentials().inGroup(gid))
+                    gid == null ? isWithin(process, cgroup) : process.credentials().inGroup(gid))
             .toList();
     // The processes that a mistyped path misses would otherwise be nobody's.
     if (gid == null
         && found.isEmpty()
+        && !record.early()
         && !record.gpus().isEmpty()
         && view.mounts().directories(cgroup).stream()
             .noneMatch(dir -> view.host().exists(RawPath.toPath(dir)))) {
       throw new IOException(file + ": there is no cgroup " + cgroup);
     }
     return Claim.everyOne(found);
+  }
+
+  /**
+   * A * stands for any text within one level, so that no job can match from below its own cgroup.
+   */
+  private static boolean isWithin(Proc process, String cgroup) {
+    if (!cgroup.contains("*")) {
+      return process.isWithin(cgroup);
+    }
+    List<String> patterns = Words.split(cgroup, '/');
+    return process.cgroups().values().stream()
+        .map(path -> Words.split(path, '/'))
+        .anyMatch(
+            names ->
+                names.size() >= patterns.size()
+                    && IntStream.range(0, patterns.size())
+                        .allMatch(at -> Glob.matches(patterns.get(at), names.get(at))));
   }
 }

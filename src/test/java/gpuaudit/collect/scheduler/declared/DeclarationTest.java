@@ -30,9 +30,10 @@ class DeclarationTest {
             + "user=ana\n"
             + "name=\"a=b # c\"\n"
             + "gpus=index:0; index:1,\n"
-            + "shared=True";
+            + "early=yes\nshared=True";
     Declaration expected =
-        new Declaration("7", null, 20007L, "ana", "a=b # c", List.of("index:0", "index:1"), true);
+        new Declaration(
+            "7", null, 20007L, "ana", "a=b # c", List.of("index:0", "index:1"), true, true, false);
 
     assertThat(Declaration.parse(text)).isEqualTo(expected);
     assertThat(Declaration.parse(excerpt(text))).isEqualTo(expected);
