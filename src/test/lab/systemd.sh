@@ -11,3 +11,19 @@ systemd_start() {
   kill -USR1 1
   await busctl status org.freedesktop.systemd1
 }
+
+# Installs a stand-in for NVIDIA's hook. It replaces the container's program with one that lets
+# through the GPU of NVIDIA_VISIBLE_DEVICES.
+gpu_hook() {
+  cat >/usr/bin/nvidia-container-runtime-hook <<'SCRIPT'
+#!/bin/bash
+export PATH=/usr/sbin:/usr/bin
+. /lab/node.sh
+read -r pid bundle < <(jq -r '"\(.pid) \(.bundle)"')
+minor=$(jq -r '.process.env[]' "$bundle/config.json" | sed -n 's/^NVIDIA_VISIBLE_DEVICES=//p')
+cgroup=$(sed -n 's/^0:://p' "/proc/$pid/cgroup")
+strip_policy "$CGROUPS$cgroup"
+deny "$cgroup" $(printf '195:%s\n' 0 1 2 3 | grep -vx "195:$minor")
+SCRIPT
+  chmod +x /usr/bin/nvidia-container-runtime-hook
+}
