@@ -38,7 +38,8 @@ public final class Fleet {
                         finding.status(),
                         finding.message(),
                         finding.fix(),
-                        OwnNames.in(finding, name, report.host().name())));
+                        OwnNames.in(finding, name, report.host().name()),
+                        SharedLines.editsOf(finding, report)));
     Stream<NodeSummary.Cause> cases =
         report.cases().stream()
             .filter(each -> each.result().status() != Status.OK)
@@ -119,9 +120,13 @@ public final class Fleet {
   private record Sighting(String node, NodeSummary.Cause cause) {}
 
   private static List<FleetReport.Cause> causes(List<NodeSummary> nodes) {
+    SharedLines lines = new SharedLines(nodes);
     List<Sighting> all =
         nodes.stream()
-            .flatMap(node -> node.causes().stream().map(cause -> new Sighting(node.name(), cause)))
+            .flatMap(
+                node ->
+                    node.causes().stream()
+                        .map(cause -> new Sighting(node.name(), lines.settled(cause))))
             .toList();
     List<FleetReport.Cause> causes = new ArrayList<>();
     for (List<Sighting> alike :

@@ -1,5 +1,6 @@
 package gpuaudit.findings;
 
+import gpuaudit.evidence.Edit;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,7 @@ public record NodeSummary(
    * @param status what it does to the node's status
    * @param message that of the first
    * @param ownNames the names of the node and of the job that occur in the fix; null if none does
+   * @param edits those of the fix, if some are for named nodes; otherwise null
    */
   public record Cause(
       String rule,
@@ -37,7 +39,18 @@ public record NodeSummary(
       Status status,
       String message,
       String fix,
-      @Nullable List<String> ownNames) {
+      @Nullable List<String> ownNames,
+      @Nullable List<Edit> edits) {
+    public Cause(
+        String rule,
+        String cause,
+        Status status,
+        String message,
+        String fix,
+        @Nullable List<String> ownNames) {
+      this(rule, cause, status, message, fix, ownNames, null);
+    }
+
     public Cause(String rule, String cause, Status status, String message, String fix) {
       this(rule, cause, status, message, fix, null);
     }

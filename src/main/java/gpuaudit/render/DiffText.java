@@ -31,7 +31,7 @@ public final class DiffText {
                     + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
         page.wrapped("  ", item.message());
         if (part.getKey().equals("NEW")) {
-          page.wrapped("  Fix: ", item.fix());
+          page.fix("  Fix: ", 7, item.fix());
         }
       }
     }

@@ -12,7 +12,11 @@ public final class ExplainText {
       page.blank().line(style.bold(Safe.cut(Safe.text(section.heading()), Page.WIDTH)));
       for (String line : section.lines()) {
         int indent = 2 + line.length() - line.stripLeading().length();
-        page.wrapped(" ".repeat(indent), indent + 2, line.stripLeading());
+        if (line.stripLeading().startsWith("Fix: ")) {
+          page.fix(" ".repeat(indent), indent + 2, line);
+        } else {
+          page.wrapped(" ".repeat(indent), indent + 2, line.stripLeading());
+        }
       }
     }
     return page.toString();

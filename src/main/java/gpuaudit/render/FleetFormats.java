@@ -51,11 +51,14 @@ public final class FleetFormats {
           .limit(FIXES_SHOWN)
           .forEach(
               fix -> {
-                page.wrapped(
-                    "  ",
-                    4,
-                    fix.hosts() + ": " + (fix.fix().isEmpty() ? fix.message() : fix.fix()));
-                if (!fix.fix().isEmpty()) {
+                if (fix.fix().isEmpty()) {
+                  page.wrapped("  ", 4, fix.hosts() + ": " + fix.message());
+                } else {
+                  if (fix.hosts().length() < Page.WIDTH / 2) {
+                    page.fix("  ", 4, fix.hosts() + ": " + fix.fix());
+                  } else {
+                    page.wrapped("  ", 4, fix.hosts() + ":").fix("    ", 4, fix.fix());
+                  }
                   page.wrapped("    For example: ", 6 + "For example".length(), fix.message());
                 }
               });

@@ -1,10 +1,14 @@
 package gpuaudit.render;
 
 import gpuaudit.findings.Status;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 
 /** Builds terminal text that fits 80 columns. */
 final class Page {
   static final int WIDTH = 80;
+
+  private static final Pattern PIECE = Pattern.compile("`[^`]*+`\\S*+|\\S++");
 
   private final StringBuilder text = new StringBuilder();
 
@@ -46,6 +50,23 @@ final class Page {
       start = " ".repeat(indent);
     }
     return line(start + rest);
+  }
+
+  /** Like {@link #wrapped}, but a word or a `line to paste` that is too long stays in one piece. */
+  Page fix(String label, int indent, String hostile) {
+    StringBuilder line = new StringBuilder(label);
+    int width = -1;
+    for (String piece :
+        PIECE.matcher(Safe.text(hostile)).results().map(MatchResult::group).toList()) {
+      if (width >= 0 && indent + width + 1 + piece.length() > WIDTH) {
+        line(line.toString());
+        line = new StringBuilder(" ".repeat(indent));
+        width = -1;
+      }
+      line.append(width < 0 ? "" : " ").append(piece);
+      width += 1 + piece.length();
+    }
+    return line(line.toString());
   }
 
   /** Moves a line break out of a `line to paste`, if that would fit on a line of its own. */

@@ -94,7 +94,7 @@ public final class TextReport {
     if (waiver != null) {
       page.wrapped("  Waived: ", "until " + waiver.expires() + ": " + waiver.reason());
     }
-    page.wrapped("  " + style.bold("Fix:") + " ", 7, first.fix());
+    page.fix("  " + style.bold("Fix:") + " ", 7, first.fix());
   }
 
   /** Names each finding by its job, or else its user, or else its GPUs. */

@@ -40,11 +40,22 @@ record Reason(Cause cause, String message, String fix) {
         first.filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT).isPresent()
             ? Diagnosis.Kind.FAULT
             : Diagnosis.Kind.HINT;
+    boolean plain = first.filter(diagnosis -> !isGuess(diagnosis)).isPresent();
     Stream<String> more =
-        fitting.stream().filter(diagnosis -> diagnosis.kind() == also).map(Diagnosis::fix);
+        fitting.stream()
+            .filter(diagnosis -> diagnosis.kind() == also)
+            .filter(diagnosis -> !(plain && diagnosis.cause().equals(Cause.SLURM_KNOWN_BUG)))
+            .map(Diagnosis::fix);
     return new Reason(
         main.cause,
         main.message,
         Stream.concat(Stream.of(main.fix), more).distinct().collect(Collectors.joining(" ")));
+  }
+
+  /** These are offered for any such leak under sound settings, so a bug fits just as well. */
+  private static boolean isGuess(Diagnosis diagnosis) {
+    return diagnosis.cause().equals(Cause.POLICY_NOT_APPLIED)
+        || (diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
+            && diagnosis.symptom() == Diagnosis.Symptom.PARTIAL_POLICY);
   }
 }

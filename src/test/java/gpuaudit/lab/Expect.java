@@ -63,11 +63,13 @@ public final class Expect {
         .isEqualTo(truth);
   }
 
+  /** Only a `line to paste` may be longer, since it is never folded. */
   public static void fitsATerminal(String text) {
     assertThat(text.lines())
-        .allSatisfy(
-            line ->
-                assertThat(line).hasSizeLessThanOrEqualTo(80).doesNotContainPattern("\\p{Cntrl}"));
+        .allSatisfy(line -> assertThat(line).doesNotContainPattern("\\p{Cntrl}"));
+    assertThat(text.lines())
+        .filteredOn(line -> !line.matches(" *(Fix: )?`[^`]*`\\S*"))
+        .allSatisfy(line -> assertThat(line).hasSizeLessThanOrEqualTo(80));
   }
 
   /** Text with its wrapping undone. */

@@ -12,8 +12,7 @@ public final class PrintedFix {
   private static final Pattern SET =
       Pattern.compile("[Ss]et (\\w+)=(\\S+) in (/[^\\s;]+)(?: \\(line (\\d+)[^)]*\\))?");
   private static final Pattern ADD = Pattern.compile("add (`.*`) to (/[^\\s;]+)");
-  private static final Pattern REMOVE =
-      Pattern.compile("remove \\S+ which no GPU has now, from (\\S+) \\(line (\\d+)\\)");
+  private static final Pattern REMOVE = Pattern.compile("remove line (\\d+) of (/[^\\s;,]+)");
 
   private PrintedFix() {}
 
@@ -24,7 +23,7 @@ public final class PrintedFix {
         .matcher(finding.fix())
         .results()
         .forEach(
-            step -> edits.append("sed -i '%ss/.*//' %s\n".formatted(step.group(2), step.group(1))));
+            step -> edits.append("sed -i '%ss/.*//' %s\n".formatted(step.group(1), step.group(2))));
     SET.matcher(finding.fix())
         .results()
         .forEach(

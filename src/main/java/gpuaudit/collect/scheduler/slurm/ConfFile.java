@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.BinaryOperator;
 
 /**
  * One of Slurm's configuration files with all that it includes, read as Slurm reads it.
@@ -38,7 +38,14 @@ record ConfFile(
 
   /** A missing file has no settings. {@code cluster} stands in for %c until the file names one. */
   static ConfFile read(Host host, Path path, String cluster) {
-    Reader reader = new Reader(host, path, cluster);
+    return read(host, path, cluster, (included, from) -> path.resolveSibling(included));
+  }
+
+  /**
+   * {@code locate} finds a file from its name in an Include, and from the file that has that line.
+   */
+  static ConfFile read(Host host, Path path, String cluster, BinaryOperator<Path> locate) {
+    Reader reader = new Reader(host, cluster, locate);
     if (host.exists(path)) {
       reader.readFile(path, 0);
     }
@@ -48,17 +55,34 @@ record ConfFile(
 
   /** The last duplicate wins. */
   static Optional<Setting> last(List<Setting> settings, String... keys) {
-    return settings.stream()
-        .filter(setting -> List.of(keys).contains(setting.key()))
-        .reduce((first, second) -> second);
+    for (int i = settings.size() - 1; i >= 0; i--) {
+      for (String key : keys) {
+        if (key.equals(settings.get(i).key())) {
+          return Optional.of(settings.get(i));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The same file with only these lines. */
+  ConfFile with(List<List<Setting>> fewer) {
+    return new ConfFile(path, fewer, comments, faults, modified, changed);
+  }
+
+  /** The settings that are about no one node, partition or GRES. */
+  List<Setting> globals() {
+    List<Setting> globals = new ArrayList<>();
+    for (List<Setting> line : lines) {
+      for (int i = 0; i < line.size() && !SUBJECTS.contains(line.get(i).key()); i++) {
+        globals.add(line.get(i));
+      }
+    }
+    return globals;
   }
 
   Optional<Setting> global(String key) {
-    return last(
-        lines.stream()
-            .flatMap(line -> line.stream().takeWhile(setting -> !SUBJECTS.contains(setting.key())))
-            .toList(),
-        key);
+    return last(globals(), key);
   }
 
   /** The lines that start with this key, each after what the DEFAULT lines before it have set. */
@@ -69,10 +93,9 @@ record ConfFile(
       if (line.get(0).key().equals(subject) && line.get(0).value().equalsIgnoreCase("DEFAULT")) {
         defaults.addAll(line.subList(1, line.size()));
       } else if (line.get(0).key().equals(subject)) {
-        found.add(
-            Stream.of(line.subList(0, 1), defaults, line.subList(1, line.size()))
-                .flatMap(List::stream)
-                .toList());
+        List<Setting> whole = new ArrayList<>(line);
+        whole.addAll(1, defaults);
+        found.add(whole);
       }
     }
     return found;
@@ -83,15 +106,15 @@ record ConfFile(
     private final List<Setting> comments = new ArrayList<>();
     private final List<String> faults = new ArrayList<>();
     private final Host host;
-    private final Path top;
+    private final BinaryOperator<Path> locate;
     private Instant modified = Instant.EPOCH;
     private Instant changed = Instant.EPOCH;
     private String cluster;
     private int files;
 
-    Reader(Host host, Path top, String cluster) {
+    Reader(Host host, String cluster, BinaryOperator<Path> locate) {
+      this.locate = locate;
       this.host = host;
-      this.top = top;
       this.cluster = cluster;
     }
 
@@ -118,6 +141,7 @@ record ConfFile(
           case INCLUDE ->
               include(
                   statement.included().replace("%c", cluster.toLowerCase(Locale.ROOT)),
+                  file,
                   where,
                   depth);
           case SETTINGS -> {
@@ -128,7 +152,7 @@ record ConfFile(
       }
     }
 
-    private void include(String name, String where, int depth) {
+    private void include(String name, Path from, String where, int depth) {
       if (name.contains("*")) {
         return; // Slurm expands no globs, and skips the line
       }
@@ -138,10 +162,13 @@ record ConfFile(
               where + " goes past " + MAX_DEPTH + " levels or " + MAX_FILES + " files of Include");
         }
         files = MAX_FILES + 1;
-      } else if (!host.exists(top.resolveSibling(name))) {
-        faults.add(where + " includes " + name + ", which does not exist");
+        return;
+      }
+      Path file = locate.apply(Path.of(name), from);
+      if (host.exists(file)) {
+        readFile(file, depth + 1);
       } else {
-        readFile(top.resolveSibling(name), depth + 1);
+        faults.add(where + " includes " + name + ", which does not exist");
       }
     }
   }

@@ -16,8 +16,10 @@ import java.util.regex.Pattern;
  * @param comments settings that are commented out
  */
 record ConfText(List<Statement> statements, List<Setting> comments) {
-  private static final Pattern PAIR =
+  /** Its groups are the key, and the value with quotes or without. */
+  static final Pattern PAIR =
       Pattern.compile("\\s*+([\\w.]++)\\s*+[-*+/]?=\\s*+(?:\"([^\"]*+)\"(?=\\s|$)|(\\S*+))");
+
   private static final Pattern INCLUDE = Pattern.compile("(?i)\\s*include\\s+(\\S+)\\s*");
 
   /** What a line is. */
@@ -49,13 +51,8 @@ record ConfText(List<Statement> statements, List<Setting> comments) {
         pairs(physical.get(i).substring(hash).replaceFirst("^#+", ""), file, i + 1)
             .ifPresent(comments::addAll);
       }
-      String code = physical.get(i).substring(0, hash).stripTrailing();
-      int backslashes = 0;
-      while (backslashes < code.length() && code.charAt(code.length() - 1 - backslashes) == '\\') {
-        backslashes++;
-      }
-      logical.append(code, 0, code.length() - backslashes % 2);
-      if (backslashes % 2 == 0 || i == physical.size() - 1) {
+      logical.append(code(physical.get(i)));
+      if (!continues(physical.get(i)) || i == physical.size() - 1) {
         if (!logical.toString().isBlank()) {
           statements.add(statement(logical.toString(), file, numbers));
         }
@@ -87,7 +84,29 @@ record ConfText(List<Statement> statements, List<Setting> comments) {
     return Optional.of(pairs);
   }
 
-  private static int commentStart(String text) {
+  /** A physical line without its comment, its end, and the backslash that continues it. */
+  static String code(String line) {
+    String code = uncommented(line);
+    return code.substring(0, code.length() - backslashesEnding(code) % 2);
+  }
+
+  static boolean continues(String line) {
+    return backslashesEnding(uncommented(line)) % 2 == 1;
+  }
+
+  private static String uncommented(String line) {
+    return line.substring(0, commentStart(line)).stripTrailing();
+  }
+
+  private static int backslashesEnding(String code) {
+    int count = 0;
+    while (count < code.length() && code.charAt(code.length() - 1 - count) == '\\') {
+      count++;
+    }
+    return count;
+  }
+
+  static int commentStart(String text) {
     for (int at = 0; at < text.length(); at += text.charAt(at) == '\\' ? 2 : 1) {
       if (text.charAt(at) == '#') {
         return at;
@@ -109,6 +128,9 @@ record ConfText(List<Statement> statements, List<Setting> comments) {
     Optional<List<Setting>> pairs = pairs(text, file, first);
     if (pairs.isEmpty()) {
       return new Statement(Kind.MALFORMED, first, List.of(), "");
+    }
+    if (numbers.size() == 1 && text.indexOf('\\') < 0) {
+      return new Statement(Kind.SETTINGS, first, pairs.get(), "");
     }
     Matcher place = PAIR.matcher(text);
     List<Setting> settings = new ArrayList<>();

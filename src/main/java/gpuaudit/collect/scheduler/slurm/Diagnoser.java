@@ -1,38 +1,80 @@
 package gpuaudit.collect.scheduler.slurm;
 
+import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Edit;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.JobId;
 import gpuaudit.text.Words;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads Slurm's settings for what they let through, and says what to change. Pure. */
 final class Diagnoser {
+  static final String NOT_SET = "(not set)";
+
   /** What has been running since when, to compare with the times of the files. */
   record History(
       @Nullable String version, @Nullable Instant daemonStart, Map<JobId, Instant> jobStarts) {}
+
+  /**
+   * What is looked up only once a GPU proves to be unmanaged.
+   *
+   * @param inPod whether slurmd runs in a Kubernetes pod
+   * @param withProfiles the inventory with each MIG instance's profile
+   */
+  record Lookups(BooleanSupplier inPod, Supplier<Inventory> withProfiles) {
+    static Lookups of(NodeView view, Optional<Daemon> slurmd) {
+      return new Lookups(() -> slurmd.filter(Lookups::isInPod).isPresent(), view.withMigUuids());
+    }
+
+    /**
+     * A cgroup namespace hides the pod's cgroup, but the kubelet sets this variable in every pod.
+     */
+    private static boolean isInPod(Daemon slurmd) {
+      return slurmd.process().cgroups().values().stream()
+              .anyMatch(path -> path.contains("kubepods"))
+          || slurmd.hasVariable("KUBERNETES_SERVICE_HOST");
+    }
+  }
 
   private final NodeConfig config;
   private final GresMap map;
   private final Inventory inventory;
   private final History history;
   private final boolean usesPrograms;
+  private final Lookups lookups;
   private final List<Diagnosis> found = new ArrayList<>();
 
   Diagnoser(
       NodeConfig config, GresMap map, Inventory inventory, History history, boolean usesPrograms) {
+    this(config, map, inventory, history, usesPrograms, new Lookups(() -> false, () -> inventory));
+  }
+
+  Diagnoser(
+      NodeConfig config,
+      GresMap map,
+      Inventory inventory,
+      History history,
+      boolean usesPrograms,
+      Lookups lookups) {
+    this.lookups = lookups;
     this.config = config;
     this.map = map;
     this.inventory = inventory;
@@ -44,7 +86,7 @@ final class Diagnoser {
   Map<String, String> settings() {
     Map<String, String> settings = new LinkedHashMap<>();
     BiConsumer<String, Optional<Setting>> show =
-        (name, setting) -> settings.put(name, setting.map(Setting::value).orElse("(not set)"));
+        (name, setting) -> settings.put(name, setting.map(Setting::value).orElse(NOT_SET));
     show.accept("ProctrackType", config.slurm().global("proctracktype"));
     show.accept("TaskPlugin", config.slurm().global("taskplugin"));
     show.accept("ConstrainDevices", config.cgroup().global("constraindevices"));
@@ -58,89 +100,86 @@ final class Diagnoser {
     found.clear();
     boolean understood = config.slurm().faults().isEmpty() && !config.slurm().lines().isEmpty();
     if (understood) {
-      checkTaskPlugin();
-    }
-    if (understood && config.cgroup().faults().isEmpty()) {
-      checkCgroupConf();
+      Fault.ofGlobals(config).forEach(this::fault);
     }
     if (understood && map.fault() == null && !config.line().isEmpty()) {
-      new GresCoverage(config, map, inventory)
-          .shortfall()
-          .ifPresent(
-              gap ->
-                  fault(
-                      Diagnosis.Symptom.ANY_LEAK,
-                      Cause.SLURM_GRES_INCOMPLETE,
-                      gap.gpus(),
-                      gap.message(),
-                      gap.fix()));
+      checkCoverage();
     }
     if (config.faults().isEmpty() && map.fault() == null) {
       explainSoundSettings();
     }
-    found.addAll(
-        KnownBugs.of(
-            history.version(),
-            usesPrograms,
-            config.autoDetect().equals("nvml") && inventory.migCount() > 0));
+    found.addAll(KnownBugs.of(history.version(), circumstances()));
     return List.copyOf(found);
   }
 
-  private void checkTaskPlugin() {
-    Optional<Setting> setting = config.slurm().global("taskplugin");
-    List<String> plugins = Words.split(setting.map(Setting::value).orElse(""), ',');
-    if (plugins.stream().noneMatch(plugin -> plugin.matches("(?i)(task/)?cgroup"))) {
-      String mended =
-          Stream.concat(
-                  plugins.stream().filter(plugin -> !plugin.endsWith("none")),
-                  Stream.of("task/cgroup"))
-              .collect(Collectors.joining(","));
-      fault(
-          Diagnosis.Symptom.ANY_LEAK,
-          Cause.SLURM_TASK_CGROUP_OFF,
-          List.of(),
-          "TaskPlugin lacks task/cgroup, so Slurm confines no job.",
-          "Set TaskPlugin="
-              + mended
-              + " in "
-              + where(config.slurm(), "taskplugin")
-              + " and restart slurmctld and slurmd.");
+  private Set<KnownBugs.Needs> circumstances() {
+    Set<KnownBugs.Needs> met = EnumSet.noneOf(KnownBugs.Needs.class);
+    if (usesPrograms) {
+      met.add(KnownBugs.Needs.CGROUP_V2);
     }
+    if (map.method().equals("nvml") && inventory.migCount() > 0) {
+      met.add(KnownBugs.Needs.DETECTED_MIG);
+      if (inventory.gpus().stream().anyMatch(gpu -> gpu.minor() != gpu.index())) {
+        met.add(KnownBugs.Needs.DETECTED_MIG_OUT_OF_ORDER);
+      }
+    }
+    for (Gres entry : map.fault() == null ? GresMap.configured(config) : List.<Gres>of()) {
+      if (entry.isShare()) {
+        met.add(entry.name().equals("mps") ? KnownBugs.Needs.MPS : KnownBugs.Needs.SHARDS);
+      }
+    }
+    return met;
   }
 
-  private void checkCgroupConf() {
-    config
-        .cgroup()
-        .global("cgroupplugin")
-        .filter(plugin -> plugin.value().equalsIgnoreCase("disabled"))
-        .ifPresent(
-            plugin ->
-                fault(
-                    Diagnosis.Symptom.ANY_LEAK,
-                    Cause.SLURM_CGROUP_DISABLED,
-                    List.of(),
-                    "CgroupPlugin is disabled, so Slurm confines no job.",
-                    "Set CgroupPlugin=autodetect in " + plugin.where() + " and restart slurmd."));
-    Optional<Setting> setting = config.cgroup().global("constraindevices");
-    if (setting.isEmpty() || NodeConfig.flag(setting.get()).equals(Optional.of(false))) {
-      fault(
-          Diagnosis.Symptom.ANY_LEAK,
-          Cause.SLURM_CONSTRAIN_DEVICES_OFF,
-          List.of(),
-          "ConstrainDevices is "
-              + (setting.isEmpty() ? "not set" : "off")
-              + ", so only CUDA_VISIBLE_DEVICES keeps jobs apart.",
-          "Set ConstrainDevices=yes in "
-              + where(config.cgroup(), "constraindevices")
-              + " and restart slurmd.");
+  private void checkCoverage() {
+    GresCoverage coverage = new GresCoverage(config, map);
+    List<Gpu> open = coverage.open(inventory);
+    if (open.isEmpty()) {
+      return;
     }
+    if (lookups.inPod().getAsBoolean()) {
+      fault(inPod(open));
+      return;
+    }
+    Cluster cluster = new Cluster(config);
+    boolean typed =
+        Stream.concat(
+                GresMap.configured(config).stream().map(Gres::type),
+                map.offered().stream().map(Slot::type))
+            .anyMatch(type -> !type.isEmpty());
+    Inventory profiled =
+        typed && inventory.migCount() > 0 ? lookups.withProfiles().get() : inventory;
+    fault(
+        coverage.shortfall(
+            profiled.gpus().equals(inventory.gpus()) ? profiled : inventory,
+            cluster,
+            coverage.speaksForSiblings()
+                ? cluster.siblingsOf(config.name())
+                : List.of(config.name())));
+  }
+
+  /** To write its jobs' cgroups, a pod must be privileged. It then sees other pods' GPUs too. */
+  private Fault inPod(List<Gpu> open) {
+    return new Fault(
+        Cause.CONTAINER_PRIVILEGED,
+        map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
+        "slurmd runs in a privileged pod, which opens every GPU of the host, and Slurm manages only"
+            + " "
+            + (inventory.gpus().size() - open.size())
+            + " of the "
+            + inventory.gpus().size()
+            + ".",
+        "",
+        List.of(),
+        "Have the pod request all the host's GPUs, and only then count them in Gres=. Until it"
+            + " does, a higher count would hand out other pods' GPUs.");
   }
 
   /** Why a job may leak although the files are right now. */
   private void explainSoundSettings() {
     predating(Diagnosis.Symptom.NO_POLICY, config.cgroup(), config.slurm(), config.gres());
     predating(Diagnosis.Symptom.PARTIAL_POLICY, config.gres(), config.slurm());
-    if (!config.autoDetect().equals("off") && inventory.migCount() > 0) {
+    if (!map.method().equals("off") && inventory.migCount() > 0) {
       List<GpuId> instances =
           inventory.gpus().stream().filter(gpu -> gpu.mig() != null).map(Gpu::id).toList();
       found.add(
@@ -187,7 +226,8 @@ final class Diagnoser {
             .noneMatch(
                 diagnosis ->
                     diagnosis.symptom() == Diagnosis.Symptom.ANY_LEAK
-                        && !diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE));
+                        && !diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
+                        && !diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED));
     // A configless slurmd writes the file itself, as it loads it.
     if (daemonStart == null
         || !sound
@@ -251,11 +291,49 @@ final class Diagnoser {
   /**
    * Where no two jobs ever share the node, lax settings are no fault. They still explain a leak.
    */
-  private void fault(
-      Diagnosis.Symptom symptom, Cause cause, List<GpuId> gpus, String message, String fix) {
+  private void fault(Fault fault) {
     Diagnosis.Kind kind =
         config.isAlwaysExclusive() ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT;
-    found.add(new Diagnosis(Slurm.NAME, kind, symptom, cause, gpus, List.of(), message, fix));
+    List<Edit> edits = fault.edits().stream().map(Diagnoser::atItsSource).toList();
+    boolean reachesOthers =
+        edits.stream()
+            .anyMatch(
+                edit ->
+                    NodeConfig.expand(edit.serves()).size() > 1
+                        || NodeConfig.expand(edit.hosts()).size() > 1);
+    String fix =
+        Words.sentences(
+            fault.with(edits).fix(edits.stream().anyMatch(Edit::onController)),
+            reachesOthers
+                ? "Each node that changes must have these GPUs: `gpu-audit lint --inventory` checks"
+                    + " that, and prints a patch."
+                : "");
+    found.add(
+        new Diagnosis(
+            Slurm.NAME,
+            kind,
+            Diagnosis.Symptom.ANY_LEAK,
+            fault.cause(),
+            fault.gpus(),
+            List.of(),
+            fault.message(),
+            fix,
+            edits));
+  }
+
+  /** A configless slurmd overwrites its copies each time that it starts. */
+  private static Edit atItsSource(Edit edit) {
+    Path file = Path.of(edit.file());
+    return Install.isFetched(file)
+        ? new Edit(
+            edit.action(),
+            String.valueOf(file.getFileName()),
+            edit.line(),
+            edit.text(),
+            true,
+            edit.hosts(),
+            edit.serves())
+        : edit;
   }
 
   private void add(
@@ -266,18 +344,5 @@ final class Diagnoser {
       String message,
       String fix) {
     found.add(new Diagnosis(Slurm.NAME, kind, symptom, cause, List.of(), jobs, message, fix));
-  }
-
-  /** The line that sets a key, else one that has it commented out, else just the file. */
-  static String where(ConfFile file, String key) {
-    return file.global(key)
-        .map(Setting::where)
-        .or(
-            () ->
-                ConfFile.last(file.comments(), key)
-                    .map(
-                        comment ->
-                            comment.file() + " (line " + comment.line() + ", now a comment)"))
-        .orElse(file.path().toString());
   }
 }

@@ -1,175 +1,192 @@
 package gpuaudit.collect.scheduler.slurm;
 
+import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.text.Words;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Finds the GPUs that Slurm does not manage. Slurm denies only the files in its list, so each of
  * these is open to every job. Pure.
  */
 final class GresCoverage {
-  /** {@code gpus} is empty where the list is inferred, since any of them may then be left out. */
-  record Shortfall(List<GpuId> gpus, String message, String fix) {}
-
   private final NodeConfig config;
   private final GresMap map;
-  private final Inventory inventory;
 
-  GresCoverage(NodeConfig config, GresMap map, Inventory inventory) {
+  GresCoverage(NodeConfig config, GresMap map) {
     this.config = config;
     this.map = map;
-    this.inventory = inventory;
   }
 
-  Optional<Shortfall> shortfall() {
-    List<String> types =
-        Words.split(config.slurm().global("grestypes").map(Setting::value).orElse(""), ',');
-    boolean knowsGpus = types.stream().anyMatch("gpu"::equalsIgnoreCase);
-    List<Gpu> open = knowsGpus ? outside(map.managed()) : inventory.gpus();
-    if (open.isEmpty()) {
-      return Optional.empty();
-    }
-    List<Gpu> unlisted = outside(map.offered());
-    List<String> steps = new ArrayList<>();
-    if (!knowsGpus) {
-      steps.add(
-          "set GresTypes="
-              + Stream.concat(types.stream(), Stream.of("gpu")).collect(Collectors.joining(","))
-              + " in "
-              + Diagnoser.where(config.slurm(), "grestypes"));
-    }
-    map.offered().stream()
+  List<Gpu> open(Inventory inventory) {
+    return outside(inventory, GresEdits.knowsGpus(config) ? map.managed() : List.of());
+  }
+
+  private List<Gpu> outside(Inventory inventory, List<Slot> slots) {
+    Set<Gpu> covered = new HashSet<>(map.confinedOtherwise());
+    slots.forEach(slot -> covered.addAll(slot.gpus()));
+    return inventory.gpus().stream().filter(gpu -> !covered.contains(gpu)).toList();
+  }
+
+  /**
+   * Whether the node's siblings can be taken to have its GPUs. Not if their line counts none, nor
+   * if this node no longer has what the lines name, which shows that it has changed.
+   */
+  boolean speaksForSiblings() {
+    return count() > 0 && stale().isEmpty();
+  }
+
+  private long count() {
+    return Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
+  }
+
+  private List<String> stale() {
+    return map.offered().stream()
         .filter(Slot::isStale)
-        .flatMap(
-            slot ->
-                Stream.ofNullable(slot.source())
-                    .map(
-                        line ->
-                            "remove "
-                                + String.join(",", slot.files())
-                                + ", which no GPU has now, from "
-                                + line.where()))
-        .forEach(steps::add);
-    if (!unlisted.isEmpty()) {
-      steps.add(
-          "add "
-              + Words.list(unlisted.stream().map(gpu -> "`" + gresLine(gpu) + "`").toList())
-              + " to "
-              + config.gres().path());
-    }
-    String now = config.gresSetting().map(Setting::value).orElse("");
-    String needed = neededGres(unlisted);
-    if (!needed.equalsIgnoreCase(now)) {
-      steps.add(
-          "set Gres="
-              + needed
-              + " in "
-              + config.gresSetting().orElse(config.line().get(0)).where());
-    }
+        .map(slot -> slot.files().get(slot.files().size() - 1))
+        .toList();
+  }
+
+  /** The fault of a node that has {@link #open} GPUs. The edits are for all of {@code nodes}. */
+  Fault shortfall(Inventory inventory, Cluster cluster, List<String> nodes) {
+    List<Gpu> open = open(inventory);
     int all = inventory.gpus().size();
     String noun =
         inventory.migCount() == 0
             ? "GPUs"
             : inventory.migCount() == all ? "MIG instances" : "GPUs and MIG instances";
-    String coverage =
-        (now.isEmpty() ? "Slurm" : "Gres=" + now)
-            + " covers "
-            + (all - open.size())
-            + " of "
-            + all
-            + " "
-            + noun;
-    String which =
-        map.inferred() ? open.size() + " of the node's " + all + " " + noun : Gpu.describe(open);
-    return Optional.of(
-        new Shortfall(
-            map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
-            "Slurm does not manage "
-                + which
-                + ", and so denies "
-                + (open.size() == 1 ? "it" : "them")
-                + " to no job.",
-            coverage + "; " + String.join("; ", steps) + "; then restart slurmctld and slurmd."));
-  }
-
-  private List<Gpu> outside(List<Slot> slots) {
-    Set<Gpu> covered =
-        slots.stream().flatMap(slot -> slot.gpus().stream()).collect(Collectors.toSet());
-    return inventory.gpus().stream().filter(gpu -> !covered.contains(gpu)).toList();
-  }
-
-  private String gresLine(Gpu gpu) {
-    boolean perNode =
-        config.gres().lines().stream().anyMatch(line -> line.get(0).key().equals("nodename"));
-    String type = typeFor(gpu);
-    return (perNode ? "NodeName=" + config.name() + " " : "")
-        + "Name=gpu "
-        + (type.isEmpty() ? "" : "Type=" + type + " ")
-        + (gpu.nodes().size() == 1 ? "File=" : "MultipleFiles=")
-        + String.join(",", gpu.nodes());
-  }
-
-  /** The type of a listed GPU of the same model or, failing that, the node's first. */
-  private String typeFor(Gpu gpu) {
-    Stream<String> alike =
-        map.offered().stream()
+    List<GpuId> ids = map.inferred() ? List.of() : open.stream().map(Gpu::id).toList();
+    String message =
+        unmanaged(
+            map.inferred()
+                ? open.size() + " of the node's " + all + " " + noun
+                : Gpu.describe(open),
+            open.size());
+    String coverage = covers(all - open.size(), all + " " + noun);
+    List<String> renamed =
+        map.renamed().entrySet().stream()
             .filter(
-                slot ->
-                    slot.gpus().stream()
-                        .anyMatch(
-                            other ->
-                                other.model().equals(gpu.model())
-                                    && other.kind().equals(gpu.kind())))
-            .map(Slot::type);
-    return Stream.of(alike, gpuEntries().map(Gres::type), map.offered().stream().map(Slot::type))
-        .flatMap(Function.identity())
-        .filter(type -> !type.isEmpty())
-        .findFirst()
-        .orElse("");
+                list ->
+                    list.getValue().stream()
+                        .anyMatch(slot -> !Collections.disjoint(slot.gpus(), open)))
+            .map(Map.Entry::getKey)
+            .toList();
+    if (!renamed.isEmpty()) {
+      return inWords(
+          ids,
+          message,
+          "Before 23.02, Slurm confines only the GRES called gpu. Upgrade Slurm, or rename "
+              + Words.list(renamed)
+              + " to gpu in slurm.conf and gres.conf, with the old name as its Type; then restart"
+              + " slurmctld and slurmd. Jobs must then ask for it by the new name.");
+    }
+    GresEdits mend =
+        new GresEdits(config, map, inventory, cluster, nodes, outside(inventory, map.offered()));
+    if (mend.edits().isEmpty()) {
+      return inWords(
+          ids,
+          message,
+          coverage
+              + ". In Gres= of "
+              + gresPlace()
+              + ", count every MIG instance under its profile, which `nvidia-smi -L` shows; then"
+              + " restart slurmctld and slurmd.");
+    }
+    List<String> stale = stale();
+    return new Fault(
+        Cause.SLURM_GRES_INCOMPLETE,
+        ids,
+        message,
+        coverage + (stale.isEmpty() ? "" : ", and no GPU has " + Words.some(stale, 3) + " now"),
+        mend.edits(),
+        mend.lacksProfile()
+            ? "The type \""
+                + GpuTypes.UNKNOWN_PROFILE
+                + "\" stands in for profiles that are not known here; `nvidia-smi -L` shows them."
+            : "");
   }
 
-  /** The node's Gres= with every GPU counted, and its other entries as they are. */
-  private String neededGres(List<Gpu> unlisted) {
-    boolean typed = gpuEntries().anyMatch(entry -> !entry.type().isEmpty());
-    Map<String, Integer> counts = new LinkedHashMap<>();
-    gpuEntries().forEach(entry -> counts.put(entry.type().toLowerCase(Locale.ROOT), 0));
-    Stream<String> offered =
-        map.offered().stream()
-            .filter(slot -> !slot.isStale())
-            .map(
-                slot ->
-                    slot.type().isEmpty() && !slot.gpus().isEmpty()
-                        ? typeFor(slot.gpus().get(0))
-                        : slot.type());
-    Stream.concat(offered, unlisted.stream().map(this::typeFor))
-        .forEach(type -> counts.merge(typed ? type.toLowerCase(Locale.ROOT) : "", 1, Integer::sum));
-    Stream<String> gpus =
-        counts.entrySet().stream()
-            .filter(count -> count.getValue() > 0)
-            .map(
-                count ->
-                    "gpu:"
-                        + (count.getKey().isEmpty() ? "" : count.getKey() + ":")
-                        + count.getValue());
-    return Stream.concat(
-            gpus,
-            GresMap.configured(config).stream().filter(entry -> !entry.isGpu()).map(Gres::text))
-        .collect(Collectors.joining(","));
+  /** What the files show with no hardware to go by: slurm.conf and gres.conf must count alike. */
+  Optional<Fault> inFiles(Cluster cluster, List<String> nodes) {
+    int listed = map.offered().size();
+    boolean knowsGpus = GresEdits.knowsGpus(config);
+    if (count() > listed && config.autoDetect().equals("off")) {
+      return Optional.of(
+          inWords(
+              List.of(),
+              "Gres="
+                  + NodeConfig.value(config.line(), "gres")
+                  + " counts "
+                  + Words.count(count(), "GPU")
+                  + ", but gres.conf has device files for "
+                  + listed
+                  + " and no AutoDetect. Slurm denies only the files in its list.",
+              "Name each GPU's File= in "
+                  + config.gres().path()
+                  + ", or set AutoDetect there. With --inventory, lint writes the lines."));
+    }
+    if (!knowsGpus && count() > listed) {
+      return Optional.of(
+          new Fault(
+              Cause.SLURM_GRES_INCOMPLETE,
+              List.of(),
+              "GresTypes lacks gpu, so Slurm manages no GPU, and every job can open them all.",
+              "",
+              List.of(GresEdits.gresTypesWithGpu(config)),
+              ""));
+    }
+    int managed = knowsGpus ? map.managed().size() : 0;
+    if (managed == listed) {
+      return Optional.empty();
+    }
+    String all = "the " + Words.count(listed, "GPU") + " in gres.conf";
+    String message = unmanaged((listed - managed) + " of " + all, listed - managed);
+    // AutoDetect may find more than is listed, so only the hardware can give the right counts.
+    return Optional.of(
+        count() > listed
+            ? inWords(
+                List.of(),
+                message,
+                "Make the types in Gres= of "
+                    + gresPlace()
+                    + " agree with gres.conf. With --inventory, lint writes the line.")
+            : new Fault(
+                Cause.SLURM_GRES_INCOMPLETE,
+                List.of(),
+                message,
+                covers(managed, all),
+                new GresEdits(config, map, Inventory.EMPTY, cluster, nodes, List.of()).edits(),
+                ""));
   }
 
-  private Stream<Gres> gpuEntries() {
-    return GresMap.configured(config).stream().filter(Gres::isGpu);
+  private String gresPlace() {
+    Setting gres = config.gresSetting().orElse(config.line().get(0));
+    return Install.isFetched(Path.of(gres.file()))
+        ? "the controller's " + Path.of(gres.file()).getFileName()
+        : gres.file();
+  }
+
+  private static Fault inWords(List<GpuId> gpus, String message, String fix) {
+    return new Fault(Cause.SLURM_GRES_INCOMPLETE, gpus, message, "", List.of(), fix);
+  }
+
+  private static String unmanaged(String which, int count) {
+    return "Slurm does not manage "
+        + which
+        + ", so every job can open "
+        + (count == 1 ? "it." : "them.");
+  }
+
+  private String covers(int some, String all) {
+    String now = NodeConfig.value(config.line(), "gres");
+    return (now.isEmpty() ? "Slurm" : "Gres=" + now) + " covers " + some + " of " + all;
   }
 }

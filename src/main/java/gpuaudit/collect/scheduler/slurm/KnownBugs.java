@@ -5,16 +5,21 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.text.Words;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Isolation bugs in Slurm's releases, from its change logs. Each is named only beside its symptom.
  */
 final class KnownBugs {
-  private enum Needs {
+  /** What a node must have for a bug to occur there. */
+  enum Needs {
     NOTHING,
     CGROUP_V2,
-    DETECTED_MIG
+    DETECTED_MIG,
+    DETECTED_MIG_OUT_OF_ORDER,
+    MPS,
+    SHARDS
   }
 
   private record Bug(String fixedIn, Needs needs, Diagnosis.Symptom symptom, String what) {}
@@ -28,12 +33,12 @@ final class KnownBugs {
               "ConstrainDevices did not work properly"),
           new Bug(
               "19.05.3",
-              Needs.NOTHING,
+              Needs.MPS,
               Diagnosis.Symptom.LOCKED_OUT,
               "GPUs were refused where MPS was enabled"),
           new Bug(
               "22.05.6",
-              Needs.DETECTED_MIG,
+              Needs.DETECTED_MIG_OUT_OF_ORDER,
               Diagnosis.Symptom.PARTIAL_POLICY,
               "MIG capabilities were wrong for a GPU whose minor differs from its NVML index"),
           new Bug(
@@ -53,7 +58,7 @@ final class KnownBugs {
               "jobs could be confined to the wrong MIG instances"),
           new Bug(
               "23.11.5",
-              Needs.NOTHING,
+              Needs.SHARDS,
               Diagnosis.Symptom.DOUBLE_ALLOCATION,
               "a GPU and a shard of it could be allocated at the same time"),
           new Bug(
@@ -65,14 +70,11 @@ final class KnownBugs {
 
   private KnownBugs() {}
 
-  static List<Diagnosis> of(@Nullable String version, boolean cgroupV2, boolean detectedMig) {
+  static List<Diagnosis> of(@Nullable String version, Set<Needs> met) {
     return BUGS.stream()
         .filter(
             bug -> version != null && Arrays.compare(numbers(version), numbers(bug.fixedIn())) < 0)
-        .filter(
-            bug ->
-                bug.needs() == Needs.NOTHING
-                    || (bug.needs() == Needs.CGROUP_V2 ? cgroupV2 : detectedMig))
+        .filter(bug -> bug.needs() == Needs.NOTHING || met.contains(bug.needs()))
         .map(
             bug ->
                 new Diagnosis(

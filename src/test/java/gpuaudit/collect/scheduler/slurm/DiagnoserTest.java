@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -69,17 +70,17 @@ class DiagnoserTest {
           """
           no task/cgroup | ,task/cgroup | | fault slurm-task-cgroup-off | TaskPlugin=task/affinity,task/cgroup in slurm.conf (line 1)
           task/none | task/affinity,task/cgroup | task/none | fault slurm-task-cgroup-off | TaskPlugin=task/cgroup in
-          TaskPlugin commented out | TaskPlugin | #TaskPlugin | fault slurm-task-cgroup-off | (line 1, now a comment)
+          TaskPlugin commented out | TaskPlugin | #TaskPlugin | fault slurm-task-cgroup-off | TaskPlugin=task/cgroup in slurm.conf (line 1)
           cgroups disabled | =yes | =yes~CgroupPlugin=disabled | fault slurm-cgroup-disabled | cgroup.conf (line 2)
           devices unconstrained | =yes | =no | fault slurm-constrain-devices-off | cgroup.conf (line 1)
           the last duplicate wins | =yes | =yes~ConstrainDevices=0 | fault slurm-constrain-devices-off | cgroup.conf (line 2)
           ConstrainDevices unset | ConstrainDevices | ConstrainCores | fault slurm-constrain-devices-off | in cgroup.conf and
           too low a count | gpu:2 | gpu:1 | fault slurm-gres-incomplete 1 | set Gres=gpu:2 in slurm.conf (line 3)
           a file left out | [0-1] | 1 | fault slurm-gres-incomplete 0 | add `Name=gpu File=/dev/nvidia0` to gres.conf
-          a file of no GPU | [0-1] | [0,7] | fault slurm-gres-incomplete 1 | remove /dev/nvidia7
-          another node's files | Name=gpu | NodeName=n2 Name=gpu | fault slurm-gres-incomplete 0 1 | `NodeName=n1 Name=gpu File=/dev/nvidia1`
+          a file of no GPU | [0-1] | [0,7] | fault slurm-gres-incomplete 1 | no GPU has /dev/nvidia7 now; set File=/dev/nvidia0 in gres.conf (line 1)
+          another node's files | Name=gpu | NodeName=n2 Name=gpu | fault slurm-gres-incomplete 0 1 | `NodeName=n1 Name=gpu File=/dev/nvidia[0-1]`
           no GresTypes=gpu | Types=gpu | Types=mps | fault slurm-gres-incomplete 0 1 | set GresTypes=mps,gpu in slurm.conf (line 2)
-          a typed count | gpu:2 | gpu:a100:1,mps:100 | fault slurm-gres-incomplete 0 1 | set Gres=gpu:a100:2,mps:100
+          a typed count | gpu:2 | gpu:a100:1,mps:100 | fault slurm-gres-incomplete 0 1 | set Type=a100 in gres.conf (line 1); set Gres=gpu:a100:2,mps:100
           """)
   void aFaultIsNamedWithThePlaceToMendIt(
       String name, String old, String replacement, String expected, String fix) throws IOException {
@@ -175,22 +176,27 @@ class DiagnoserTest {
         .containsExactly("fault slurm-gres-incomplete", late);
   }
 
-  @ParameterizedTest(name = "{0}, v2 {1}, MIG {2}")
+  @ParameterizedTest(name = "{0} with {1}")
   @CsvSource({
-    ",true,true,''",
-    "25.05.0,true,true,''",
-    "24.11.5,true,false,25.05.0",
-    "24.11.5,false,true,''",
-    "23.11.10,false,false,''",
-    "23.11.4,false,false,23.11.5",
-    "23.02.6,false,true,23.02.7 23.02.7 23.11.5",
-    "23.02.3,true,false,23.02.4 23.11.5 25.05.0",
-    "22.05.5,false,true,22.05.6 23.02.7 23.02.7 23.11.5",
-    "17.11.0,false,false,17.11.1 19.05.3 23.11.5"
+    ",CGROUP_V2 DETECTED_MIG,''",
+    "25.05.0,CGROUP_V2 DETECTED_MIG SHARDS,''",
+    "24.11.5,CGROUP_V2,25.05.0",
+    "24.11.5,DETECTED_MIG,''",
+    "23.11.10,SHARDS,''",
+    "23.11.4,SHARDS,23.11.5",
+    "23.11.4,MPS,''",
+    "23.02.3,CGROUP_V2,23.02.4 25.05.0",
+    "22.05.5,DETECTED_MIG,23.02.7 23.02.7",
+    "22.05.5,DETECTED_MIG DETECTED_MIG_OUT_OF_ORDER,22.05.6 23.02.7 23.02.7",
+    "17.11.0,MPS,17.11.1 19.05.3"
   })
-  void aKnownBugIsAHintBeforeItsFixAndWhereItCanOccur(
-      String version, boolean v2, boolean mig, String fixedIn) {
-    assertThat(KnownBugs.of(version, v2, mig))
+  void aKnownBugIsAHintBeforeItsFixAndWhereItCanOccur(String version, String node, String fixedIn) {
+    assertThat(
+            KnownBugs.of(
+                version,
+                Words.split(node, ' ').stream()
+                    .map(KnownBugs.Needs::valueOf)
+                    .collect(Collectors.toSet())))
         .allMatch(
             bug -> bug.kind() == Diagnosis.Kind.HINT && bug.cause().equals(Cause.SLURM_KNOWN_BUG))
         .map(bug -> Words.split(bug.fix(), ' ').get(2))

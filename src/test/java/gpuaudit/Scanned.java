@@ -1,0 +1,76 @@
+package gpuaudit;
+
+import gpuaudit.evidence.CgroupLayout;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Evidence;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.HostFacts;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.ProbeMode;
+import gpuaudit.evidence.SchedulerFacts;
+import gpuaudit.findings.Finding;
+import gpuaudit.findings.Report;
+import gpuaudit.findings.Status;
+import gpuaudit.rules.Judge;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The report of an idle Slurm node, for tests that need no kernel. */
+public final class Scanned {
+  private Scanned() {}
+
+  public static Report report(String name, Inventory inventory, List<Diagnosis> diagnoses) {
+    Evidence evidence =
+        new Evidence(
+            ProbeMode.ACCESS,
+            CgroupLayout.V2,
+            inventory,
+            List.of(
+                new SchedulerFacts(
+                    "slurm", "Slurm", true, "24.11.5", Map.of(), false, Map.of("Gres", "gpu:2"))),
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of(),
+            diagnoses,
+            List.of());
+    List<Finding> findings = new Judge(evidence).findings();
+    return new Report(
+        Report.SCHEMA,
+        "test",
+        new HostFacts(name + ".example.org", "6.8.0", null, null),
+        "2027-01-12T09:30:00Z",
+        1,
+        findings.stream().map(Finding::status).reduce(Status.OK, Status::worse),
+        "",
+        List.of(),
+        findings,
+        List.of(),
+        List.of(),
+        evidence);
+  }
+
+  /** The same instances, each with the next of these profiles. */
+  public static Inventory withProfiles(Inventory inventory, String... profiles) {
+    List<Gpu> gpus = new ArrayList<>();
+    for (Gpu gpu : inventory.gpus()) {
+      gpus.add(
+          new Gpu(
+              gpu.id(),
+              gpu.pci(),
+              gpu.index(),
+              gpu.vendor(),
+              gpu.model(),
+              gpu.uuid(),
+              gpu.minor(),
+              new Gpu.Mig(gpu.mig().gi(), 0, null, profiles[gpus.size()]),
+              null,
+              gpu.nodes(),
+              List.of(),
+              List.of()));
+    }
+    return new Inventory(null, gpus, inventory.nodes(), List.of());
+  }
+}
