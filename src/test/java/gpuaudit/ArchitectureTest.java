@@ -90,7 +90,16 @@ class ArchitectureTest {
         .should()
         .onlyHaveDependentClassesThat(
             resideInAnyPackage("gpuaudit.collect.scheduler.*")
-                .or(JavaClass.Predicates.equivalentTo(Schedulers.class)))
+                .or(JavaClass.Predicates.equivalentTo(Schedulers.class))
+                .or(resideInAnyPackage("gpuaudit.lint")))
+        .check(PRODUCT);
+    noClasses()
+        .that()
+        .resideInAPackage("gpuaudit.lint")
+        .should()
+        .dependOnClassesThat(
+            resideInAnyPackage("gpuaudit.collect..")
+                .and(DescribedPredicate.not(resideInAnyPackage("..slurm"))))
         .check(PRODUCT);
   }
 

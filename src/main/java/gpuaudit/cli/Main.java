@@ -102,6 +102,7 @@ public final class Main {
     commands.put("fleet", () -> new FleetCommand(terminal));
     commands.put("report", () -> new ReportCommand(terminal));
     commands.put("diff", () -> new DiffCommand(terminal));
+    commands.put("lint", () -> new LintCommand(terminal));
     commands.put("demo", () -> new DemoCommand(terminal));
 
     CommandLine cli = new CommandLine(new Main());

@@ -1,12 +1,14 @@
 package gpuaudit.cli;
 
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.render.FleetFormats;
 import gpuaudit.render.Format;
+import gpuaudit.render.LintFormats;
 import gpuaudit.render.Style;
 import gpuaudit.render.TextReport;
 import gpuaudit.scan.Scan;
@@ -103,11 +105,29 @@ final class OutputOptions {
         () -> FleetFormats.render(fleet, Format.TEXT, terminal.style()));
   }
 
+  int emit(LintReport lint, Terminal terminal) {
+    return emit(
+        lint.status(),
+        each -> LintFormats.render(lint, each, Style.PLAIN),
+        terminal,
+        () -> LintFormats.render(lint, Format.TEXT, terminal.style()));
+  }
+
+  /** Writes only the files, and returns the exit code. */
+  int save(LintReport lint, Terminal terminal) {
+    return exitCode(
+        lint.status(), write(each -> LintFormats.render(lint, each, Style.PLAIN)), terminal);
+  }
+
   /** The files first, so that a closed pipe does not cost them. */
   private int emit(
       Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
     List<String> failures = write(render);
     terminal.print(format == Format.TEXT ? text.get() : render.apply(format));
+    return exitCode(status, failures, terminal);
+  }
+
+  private static int exitCode(Status status, List<String> failures, Terminal terminal) {
     failures.forEach(terminal::say);
     return (failures.isEmpty() ? status : status.worse(Status.UNKNOWN)).exitCode();
   }

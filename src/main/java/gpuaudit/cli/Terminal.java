@@ -5,17 +5,36 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.render.Safe;
 import gpuaudit.render.Style;
+import java.io.ByteArrayOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 
 /**
  * Where a command's output goes.
  *
+ * @param bytes standard output again, for what must not be taken for UTF-8
  * @param style colour only if standard output is a terminal
  */
-public record Terminal(PrintWriter out, PrintWriter err, Style style) {
+public record Terminal(PrintWriter out, PrintWriter err, OutputStream bytes, Style style) {
+  /** One that takes only text. */
+  public Terminal(PrintWriter out, PrintWriter err, Style style) {
+    this(
+        out,
+        err,
+        new ByteArrayOutputStream() {
+          @Override
+          public void flush() {
+            out.print(toString(UTF_8));
+            out.flush();
+            reset();
+          }
+        },
+        style);
+  }
+
   static Terminal ofThisProcess() {
     boolean terminal =
         LocalFiles.linkTarget(Path.of("/proc/self/fd/1"))
@@ -28,6 +47,7 @@ public record Terminal(PrintWriter out, PrintWriter err, Style style) {
     return new Terminal(
         writer(FileDescriptor.out),
         writer(FileDescriptor.err),
+        new FileOutputStream(FileDescriptor.out),
         colour ? Style.COLOUR : Style.PLAIN);
   }
 

@@ -2,6 +2,7 @@ package gpuaudit.render;
 
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
@@ -58,6 +59,34 @@ final class JunitReport {
                             .toList()))
             .toList();
     return document("fleet", fleet.time(), 0, tests);
+  }
+
+  /** A test for each finding, or else one that passes. */
+  static String render(LintReport lint) {
+    List<Test> tests =
+        lint.findings().stream()
+            .map(
+                item ->
+                    new Test(
+                        "findings",
+                        item.location()
+                            + " "
+                            + item.cause()
+                            + (item.count() == 0 ? "" : " on " + Safe.cut(item.hosts(), 60)),
+                        item.severity().status() == Status.UNKNOWN ? "error" : "failure",
+                        item.message(),
+                        List.of(
+                            item.location() + ": " + item.message(),
+                            "Nodes: " + item.hosts(),
+                            "Fix: " + item.fix())))
+            .toList();
+    return document(
+        "lint",
+        lint.time(),
+        0,
+        tests.isEmpty()
+            ? List.of(new Test("findings", "configuration", "", "", List.of()))
+            : tests);
   }
 
   private static String document(String host, String time, long millis, List<Test> tests) {

@@ -4,6 +4,7 @@ import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.JobResult;
+import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
@@ -100,6 +101,23 @@ final class PrometheusReport {
     return new PrometheusReport()
         .gauges("fleet_nodes", "Nodes, by status.", byStatus)
         .gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause)
+        .text
+        .toString();
+  }
+
+  static String render(LintReport lint) {
+    Map<String, Integer> byCause = new TreeMap<>();
+    lint.findings()
+        .forEach(
+            item ->
+                byCause.merge(
+                    label("rule", item.rule()) + "," + label("cause", item.cause()),
+                    1,
+                    Integer::sum));
+    return new PrometheusReport()
+        .gauge("lint_status", "0 OK, 1 WARNING, 3 UNKNOWN.", lint.status().exitCode())
+        .gauge("lint_nodes", "Nodes with GPUs in the configuration.", lint.nodes())
+        .gauges("lint_findings", "Findings, by rule and cause.", byCause)
         .text
         .toString();
   }

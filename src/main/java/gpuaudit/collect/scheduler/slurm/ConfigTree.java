@@ -1,0 +1,71 @@
+package gpuaudit.collect.scheduler.slurm;
+
+import gpuaudit.findings.LintReport;
+import gpuaudit.host.Host;
+import java.nio.file.Path;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** A Slurm configuration in a directory that need not be the one where Slurm reads it. */
+public final class ConfigTree {
+  private final Host host;
+  private final Path conf;
+  private final Set<Path> read = new LinkedHashSet<>();
+  private final NodeConfig files;
+
+  /** {@code conf} is its slurm.conf. */
+  public ConfigTree(Host host, Path conf) {
+    this.host = host;
+    this.conf = conf;
+    ConfFile slurm = file(conf, "");
+    String cluster = slurm.global("clustername").map(Setting::value).orElse("");
+    files =
+        new NodeConfig(
+            LintReport.ALL,
+            List.of(),
+            slurm,
+            file(conf.resolveSibling("cgroup.conf"), cluster),
+            file(conf.resolveSibling("gres.conf"), cluster));
+  }
+
+  private ConfFile file(Path path, String cluster) {
+    read.add(path);
+    return ConfFile.read(host, path, cluster, this::locate);
+  }
+
+  /**
+   * An absolute path is the cluster's, not this machine's. The longest end of it that exists below
+   * the directory is the file meant, unless that is the very file which includes it.
+   */
+  private Path locate(Path included, Path from) {
+    Path found = conf.resolveSibling(included).normalize();
+    if (included.isAbsolute()
+        && !(conf.isAbsolute() && found.startsWith(conf.resolveSibling("").normalize()))) {
+      Path named = found;
+      found =
+          IntStream.range(0, named.getNameCount())
+              .mapToObj(
+                  skipped -> conf.resolveSibling(named.subpath(skipped, named.getNameCount())))
+              .filter(file -> !file.equals(from) && host.exists(file))
+              .findFirst()
+              .orElse(conf.resolveSibling(named.toString().substring(1)));
+    }
+    read.add(found);
+    return found;
+  }
+
+  public Path conf() {
+    return conf;
+  }
+
+  /** The three files and all that they include. Some may not exist. */
+  public Set<Path> paths() {
+    return read;
+  }
+
+  NodeConfig files() {
+    return files;
+  }
+}
