@@ -32,6 +32,11 @@ public interface Scheduler {
     return Optional.empty();
   }
 
+  /** A way to take this node out of its service, if it has one. */
+  default Optional<Drainer> drainer(Host host, ProcessTable processes, Deadline deadline) {
+    return Optional.empty();
+  }
+
   /** Puts right whatever a probe's stay in these cgroup directories has upset. */
   default void tidy(Cleanup cleanup, Collection<String> entered, Deadline deadline) {}
 }

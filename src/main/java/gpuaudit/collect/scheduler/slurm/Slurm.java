@@ -1,4 +1,5 @@
 package gpuaudit.collect.scheduler.slurm;
+import gpuaudit.collect.scheduler.Drainer;
 
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.NodeView;
@@ -190,6 +191,11 @@ public final class Slurm implements Scheduler {
     return Daemon.oldest(host, processes, "slurmd")
         .map(slurmd -> Install.of(host, Optional.of(slurmd)))
         .map(install -> new SlurmSubmitter(install, options, user));
+  }
+
+  @Override
+  public Optional<Drainer> drainer(Host host, ProcessTable processes, Deadline deadline) {
+    return SlurmDrainer.of(host, processes, deadline);
   }
 
   @Override

@@ -1,0 +1,31 @@
+package gpuaudit.collect.scheduler;
+import java.util.Optional;
+
+import gpuaudit.host.Deadline;
+import java.io.IOException;
+
+/** Takes this node out of a scheduler's service, and puts it back. */
+public interface Drainer {
+  /**
+   * What the scheduler says of the node.
+   *
+   * @param drained it starts no job, although nothing else is wrong with it
+   * @param reason empty if there is none
+   */
+  record State(boolean inService, boolean drained, String reason) {}
+
+  /** The scheduler's name for the node. */
+  String node();
+
+  State state(Deadline deadline) throws IOException;
+
+  void drain(String reason, Deadline deadline) throws IOException;
+
+  void resume(Deadline deadline) throws IOException;
+
+  /**
+   * The settings that bear on isolation, in a form that comments and layout don't change. Nothing
+   * unless the node's daemon is known to have read its files since they last changed.
+   */
+  Optional<String> loadedSettings();
+}
