@@ -1,4 +1,6 @@
 package gpuaudit.cli;
+import gpuaudit.fleet.Progress;
+import gpuaudit.host.live.LocalFiles;
 
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.findings.Status;
@@ -86,8 +88,13 @@ final class FleetCommand implements Callable<Integer> {
             user,
             nodeArguments,
             keep);
+    boolean watched =
+        LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
+            .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
+            .isPresent();
+    Progress progress = new Progress(terminal::say, watched);
     FleetRun.Result result =
-        FleetRun.run(LiveHost.local(), plan, timeout.deadline(), terminal::say);
+        FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
     int code = output.emit(result.report(), terminal);
     return result.allKept() || code != 0 ? code : Status.UNKNOWN.exitCode();
   }

@@ -9,7 +9,6 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Report;
-import gpuaudit.findings.Status;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
@@ -23,7 +22,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -57,17 +55,17 @@ public final class FleetRun {
 
   private final Host host;
   private final Plan plan;
-  private final Consumer<String> progress;
+  private final Progress progress;
   private final List<NodeSummary> nodes = new ArrayList<>();
   private boolean allKept = true;
 
-  private FleetRun(Host host, Plan plan, Consumer<String> progress) {
+  private FleetRun(Host host, Plan plan, Progress progress) {
     this.host = host;
     this.plan = plan;
     this.progress = progress;
   }
 
-  public static Result run(Host host, Plan plan, Deadline deadline, Consumer<String> progress)
+  public static Result run(Host host, Plan plan, Deadline deadline, Progress progress)
       throws IOException {
     List<String> names = Clush.nodes(host, plan.selection(), Budget.NODE_LIST.of(deadline));
     if (names.isEmpty()) {
@@ -119,9 +117,7 @@ public final class FleetRun {
       json = JsonReport.render(report);
     }
     nodes.add(Fleet.summarise(reply.node(), report));
-    if (report.status() != Status.OK || nodes.size() % Math.max(1, total / 10) == 0) {
-      progress.accept(nodes.size() + "/" + total + " " + reply.node() + ": " + report.status());
-    }
+    progress.answered(reply.node(), report.status(), total);
     try {
       if (plan.keep() != null) {
         AtomicFile.write(
@@ -129,7 +125,7 @@ public final class FleetRun {
       }
     } catch (IOException e) {
       allKept = false;
-      progress.accept("could not write " + Errors.reason(e));
+      progress.complain("could not write " + Errors.reason(e));
     }
   }
 
