@@ -203,13 +203,12 @@ final class CanaryRun {
     if (given.size() < canary.gpus()) {
       return Verdict.failed(
           Cause.ALLOCATION_SHORT,
-          "Job "
-              + id
-              + " asked for "
-              + Words.count(canary.gpus(), "GPU")
-              + " and got "
-              + Gpu.describe(given)
-              + ".");
+          Words.sentences(
+              "Job %s asked for %s and got %s."
+                  .formatted(id, Words.count(canary.gpus(), "GPU"), Gpu.describe(given)),
+              inventory.unavailable().isEmpty()
+                  ? ""
+                  : "The scheduler may be handing out a GPU that is not audited."));
     }
     String reach =
         "Job "

@@ -42,10 +42,13 @@ final class Hardware implements AutoCloseable {
             .toList();
   }
 
-  /** A node that lacks a GPU fails, even if its scheduler has drained it for that. */
+  /** A node that lacks a GPU, or has a sick one, fails even if its scheduler has drained it. */
   static Optional<CanaryRun.Verdict> miscount(Report scan) {
     return scan.findings().stream()
-        .filter(finding -> finding.rule() == Rule.GPU_COUNT && finding.status() != Status.OK)
+        .filter(finding -> finding.status() != Status.OK)
+        .filter(
+            finding ->
+                finding.rule() == Rule.GPU_COUNT || finding.cause().equals(Cause.GPU_UNAVAILABLE))
         .findFirst()
         .map(finding -> CanaryRun.Verdict.failed(finding.cause(), finding.message()));
   }

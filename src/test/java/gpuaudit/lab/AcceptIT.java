@@ -194,7 +194,9 @@ class AcceptIT {
           .doesNotContain("GPU 0");
       assertThat(lab.sh("squeue -h -t all; pgrep gpu-audit || true")).isEmpty();
 
-      lab.sh("rm -r $NVIDIA/gpus/$(bus_address 2) /sys/bus/pci/devices/$(bus_address 2)");
+      lab.sh("rm -r $NVIDIA/gpus/$(bus_address 2)");
+      assertThat(cases(lab.report(ACCEPT))).contains("every-gpu failed gpu-unavailable");
+      lab.sh("rm -r /sys/bus/pci/devices/$(bus_address 2)");
       assertThat(cases(lab.report(ACCEPT))).contains("every-gpu failed gpus-differ");
       lab.sh("scontrol update NodeName=gpu01 State=DRAIN Reason='count too low'");
       assertThat(lab.report(ACCEPT).summary()).isEqualTo("Not accepted: every-gpu failed.");
