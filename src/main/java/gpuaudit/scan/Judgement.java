@@ -62,8 +62,8 @@ record Judgement(
 
   /**
    * The GPUs that are accused of being left out of a policy, as a MIG card without instances would
-   * be. None unless every card is awake, since asking nvidia-smi about them would boot the idle
-   * ones.
+   * be. Asking nvidia-smi about them boots the idle cards, so on a node with no sign of MIG there
+   * are none unless every card is awake.
    */
   List<Gpu> cardsLeftOut() {
     Set<GpuId> accused =
@@ -82,7 +82,8 @@ record Judgement(
         evidence.holders().stream()
             .flatMap(holder -> holder.nodes().stream())
             .collect(Collectors.toSet());
-    return evidence.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))
+    return evidence.inventory().migCount() > 0
+            || evidence.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))
         ? evidence.inventory().withIds(accused)
         : List.of();
   }

@@ -77,8 +77,14 @@ class MigInventoryIT {
       assertThat(report.notes())
           .anyMatch(note -> note.contains("0000:11:00.0") && note.contains("no compute instance"));
 
-      // With no GPU instance either, only nvidia-smi can tell, and it would boot an idle GPU.
-      lab.sh("rm -r $NVIDIA/capabilities/gpu1/mig/gi3");
+      // With no GPU instance either, only nvidia-smi can tell.
+      lab.sh("test ! -e /tmp/asked; rm -r $NVIDIA/capabilities/gpu1/mig/gi3");
+      Expect.healthy(lab.scan(), "declared:a");
+
+      // Where nothing is split, that is not worth booting an idle GPU.
+      lab.sh(
+          "rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*; sed -i 1s/Enabled/Disabled/"
+              + " /smi.xml; declare_job a index:0");
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
       lab.sh(
           "test ! -e /tmp/asked; process_in /system.slice/nvidia-persistenced.service root 'exec"

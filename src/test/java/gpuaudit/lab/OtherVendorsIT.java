@@ -111,10 +111,11 @@ class OtherVendorsIT {
 
       lab.sh(
           """
-          gpus 0 1; process_in /jobs/a vision; declare_job a /dev/nvidia0; chmod 666 /dev/nvidia1
+          gpus 0 1
           drm_gpu 0000:0e:00.0 0x1002 amdgpu 128; echo 0x164e >/sys/bus/pci/devices/0000:0e:00.0/device
           gaudi=/sys/devices/virtual/accel/accel0; mount -t tmpfs lab /sys/devices/virtual; mkdir -p $gaudi/device /dev/accel
           on_bus 0000:4d:00.0 0x1da3; echo 0000:4d:00.0 >$gaudi/device/pci_addr; mknod -m 666 /dev/accel/accel0 c 261 0
+          process_in /jobs/a vision; declare_job a /dev/nvidia0
           echo 'ignore: [{gpus: ["11:00.0", "4d:00.0"]}]' >/run/ignore.yaml
           """);
       assertThat(Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak no-policy declared:a").nodes())

@@ -76,8 +76,8 @@ public final class NodeHistory {
                 younger,
                 List.of(claim.job().id()),
                 "The job is older than their device nodes, so its policy could not name them.",
-                "Make the nodes at boot, before the scheduler starts: enable nvidia-persistenced,"
-                    + " or run `nvidia-smi` once. Then requeue the job."));
+                "Make the nodes at boot, before the scheduler starts. For NVIDIA's, enable"
+                    + " nvidia-persistenced or run `nvidia-smi` once. Then requeue the job."));
       }
     }
     if (more.isEmpty()) {
