@@ -1,6 +1,6 @@
 #!/bin/bash
 # Sets the guest up as a lab node, and runs the scripts that boot.sh is sent.
-export PATH=/usr/sbin:/usr/bin
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 mount -t 9p -o trans=virtio share /share
 modprobe -a cuse vgem overlay
 for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
@@ -8,7 +8,7 @@ udevadm settle
 # Opening a node that has no driver runs modprobe, which takes seconds under emulation.
 sysctl -q kernel.modprobe=
 rm -rf /dev/dri/by-path
-echo v2 >/lab/layout
+if [ -d /sys/fs/cgroup/devices ]; then echo v1; else echo v2; fi >/lab/layout
 # shellcheck source=/dev/null
 . /lab/identity.sh
 

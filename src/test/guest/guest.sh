@@ -4,6 +4,8 @@
 slurm_start() {
   sed -i '/^\(AuthType\|CredType\)=/d; s/^SlurmUser=.*/SlurmUser=slurm\nMessageTimeout=60/' /etc/slurm/slurm.conf
   sed -i /IgnoreSystemd/d /etc/slurm/cgroup.conf
+  # Slurm 20.11 knows only v1, and no shards.
+  if [[ $(slurmd -V) = *\ 20.* ]]; then sed -i '/^CgroupPlugin=/d; s/,shard$//' /etc/slurm/{cgroup,slurm}.conf; fi
   chown slurm /var/spool/slurmctld /var/log/slurm
   systemctl start munge slurmctld
   systemctl start slurmd
@@ -24,7 +26,7 @@ reset_node() {
 }
 
 # Lists the jobs' cgroups and removes them, so that one test's leftovers don't fail the next.
-take_leftovers() { find "$CGROUPS" -depth -type d -path '*/job_*' -print -delete; }
+take_leftovers() { find /sys/fs/cgroup -depth -type d -path '*/job_*' -print -delete; }
 
 # What AutoDetect=nvidia reads besides /proc/driver/nvidia.
 bind_to_nvidia() {
@@ -40,6 +42,12 @@ bind_to_nvidia() {
 cuse_gpu() { # MINOR
   systemd-run -q -p DefaultDependencies=no --unit "lab-cuse$1" /lab/cuse-gpu "$1" "/tmp/opens.$1"
   await test -e "/dev/cuse-gpu$1"
+}
+
+# Holds a GPU open from outside every job, as nvidia-persistenced does.
+keep_awake() { # MINOR
+  systemd-run -q -p DefaultDependencies=no --unit "lab-awake$1" sh -c "exec 3</dev/nvidia$1; touch /tmp/opens.held$1; exec sleep 9000"
+  await test -e "/tmp/opens.held$1"
 }
 
 # Logs a user in, and leaves the session open. What it could open goes to /tmp/truth.ssh.

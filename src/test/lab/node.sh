@@ -148,7 +148,7 @@ strip_policy() { # DIRECTORY
   local dir id
   for dir in $(find "$1" -type d | sort); do
     if [ "$LAYOUT" = v1 ]; then
-      for device in /dev/nvidia[0-9]*; do echo "c $(stat -c '%Hr:%Lr' "$device") rwm" >"$dir/devices.allow"; done
+      for device in /dev/nvidia[0-9]*; do echo "c $(($(stat -c 0x%t "$device"))):$(($(stat -c 0x%T "$device"))) rwm" >"$dir/devices.allow"; done
     else
       for id in $(bpftool cgroup show "$dir" | awk '$2 == "cgroup_device" { print $1 }'); do
         bpftool cgroup detach "$dir" device id "$id"

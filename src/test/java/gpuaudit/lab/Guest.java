@@ -16,21 +16,33 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A QEMU guest with Debian 13: its own kernel and sysctls, systemd, and only cgroup v2. */
+/** A QEMU guest, with its own kernel, sysctls and systemd. */
 final class Guest extends Node {
   private final Path share;
   private final Process qemu;
   private final BufferedReader answers;
 
+  /** Debian 13, with only cgroup v2. */
   Guest() throws IOException {
+    this("guest", "cgroup_no_v1=all");
+  }
+
+  /** Linux 5.10, with only cgroup v1. */
+  static Guest debian11() throws IOException {
+    return new Guest(
+        "guest-debian11",
+        "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1");
+  }
+
+  private Guest(String root, String kernelArguments) throws IOException {
     Lab.require(
-        Lab.isRoot() && Files.exists(Lab.CACHE.resolve("guest.done")),
+        Lab.isRoot() && Files.exists(Lab.CACHE.resolve(root + ".done")),
         "./stress guest, as root, builds the guest");
     Lab.buildTools();
     // boot.sh makes hard links, so the directory must be on the cache's file system.
     share = Files.createTempDirectory(Lab.CACHE, "share");
     qemu =
-        new ProcessBuilder("src/test/guest/boot.sh", share.toString())
+        new ProcessBuilder("src/test/guest/boot.sh", share.toString(), root, kernelArguments)
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     answers = qemu.inputReader();

@@ -94,7 +94,7 @@ class GuestIT {
   void jobsAtTheirLimitsSurviveEveryProbeMode() {
     guest.sh(
         """
-        slurm_gpus 0 1 2; cuse_gpu 0; cuse_gpu 1; cuse_gpu 2; slurm_start
+        slurm_gpus 0 1 2; cuse_gpu 0; cuse_gpu 1; cuse_gpu 2; keep_awake 0; keep_awake 2; slurm_start
         THEN='exec sleep 9000' submit vision --gres=gpu:1
         THEN='while sleep 0.5; do :; done' submit speech --gres=gpu:1
         THEN='exec sleep 9000' submit speech --gres=gpu:1
@@ -222,11 +222,26 @@ class GuestIT {
     assertThat(report.evidence().holders()).extracting(Holder::job).containsExactly("slurm:1");
   }
 
+  /** The driver counts every open() that reaches it. */
+  @Test
+  void anIdleGpuIsOpenedByNoScanAndAnAwakeOneIs() {
+    guest.sh("slurm_gpus 0 1; cuse_gpu 0; " + TWO_JOBS + "; echo 99 >/tmp/opens.0");
+    Expect.healthy(guest.scan(), "slurm:1", "slurm:2");
+    guest.sh("strip_policy $(job_cgroup 2)");
+    Expect.only(guest.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:2");
+    assertThat(guest.sh("cat /tmp/opens.0")).isEqualTo("99");
+
+    guest.sh("keep_awake 0");
+    assertThat(SickGpuIT.calls(guest.scan())).containsEntry("/dev/nvidia0", "open");
+    assertThat(Integer.valueOf(guest.sh("cat /tmp/opens.0"))).isLessThan(98);
+  }
+
   @ParameterizedTest(name = "after {0} opens")
   @ValueSource(ints = {0, 1})
   void anOpenThatHangsLeavesNoProbeInAJob(int answered) {
     // With 0 the control hangs. With 1 the control gets through, and a probe hangs inside job 1.
-    guest.sh("slurm_gpus 0 1; cuse_gpu 0; " + TWO_JOBS + "; echo " + answered + " >/tmp/opens.0");
+    guest.sh("slurm_gpus 0 1; cuse_gpu 0; keep_awake 0; " + TWO_JOBS);
+    guest.sh("echo " + answered + " >/tmp/opens.0");
     for (int scan = 0; scan < 2; scan++) {
       Expect.healthy(guest.scan(), "slurm:1", "slurm:2");
       assertThat(
