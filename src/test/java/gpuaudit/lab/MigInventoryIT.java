@@ -69,8 +69,8 @@ class MigInventoryIT {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
           """
-          . /lab/driver.sh; gpus 0 1; holdable /dev/nvidia0 7; holdable /dev/nvidia1 5; mig 0 3 4; mig 1 3; fake_smi / 'touch /tmp/asked'
-          rm -r $NVIDIA/capabilities/gpu1/mig/gi3/ci0; deny /jobs/a 508:39 508:40; process_in /jobs/a vision; declare_job a 0/3/0
+          . /lab/driver.sh; gpus 0 1 2; holdable /dev/nvidia2 8; holdable /dev/nvidia0 7; holdable /dev/nvidia1 5; mig 0 3 4; mig 1 3; fake_smi / 'touch /tmp/asked'
+          rm -r $NVIDIA/capabilities/gpu1/mig/gi3/ci0; deny /jobs/a 1:8 508:39 508:40; process_in /jobs/a vision; declare_job a 0/3/0
           """);
       Report report = lab.scan();
       Expect.healthy(report, "declared:a");
@@ -88,7 +88,7 @@ class MigInventoryIT {
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
       lab.sh(
           "test ! -e /tmp/asked; process_in /system.slice/nvidia-persistenced.service root 'exec"
-              + " 3</dev/nvidia0 4</dev/nvidia1'");
+              + " 3</dev/nvidia0 4</dev/nvidia1 5</dev/nvidia2'");
       Expect.healthy(lab.scan(), "declared:a");
       lab.sh("sed -i s/Enabled/Disabled/ /smi.xml");
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
