@@ -1,8 +1,10 @@
 #!/bin/sh
-# Makes an install's class-data archive, which saves most of the start-up time.
+# Makes an install's start-up archive, which saves most of the start-up time: an AOT cache on Java 25
+# and later, and a class-data archive before that.
 # Usage: archive.sh INSTALL JAVA
 set -eu
-lib=$1/lib
+home=$1 java=$2
+lib=$home/lib
 list=$(mktemp)
 trap 'rm -f "$list"' EXIT
 # The archive records the class path, so it gets the launcher's, which is the same wherever the
@@ -13,11 +15,25 @@ jar=/proc/self/fd/9/gpu-audit.jar
 touch -d "@${JAR_TIME:-0}" "$lib"/*.jar
 
 # A build has no GPU node to rehearse on, so it replays a healthy one and a leaking one.
-"$2" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:DumpLoadedClassList="$list" \
-  -Dgpuaudit.home="$1" -cp $jar gpuaudit.cli.WarmUp \
-  src/test/fixtures/slurm-v2-healthy src/test/fixtures/slurm-v2-constrain-devices-off
+train() {
+  "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xlog:disable "$@" \
+    -Dgpuaudit.home="$home" -cp $jar gpuaudit.cli.WarmUp \
+    src/test/fixtures/slurm-v2-healthy src/test/fixtures/slurm-v2-constrain-devices-off
+}
+rm -f "$lib/gpu-audit.jsa" "$lib/gpu-audit.aot"
+
+if [ "$("$java" --version | sed -nE '1s/^[^ ]+ ([0-9]+).*/\1/p')" -ge 25 ]; then
+  # Cached machine code could use instructions that only this processor has.
+  portable='-XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching -XX:-AOTStubCaching'
+  train -XX:AOTMode=record -XX:AOTConfiguration="$list" >/dev/null
+  # shellcheck disable=SC2086
+  "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xlog:disable $portable -XX:AOTMode=create \
+    -XX:AOTConfiguration="$list" -XX:AOTCache="$lib/gpu-audit.aot" -cp $jar >/dev/null
+  exit
+fi
+
+train -XX:DumpLoadedClassList="$list"
 # The other schedulers and the live host need the rest of our classes.
 (cd target/classes && find gpuaudit -name '*.class') | sed 's/\.class$//' >>"$list"
-rm -f "$lib/gpu-audit.jsa"
-"$2" -Xshare:dump -XX:+UseSerialGC -Xlog:disable -XX:SharedClassListFile="$list" \
+"$java" -Xshare:dump -XX:+UseSerialGC -Xlog:disable -XX:SharedClassListFile="$list" \
   -XX:SharedArchiveFile="$lib/gpu-audit.jsa" -cp $jar

@@ -6,7 +6,7 @@ java_home=$1
 install=target/gpu-audit
 rm -rf "${install:?}/libexec"
 mkdir -p "$install/bin" "$install/libexec"
-rm -f "$install/lib/java-home" "$install/lib/gpu-audit.jsa"
+rm -f "$install/lib/java-home" "$install/lib/gpu-audit.jsa" "$install/lib/gpu-audit.aot"
 
 sh build/compile.sh "$install/libexec"
 install -m 755 src/main/sh/gpu-audit "$install/bin/"
@@ -18,7 +18,7 @@ cp -R packaging docs "$install/"
 
 # Without the archive the program is only slower.
 sh build/archive.sh "$install" "$java_home/bin/java" ||
-  echo "install.sh: no class-data archive was made" >&2
+  echo "install.sh: no start-up archive was made" >&2
 
 chmod -R u=rwX,go=rX "$install"
 # Written last: ./gpu-audit takes its time as the time of the last complete build.

@@ -30,8 +30,8 @@ final class Timeout {
 
   Deadline deadline() {
     Duration whole = limit.duration();
-    return Deadline.in(
-        whole.minus(Collections.min(List.of(RESERVE, whole.multipliedBy(2).dividedBy(5)))));
+    // Duration's own division would load BigDecimal, which is slow to start.
+    return Deadline.in(whole.minusMillis(Math.min(RESERVE.toMillis(), whole.toMillis() * 2 / 5)));
   }
 
   /** A length of time that help shows in seconds. */

@@ -23,7 +23,7 @@ final class PolicyMismatch {
       List<String> disputed = new ArrayList<>();
       for (String node : all) {
         for (PlaceReach place : job.places()) {
-          if (differs(place, node, Answer.DENY) || differs(place, node, Answer.ALLOW)) {
+          if (isDisputed(place, node)) {
             disputed.add(node);
             break;
           }
@@ -41,6 +41,17 @@ final class PolicyMismatch {
       }
     }
     return findings;
+  }
+
+  /** As {@link #differs} either way, in one look, since this runs for every job and node. */
+  private static boolean isDisputed(PlaceReach place, String node) {
+    for (Access way : Access.OPENS) {
+      Answer kernel = place.kernel(node, way);
+      if (kernel != Answer.UNKNOWN && place.policy(node, way) == Answer.of(kernel == Answer.DENY)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static boolean differs(PlaceReach place, String node, Answer kernel) {
