@@ -11,10 +11,11 @@ esac
 
 # Waits for a command to succeed.
 await() {
-  local end=$((SECONDS + 60))
+  local end=$((SECONDS + 60)) tries=0
   until "$@" >/dev/null 2>&1; do
     [ $SECONDS -lt $end ] || { echo "timed out waiting for: $*" >&2 && return 1; }
-    sleep 0.05
+    # Asking often would take the processor from whatever is awaited.
+    if ((++tries < 6)); then sleep 0.05; else sleep 0.2; fi
   done
 }
 
