@@ -1,4 +1,6 @@
 package gpuaudit.lab;
+import gpuaudit.cli.LintFuzzer;
+import gpuaudit.host.bundle.BundleFuzzer;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -56,6 +58,13 @@ class FuzzIT {
                 + "   OverSubscribe=NO Exclusive=NODE\n"
                 + "   Command=x",
             "/system.slice/n_slurmstepd.scope/job_7/step_batch/slurm"),
+        target(BundleFuzzer.class, "0\n1 a=b [0-1] \"x\" -1 99999999999999999999 /dev/nvidia0"),
+        target(
+            LintFuzzer.class,
+            "TaskPlugin=task/affinity\nGresTypes=gpu\nNodeSet=s Nodes=wren[07-08]\n"
+                + "NodeName=wren[07-09] Gres=gpu:a:2,shard:4 # x\nPartitionName=p Nodes=s\n"
+                + "\fConstrainDevices=no\r\n\fNodeName=wren[07-08] Name=gpu Type=a File=/dev/nvidia[0-1]",
+            "NodeName=DEFAULT \\\n Gres=gpu:1\nNodeName=wren07\nInclude gres.conf\f\fAutoDetect=nvml\n"),
         target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
         target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
         Arguments.of(

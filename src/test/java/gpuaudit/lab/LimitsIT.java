@@ -1,0 +1,80 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Input at or past a limit gets its answer within 3 GiB of address space and a minute. */
+@Tag("stress")
+class LimitsIT {
+  private static final String CAPTURED =
+      """
+      gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; process_in /jobs/a vision >/dev/null
+      gpu-audit capture --output node.zip >/dev/null; python3 -m zipfile -e node.zip node
+      absent() { seq -f '{"ask":"read","of":"/%060.0f","is":null}' "$1" >>node/first.jsonl; }
+      """;
+  private static final String SOUND =
+      """
+      printf 'TaskPlugin=task/cgroup\\nGresTypes=gpu\\nPartitionName=p Nodes=ALL\\n' >slurm.conf
+      echo ConstrainDevices=yes >cgroup.conf; echo 'Name=gpu File=/dev/nvidia[0-1]' >gres.conf
+      """;
+
+  static Stream<Arguments> inputs() {
+    return Stream.of(
+        replay("a bundle of 124 MiB", "absent 1380000", 0, "isolated"),
+        replay("a bundle of 134 MiB", "absent 1500000", 3, "larger than the limit of 128 MiB"),
+        replay(
+            "one answer of 120 MiB",
+            "printf '{\"ask\":\"read\",\"of\":\"/x\",\"is\":\"%0125000000d\"}\\n' 0 >>node/first.jsonl",
+            3,
+            "it is damaged at line"),
+        lint("the largest host range", nodes("n[1-262144]"), 0, "262144 nodes"),
+        lint("a larger one", nodes("n[1-99999]x[1-99999]"), 3, "slurm.conf"),
+        lint(
+            "a thousand of the largest",
+            "seq -f 'NodeName=r%.0fn[1-262144] Gres=gpu:2' 1000 >>slurm.conf",
+            3,
+            "slurm.conf"),
+        lint(
+            "50,000 lines in each file",
+            "seq -f 'NodeName=n%.0f Gres=gpu:2' 50000 >>slurm.conf;"
+                + " seq -f 'NodeName=n%.0f Name=gpu File=/dev/nvidia[0-1]' 50000 >gres.conf",
+            0,
+            "50000 nodes"),
+        lint("a file of 17 MiB", "printf '#%017000000d\\n' 0 >>slurm.conf; seq 200000 >>slurm.conf", 3, "larger than the limit"),
+        lint(
+            "includes that double at each level",
+            "for i in {1..15}; do yes \"Include f$((i + 1))\" | head -n 9 >f$i; done; : >f16;"
+                + " echo Include f1 >>slurm.conf",
+            3,
+            "Include"));
+  }
+
+  private static String nodes(String range) {
+    return "echo 'NodeName=" + range + " Gres=gpu:2' >>slurm.conf";
+  }
+
+  private static Arguments replay(String name, String script, int exitCode, String says) {
+    return Arguments.of(Named.of(name, CAPTURED + script), "scan --replay node", exitCode, says);
+  }
+
+  private static Arguments lint(String name, String script, int exitCode, String says) {
+    return Arguments.of(Named.of(name, SOUND + script), "lint .", exitCode, says);
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("inputs")
+  void isAnsweredUnderTheCaps(String script, String command, int exitCode, String says) {
+    try (Lab lab = Lab.start(Lab.Layout.V2, "python3")) {
+      lab.sh("cd /tmp\n" + script);
+      Node.Run run = lab.run("cd /tmp; ulimit -v $((3 << 20)) -t 60; gpu-audit " + command);
+      assertThat(run.out() + run.err()).contains(says).doesNotContain("internal error");
+      assertThat(run.exitCode()).as(run.out() + run.err()).isEqualTo(exitCode);
+    }
+  }
+}
