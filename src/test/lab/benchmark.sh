@@ -38,6 +38,18 @@ start_anew() {
   rm -r /dev/nvidia* "$NVIDIA" /var/spool/slurmctld/*
 }
 
+# The largest shape: each node has its own lines, and every hundredth counts too few GPUs.
+mkdir site
+echo ConstrainDevices=yes >site/cgroup.conf
+printf 'NodeName=gpu%s Name=gpu Type=a100 File=/dev/nvidia[0-7]\n' {0000..9999} >site/gres.conf
+{
+  printf '%s\n' TaskPlugin=task/cgroup GresTypes=gpu 'PartitionName=main Nodes=gpu[0000-9999]'
+  printf 'NodeName=gpu%s CPUs=128 Gres=gpu:a100:8\n' {0000..9999} | sed '/00 /s/:8/:4/'
+} >site/slurm.conf
+for _ in {1..5}; do timed lint 1 gpu-audit lint site; done
+grep -q '1 finding on 100 nodes' lint.out
+show lint 'lint, 10,000 nodes'
+
 slurm_gpus {0..3}
 slurm_start
 timed accept 0 gpu-audit accept --as vision

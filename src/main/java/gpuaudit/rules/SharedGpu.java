@@ -112,6 +112,7 @@ final class SharedGpu {
     List<Job> rivals =
         facts.evidence().jobs().stream()
             .filter(other -> !other.id().equals(job.id()) && !overlap(job, other).isEmpty())
+            .filter(other -> !Nesting.areNested(facts, job, other))
             .toList();
     List<Gpu> gpus =
         facts

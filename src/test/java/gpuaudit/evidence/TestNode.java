@@ -103,6 +103,13 @@ public final class TestNode {
     return this;
   }
 
+  /** The last job is a pod's container. */
+  public TestNode ofKubernetes() {
+    Job last = jobs.remove(jobs.size() - 1);
+    jobs.add(new Job(last.id(), "kubernetes", last.user(), last.name(), false, last.allocation()));
+    return this;
+  }
+
   /** Which GPUs the last job has is a deduction. */
   public TestNode inferred() {
     return change(

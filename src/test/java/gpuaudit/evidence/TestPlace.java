@@ -20,6 +20,7 @@ public final class TestPlace {
   private String step = "batch";
   private long uid = 1000;
   private boolean cgroupKnown = true;
+  private String cgroup;
 
   private TestPlace() {}
 
@@ -86,6 +87,11 @@ public final class TestPlace {
     return this;
   }
 
+  public TestPlace in(String path) {
+    cgroup = path;
+    return this;
+  }
+
   public TestPlace inAnUnreadableCgroup() {
     cgroupKnown = false;
     return under().probe(Probe.Outcome.SKIPPED);
@@ -98,7 +104,8 @@ public final class TestPlace {
   }
 
   Observation observation(Inventory inventory, JobId job, String user, Origin origin, int pid) {
-    Cgroups cgroups = cgroupKnown ? new Cgroups(job == null ? "/user.slice" : "/job", null) : null;
+    String path = cgroup != null ? cgroup : job == null ? "/user.slice" : "/job";
+    Cgroups cgroups = cgroupKnown ? new Cgroups(path, null) : null;
     Credentials who = new Credentials(uid, uid, List.of());
     Place place =
         new Place(

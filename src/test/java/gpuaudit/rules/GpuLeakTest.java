@@ -143,6 +143,19 @@ class GpuLeakTest {
     assertThat(leak.fix()).startsWith("Have the scheduler").endsWith(". Fix slurm-known-bug.");
   }
 
+  @Test
+  void aPlainCauseBringsNoKnownBug() {
+    Finding leak =
+        only(
+            hinted()
+                .diagnosis(
+                    Diagnosis.Kind.EXPLANATION,
+                    Diagnosis.Symptom.NO_POLICY,
+                    Cause.JOB_PREDATES_CONFIG));
+
+    assertThat(leak.fix()).isEqualTo("Fix job-predates-config.");
+  }
+
   private static TestNode hinted() {
     return leaking()
         .diagnosis(Diagnosis.Kind.HINT, Diagnosis.Symptom.ANY_LEAK, Cause.SLURM_KNOWN_BUG);

@@ -31,6 +31,12 @@ class SharedGpuTest {
         quiet(
             "both have shards",
             gpus(2).job("ana", "0", opens("0")).sharing().job("bo", "0", opens("0")).sharing()),
+        quiet("a job runs in the pod that has its GPU", besideAPod("/kubepods/pod1/c/job_2")),
+        finds(
+            "a job runs in another pod",
+            besideAPod("/kubepods/pod12/c/job_2"),
+            "shared-gpu double-allocation slurm:1 [0]",
+            "shared-gpu double-allocation slurm:2 [0]"),
         finds(
             "nothing allocates, and two users reach one GPU",
             unallocated("bo", "0"),
@@ -61,6 +67,13 @@ class SharedGpuTest {
 
   private static TestNode twice() {
     return gpus(2).job("ana", "0", opens("0")).job("bo", "0", opens("0"));
+  }
+
+  private static TestNode besideAPod(String cgroup) {
+    return gpus(2)
+        .job("ana", "0", opens("0").in("/kubepods/pod1/c"))
+        .ofKubernetes()
+        .job("bo", "0", opens("0").in(cgroup));
   }
 
   private static TestNode unallocated(String secondUser, String secondGpu) {
