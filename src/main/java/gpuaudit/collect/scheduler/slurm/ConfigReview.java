@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Judges every node of a Slurm configuration, by the checks that a scan makes of one. Pure. */
 public final class ConfigReview {
-  private static final Pattern GPU_FILE = Pattern.compile("/dev/(nvidia|dri/|accel/)");
-
   /** Any other name may be a link to a GPU, which only the node could follow. */
   private static final Pattern PLAIN_FILE =
       Pattern.compile("/dev/(nvidia|nvidia-caps/nvidia-cap|dri/renderD|dri/card|accel/accel)\\d+");
@@ -62,6 +60,7 @@ public final class ConfigReview {
   private final Cluster cluster;
   private final ExclusiveNodes exclusive;
   private final ReviewFindings findings;
+  private final FileCheck inFiles;
   private final boolean withReports;
   private final Map<String, SavedNode> saved = new HashMap<>();
   private final List<Cluster.Siblings> dynamic = new ArrayList<>();
@@ -79,6 +78,7 @@ public final class ConfigReview {
     cluster = new Cluster(files);
     exclusive = new ExclusiveNodes(files);
     findings = new ReviewFindings(files);
+    inFiles = new FileCheck(cluster, findings);
     withReports = reports != null;
     files.faults().forEach(findings::notUnderstood);
     if (cluster.nodes().size() == HostRange.LIMIT) {
@@ -192,11 +192,7 @@ public final class ConfigReview {
 
   private void judge(Cluster.Siblings siblings) {
     NodeConfig config = cluster.gresOf(siblings);
-    GresMap inFiles = GresMap.of(config, Inventory.EMPTY, UnaryOperator.identity());
-    if (inFiles.fault() != null) {
-      findings.notUnderstood(inFiles.fault());
-    }
-    boolean declared = declaresGpus(config, inFiles);
+    boolean declared = inFiles.declaresGpus(config);
     Map<List<@Nullable String>, List<String>> byHardware = new LinkedHashMap<>();
     List<String> unseen = new ArrayList<>();
     for (String node : siblings.names()) {
@@ -212,9 +208,7 @@ public final class ConfigReview {
       }
     }
     List<Verdict> verdicts = new ArrayList<>();
-    byHardware
-        .values()
-        .forEach(nodes -> verdicts.add(onHardware(config, inFiles, declared, nodes)));
+    byHardware.values().forEach(nodes -> verdicts.add(onHardware(config, declared, nodes)));
     // A range is split only where its nodes are known to differ.
     boolean agree =
         !verdicts.isEmpty()
@@ -237,7 +231,7 @@ public final class ConfigReview {
                       .toList()));
     }
     if (declared && !unseen.isEmpty()) {
-      List<String> open = report(config, unseen, assumed ? null : byFiles(config, inFiles, unseen));
+      List<String> open = report(config, unseen, assumed ? null : inFiles.fault(config, unseen));
       if (withReports) {
         remark(assumed ? Remark.ASSUMED : Remark.UNREPORTED, unseen);
       } else if (!config.autoDetect().equals("off")) {
@@ -260,8 +254,7 @@ public final class ConfigReview {
     }
   }
 
-  private Verdict onHardware(
-      NodeConfig config, GresMap inFiles, boolean declared, List<String> nodes) {
+  private Verdict onHardware(NodeConfig config, boolean declared, List<String> nodes) {
     SavedNode report = Objects.requireNonNull(saved.get(nodes.get(0)));
     Inventory inventory = report.inventory();
     GresMap map =
@@ -281,7 +274,7 @@ public final class ConfigReview {
                         && !slot.files().stream().allMatch(PLAIN_FILE.asMatchPredicate()));
     if (report.inPod() || unknownFiles) {
       remark(report.inPod() ? Remark.IN_POD : Remark.UNKNOWN_FILES, nodes);
-      return new Verdict(nodes, byFiles(config, inFiles, nodes), false);
+      return new Verdict(nodes, inFiles.fault(config, nodes), false);
     }
     GresCoverage coverage = new GresCoverage(config, map);
     shortage(config, map, inventory)
@@ -315,12 +308,6 @@ public final class ConfigReview {
                 "If the node is right, correct its Gres= and its lines in gres.conf."));
   }
 
-  private @Nullable Fault byFiles(NodeConfig config, GresMap map, List<String> nodes) {
-    return map.fault() != null
-        ? null
-        : new GresCoverage(config, map).inFiles(cluster, nodes).orElse(null);
-  }
-
   /** Counts these nodes with GPUs, and returns those that jobs can share. */
   private List<String> report(NodeConfig config, List<String> nodes, @Nullable Fault fault) {
     List<String> open = new ArrayList<>();
@@ -341,27 +328,5 @@ public final class ConfigReview {
 
   private static Setting placeOf(NodeConfig config) {
     return config.gresSetting().orElse(config.line().get(0));
-  }
-
-  /** A line of gres.conf without NodeName= says nothing of a node that counts no such GRES. */
-  private static boolean declaresGpus(NodeConfig config, GresMap map) {
-    if (map.fault() != null) {
-      return NodeConfig.value(config.line(), "gres").toLowerCase(Locale.ROOT).contains("gpu");
-    }
-    List<String> counted =
-        GresMap.configured(config).stream()
-            .filter(entry -> entry.count() != 0)
-            .map(Gres::name)
-            .toList();
-    return counted.contains("gpu")
-        || config.gres().lines().stream()
-            .anyMatch(
-                line ->
-                    (line.get(0).key().equals("nodename")
-                            || counted.contains(
-                                NodeConfig.value(line, "name").toLowerCase(Locale.ROOT)))
-                        && GPU_FILE
-                            .matcher(NodeConfig.value(line, "file", "files", "multiplefiles"))
-                            .lookingAt());
   }
 }

@@ -31,7 +31,8 @@ record Gres(String text, String name, String type, long count, String detail) {
         throw new IllegalArgumentException("\"" + list + "\" is not a list of GRES");
       }
       List<String> parts = new ArrayList<>(Words.split(entry.group(1), ':'));
-      String name = parts.remove(0).toLowerCase(Locale.ROOT).replaceFirst("^gres/", "");
+      String first = parts.remove(0).toLowerCase(Locale.ROOT);
+      String name = first.startsWith("gres/") ? first.substring("gres/".length()) : first;
       parts.remove("no_consume");
       long count = -1;
       Matcher number = COUNT.matcher(parts.isEmpty() ? "" : parts.get(parts.size() - 1));
