@@ -93,14 +93,15 @@ restart_both_daemons() {
   siblings_start
 }
 
-registrations() { grep -c 'slurmd started on\|got reconfigure request' /var/log/slurm/wren08.log; }
-registered_again() { [ "$(registrations)" -gt "$1" ]; }
+# Each slurmd logs this whenever it has read its files.
+loads() { cat /var/log/slurm/wren0?.log | grep -c 'CPU frequency setting'; }
+loaded() { [ "$(loads)" -ge "$1" ]; }
 
 reconfigure() {
   local before
-  before=$(registrations)
+  before=$(loads)
   controller scontrol reconfigure
-  await registered_again "$before"
+  await loaded $((before + 2))
 }
 
 both_idle() { [ "$(controller sinfo -h -t idle -o '%D %T')" = '2 idle' ]; }

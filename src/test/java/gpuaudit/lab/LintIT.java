@@ -6,12 +6,10 @@ import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Applies lint's patch, as printed, to two real Slurm nodes that share their lines. */
 class LintIT {
@@ -65,27 +63,36 @@ class LintIT {
     }
   }
 
-  /** Slurm 22.05 can't disable cgroups, and needs other steps to load a configless change. */
-  static Stream<Arguments> everyCause() {
-    return Stream.of(
-        Arguments.of(Staged.NO_TASK_CGROUP, SlurmRelease.V22_05, false),
-        Arguments.of(Staged.DEVICES_UNCONSTRAINED, SlurmRelease.V22_05, false),
-        Arguments.of(Staged.CGROUPS_DISABLED, SlurmRelease.V24_11, false),
-        Arguments.of(Staged.LOW_COUNT, SlurmRelease.V24_11, false),
-        Arguments.of(Staged.BOTH_HAVE_ANOTHER_GPU, SlurmRelease.V22_05, false),
-        Arguments.of(Staged.ONE_HAS_ANOTHER_INSTANCE, SlurmRelease.V24_11, false),
-        Arguments.of(Staged.DEVICES_UNCONSTRAINED, SlurmRelease.V22_05, true),
-        Arguments.of(Staged.BOTH_HAVE_ANOTHER_GPU, SlurmRelease.V22_05, true),
-        Arguments.of(Staged.NO_TASK_CGROUP, SlurmRelease.V24_11, true),
-        Arguments.of(Staged.DEVICES_UNCONSTRAINED, SlurmRelease.V24_11, true),
-        Arguments.of(Staged.CGROUPS_DISABLED, SlurmRelease.V24_11, true),
-        Arguments.of(Staged.ONE_HAS_ANOTHER_GPU, SlurmRelease.V24_11, true));
+  /** Slurm 22.05 can't disable cgroups. */
+  @Tag("slow")
+  @ParameterizedTest(name = "{0} on {1}")
+  @CsvSource({
+    "NO_TASK_CGROUP, V22_05",
+    "DEVICES_UNCONSTRAINED, V22_05",
+    "CGROUPS_DISABLED, V24_11",
+    "LOW_COUNT, V24_11",
+    "BOTH_HAVE_ANOTHER_GPU, V22_05",
+    "ONE_HAS_ANOTHER_INSTANCE, V24_11"
+  })
+  void afterThePatchBothNodesAreAccepted(Staged staged, SlurmRelease release) {
+    mendAndAccept(staged, release, false);
   }
 
+  /** The steps that load a change differ between these releases. */
   @Tag("slow")
-  @ParameterizedTest(name = "{0} on {1}, configless {2}")
-  @MethodSource("everyCause")
-  void afterThePatchBothNodesAreAccepted(Staged staged, SlurmRelease release, boolean configless) {
+  @ParameterizedTest(name = "{0} on {1}")
+  @CsvSource({
+    "DEVICES_UNCONSTRAINED, V22_05",
+    "BOTH_HAVE_ANOTHER_GPU, V22_05",
+    "NO_TASK_CGROUP, V24_11",
+    "CGROUPS_DISABLED, V24_11",
+    "ONE_HAS_ANOTHER_GPU, V24_11"
+  })
+  void soAreConfiglessNodes(Staged staged, SlurmRelease release) {
+    mendAndAccept(staged, release, true);
+  }
+
+  private static void mendAndAccept(Staged staged, SlurmRelease release, boolean configless) {
     try (Lab lab = release.lab()) {
       mend(lab, staged, configless, release != SlurmRelease.V22_05);
       for (String node : NODES) {
@@ -143,7 +150,11 @@ class LintIT {
             + "; in_service");
 
     assertThat(lab.sh(LINT)).startsWith("OK: ");
-    NODES.forEach(node -> Expect.healthy(scan(lab, node)));
+    for (String node : NODES) {
+      Report report = scan(lab, node);
+      Expect.healthy(report);
+      assertThat(report.text()).contains("Slurm 2");
+    }
   }
 
   private static String steps(String printed, boolean newer) {

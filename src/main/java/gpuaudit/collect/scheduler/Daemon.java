@@ -32,7 +32,7 @@ public record Daemon(Host host, Proc process) {
    * any name.
    */
   public static Optional<Daemon> named(Host host, Proc process, String name) {
-    if (process.realUid() != 0 || !process.name().equals(name)) {
+    if (process.realUid() != 0 || !isCalled(process, name)) {
       return Optional.empty();
     }
     Daemon daemon = new Daemon(host, process);
@@ -45,6 +45,14 @@ public record Daemon(Host host, Proc process) {
                 .flatMap(root -> host.stat(Path.of("/")).filter(root::isSameFile))
                 .isPresent();
     return genuine ? Optional.of(daemon) : Optional.empty();
+  }
+
+  /**
+   * Debian's slurmd is a link to slurmd-wlm, and takes that name when `scontrol reconfigure` makes
+   * it run itself anew.
+   */
+  public static boolean isCalled(Proc process, String name) {
+    return process.name().equals(name) || process.name().equals(name + "-wlm");
   }
 
   public Optional<Path> executable() {

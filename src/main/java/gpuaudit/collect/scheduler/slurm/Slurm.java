@@ -141,7 +141,8 @@ public final class Slurm implements Scheduler {
             map,
             view.inventory(),
             new Diagnoser.History(release, daemonStart.orElse(null), starts),
-            view.mounts().layout() != CgroupLayout.V1);
+            view.mounts().layout() != CgroupLayout.V1,
+            Diagnoser.Lookups.of(view, slurmd));
     SchedulerFacts facts =
         NAMES.facts(release, map.indices(), map.inferred(), diagnoser.settings());
     List<Diagnosis> diagnoses = new ArrayList<>(diagnoser.diagnoses());
