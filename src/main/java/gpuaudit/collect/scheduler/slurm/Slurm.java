@@ -1,7 +1,7 @@
 package gpuaudit.collect.scheduler.slurm;
-import gpuaudit.collect.scheduler.Drainer;
 
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.Drainer;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.collect.scheduler.Submitter;
@@ -172,7 +172,7 @@ public final class Slurm implements Scheduler {
   public Optional<SchedulerFacts> describe(
       Host host, Inventory inventory, ProcessTable processes, Deadline deadline) {
     // Only root can inspect slurmd. Others get the files in their usual places.
-    if (processes.roots().stream().noneMatch(process -> process.name().equals("slurmd"))) {
+    if (processes.roots().stream().noneMatch(process -> Daemon.isCalled(process, "slurmd"))) {
       return Optional.empty();
     }
     Optional<Daemon> slurmd = Daemon.oldest(host, processes, "slurmd");
