@@ -29,6 +29,7 @@ tar -C "$root/usr/lib" --owner=0 --group=0 -czf "$dist/gpu-audit-$version-linux-
 mv "$home/share" "$root/usr/share"
 gzip -9n "$root"/usr/share/man/man1/*
 ln -s ../lib/gpu-audit/bin/gpu-audit "$root/usr/bin/gpu-audit"
+install -D -m 644 -t "$root/usr/lib/systemd/system" packaging/gpu-audit-watch.service
 sed 's/^[^#]/# &/' packaging/config.yaml >"$root/etc/gpu-audit/config.yaml"
 summary="Proves that each job can reach only the GPUs it was given"
 about="Compares a scheduler's allocations with what the kernel lets each job open."
@@ -51,6 +52,7 @@ cp -a "$root/." %{buildroot}
 %files
 /usr/bin/gpu-audit
 /usr/lib/gpu-audit
+/usr/lib/systemd/system/gpu-audit-watch.service
 /usr/share/bash-completion/completions/gpu-audit
 /usr/share/man/man1/*
 %dir /etc/gpu-audit

@@ -94,6 +94,7 @@ public final class Main {
     Map<String, Supplier<Callable<Integer>>> commands = new LinkedHashMap<>();
     commands.put("scan", () -> new ScanCommand(terminal));
     commands.put("check", () -> new CheckCommand(terminal));
+    commands.put("watch", () -> new WatchCommand(terminal));
     commands.put("accept", () -> new AcceptCommand(terminal));
     commands.put("devices", () -> new DevicesCommand(terminal));
     commands.put("explain", () -> new ExplainCommand(terminal));

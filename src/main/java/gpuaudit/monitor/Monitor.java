@@ -1,40 +1,60 @@
 package gpuaudit.monitor;
 
 import gpuaudit.collect.scheduler.AnswerCache;
+import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Report;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
-import gpuaudit.host.Trust;
-import gpuaudit.host.live.RunDirectory;
 import gpuaudit.host.live.RunLock;
 import gpuaudit.scan.Scan;
 import gpuaudit.text.Errors;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
  * The scan as it runs unattended: one at a time, from remembered answers, with a log of changes.
  */
 public final class Monitor {
-  private static final Path ANSWERS = Path.of("/run/gpu-audit/cache/answers");
+  private final Host host;
+  private final boolean useCache;
+  private final Consumer<String> complaints;
 
-  private Monitor() {}
+  /** The number is that of the format. A release that finds another's answers may fail on them. */
+  private final StateFile savedAnswers = new StateFile("answers-2");
 
-  /**
-   * Nothing if an earlier run is still going.
-   *
-   * @param complaints told of trouble with the cache or the log, which never changes the verdict
-   */
+  private final FindingLog log = new FindingLog();
+
+  /** Work around the scan, whose failure never changes the verdict or stops the other work. */
+  private interface Chore {
+    void run() throws IOException;
+  }
+
+  /** {@code complaints} is told of trouble with the cache or the log. */
+  public Monitor(Host host, boolean useCache, Consumer<String> complaints) {
+    this.host = host;
+    this.useCache = useCache;
+    this.complaints = complaints;
+  }
+
+  /** The only audit of this process. Nothing if an earlier run is still going. */
   public static Optional<Report> run(
       Host host,
       Scan.Request request,
       boolean useCache,
       Deadline deadline,
       Consumer<String> complaints) {
+    return new Monitor(host, useCache, complaints).audit(request, Set.of(), deadline);
+  }
+
+  /**
+   * Nothing if another process's run is still going.
+   *
+   * @param confirmed jobs whose findings need no fresh answer from the scheduler
+   */
+  public Optional<Report> audit(Scan.Request request, Set<JobId> confirmed, Deadline deadline) {
     if (!host.auditor().root()) {
       return Optional.of(Scan.run(host, request, deadline).report());
     }
@@ -42,34 +62,37 @@ public final class Monitor {
     try {
       lock = RunLock.take(Budget.LOCK.of(deadline));
     } catch (IOException e) {
-      complaints.accept("running without the cache: " + Errors.reason(e));
-      return Optional.of(Scan.run(host, request, deadline).report());
+      complaints.accept("running without the lock: " + Errors.reason(e));
+      return Optional.of(scan(request, confirmed, deadline));
     }
-    if (lock.isEmpty()) {
-      return Optional.empty();
-    }
-    AnswerCache answers = useCache ? savedAnswers(host) : new AnswerCache(host.now());
-    Report report = Scan.run(host, request, answers, Budget.CHECKED_SCAN.of(deadline)).report();
     try {
-      Optional<String> changes = answers.changes();
-      if (changes.isPresent()) {
-        RunDirectory.write(ANSWERS, changes.get());
-      }
-      FindingLog.update(host, report, deadline);
-      lock.get().release();
-    } catch (IOException e) {
-      complaints.accept("the cache or the log was not updated: " + Errors.reason(e));
+      return lock.map(held -> scan(request, confirmed, deadline));
+    } finally {
+      lock.ifPresent(held -> attempt("the lock was not released", held::release));
     }
-    return Optional.of(report);
   }
 
-  /** A cache that is not root's alone is empty. */
-  private static AnswerCache savedAnswers(Host host) {
+  private Report scan(Scan.Request request, Set<JobId> confirmed, Deadline deadline) {
+    AnswerCache answers = AnswerCache.parse(useCache ? savedAnswers.read() : "", host.now());
+    Report report =
+        Scan.run(host, request, answers, confirmed, Budget.CHECKED_SCAN.of(deadline)).report();
+    attempt("the cache was not updated", () -> save(answers));
+    attempt("the log was not updated", () -> log.update(host, report, deadline));
+    return report;
+  }
+
+  private void save(AnswerCache answers) throws IOException {
+    Optional<String> changes = answers.changes();
+    if (changes.isPresent()) {
+      savedAnswers.write(changes.get());
+    }
+  }
+
+  private void attempt(String otherwise, Chore chore) {
     try {
-      Trust.requireRootOnly(host, ANSWERS);
-      return AnswerCache.parse(host.text(ANSWERS, Excerpt.WHOLE), host.now());
-    } catch (IOException unusable) {
-      return new AnswerCache(host.now());
+      chore.run();
+    } catch (IOException e) {
+      complaints.accept(otherwise + ": " + Errors.reason(e));
     }
   }
 }

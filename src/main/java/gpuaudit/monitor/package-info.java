@@ -1,4 +1,4 @@
-/** The scan as it runs unattended, for {@code check}. */
+/** The scan as it runs unattended, for {@code check} and {@code watch}. */
 @NullMarked
 package gpuaudit.monitor;
 

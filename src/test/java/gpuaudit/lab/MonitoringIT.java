@@ -93,7 +93,7 @@ class MonitoringIT {
               + " true";
       assertThat(lab.sh(asked)).isEqualTo("scontrol -d show job 1");
       assertThat(lab.sh(asked + "; cat /tmp/asked")).isEmpty();
-      assertThat(lab.sh("stat -c %a /run/gpu-audit/cache /run/gpu-audit/cache/answers"))
+      assertThat(lab.sh("stat -c %a /run/gpu-audit/cache /run/gpu-audit/cache/answers-2"))
           .isEqualTo("700\n600");
 
       lab.sh("daemon_stop slurmctld");
@@ -116,7 +116,7 @@ class MonitoringIT {
           .containsExactlyInAnyOrder("scontrol -d show job 1", "scontrol -d show job 2");
       lab.sh("mig 0 3");
       assertThat(lab.sh(asked).lines()).as("after a MIG change").hasSize(2);
-      lab.sh("echo 'slurm\\u00' >/run/gpu-audit/cache/answers");
+      lab.sh("echo 'slurm\\u00' >/run/gpu-audit/cache/answers-2");
       assertThat(lab.sh(asked).lines()).as("after damage to the cache").hasSize(2);
     }
   }

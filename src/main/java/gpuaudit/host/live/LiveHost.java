@@ -11,6 +11,7 @@ import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
+import gpuaudit.host.ProcessFeed;
 import gpuaudit.host.Stat;
 import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.OpenNodes;
@@ -160,6 +161,11 @@ public final class LiveHost implements Host {
   @Override
   public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
     return ProcessList.read(root, skipped, deadline);
+  }
+
+  /** For one poll, on one thread. It keeps whatever the processes that it reads can share. */
+  public ProcessFeed processFeed() {
+    return new ProcReader(root);
   }
 
   @Override

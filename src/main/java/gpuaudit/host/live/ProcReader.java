@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.evidence.Credentials;
+import gpuaudit.host.ProcessFeed;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.RawPath;
 import gpuaudit.text.Words;
@@ -26,7 +27,7 @@ import java.util.Optional;
  * process's memory lock, so a job that is stuck can't block it and is not slowed by it. Many
  * processes share one buffer, and the few distinct cgroup maps and credentials.
  */
-final class ProcReader {
+final class ProcReader implements ProcessFeed {
   private static final int KERNEL_THREAD = 0x00200000;
   private static final int EXITING = 0x4;
 
@@ -39,7 +40,8 @@ final class ProcReader {
     proc = root.resolve(Path.of("/proc")) + "/";
   }
 
-  List<Integer> pids() {
+  @Override
+  public List<Integer> pids() {
     return numbersIn(proc);
   }
 
@@ -48,8 +50,8 @@ final class ProcReader {
     return LocalFiles.stat(Path.of(proc + pid)).map(stat -> stat.mode().uid()).orElse(0L);
   }
 
-  /** Nothing if the process has ended, is ending or is a kernel thread. */
-  Optional<Proc> read(int pid) {
+  @Override
+  public Optional<Proc> read(int pid) {
     return read(pid, pid);
   }
 
