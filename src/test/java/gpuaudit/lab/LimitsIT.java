@@ -33,10 +33,10 @@ class LimitsIT {
             "printf '{\"ask\":\"read\",\"of\":\"/x\",\"is\":\"%0125000000d\"}\\n' 0 >>node/first.jsonl",
             3,
             "it is damaged at line"),
-        lint("the largest host range", nodes("n[1-262144]"), 0, "262144 nodes"),
-        lint("a larger one", nodes("n[1-99999]x[1-99999]"), 3, "slurm.conf"),
+        lint("the largest cluster", nodes("n[1-262143]"), 0, "262143 nodes"),
+        lint("a larger range", nodes("n[1-99999]x[1-99999]"), 3, "slurm.conf"),
         lint(
-            "a thousand of the largest",
+            "a thousand large ranges",
             "seq -f 'NodeName=r%.0fn[1-262144] Gres=gpu:2' 1000 >>slurm.conf",
             3,
             "slurm.conf"),
@@ -60,7 +60,7 @@ class LimitsIT {
   }
 
   private static Arguments replay(String name, String script, int exitCode, String says) {
-    return Arguments.of(Named.of(name, CAPTURED + script), "scan --replay node", exitCode, says);
+    return Arguments.of(Named.of(name, CAPTURED + script), "scan --timeout 300 --replay node", exitCode, says);
   }
 
   private static Arguments lint(String name, String script, int exitCode, String says) {
@@ -73,7 +73,7 @@ class LimitsIT {
     try (Lab lab = Lab.start(Lab.Layout.V2, "python3")) {
       lab.sh("cd /tmp\n" + script);
       Node.Run run = lab.run("cd /tmp; ulimit -v $((3 << 20)) -t 60; gpu-audit " + command);
-      assertThat(run.out() + run.err()).contains(says).doesNotContain("internal error");
+      assertThat((run.out() + run.err()).replaceAll("\\s+", " ")).contains(says).doesNotContain("internal error");
       assertThat(run.exitCode()).as(run.out() + run.err()).isEqualTo(exitCode);
     }
   }

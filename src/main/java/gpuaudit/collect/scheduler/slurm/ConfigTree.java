@@ -10,6 +10,9 @@ import java.util.stream.IntStream;
 
 /** A Slurm configuration in a directory that need not be the one where Slurm reads it. */
 public final class ConfigTree {
+  /** A short file can stand for billions of names, and lint visits each. */
+  private static final int MAX_NAMES = 4_000_000;
+
   private final Host host;
   private final Path conf;
   private final Set<Path> read = new LinkedHashSet<>();
@@ -32,7 +35,18 @@ public final class ConfigTree {
 
   private ConfFile file(Path path, String cluster) {
     read.add(path);
-    return ConfFile.read(host, path, cluster, this::locate);
+    ConfFile file = ConfFile.read(host, path, cluster, this::locate);
+    long names = 0;
+    for (List<Setting> line : file.lines()) {
+      for (Setting setting : line) {
+        names += setting.value().contains("[") ? NodeConfig.expand(setting.value()).size() : 0;
+        if (names > MAX_NAMES) {
+          String fault = path + ": its ranges stand for more than " + MAX_NAMES + " names";
+          return new ConfFile(path, List.of(), List.of(), List.of(fault), file.modified(), file.changed());
+        }
+      }
+    }
+    return file;
   }
 
   /**
