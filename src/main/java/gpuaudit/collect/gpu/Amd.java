@@ -172,8 +172,14 @@ final class Amd {
     List<Compute> nodes = new ArrayList<>();
     for (Path dir : host.list(TOPOLOGY)) {
       Map<String, Long> properties = new HashMap<>();
+      // The driver refuses a job the nodes of other jobs' GPUs.
+      Path file = dir.resolve("properties");
+      Optional<String> text =
+          host.auditor().root()
+              ? found.files().value(file)
+              : found.files().label(file, Excerpt.WHOLE);
       Pattern.compile("(?m)^(\\w+) (\\d{1,18})$")
-          .matcher(found.files().value(dir.resolve("properties")).orElse(""))
+          .matcher(text.orElse(""))
           .results()
           .forEach(line -> properties.put(line.group(1), Long.valueOf(line.group(2))));
       if (properties.getOrDefault("simd_count", 0L) > 0
