@@ -1,6 +1,6 @@
 <#ftl strip_whitespace=true>
 <#include "page.ftlh">
-<#assign symbols = {"OK": "·", "WARNING": "!", "CRITICAL": "✕", "UNKNOWN": "?"} accepting = caseNames?has_content>
+<#assign symbols = {"OK": "·", "WARNING": "!", "CRITICAL": "✕", "UNKNOWN": "?", "idle": "i", "unproven": "u", "stale": "s"} accepting = caseNames?has_content>
 <@page fleet.status + ": GPU isolation on " + fleet.nodes?size + " nodes">
 <header class="${fleet.status?lower_case}">
   <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of the cluster, ${fleet.time?replace("T", " ")?replace("Z", " UTC")}</p>
@@ -12,8 +12,9 @@
   <h2>The cluster</h2>
   <p class="soft">A square for each node, in order of name. Each row starts at the node named.</p>
   <div class="scroll"><table class="map<#if fleet.nodes?size lte 100> roomy</#if>"><tbody>
-  <#list fleet.nodes?chunk((fleet.nodes?size lte 100)?then(10, 50)) as row>
-    <tr><th scope="row">${row[0].name}</th><#list row as node><td class="${node.status?lower_case}" title="${node.name}: ${node.status}">${symbols[node.status]}<#if fleet.nodes?size lte 100><small>${node.name}</small></#if></td></#list></tr>
+  <#assign width = (fleet.nodes?size lte 100)?then(10, 50)>
+  <#list fleet.nodes?chunk(width) as row>
+    <tr><th scope="row">${row[0].name}</th><#list row as node><#assign look = looks[row?index * width + node?index]><td class="${look?lower_case}" title="${node.name}: ${node.status}<#if look != node.status?string>, but ${look}</#if>">${symbols[look]}<#if fleet.nodes?size lte 100><small>${node.name}</small></#if></td></#list></tr>
   </#list>
   </tbody></table></div>
   <ul class="legend map"><#list symbols as status, symbol><li><span class="cell ${status?lower_case}">${symbol}</span>${status}</li></#list></ul>
@@ -52,6 +53,17 @@
   <p>None.</p>
   </#list>
 </section>
+
+<#list gaps>
+<section id="gaps">
+  <h2>Not proven</h2>
+  <div class="scroll"><table class="list"><tbody><#items as gap>
+    <tr><td class="keep">${gap[0]}</td><td><strong>${gap[1]}</strong></td><td class="soft">${gap[2]}</td></tr>
+  </#items></tbody></table></div>
+  <p class="soft">To prove them with canary jobs:</p>
+  <pre>${accept}</pre>
+</section>
+</#list>
 
 <#list fleet.oddities>
 <section id="oddities">

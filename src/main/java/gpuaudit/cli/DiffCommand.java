@@ -1,4 +1,8 @@
 package gpuaudit.cli;
+import java.time.Instant;
+import java.util.Optional;
+import gpuaudit.findings.Report;
+import gpuaudit.compare.FleetDiff;
 
 import gpuaudit.compare.Diff;
 import gpuaudit.findings.Difference;
@@ -16,11 +20,11 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "diff",
     description =
-        "Show what changed between two saved reports. Only what is new decides the exit code.")
+        "Show what changed between two saved reports or fleets. Only what is new decides the exit code.")
 final class DiffCommand implements Callable<Integer> {
   private final Terminal terminal;
 
-  @Parameters(index = "0", paramLabel = "OLD", description = "The earlier JSON report.")
+  @Parameters(index = "0", paramLabel = "OLD", description = "The earlier JSON report, fleet report, or directory of reports.")
   private Path old = Path.of("");
 
   @Parameters(index = "1", paramLabel = "NEW", description = "The later one.")
@@ -35,8 +39,16 @@ final class DiffCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    Instant today = LiveHost.local().now();
+    Optional<Report> before = SavedReports.ifOneNode(old);
+    Optional<Report> after = before.isPresent() ? SavedReports.ifOneNode(now) : Optional.empty();
     Difference difference =
-        Diff.between(SavedReports.read(old), SavedReports.read(now), LiveHost.local().now());
+        before.isPresent() && after.isPresent()
+            ? Diff.between(before.get(), after.get(), today)
+            : FleetDiff.between(
+                SavedReports.fleet(old, terminal::say),
+                SavedReports.fleet(now, terminal::say),
+                today);
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(difference)

@@ -1,4 +1,5 @@
 package gpuaudit.compare;
+import java.util.stream.Collectors;
 
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
@@ -57,7 +58,11 @@ public final class Age {
                 + (count == 1 ? " is" : " are")
                 + " not current: "
                 + Words.some(parts, AGES_SHOWN)
-                + ".");
+                + ".",
+        byAge.values().stream()
+            .flatMap(List::stream)
+            .map(NodeSummary::name)
+            .collect(Collectors.toSet()));
   }
 
   /** "2 years old, from 2025-01-12 09:30:00 UTC". Nothing for a report that is current. */

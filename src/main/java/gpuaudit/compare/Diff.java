@@ -61,13 +61,7 @@ public final class Diff {
     }
     Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
     String summary =
-        added.size()
-            + " new, "
-            + fixed.size()
-            + " fixed, "
-            + unchanged.size()
-            + " unchanged"
-            + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked")
+        tally(added, fixed, unchanged, notChecked)
             + ". The node was "
             + old.status()
             + " and is "
@@ -82,6 +76,11 @@ public final class Diff {
         notChecked,
         changes(facts(old), facts(now)),
         notes);
+  }
+
+  static String tally(List<?> added, List<?> fixed, List<?> unchanged, List<?> notChecked) {
+    return "%d new, %d fixed, %d unchanged".formatted(added.size(), fixed.size(), unchanged.size())
+        + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked");
   }
 
   private static Map<Key, List<Finding>> keyed(Report report) {
@@ -123,7 +122,7 @@ public final class Diff {
               .orElseThrow();
       items.add(
           new Difference.Item(
-              worst.rule(),
+              worst.rule().toString(),
               worst.cause().id(),
               worst.status(),
               alike.stream()
@@ -133,7 +132,8 @@ public final class Diff {
                   .toList(),
               worst.message(),
               worst.fix(),
-              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED));
+              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED,
+ null));
     }
     return items;
   }

@@ -84,7 +84,9 @@ public final class Fleet {
     List<String> counts = new ArrayList<>();
     for (Status each : List.of(Status.CRITICAL, Status.WARNING, Status.UNKNOWN, Status.OK)) {
       long count = nodes.stream().filter(node -> node.status() == each).count();
-      counts.addAll(count == 0 ? List.of() : List.of(count + " " + each));
+      long idle = each == Status.OK ? nodes.stream().filter(NodeSummary::isIdle).count() : 0;
+      String but = idle == 0 ? "" : " (" + idle + " idle, so not proven)";
+      counts.addAll(count == 0 ? List.of() : List.of(count + " " + each + but));
     }
     String summary =
         nodes.isEmpty()
@@ -103,8 +105,7 @@ public final class Fleet {
         Words.sentences(use(nodes), summary),
         causes(nodes),
         oddities(nodes),
-        nodes,
-        null);
+        nodes);
   }
 
   private static String use(List<NodeSummary> nodes) {

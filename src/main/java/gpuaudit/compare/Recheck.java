@@ -91,8 +91,7 @@ public final class Recheck {
                 + ".",
         agrees ? merged.causes() : saved.causes(),
         saved.oddities(),
-        nodes,
-        null);
+        nodes);
   }
 
   private static NodeSummary node(NodeSummary saved) {

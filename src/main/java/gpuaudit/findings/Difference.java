@@ -1,9 +1,10 @@
 package gpuaudit.findings;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 
 /**
- * What changed between two reports.
+ * What changed between two reports, or two fleets.
  *
  * @param status that of what is new, alone
  * @param notChecked gone from the new report, which could not have shown it
@@ -22,16 +23,26 @@ public record Difference(
    * A rule and cause, on those GPUs for which it changed in the same way.
    *
    * @param waiverLapsed it is new only in that no waiver covers it any more
+   * @param hosts a host range, where fleets are compared
    */
   public record Item(
-      Rule rule,
+      String rule,
       String cause,
       Status status,
       List<String> gpus,
       String message,
       String fix,
-      boolean waiverLapsed) {}
+      boolean waiverLapsed,
+      @Nullable String hosts) {}
 
   /** A fact about the node. A value is empty where the fact was absent. */
-  public record Change(String fact, String before, String after) {}
+  public record Change(String fact, String before, String after, @Nullable String hosts) {
+    public Change(String fact, String before, String after) {
+      this(fact, before, after, null);
+    }
+
+    public Change on(String range) {
+      return new Change(fact, before, after, range);
+    }
+  }
 }

@@ -1,4 +1,11 @@
 package gpuaudit.findings;
+import gpuaudit.text.HostRange;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.util.List;
@@ -9,7 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param causes worst first
  * @param oddities where a few nodes differ from their peers
+ * @param gaps the nodes that have each {@link Gap}, as host ranges; null in the first release
  * @param age a sentence on the nodes whose saved reports are old
+ * @param stale the names of those nodes
  */
 public record FleetReport(
     int schema,
@@ -20,10 +29,58 @@ public record FleetReport(
     List<FleetReport.Cause> causes,
     List<FleetReport.Oddity> oddities,
     List<NodeSummary> nodes,
-    @JsonIgnore @Nullable String age) {
-  public FleetReport aged(@Nullable String sentence) {
+    @Nullable Map<String, String> gaps,
+    @JsonIgnore @Nullable String age,
+    @JsonIgnore @Nullable Set<String> stale) {
+
+  /** A report that is new. */
+  public FleetReport(
+      int schema,
+      String version,
+      String time,
+      Status status,
+      String summary,
+      List<FleetReport.Cause> causes,
+      List<FleetReport.Oddity> oddities,
+      List<NodeSummary> nodes) {
+    this(schema, version, time, status, summary, causes, oddities, nodes, ranges(nodes, null), null, null);
+  }
+  public FleetReport aged(@Nullable String sentence, Set<String> old) {
     return new FleetReport(
-        schema, version, time, status, summary, causes, oddities, nodes, sentence);
+        schema, version, time, status, summary, causes, oddities, nodes, gaps == null ? null : ranges(nodes, old), sentence, old);
+  }
+
+  public Optional<Gap> gapOf(NodeSummary node) {
+    return gapOf(node, stale);
+  }
+
+  /** The names of the nodes that have each gap. A gap that none has is left out. */
+  public Map<Gap, List<String>> byGap() {
+    return byGap(nodes, stale);
+  }
+
+  private static Optional<Gap> gapOf(NodeSummary node, @Nullable Set<String> stale) {
+    if (stale != null && stale.contains(node.name())) {
+      return Optional.of(Gap.STALE);
+    }
+    return Optional.ofNullable(node.isIdle() ? Gap.IDLE : node.isUnproven() ? Gap.UNPROVEN : null);
+  }
+
+  private static Map<Gap, List<String>> byGap(List<NodeSummary> nodes, @Nullable Set<String> stale) {
+    Map<Gap, List<String>> names = new EnumMap<>(Gap.class);
+    for (NodeSummary node : nodes) {
+      // Of two reports of one host, each is named HOST@FILE, which no command would take.
+      String host = node.name().replaceFirst("@.*", "");
+      gapOf(node, stale)
+          .ifPresent(gap -> names.computeIfAbsent(gap, unused -> new ArrayList<>()).add(host));
+    }
+    return names;
+  }
+
+  private static Map<String, String> ranges(List<NodeSummary> nodes, @Nullable Set<String> stale) {
+    Map<String, String> ranges = new LinkedHashMap<>();
+    byGap(nodes, stale).forEach((gap, names) -> ranges.put(gap.toString(), HostRange.fold(names)));
+    return ranges;
   }
 
   /** The nodes that have one rule and cause. {@code hosts} is in host-range notation. */

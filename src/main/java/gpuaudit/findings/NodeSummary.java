@@ -77,6 +77,16 @@ public record NodeSummary(
         List.of());
   }
 
+  /** It is OK, has GPUs, and had no job whose isolation could be verified. */
+  public boolean isIdle() {
+    return status == Status.OK && !hardware.isEmpty() && jobs == 0 && cases.isEmpty();
+  }
+
+  /** Nothing is known to be wrong, but something was not established. A waiver may hide that. */
+  public boolean isUnproven() {
+    return status == Status.UNKNOWN || (status == Status.OK && verified < jobs);
+  }
+
   public boolean hasUse() {
     return causes.stream().anyMatch(Cause::isUse);
   }

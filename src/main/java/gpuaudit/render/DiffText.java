@@ -28,9 +28,10 @@ public final class DiffText {
                     + item.cause()
                     + ")"
                     + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8))
+                    + (item.hosts() == null ? "" : " on " + item.hosts())
                     + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
         page.wrapped("  ", item.message());
-        if (part.getKey().equals("NEW")) {
+        if (part.getKey().equals("NEW") && !item.fix().isEmpty()) {
           page.fix("  Fix: ", 7, item.fix());
         }
       }
@@ -45,7 +46,7 @@ public final class DiffText {
                   page.wrapped(
                       "  ",
                       4,
-                      change.fact()
+                      (change.hosts() == null ? "" : change.hosts() + ": ") + change.fact()
                           + ": "
                           + shown.apply(change.before())
                           + " -> "

@@ -1,4 +1,5 @@
 package gpuaudit.render;
+import gpuaudit.findings.Gap;
 
 import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.Finding;
@@ -98,8 +99,13 @@ final class PrometheusReport {
                         label("cause", cause.cause()),
                         label("status", cause.status())),
                     cause.count()));
+    Map<String, Integer> byGap = new LinkedHashMap<>();
+    for (Gap gap : Gap.values()) {
+      byGap.put(label("gap", gap), fleet.byGap().getOrDefault(gap, List.of()).size());
+    }
     return new PrometheusReport()
         .gauges("fleet_nodes", "Nodes, by status.", byStatus)
+        .gauges("fleet_nodes_not_proven", "Nodes that are idle, unproven or stale.", byGap)
         .gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause)
         .text
         .toString();

@@ -66,9 +66,8 @@ public final class SavedReports {
   public static List<Path> files(List<Path> named) throws IOException {
     List<Path> files = new ArrayList<>();
     for (Path path : named) {
-      boolean directory = LocalFiles.stat(path).filter(Stat::isDirectory).isPresent();
       files.addAll(
-          directory
+          isDirectory(path)
               ? LocalFiles.list(path).stream()
                   .filter(
                       file ->
@@ -110,10 +109,32 @@ public final class SavedReports {
   }
 
   private static List<NodeSummary> nodesIn(Path file) throws IOException {
-    return readEither(
-        file,
-        report -> List.of(Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report)),
-        FleetReport::nodes);
+    return readEither(file, report -> List.of(summary(report)), FleetReport::nodes);
+  }
+
+  private static NodeSummary summary(Report report) {
+    return Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report);
+  }
+
+  /** The report of one node, or nothing if this is a directory or a fleet report. */
+  public static Optional<Report> ifOneNode(Path path) throws IOException {
+    return isDirectory(path)
+        ? Optional.empty()
+        : readEither(path, Optional::of, fleet -> Optional.empty());
+  }
+
+  /** The nodes of a directory, a fleet report or a node's report. There is at least one. */
+  public static List<NodeSummary> fleet(Path path, Consumer<String> complaints) throws IOException {
+    List<NodeSummary> nodes =
+        isDirectory(path) ? summaries(files(List.of(path)), complaints) : nodesIn(path);
+    if (nodes.isEmpty()) {
+      throw new IOException(path + ": it holds no report");
+    }
+    return nodes;
+  }
+
+  private static boolean isDirectory(Path path) {
+    return LocalFiles.stat(path).filter(Stat::isDirectory).isPresent();
   }
 
   private static String stem(Path file) {

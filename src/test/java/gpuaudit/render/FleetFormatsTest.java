@@ -39,8 +39,8 @@ class FleetFormatsTest {
     return Stream.of(
         arguments(
             Format.TEXT,
-            "CRITICAL: 9 nodes: 2 CRITICAL, 5 UNKNOWN, 2 OK. 2 jobs verified.\n\n"
-                + "gpu01 .XX.?????\n"),
+            "CRITICAL: 9 nodes: 2 CRITICAL, 5 UNKNOWN, 2 OK (1 idle, so not proven). 2 jobs\n"
++ "          verified.\n\ngpu01 .XXi?????\n"),
         arguments(
             Format.TEXT,
             "CRITICAL gpu-leak (slurm-task-cgroup-off) on 1 node\n"
