@@ -110,6 +110,14 @@ public final class LocalFiles {
     }
   }
 
+  public static void remove(Path file) throws IOException {
+    try {
+      Files.deleteIfExists(file);
+    } catch (IOException e) {
+      throw failure(file, e);
+    }
+  }
+
   public static Optional<Stat> stat(Path file, LinkOption... options) {
     Map<String, Object> all;
     try {
