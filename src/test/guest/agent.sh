@@ -1,8 +1,8 @@
 #!/bin/bash
 # Sets the guest up as a lab node, and runs the scripts that boot.sh is sent.
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+modprobe -a 9pnet_virtio cuse vgem overlay
 mount -t 9p -o trans=virtio share /share
-modprobe -a cuse vgem overlay
 for dir in /proc/driver /sys/bus/pci/{devices,drivers}; do mount -t tmpfs -o mode=755 lab "$dir"; done
 udevadm settle
 # Opening a node that has no driver runs modprobe, which takes seconds under emulation.

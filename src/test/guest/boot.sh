@@ -26,6 +26,7 @@ After=dbus.service systemd-logind.service systemd-user-sessions.service
 Wants=dbus.service systemd-logind.service systemd-user-sessions.service
 [Service]
 ExecStart=/bin/bash /lab/agent.sh
+StandardError=journal+console
 OOMPolicy=continue
 UNIT
 mkfs.ext4 -q -d "$root" "$share/disk" 4G >&2

@@ -58,6 +58,15 @@ class OarIT {
       }
       lab.keep("oar-v2-healthy");
 
+      // A job that was asked for with no script keeps its GPUs, and runs nothing.
+      lab.sh(
+          """
+          cd /tmp; run_as speech oarsub -r "$(date '+%F %T')" -l gpu=1 -p 'gpu = 3'
+          await sh -c 'oarstat -sj 7 | grep Running'
+          """);
+      assertThat(Expect.flat(lab.sh("gpu-audit who /dev/nvidia2")))
+          .contains("given to job 7 (speech)");
+
       lab.sh(
           "touch /etc/oar/exclude_from_devices_isolation; chown vision /var/lib/oar/3_resources");
       Expect.findings(

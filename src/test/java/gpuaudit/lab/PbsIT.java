@@ -77,6 +77,16 @@ class PbsIT {
       Report report = lab.scan();
       Expect.healthy(report, "pbs:9025.head");
       Expect.reachIs(report, "pbs:9025.head", lab.openedBy("9025"));
+
+      // Job 1 runs nothing here just now, 2 has ended, and 3's record has outlived a reboot.
+      lab.sh(
+          """
+          mkdir $CGROUPS/pbs_jobs.service/jobs/{1,2}
+          echo '{"device_names": ["nvidia1"]}' | tee /var/spool/pbs/mom_priv/hooks/hook_data/{1,3}.head
+          """);
+      assertThat(Expect.flat(lab.sh("gpu-audit who")))
+          .contains("given to job 1.head (unknown) open in")
+          .doesNotContain("job 2", "job 3");
     }
   }
 }

@@ -57,6 +57,7 @@ class PrologsIT {
           "unverified bad-record declared:4",
           "unverified bad-record declared:5");
       assertThat(report.jobs()).hasSize(6);
+      assertThat(lab.sh("cat /run/gpu-audit/allocations/1")).contains("inferred=no");
 
       lab.sh(
           LSF
@@ -76,6 +77,16 @@ class PrologsIT {
       Expect.healthy(lab.scan(), "declared:1", "declared:12[1]", "declared:12[2]");
       assertThat(lab.sh(LSF + "lsf epilog 1 0; lsf epilog 12 1; ls -A /run/gpu-audit/allocations"))
           .isEqualTo("12[2]");
+
+      // A driver that never answers must not hold the job up.
+      assertThat(
+              lab.sh(
+                  LSF
+                      + """
+                      for file in $NVIDIA/gpus/*/information; do rm $file; mkfifo $file; done
+                      lsf prolog 1 0 2>&1 | cat; cat /run/gpu-audit/allocations/1
+                      """))
+          .contains("gpus=index:0", "inferred=yes");
     }
   }
 

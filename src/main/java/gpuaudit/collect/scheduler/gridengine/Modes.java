@@ -23,7 +23,8 @@ import java.util.stream.Stream;
 record Modes(Inventory inventory, Set<Long> jobGroups) {
   private static final String USE_MODES =
       "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its add_grp_id"
-          + " and an epilog undo that, and load the driver with NVreg_ModifyDeviceFiles=0.";
+          + " and an epilog undo that, and load the driver with NVreg_ModifyDeviceFiles=0. "
+          + DeviceNode.MAKE_AT_BOOT;
 
   private DeviceNode nodeOf(Gpu gpu) {
     return inventory.node(gpu.ownNode()).orElseThrow();
@@ -92,7 +93,10 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
             open().stream().map(Gpu::id).toList(),
             "The prolog's work is undone, since the nodes are open to all.",
             "Run `chmod 0660` on the GPU nodes at boot"
-                + (driverResets ? ", and load the driver with NVreg_ModifyDeviceFiles=0." : ".")));
+                + (driverResets
+                    ? ", and load the driver with NVreg_ModifyDeviceFiles=0. "
+                        + DeviceNode.MAKE_AT_BOOT
+                    : ".")));
   }
 
   /**

@@ -166,12 +166,20 @@ public final class HtCondor implements Scheduler {
     Tools.Knob hide = knobs.get(Hiding.SWITCH);
     if (hide != null) {
       try {
-        boolean on = tools.isTrue(hide.value(), Budget.QUESTION.of(view.deadline()));
-        evaluated.put(Hiding.SWITCH, new Tools.Knob(String.valueOf(on), hide.source()));
+        Optional<Boolean> on = tools.truthOf(hide.value(), Budget.WITH_MARGIN.of(view.deadline()));
+        if (on.isPresent()) {
+          evaluated.put(Hiding.SWITCH, new Tools.Knob(on.get().toString(), hide.source()));
+        } else {
+          problems.add(
+              Problem.onNode(
+                  Cause.CONFIG_NOT_UNDERSTOOD,
+                  Hiding.SWITCH + " = " + hide.value() + " is neither true nor false.",
+                  Hiding.switchOn(hide)));
+        }
       } catch (IOException e) {
         problems.add(
             Problem.onNode(
-                Cause.CONFIG_NOT_UNDERSTOOD,
+                Cause.SCHEDULER_FAILED,
                 "Whether "
                     + Hiding.SWITCH
                     + " = "
@@ -179,7 +187,8 @@ public final class HtCondor implements Scheduler {
                     + " is on is unknown: "
                     + Errors.reason(e)
                     + ".",
-                Hiding.switchOn(hide)));
+                "Check that classad_eval runs on this node, or write the setting as true or"
+                    + " false."));
       }
     }
     return evaluated;

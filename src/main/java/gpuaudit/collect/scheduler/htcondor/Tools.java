@@ -89,19 +89,20 @@ record Tools(Host host, List<Path> directories, Map<String, String> environment)
     return knobs;
   }
 
-  /** Evaluates a boolean setting as a daemon does. An empty one has its default, which is true. */
-  boolean isTrue(String value, Deadline deadline) throws IOException {
+  /**
+   * Evaluates a boolean setting as a daemon does. An empty one has its default, which is true.
+   *
+   * @return nothing if it is neither true nor false
+   */
+  Optional<Boolean> truthOf(String value, Deadline deadline) throws IOException {
     if (value.matches("(?i)true|false|[01]?")) {
-      return !value.matches("(?i)false|0");
+      return Optional.of(!value.matches("(?i)false|0"));
     }
     Command evaluate =
         command("classad_eval", "-quiet", "[]", "ifThenElse(" + value + ", true, false)")
             .keeping(Excerpt.WHOLE);
     String answer = run(evaluate, deadline).outOrThrow().strip();
-    if (!answer.matches("true|false")) {
-      throw new IOException("HTCondor evaluates it to " + answer);
-    }
-    return answer.equals("true");
+    return Optional.of(answer).filter(it -> it.matches("true|false")).map(Boolean::valueOf);
   }
 
   /**

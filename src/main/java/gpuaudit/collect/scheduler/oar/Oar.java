@@ -2,6 +2,7 @@ package gpuaudit.collect.scheduler.oar;
 
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.JobCgroups;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.evidence.Allocation;
@@ -31,6 +32,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Collects OAR's jobs from their cgroups, and their allocations from their resource files. */
 public final class Oar implements Scheduler {
@@ -50,14 +52,31 @@ public final class Oar implements Scheduler {
           "(?m)^[ "
               + "\t]*(OAR_RUNTIME_DIRECTORY|JOB_RESOURCE_MANAGER_FILE)\\s*=\\s*[\"']?(/[^\"'\\s#\\x00]*)");
 
-  /** The slices of 2.6, which begin with CPUSET_PATH, and the cgroups of 2.5. */
+  /**
+   * The slices of 2.6, which begin with CPUSET_PATH, and the cgroups of 2.5. That release gives
+   * /oar to its own account, so root's is the cgroup above.
+   */
   static final Pattern JOB_CGROUP =
       Pattern.compile(
-          "(?<parent>.*?/(?<user>[^/]+-u\\d+)\\.slice(?=/\\k<user>-j)|.*?/oar(?=/[^/]+_))"
-              + "/[^/]+(?:-j|_)(?<id>\\d+)(?:\\.slice)?(?<below>/.*)?");
+          "(?<parent>.*?/(?<user>[^/]+-u(?<uid>\\d{1,10}))\\.slice(?=/\\k<user>-j)|.*?(?=/oar/[^/]+_))"
+              + "(?:/[^/]+-j|/oar/[^/]+_)(?<id>\\d+)(?:\\.slice)?(?<below>/.*)?");
 
   /** oarsh makes such a slice for a command that asks for fewer GPUs than its job has. */
   private static final Pattern NARROWED = Pattern.compile("/[^/]+-t\\d+\\.slice.*");
+
+  /**
+   * A job as its cgroup shows it.
+   *
+   * @param uid its owner's, which only a slice of 2.6 names
+   */
+  private record Found(@Nullable Long uid, List<Claim.Member> members) {
+    static Found in(Map<String, Found> byJob, Matcher cgroup) {
+      String uid = cgroup.group("uid");
+      return byJob.computeIfAbsent(
+          cgroup.group("id"),
+          id -> new Found(uid == null ? null : Long.valueOf(uid), new ArrayList<>()));
+    }
+  }
 
   @Override
   public SchedulerNames names() {
@@ -66,7 +85,7 @@ public final class Oar implements Scheduler {
 
   @Override
   public Optional<Survey> survey(NodeView view) throws IOException {
-    Map<String, List<Claim.Member>> byJob = membersByJob(view);
+    Map<String, Found> byJob = running(view);
     boolean serverHere =
         view.processes().all().stream()
             .anyMatch(
@@ -79,6 +98,8 @@ public final class Oar implements Scheduler {
     if (byJob.isEmpty() && !daemonSeen) {
       return Optional.empty();
     }
+    JobCgroups.below("/oar.slice", 2, JOB_CGROUP, view).forEach(it -> Found.in(byJob, it));
+    JobCgroups.below("/oar", 1, JOB_CGROUP, view).forEach(it -> Found.in(byJob, it));
     Host host = view.host();
     Map<String, String> conf = new HashMap<>();
     SETTING
@@ -91,7 +112,7 @@ public final class Oar implements Scheduler {
     List<Problem> problems = new ArrayList<>();
     List<Claim> claims = new ArrayList<>();
     List<JobId> withoutGpu = new ArrayList<>();
-    for (Map.Entry<String, List<Claim.Member>> job : byJob.entrySet()) {
+    for (Map.Entry<String, Found> job : byJob.entrySet()) {
       Claim claim = claim(NAMES.job(job.getKey()), job.getValue(), account, view);
       Path file = runtime.resolve(job.getKey() + "_resources");
       try {
@@ -100,10 +121,14 @@ public final class Oar implements Scheduler {
             claim.with(
                 claim.job().given(allocation(file, gpudevices, view.inventory())),
                 claim.members()));
-        if (gpudevices.isEmpty()) {
+        // OAR 2.5 confines such a job too.
+        if (gpudevices.isEmpty() && job.getValue().uid != null) {
           withoutGpu.add(claim.job().id());
         }
       } catch (IOException e) {
+        if (job.getValue().members.isEmpty()) {
+          continue; // the cgroup of a job that has ended, or is yet to start
+        }
         claims.add(claim);
         problems.add(
             Problem.noAllocation(
@@ -151,38 +176,37 @@ public final class Oar implements Scheduler {
                     .isPresent()));
   }
 
-  private static Map<String, List<Claim.Member>> membersByJob(NodeView view) {
-    Map<String, List<Claim.Member>> byJob = new TreeMap<>();
+  private static Map<String, Found> running(NodeView view) {
+    Map<String, Found> byJob = new TreeMap<>();
     Function<Proc, Optional<Matcher>> jobCgroup =
         view.belowRoot(path -> path.contains("-j") || path.contains("/oar/"), JOB_CGROUP);
     for (Proc process : view.processes().all()) {
       jobCgroup
           .apply(process)
           .ifPresent(
-              found -> {
+              cgroup -> {
                 boolean narrowed =
                     NARROWED
-                        .matcher(Objects.requireNonNullElse(found.group("below"), ""))
+                        .matcher(Objects.requireNonNullElse(cgroup.group("below"), ""))
                         .matches();
-                byJob
-                    .computeIfAbsent(found.group("id"), id -> new ArrayList<>())
-                    .add(Claim.Member.of(process, "", !narrowed, false));
+                Found.in(byJob, cgroup).members.add(Claim.Member.of(process, "", !narrowed, false));
               });
     }
     return byJob;
   }
 
   /** oarexec, and the sshd of each oarsh, run in the job under OAR's own account. */
-  private static Claim claim(JobId id, List<Claim.Member> found, long account, NodeView view) {
+  private static Claim claim(JobId id, Found found, long account, NodeView view) {
     Map<Boolean, List<Claim.Member>> isHelper =
-        found.stream()
+        found.members.stream()
             .collect(
                 Collectors.partitioningBy(
                     member -> account != 0 && member.process().realUid() == account));
     List<Claim.Member> members = isHelper.getOrDefault(false, List.of());
-    long owner = Claim.apparentOwner(members);
+    long owner = Objects.requireNonNullElse(found.uid, Claim.apparentOwner(members));
+    String user = found.uid == null && members.isEmpty() ? "unknown" : view.userName(owner);
     return Claim.of(
-        new Job(id, NAME, view.userName(owner), "", false, null),
+        new Job(id, NAME, user, "", false, null),
         Claim.Phase.ACTIVE,
         owner == 0,
         members,

@@ -2,6 +2,7 @@ package gpuaudit.collect.scheduler.pbs;
 
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.JobCgroups;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.evidence.Allocation;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -64,7 +66,7 @@ public final class Pbs implements Scheduler {
   }
 
   @Override
-  public Optional<Survey> survey(NodeView view) {
+  public Optional<Survey> survey(NodeView view) throws IOException {
     Map<String, List<Proc>> byJob = new TreeMap<>();
     Function<Proc, Optional<Matcher>> jobCgroup =
         view.belowRoot(path -> path.contains("jobid") || path.contains("pbs"), JOB_CGROUP);
@@ -94,6 +96,7 @@ public final class Pbs implements Scheduler {
               view,
               problems));
     }
+    claims.addAll(withoutProcesses(byJob.keySet(), records, view));
     List<Diagnosis> diagnoses = List.of();
     try {
       diagnoses = diagnoses(conf, !byJob.isEmpty(), view);
@@ -106,6 +109,23 @@ public final class Pbs implements Scheduler {
     }
     return Optional.of(
         new Survey(NAMES.facts(null), claims, diagnoses, problems, mom.isPresent(), null));
+  }
+
+  /** An empty cgroup with no record is that of a job that has ended, or is yet to start. */
+  private static List<Claim> withoutProcesses(Set<String> running, Path records, NodeView view)
+      throws IOException {
+    Set<String> all = new TreeSet<>(running);
+    for (String top : List.of("/pbs_jobs.service/jobid", "/pbs_jobs.service/jobs")) {
+      JobCgroups.below(top, 1, JOB_CGROUP, view).stream()
+          .filter(cgroup -> !cgroup.group().endsWith(".orphan"))
+          .forEach(cgroup -> all.add(unescaped(cgroup.group("id"))));
+    }
+    return all.stream()
+        .filter(name -> !running.contains(name))
+        .map(name -> fullId(name, all, records, view.host()))
+        .map(id -> claim(id, List.of(), records, view, new ArrayList<>()))
+        .filter(claim -> claim.job().allocation() != null)
+        .toList();
   }
 
   private static List<Diagnosis> diagnoses(MomConfig conf, boolean hasJobs, NodeView view)
@@ -169,8 +189,9 @@ public final class Pbs implements Scheduler {
       String id, List<Proc> processes, Path records, NodeView view, List<Problem> problems) {
     List<Claim.Member> members = Claim.everyOne(processes);
     long owner = Claim.apparentOwner(members);
+    String user = members.isEmpty() ? "unknown" : view.userName(owner);
     Function<@Nullable Allocation, Job> job =
-        given -> new Job(NAMES.job(id), NAME, view.userName(owner), "", false, given);
+        given -> new Job(NAMES.job(id), NAME, user, "", false, given);
     Path record = records.resolve(id.replace('/', '_'));
     try {
       Trust.requireRootOnly(view.host(), record);

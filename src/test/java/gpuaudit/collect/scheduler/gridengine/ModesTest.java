@@ -41,6 +41,8 @@ class ModesTest {
 
     assertThat(Diagnoses.brief(modes.diagnoses(prolog), modes.inventory()))
         .isEqualTo(Diagnoses.listed(expected));
+    assertThat(modes.diagnoses(prolog))
+        .allMatch(each -> each.fix().contains("NVreg") == each.fix().contains("mknod"));
   }
 
   @ParameterizedTest
