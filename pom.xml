@@ -159,6 +159,13 @@
           <include>example.json</include>
         </includes>
       </resource>
+      <resource>
+        <directory>docs</directory>
+        <targetPath>manual</targetPath>
+        <includes>
+          <include>rules.md</include>
+        </includes>
+      </resource>
     </resources>
     <plugins>
       <plugin>

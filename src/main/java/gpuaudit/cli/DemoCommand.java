@@ -23,6 +23,7 @@ final class DemoCommand implements Callable<Integer> {
   private final Terminal terminal;
 
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Verbose verbose = new Verbose();
   @Mixin private Timeout timeout = new Timeout(30);
 
   DemoCommand(Terminal terminal) {
@@ -47,7 +48,7 @@ final class DemoCommand implements Callable<Integer> {
     List<String> failures = output.write(report);
     terminal.print(
         output.format() == Format.TEXT
-            ? TextReport.render(report, terminal.style())
+            ? TextReport.render(report, terminal.style(), verbose.isOn())
             : output.format().render(report));
     if (!failures.isEmpty()) {
       throw new IOException(String.join("; ", failures));

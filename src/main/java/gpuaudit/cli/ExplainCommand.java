@@ -3,12 +3,15 @@ package gpuaudit.cli;
 import gpuaudit.attribute.Scope;
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.explain.Explainer;
+import gpuaudit.explain.RulesPage;
+import gpuaudit.findings.Explanation;
 import gpuaudit.findings.Report;
 import gpuaudit.host.Deadline;
 import gpuaudit.render.ExplainText;
 import gpuaudit.scan.Devices;
 import gpuaudit.scan.Scan;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -18,14 +21,17 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "explain",
-    description = "Show step by step how a job, process or cgroup gets its verdict.")
+    description =
+        "Show step by step how a job, process or cgroup gets its verdict, or what a cause means.")
 final class ExplainCommand implements Callable<Integer> {
   private final Terminal terminal;
 
   @Parameters(
       index = "0",
       paramLabel = "TARGET",
-      description = "A job id, a pid or a cgroup path. Write pid:N if a job has the same number.")
+      description =
+          "A job id, a pid or a cgroup path. Write pid:N if a job has the same number. Or the name"
+              + " of a cause or a rule, which needs no root.")
   private String target = "";
 
   @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = WhoCommand.GPU_HELP)
@@ -36,6 +42,7 @@ final class ExplainCommand implements Callable<Integer> {
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
@@ -45,6 +52,14 @@ final class ExplainCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    Optional<Explanation> entry =
+        RulesPage.covers(target)
+            ? new RulesPage(Resources.text("/manual/rules.md")).entry(target)
+            : Optional.empty();
+    if (entry.isPresent()) {
+      terminal.print(ExplainText.render(entry.get(), terminal.style()));
+      return 0;
+    }
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = replay.node(deadline);
     Scan.Result result =
@@ -54,13 +69,15 @@ final class ExplainCommand implements Callable<Integer> {
             deadline);
     Report report = result.report();
     if (report.evidence().observations().isEmpty()) {
-      return output.emit(report, terminal); // the report says why there is nothing to explain
+      return output.emit(
+          report, terminal, verbose); // the report says why there is nothing to explain
     }
     Explainer explainer =
         new Explainer(
             report,
             Devices.named(node.host(), gpu, report.evidence().inventory(), deadline),
-            disassemble);
+            disassemble,
+            verbose.isOn());
     return output.emit(
         report,
         terminal,

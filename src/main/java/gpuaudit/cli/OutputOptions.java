@@ -92,6 +92,17 @@ final class OutputOptions {
     return emit(report, terminal, () -> TextReport.render(report, terminal.style()));
   }
 
+  int emit(Report report, Terminal terminal, Verbose verbose) {
+    return emit(
+        report.status(),
+        each ->
+            each == Format.TEXT
+                ? TextReport.render(report, Style.PLAIN, verbose.isOn())
+                : each.render(report),
+        terminal,
+        () -> TextReport.render(report, terminal.style(), verbose.isOn()));
+  }
+
   /** {@code text} is the command's own text output. */
   int emit(Report report, Terminal terminal, Supplier<String> text) {
     return emit(report.status(), each -> each.render(report), terminal, text);

@@ -32,6 +32,7 @@ final class ReportCommand implements Callable<Integer> {
   private List<Path> named = new ArrayList<>();
 
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Verbose verbose = new Verbose();
 
   ReportCommand(Terminal terminal) {
     this.terminal = terminal;
@@ -54,7 +55,7 @@ final class ReportCommand implements Callable<Integer> {
     try {
       return SavedReports.readEither(
           files.get(0),
-          report -> output.emit(Age.noted(report, now), terminal),
+          report -> output.emit(Age.noted(report, now), terminal, verbose),
           fleet -> output.emit(Age.noted(fleet, now), terminal));
     } catch (IOException e) {
       String message = Errors.reason(e);

@@ -27,6 +27,7 @@ final class ScanCommand implements Callable<Integer> {
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
@@ -55,6 +56,6 @@ final class ScanCommand implements Callable<Integer> {
       terminal.say(Errors.reason(e));
       report = AuditOptions.badConfig(node.host(), e);
     }
-    return output.emit(report, terminal);
+    return output.emit(report, terminal, verbose);
   }
 }

@@ -37,6 +37,7 @@ final class WhoCommand implements Callable<Integer> {
   private ViewFormat format = ViewFormat.TEXT;
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
+  @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
@@ -58,7 +59,7 @@ final class WhoCommand implements Callable<Integer> {
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(who)
-            : WhoText.render(who.gpus(), who.unverified(), terminal.style()));
+            : WhoText.render(who.gpus(), who.unverified(), terminal.style(), verbose.isOn()));
     return who.status().exitCode();
   }
 }

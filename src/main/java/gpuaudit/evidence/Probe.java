@@ -39,14 +39,6 @@ public record Probe(
     public Errno result(Access way) {
       return way == Access.READ ? read : way == Access.WRITE ? write : readWrite;
     }
-
-    /** "open: EPERM", or "open: r OK, w EACCES, rw EACCES". */
-    public String outcome() {
-      boolean alike = read.equals(write) && read.equals(readWrite);
-      return call
-          + ": "
-          + (alike ? read.toString() : "r " + read + ", w " + write + ", rw " + readWrite);
-    }
   }
 
   public static Probe without(Outcome outcome, String note) {

@@ -60,6 +60,7 @@ public final class Usage {
         gpu,
         ownNumber < 0 ? null : ownNumber,
         owners.stream().map(Job::title).toList(),
+        owners.stream().map(Job::id).toList(),
         holders,
         others(gpu, owners, Answer.ALLOW),
         others(gpu, owners, Answer.UNKNOWN),

@@ -3,6 +3,7 @@ package gpuaudit.findings;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.ProcessClass;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Who has to do with one GPU: the answer to "someone is on my GPU".
  *
  * @param jobsOwnNumber what the job that was asked about calls it
+ * @param owners the ids of the jobs in {@code givenTo}
  * @param couldOpen who else a new open() would admit
  * @param unverified for whom that could not be established
  * @param holderClasses the class of each holder
@@ -20,6 +22,7 @@ public record GpuUse(
     Gpu gpu,
     @Nullable Integer jobsOwnNumber,
     List<String> givenTo,
+    List<JobId> owners,
     List<Holder> holders,
     List<String> couldOpen,
     List<String> unverified,

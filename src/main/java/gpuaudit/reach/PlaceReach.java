@@ -261,12 +261,39 @@ public final class PlaceReach {
     Probe probe = seen.probe();
     Probe.Attempt attempt = attempts.get(path);
     if (attempt == null) {
-      return (probe.outcome() == Probe.Outcome.LOST ? "lost: " : "not run: ") + probe.note();
+      return (probe.outcome() == Probe.Outcome.LOST ? "no answer: " : "not run: ") + probe.note();
     }
-    return attempt.outcome()
+    return inWords(attempt)
         + (probe.outcome() == Probe.Outcome.BESIDE
             ? " (from outside the v2 cgroup: " + probe.note() + ")"
             : "");
+  }
+
+  private static String inWords(Probe.Attempt attempt) {
+    String call = attempt.call() + "() ";
+    if (attempt.read().equals(attempt.write()) && attempt.read().equals(attempt.readWrite())) {
+      return call + inWords(attempt.read());
+    }
+    return call
+        + "for reading "
+        + inWords(attempt.read())
+        + "; for writing it "
+        + inWords(attempt.write())
+        + (attempt.write().equals(attempt.readWrite())
+            ? ""
+            : "; for both it " + inWords(attempt.readWrite()));
+  }
+
+  private static String inWords(Errno result) {
+    if (PAST_THE_CGROUP.contains(result)) {
+      return "was allowed"
+          + (result.equals(Errno.OK) ? "" : " (the driver answered " + result + ")");
+    }
+    return result.equals(Errno.EPERM)
+        ? "was denied by the cgroup (EPERM)"
+        : result.equals(Errno.EACCES)
+            ? "was denied by file permissions (EACCES)"
+            : "failed with " + result;
   }
 
   /** "step batch, uid 1000, in /slurm/uid_1000/job_7/step_batch". */

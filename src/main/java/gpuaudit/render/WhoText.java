@@ -16,11 +16,26 @@ public final class WhoText {
   /** A longer list of the site's own is printed once, and not again for each GPU. */
   private static final int REPEATED = 3;
 
+  /** More GPUs than these get a table. */
+  private static final int IN_DETAIL = 4;
+
   private WhoText() {}
 
   /** {@code caveats} are the findings that say what could not be seen. */
-  public static String render(List<GpuUse> uses, List<Finding> caveats, Style style) {
+  public static String render(
+      List<GpuUse> uses, List<Finding> caveats, Style style, boolean verbose) {
     Page page = new Page();
+    if (verbose || uses.size() <= IN_DETAIL) {
+      details(page, uses, style);
+    } else {
+      new WhoTable(page, uses, style).write();
+      page.blank();
+    }
+    caveats.forEach(finding -> page.wrapped("Note: ", finding.message()));
+    return page.toString().stripTrailing() + "\n";
+  }
+
+  private static void details(Page page, List<GpuUse> uses, Style style) {
     Map<List<String>, String> firstWith = new HashMap<>();
     for (GpuUse use : uses) {
       Gpu gpu = use.gpu();
@@ -37,10 +52,7 @@ public final class WhoText {
       List<String> others = parties(use, true);
       String earlier = others.size() > REPEATED ? firstWith.putIfAbsent(others, name) : null;
       List<String> could = new ArrayList<>(use.couldOpen());
-      could.addAll(
-          earlier == null
-              ? others
-              : List.of("the same " + others.size() + " outside jobs as for " + earlier));
+      could.addAll(earlier == null ? others : List.of("outside jobs, the same as for " + earlier));
       List<String> unverified = new ArrayList<>(use.unverified());
       unverified.addAll(parties(use, false));
       list(
@@ -53,11 +65,9 @@ public final class WhoText {
       }
       page.blank();
     }
-    caveats.forEach(finding -> page.wrapped("Note: ", finding.message()));
-    return page.toString().stripTrailing() + "\n";
   }
 
-  private static List<String> parties(GpuUse use, boolean certain) {
+  static List<String> parties(GpuUse use, boolean certain) {
     return use.alsoCouldOpen().stream()
         .filter(party -> party.certain() == certain)
         .map(party -> party.user() + ", in " + Words.some(party.names(), 3) + ": " + reason(party))
@@ -79,7 +89,7 @@ public final class WhoText {
         .orElse("");
   }
 
-  private static String holder(Holder holder, GpuUse use) {
+  static String holder(Holder holder, GpuUse use) {
     boolean unattributed =
         use.holderClasses().stream()
             .anyMatch(

@@ -55,7 +55,7 @@ final class Witness {
       List<String> lines, String label, Stream<String> nodes, Function<String, String> fact) {
     nodes
         .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
-        .forEach((text, paths) -> lines.add(label + text + " on " + Words.some(paths, 3)));
+        .forEach((text, paths) -> lines.add(label + "on " + Words.some(paths, 3) + ", " + text));
   }
 
   /** "job 1 (ana) and job 2 (bo)". */

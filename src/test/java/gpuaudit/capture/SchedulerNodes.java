@@ -41,7 +41,9 @@ final class SchedulerNodes {
             Include %c-nodes.conf
             PartitionName=all Nodes=wren[01-08] AllowGroups=SECRET
             """)
-        .file("/opt/heron-nodes.conf", "NodeName=wren[01-08] Feature=SECRET \\\n Gres=gpu:2\n")
+        .file(
+            "/opt/heron-nodes.conf",
+            "NodeName=wren[01-08] Feature=gpu,proteins Comment=SECRET \\\n Gres=gpu:2\n")
         .file("/opt/cgroup.conf", "ConstrainDevices=no\n")
         .file("/opt/gres.conf", "NodeName=wren04 Name=gpu File=/dev/nvidia[0-1] Flags=SECRET\n")
         .prints(

@@ -71,6 +71,10 @@ public final class TestNode {
             "slurm", "Slurm", true, "24.05.1", indices, false, Map.of("ConstrainDevices", "yes")));
   }
 
+  public static TestNode of(Inventory inventory) {
+    return new TestNode(inventory);
+  }
+
   /** Whole GPUs, labelled "0", "1" and so on. */
   public static TestNode gpus(int count) {
     return new TestNode(Nodes.inventory(0, IntStream.range(0, count).toArray()));

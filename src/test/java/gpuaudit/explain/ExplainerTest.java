@@ -33,7 +33,8 @@ class ExplainerTest {
   private static String explain(
       TestNode node, List<Gpu> gpus, boolean disassemble, Predicate<Place> shown) {
     return ExplainText.render(
-        new Explainer(node.report(), gpus, disassemble).explain("process 100", shown), Style.PLAIN);
+        new Explainer(node.report(), gpus, disassemble, true).explain("process 100", shown),
+        Style.PLAIN);
   }
 
   private static TestNode under(Policy policy) {
@@ -66,16 +67,16 @@ class ExplainerTest {
 
             Access
               GPU 1: not given, CAN OPEN
-                  /dev/nvidia1, c 195:1, mode 0666 0:0
+                  /dev/nvidia1 (c 195:1, mode 0666 0:0): allowed
                     policy: devices.list reads "a *:* rwm", which shows no denials
-                    probe: open: OK; allowed
-                  /dev/dri/card1, c 226:1, mode 0666 0:0
+                    probe: open() was allowed
+                  /dev/dri/card1 (c 226:1, mode 0666 0:0): the cgroup denies it
                     policy: devices.list reads "a *:* rwm", which shows no denials
-                    probe: open: EPERM; the cgroup denies it
+                    probe: open() was denied by the cgroup (EPERM)
               Shared by design:
-                  /dev/nvidiactl, c 195:255, mode 0666 0:0
+                  /dev/nvidiactl (c 195:255, mode 0666 0:0): allowed
                     policy: devices.list reads "a *:* rwm", which shows no denials
-                    probe: open: OK; allowed
+                    probe: open() was allowed
 
             Verdict
               CRITICAL: leaking
@@ -94,7 +95,7 @@ class ExplainerTest {
         arguments(
             "no allocation",
             gpus(1).job("ana", null, opens("0")),
-            "Unknown: no trusted source gives one."),
+            "Unknown: no trusted source says which GPUs the job was given."),
         arguments("shards", gpus(1).job("ana", "0", opens("0")).sharing(), "Given GPU 0, to share"),
         arguments(
             "the whole node",
@@ -109,7 +110,7 @@ class ExplainerTest {
         arguments(
             "file modes",
             gpus(1).job("ana", "", opens().refusedByMode("/dev/nvidia0", Errno.OK)),
-            "open: EACCES; file modes deny it"),
+            "): file modes deny it"),
         arguments("an empty list", under(devicesList()), "(empty: it denies everything)"),
         arguments(
             "an unreadable policy",

@@ -22,7 +22,7 @@ class StandingTest {
   private static String explained(TestNode node) {
     return Expect.flat(
         ExplainText.render(
-            new Explainer(node.report(), List.of(node.gpu("0")), false)
+            new Explainer(node.report(), List.of(node.gpu("0")), false, true)
                 .explain("process 100", 100, place -> true),
             Style.PLAIN));
   }

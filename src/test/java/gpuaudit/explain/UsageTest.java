@@ -81,6 +81,7 @@ class UsageTest {
                 node.gpu("2"),
                 1,
                 List.of("job 1 (ana)"),
+                List.of(TestNode.id(1)),
                 List.of(),
                 List.of("job 2 (bo)", "di, outside every job, in /user.slice"),
                 List.of("job 3 (cy)"),

@@ -164,7 +164,8 @@ class EscapesIT {
           .contains(
               "(Slurm_Cgroup_v2), flags override, applies allow c 195:0 rwm /dev/nvidia0",
               "GPU 0: given, denied",
-              "(lab) on /system.slice: deny a 195:0 rwm probe: open: EPERM; the cgroup denies it",
+              "(lab) on /system.slice: deny a 195:0 rwm probe: open() was denied by the cgroup"
+                  + " (EPERM)",
               "if w4 != 195 goto 6");
     }
   }

@@ -130,10 +130,11 @@ class PlaceReachTest {
     return Stream.of(
         arguments(
             opens().gets(Errno.OK, Errno.EACCES, Errno.EACCES, GPU),
-            "open: r OK, w EACCES, rw EACCES"),
-        arguments(beside(Errno.OK), "open: OK (from outside the v2 cgroup: frozen)"),
+            "open() for reading was allowed; for writing it was denied by file permissions"
+                + " (EACCES)"),
+        arguments(beside(Errno.OK), "open() was allowed (from outside the v2 cgroup: frozen)"),
         arguments(skipped(), "not run: frozen"),
-        arguments(opens().probe(Probe.Outcome.LOST), "lost: timed out"));
+        arguments(opens().probe(Probe.Outcome.LOST), "no answer: timed out"));
   }
 
   @ParameterizedTest(name = "{1}")

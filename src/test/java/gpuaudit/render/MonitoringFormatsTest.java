@@ -89,7 +89,7 @@ class MonitoringFormatsTest {
         arguments(Samples.leaking(), 1, " Fix: Fix slurm-task-cgroup-off. | "),
         arguments(Samples.waived(), 2, "\nwaived gpu-leak (slurm-task-cgroup-off): Job 1"),
         arguments(Samples.withAnIdleWaiver(), 2, "\nThe waiver of gpu-leak"),
-        arguments(Samples.leaking(), 3, "\nprobe: open: OK on /dev/nvidia1\n"));
+        arguments(Samples.leaking(), 3, "\nprobe: on /dev/nvidia1, open() was allowed\n"));
   }
 
   @ParameterizedTest(name = "{2}")

@@ -36,7 +36,7 @@ class TextReportTest {
               slurm-task-cgroup-off.
                 place: step batch, uid 1000, in /job
                 policy: devices.list reads "a *:* rwm", which shows no denials
-                probe: open: OK on /dev/nvidia1
+                probe: on /dev/nvidia1, open() was allowed
               Fix: Fix slurm-task-cgroup-off.
             """);
   }
@@ -65,7 +65,10 @@ class TextReportTest {
             "a note",
             Samples.withAnIdleWaiver(),
             "\nNote: The waiver of gpu-leak in c.yaml:2 is unused"),
-        arguments("many alike", crowded.report(), "\n  The same for slurm:4 and slurm:5.\n"),
+        arguments(
+            "many alike",
+            crowded.report(),
+            "\n  The same for slurm:2, slurm:3, slurm:4 and slurm:5.\n"),
         arguments(
             "acceptance cases",
             Samples.accepted(),

@@ -122,7 +122,8 @@ class UseAndAccountsTest {
         WhoText.render(
             List.of(usage.of(node.gpu("0"), null), usage.of(node.gpu("1"), null)),
             List.of(),
-            Style.PLAIN);
+            Style.PLAIN,
+            false);
     assertThat(Expect.flat(text))
         .contains(
             "09:00:00Z; no finding, as it belongs to an exempt user",
@@ -130,7 +131,7 @@ class UseAndAccountsTest {
                 + " GPUs",
             "root, in 0.service, 1.service, 2.service and 97 more: no finding, as it runs as root",
             "unverified lost, in lost.service",
-            "could open the same 4 outside jobs as for GPU 0")
+            "could open outside jobs, the same as for GPU 0")
         .doesNotContain("shut");
     assertThat(text.lines()).hasSizeLessThan(25).allMatch(line -> line.length() <= 80);
   }

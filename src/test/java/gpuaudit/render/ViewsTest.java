@@ -29,7 +29,10 @@ class ViewsTest {
 
   private static String who(TestNode node, Job asker) {
     return WhoText.render(
-        List.of(new Usage(node.evidence()).of(node.gpu("0"), asker)), List.of(), Style.PLAIN);
+        List.of(new Usage(node.evidence()).of(node.gpu("0"), asker)),
+        List.of(),
+        Style.PLAIN,
+        false);
   }
 
   @Test

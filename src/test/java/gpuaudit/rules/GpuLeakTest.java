@@ -117,7 +117,7 @@ class GpuLeakTest {
         .containsExactly(
             "place: step batch, uid 1000, in /job",
             "policy: devices.list reads \"a *:* rwm\", which shows no denials",
-            "probe: open: OK on /dev/nvidia1");
+            "probe: on /dev/nvidia1, open() was allowed");
   }
 
   @Test

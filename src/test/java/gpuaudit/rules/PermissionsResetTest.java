@@ -73,7 +73,7 @@ class PermissionsResetTest {
                 .job("ana", "0/7/0", opens("0/7/0", "0/8/0").refusedByMode(cap(76), Errno.OK)));
 
     assertThat(card.fix()).contains("NVreg_ModifyDeviceFiles=0").doesNotContain("DeviceFileModify");
-    assertThat(card.evidence()).contains("mode: 0600 0:0 on /dev/nvidia1");
+    assertThat(card.evidence()).contains("mode: on /dev/nvidia1, 0600 0:0");
     assertThat(instance.fix()).contains("DeviceFileModify: 0").doesNotContain("NVreg");
   }
 }

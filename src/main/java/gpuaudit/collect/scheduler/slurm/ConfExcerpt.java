@@ -104,6 +104,11 @@ final class ConfExcerpt {
   }
 
   private static String value(Setting setting, Aliases aliases) {
+    if (setting.key().matches("features?")) {
+      // As a list, its words are replaced here alone. A feature is often called "gpu".
+      return aliases.of(Aliases.Kind.HOST, "," + setting.value()).substring(1);
+    }
+
     return HOSTS.contains(setting.key())
         ? aliases.of(Aliases.Kind.HOST, setting.value())
         : VALUES.contains(setting.key()) ? setting.value() : "-";
