@@ -2,6 +2,7 @@
 // run knows not to make it again. A claim is a lock on one byte of the /proc directory: it needs
 // no file, and the kernel keeps it for exactly as long as any thread of its holder is left.
 #include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,8 +15,11 @@
 
 static int locks = -1;
 
-void open_claims(void) {
-  locks = open("/proc", O_RDONLY | O_DIRECTORY);
+void open_claims(const char *root) {
+  // The node's own, since each container has another.
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/proc", root);
+  locks = open(path, O_RDONLY | O_DIRECTORY);
 }
 
 static struct flock byte_for(const char *path, short type) {

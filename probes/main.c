@@ -11,6 +11,13 @@ int main(int argc, char **argv) {
   // Whole lines only, so that an answer cut short is still worth what it says.
   setvbuf(stdout, NULL, _IOLBF, 1 << 16);
 
+  if (argc > 3 && strcmp(argv[1], "--root") == 0) {
+    enter_node(argv[2]);
+    argc -= 2, argv += 2;
+    if (argc == 3 && strcmp(argv[1], "cat") == 0) return run_cat(argv[2]);
+    if (strcmp(argv[1], "exec") == 0 || strcmp(argv[1], "wake") == 0) leave_device_policy();
+    if (argc > 2 && strcmp(argv[1], "exec") == 0) return run_exec(argv + 2);
+  }
   const char *command = argc == 2 ? argv[1] : "";
   if (strcmp(command, "reach") == 0) return run_reach();
   if (strcmp(command, "programs") == 0) return run_programs();

@@ -39,10 +39,17 @@ int move_process(int cgroup_fd, pid_t pid);
 
 // ---- claim.c: calls that a driver may never return from ----
 
-void open_claims(void);
+void open_claims(const char *root);
 // Waits while another run is in this file. Returns that run's pid if it is stuck there, else 0.
 pid_t claim(const char *path);
 void end_claim(const char *path);
+
+// ---- enter.c: the node, from a container ----
+
+void enter_node(const char *root);
+void leave_device_policy(void);
+int run_cat(const char *path);
+int run_exec(char **command);
 
 // ---- nodes.c: the device nodes to try ----
 

@@ -134,7 +134,7 @@ int run_read(void) {
     }
   }
   puts("listed");
-  open_claims();
+  open_claims(root ? root : "");
   read_in_threads();
   return 0;
 }

@@ -16,7 +16,7 @@
 int run_wake(void) {
   // A scan takes an old process with the probe's name for a stuck one, and ignores what it holds.
   prctl(PR_SET_NAME, "gpu-audit-wake");
-  open_claims();
+  open_claims("");
   for (char *line; (line = next_line());) {
     if (strcmp(take_word(&line), "node") != 0) bad_request("unknown line");
     const char *path = take_path(&line);

@@ -6,13 +6,9 @@ import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.JobId;
-import gpuaudit.evidence.Observation;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.SchedulerFacts;
-import gpuaudit.findings.Finding;
 import gpuaudit.findings.Report;
-import gpuaudit.findings.Rule;
-import gpuaudit.findings.Status;
 import gpuaudit.findings.TestCase;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
@@ -35,7 +31,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The acceptance test. An idle node proves nothing, so it runs real jobs there and audits them. */
@@ -121,7 +116,7 @@ public final class Accept {
         Submitter submitter = submitter(account);
         submitter.obstacle(deadline).ifPresent(obstacles::add);
         if (obstacles.isEmpty() && broken.isEmpty()) {
-          broken = hardware.wake(Budget.WAKING.of(deadline), progress);
+          broken = hardware.wake(host, Budget.WAKING.of(deadline), progress);
           if (broken.isEmpty()) {
             test(submitter, account.id(), before.evidence(), hardware, cases, reports, submitted);
           }
@@ -237,37 +232,7 @@ public final class Accept {
     }
     Report after = scan();
     reports.add(after);
-    Set<JobId> ids =
-        canaries.runs().stream().flatMap(run -> run.id().stream()).collect(Collectors.toSet());
-    for (Finding finding : after.findings()) {
-      if (finding.status() != Status.OK && finding.rule() == Rule.FOREIGN_HOLDER) {
-        return CanaryRun.Verdict.failed(finding.cause(), finding.message());
-      }
-      if (finding.rule() == Rule.UNVERIFIED
-          && List.of(Cause.HOLDERS_UNKNOWN, Cause.SCAN_FAILED, Cause.SCHEDULER_FAILED)
-              .contains(finding.cause())) {
-        return CanaryRun.Verdict.unknown(finding.cause(), finding.message());
-      }
-    }
-    // The user may be the admin, whose processes are never findings, so canaries are sought by pid.
-    Set<Integer> pids =
-        canaries.reports().stream()
-            .flatMap(report -> report.evidence().observations().stream())
-            .map(Observation::place)
-            .filter(place -> ids.contains(place.job()))
-            .flatMap(place -> place.pids().stream())
-            .collect(Collectors.toSet());
-    return after.evidence().holders().stream()
-        .filter(holder -> ids.contains(holder.job()) || pids.contains(holder.pid()))
-        .findFirst()
-        .map(
-            holder ->
-                CanaryRun.Verdict.failed(
-                    Cause.LEFT_OVER,
-                    "Process " + holder.pid() + " of a canary still has a GPU open."))
-        .orElse(
-            CanaryRun.Verdict.passed(
-                "The canaries have ended, and nothing is left holding a GPU."));
+    return Release.verdict(canaries.runs(), canaries.reports(), after);
   }
 
   private Report scan() {

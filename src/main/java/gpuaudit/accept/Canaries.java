@@ -6,6 +6,7 @@ import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Report;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.Scratch;
@@ -77,7 +78,7 @@ final class Canaries implements AutoCloseable {
    */
   synchronized CanaryRun submit(Canary canary) {
     Path output = scratch.file(runs.size() + ".out");
-    CanaryRun run = new CanaryRun(host, canary, output);
+    CanaryRun run = new CanaryRun(canary, () -> host.ifReadable(output, Excerpt.WHOLE).orElse(""));
     runs.add(run);
     try {
       if (!closed && !deadline.passed()) {

@@ -15,19 +15,16 @@ import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.findings.TestCase;
-import gpuaudit.host.Excerpt;
-import gpuaudit.host.Host;
 import gpuaudit.text.Words;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One submitted canary, and what has become of it. */
 final class CanaryRun {
-  private final Host host;
   private final Canary canary;
-  private final Path output;
+  private final Supplier<String> output;
   private @Nullable JobId id;
   private boolean lackedResources;
   private @Nullable Verdict verdict;
@@ -56,8 +53,7 @@ final class CanaryRun {
     }
   }
 
-  CanaryRun(Host host, Canary canary, Path output) {
-    this.host = host;
+  CanaryRun(Canary canary, Supplier<String> output) {
     this.canary = canary;
     this.output = output;
   }
@@ -121,7 +117,7 @@ final class CanaryRun {
   }
 
   String output() {
-    return host.ifReadable(output, Excerpt.WHOLE).orElse("");
+    return output.get();
   }
 
   boolean hasAnswered() {

@@ -9,6 +9,7 @@ import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
 import gpuaudit.host.live.Waker;
 import gpuaudit.text.Errors;
 import java.io.IOException;
@@ -56,13 +57,13 @@ final class Hardware implements AutoCloseable {
   /**
    * Wakes each GPU in turn, and keeps it awake until {@link #close}. Returns the failure, if any.
    */
-  Optional<CanaryRun.Verdict> wake(Deadline deadline, Consumer<String> progress)
+  Optional<CanaryRun.Verdict> wake(Host host, Deadline deadline, Consumer<String> progress)
       throws IOException {
     if (nodes.isEmpty()) {
       return Optional.empty();
     }
     progress.accept("waking the GPUs, one at a time");
-    Waker opener = new Waker(nodes);
+    Waker opener = new Waker(host, nodes);
     waker = opener;
     List<String> failures = new ArrayList<>();
     for (String node : nodes) {

@@ -17,13 +17,33 @@ final class NotTested {
 
   static List<Note> of(
       Submitter.Options options, List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
+    return notes(
+        List.of(
+            "jobs of users other than "
+                + options.user()
+                + ", other partitions or queues, shards, MPS, and jobs on several nodes",
+            "logins, containers and services that start later; `gpu-audit check` watches those"),
+        cases,
+        inventory,
+        notStarted);
+  }
+
+  static List<Note> ofPods(List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
+    return notes(
+        List.of(
+            "other namespaces, images and runtime classes, privileged pods, and pods with several"
+                + " GPUs",
+            "pods that start later; the Helm chart watches those"),
+        cases,
+        inventory,
+        notStarted);
+  }
+
+  private static List<Note> notes(
+      List<String> others, List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
     List<String> items = new ArrayList<>();
     items.add("computation, GPU memory, interconnects or speed; each GPU was at most opened");
-    items.add(
-        "jobs of users other than "
-            + options.user()
-            + ", other partitions or queues, shards, MPS, and jobs on several nodes");
-    items.add("logins, containers and services that start later; `gpu-audit check` watches those");
+    items.addAll(others);
     List<String> skipped =
         cases.stream()
             .filter(each -> each.result() == TestCase.Result.SKIPPED)

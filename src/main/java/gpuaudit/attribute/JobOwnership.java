@@ -38,6 +38,10 @@ final class JobOwnership {
       Workload workload = claim.workload();
       if (claim.phase() == Claim.Phase.ENDED) {
         claim.processes().forEach(process -> leftOver.add(process.pid()));
+      } else if (workload != null
+          && claim.processes().anyMatch(process -> process.pid() == snapshot.auditor())) {
+        Workload ours = new Workload(workload.inPod(), workload.name(), List.of(), Basis.AUDITOR);
+        claim.processes().forEach(process -> containers.put(process.pid(), ours));
       } else if (workload != null && claim.standing() == Claim.Standing.GUEST && scheduled) {
         lodge(claim, workload);
       } else if (workload != null

@@ -1,15 +1,24 @@
 package gpuaudit.cli;
 
 import gpuaudit.accept.Accept;
+import gpuaudit.accept.PodAccept;
+import gpuaudit.accept.TestedNode;
 import gpuaudit.attribute.Scope;
 import gpuaudit.collect.scheduler.Submitter;
 import gpuaudit.evidence.ProbeMode;
+import gpuaudit.findings.Report;
+import gpuaudit.health.Health;
+import gpuaudit.health.Memory;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.kube.Kubectl;
 import gpuaudit.render.Safe;
+import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -26,10 +35,11 @@ final class AcceptCommand implements Callable<Integer> {
 
   @Option(
       names = "--as",
-      required = true,
       paramLabel = "USER",
-      description = "The ordinary user who submits the canaries.")
-  private String user = "";
+      description =
+          "The ordinary user who submits the canaries. Under Kubernetes it is optional, and kubectl"
+              + " impersonates that user.")
+  private @Nullable String user;
 
   @Option(
       names = "--partition",
@@ -58,6 +68,8 @@ final class AcceptCommand implements Callable<Integer> {
   @Option(names = "--dry-run", description = "Print the plan, and submit nothing.")
   private boolean dryRun;
 
+  @Mixin private PodOptions pods = new PodOptions();
+  @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(600);
@@ -69,7 +81,14 @@ final class AcceptCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
-    ReplayOption.Node node = ReplayOption.Node.live();
+    Optional<PodAccept.Plan> ofPods = pods.plan(user, patience.duration());
+    if (ofPods.isPresent()) {
+      return withPods(ofPods.get(), deadline);
+    }
+    if (user == null) {
+      throw new IOException("name who submits with --as USER or, under Kubernetes, an --image");
+    }
+    ReplayOption.Node node = live.node();
     Accept.Plan plan =
         new Accept.Plan(
             new Submitter.Options(user, partition, reservation, extra),
@@ -77,9 +96,36 @@ final class AcceptCommand implements Callable<Integer> {
             patience.duration());
     Accept accept = new Accept(node.host(), plan, deadline, terminal::say);
     if (dryRun) {
-      accept.dryRun().forEach(line -> terminal.print(Safe.text(line) + "\n"));
-      return 0;
+      return print(accept.dryRun());
     }
-    return output.emit(accept.run(), terminal);
+    Report report = accept.run();
+    try {
+      Health.accepted(report, Memory.onDisk());
+    } catch (IOException e) {
+      terminal.say("the health check will not know of this test: " + Errors.reason(e));
+    }
+    return output.emit(report, terminal);
+  }
+
+  private int withPods(PodAccept.Plan plan, Deadline deadline) throws IOException {
+    if (partition != null || reservation != null) {
+      throw new IOException("Kubernetes has no partitions or reservations");
+    }
+    LiveHost local = LiveHost.local();
+    Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
+    TestedNode target =
+        pods.node().isPresent()
+            ? new TestedNode.ThroughPod(pods.node().get(), kubectl, audit.probeForAnotherNode())
+            : new TestedNode.Here(
+                live.node().host(),
+                kubectl,
+                audit.request(live.node(), Scope.NODE, output.detail(), deadline));
+    PodAccept accept = new PodAccept(local, kubectl, target, plan, deadline, terminal::say);
+    return dryRun ? print(accept.dryRun()) : output.emit(accept.run(), terminal);
+  }
+
+  private int print(List<String> lines) {
+    lines.forEach(line -> terminal.print(Safe.text(line) + "\n"));
+    return 0;
   }
 }

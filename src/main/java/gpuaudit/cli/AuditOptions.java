@@ -55,6 +55,14 @@ final class AuditOptions {
     this.probe = probe;
   }
 
+  /** For a scan that runs elsewhere, under the config that it finds there. */
+  ProbeMode probeForAnotherNode() throws IOException {
+    if (config != null || !users.isEmpty() || !groups.isEmpty()) {
+      throw new IOException("with --node, the config and the exemptions are the Helm chart's");
+    }
+    return probe;
+  }
+
   Scan.Request request(ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
       throws IOException {
     Settings settings = settings(node, config, deadline);
@@ -72,7 +80,7 @@ final class AuditOptions {
   private static Settings settings(ReplayOption.Node node, @Nullable Path config)
       throws IOException {
     if (node.captured() == null) {
-      return SiteConfig.ofLiveNode(node.host(), config);
+      return SiteConfig.ofLiveNode(LiveHost.local(), node.host(), config);
     }
     return config == null
         ? node.captured().settings()

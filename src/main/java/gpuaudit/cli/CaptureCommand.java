@@ -47,6 +47,7 @@ final class CaptureCommand implements Callable<Integer> {
       description = "For the scan's report, on standard output: as for scan.")
   private Format format = Format.TEXT;
 
+  @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private Timeout timeout = new Timeout(60);
 
@@ -60,7 +61,7 @@ final class CaptureCommand implements Callable<Integer> {
       throw new IOException("'" + file + "' must end in .zip");
     }
     Deadline deadline = timeout.deadline();
-    ReplayOption.Node node = ReplayOption.Node.live();
+    ReplayOption.Node node = live.node();
     Capture capture =
         Capture.take(
             node.host(),

@@ -7,6 +7,7 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.live.LiveHost;
 import gpuaudit.monitor.Monitor;
 import gpuaudit.monitor.SavedCheck;
 import gpuaudit.render.Format;
@@ -38,7 +39,6 @@ final class CheckCommand implements Callable<Integer> {
   }
 
   private final Terminal terminal;
-  private final ReplayOption.Node node = ReplayOption.Node.live();
 
   @Option(
       names = "--from",
@@ -79,6 +79,7 @@ final class CheckCommand implements Callable<Integer> {
   @Option(names = "--no-cache", description = "Ask the scheduler about every job, as scan does.")
   private boolean noCache;
 
+  @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(8);
@@ -96,10 +97,11 @@ final class CheckCommand implements Callable<Integer> {
           "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
     }
     Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = live.node();
 
     Optional<Report> result =
         from == null
-            ? audit(deadline)
+            ? audit(node, deadline)
             : Optional.of(SavedCheck.read(node.host(), from, maxAge.duration(), deadline));
     // The run that holds the lock owns the output files too.
     Report report =
@@ -137,10 +139,10 @@ final class CheckCommand implements Callable<Integer> {
         ? text
         : passive == Passive.NSCA
             ? PluginOutput.asNsca(name, service, report.status(), text)
-            : PluginOutput.asCommand(name, service, report.status(), text, node.host().now());
+            : PluginOutput.asCommand(name, service, report.status(), text, LiveHost.local().now());
   }
 
-  private Optional<Report> audit(Deadline deadline) {
+  private Optional<Report> audit(ReplayOption.Node node, Deadline deadline) {
     try {
       return Monitor.run(
           node.host(),

@@ -1,6 +1,5 @@
 package gpuaudit.cli;
 
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -64,11 +63,12 @@ final class ClushOptions {
   @Parameters(paramLabel = "CLUSH_ARG", description = "After --, more arguments for clush.")
   private List<String> more = new ArrayList<>();
 
+  boolean namesNodes() {
+    return !nodes.isEmpty() || !groups.isEmpty() || all;
+  }
+
   /** As nodeset takes it. */
-  List<String> selection() throws IOException {
-    if (nodes.isEmpty() && groups.isEmpty() && !all) {
-      throw new IOException("name the nodes with -w, -g or -a");
-    }
+  List<String> selection() {
     return Stream.of(
             option("--groupsource", source),
             Stream.of("--all").filter(flag -> all),

@@ -1,11 +1,11 @@
 package gpuaudit.cli;
-import gpuaudit.fleet.Progress;
-import gpuaudit.host.live.LocalFiles;
 
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.findings.Status;
 import gpuaudit.fleet.FleetRun;
+import gpuaudit.fleet.Progress;
 import gpuaudit.host.live.LiveHost;
+import gpuaudit.host.live.LocalFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -24,6 +24,21 @@ final class FleetCommand implements Callable<Integer> {
   private final Terminal terminal;
 
   @Mixin private ClushOptions clush = new ClushOptions();
+
+  @Option(
+      names = "--kube",
+      description =
+          "Go through `kubectl exec`, to the Helm chart's pods. Without -w, to every GPU node.")
+  private boolean kube;
+
+  @Option(names = "--context", paramLabel = "NAME", description = "With --kube, kubectl's context.")
+  private @Nullable String context;
+
+  @Option(
+      names = "--image",
+      paramLabel = "IMAGE",
+      description = "With --kube --accept, as for accept.")
+  private @Nullable String image;
 
   @Option(
       names = "--command",
@@ -47,7 +62,9 @@ final class FleetCommand implements Callable<Integer> {
           "Each node's own --timeout (default 30, or with --accept all the time there is).")
   private Timeout.@Nullable Span nodeTimeout;
 
-  @Option(names = "--accept", description = "Run the acceptance test on each node. Needs --as.")
+  @Option(
+      names = "--accept",
+      description = "Run the acceptance test on each node. Needs --as, or with --kube an --image.")
   private boolean accept;
 
   @Option(names = "--as", paramLabel = "USER", description = "As for accept.")
@@ -75,9 +92,17 @@ final class FleetCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    if (accept != (user != null)) {
-      throw new IOException("--accept and --as USER go together");
+    if (!kube && (context != null || image != null)) {
+      throw new IOException("--context and --image need --kube");
     }
+    if (kube ? accept != (image != null) || (user != null && !accept) : accept != (user != null)) {
+      throw new IOException(
+          "--accept and " + (kube ? "--image IMAGE" : "--as USER") + " go together");
+    }
+    if (!kube && !clush.namesNodes()) {
+      throw new IOException("name the nodes with -w, -g or -a, or use --kube");
+    }
+    List<String> kubectl = context == null ? List.of() : List.of("--context=" + context);
     FleetRun.Plan plan =
         new FleetRun.Plan(
             clush.selection(),
@@ -87,14 +112,14 @@ final class FleetCommand implements Callable<Integer> {
             nodeTimeout == null ? null : nodeTimeout.duration(),
             user,
             nodeArguments,
-            keep);
+            keep,
+            kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
     boolean watched =
         LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
             .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
             .isPresent();
     Progress progress = new Progress(terminal::say, watched);
-    FleetRun.Result result =
-        FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
+    FleetRun.Result result = FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
     int code = output.emit(result.report(), terminal);
     return result.allKept() || code != 0 ? code : Status.UNKNOWN.exitCode();
   }

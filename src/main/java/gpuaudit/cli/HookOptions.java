@@ -18,11 +18,13 @@ import picocli.CommandLine.Mixin;
 final class HookOptions {
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
 
+  @Mixin private HostOption where = new HostOption();
+
   // NHC ends a run after 30 seconds, and Slurm a health check after 60.
   @Mixin private Timeout timeout = new Timeout(25);
 
   LiveNode node(Terminal terminal) throws IOException {
-    ReplayOption.Node live = ReplayOption.Node.live();
+    ReplayOption.Node live = where.node();
     if (!live.host().auditor().root()) {
       throw new IOException("this needs root; inside a job, try `gpu-audit self`");
     }

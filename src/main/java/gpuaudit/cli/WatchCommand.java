@@ -2,6 +2,7 @@ package gpuaudit.cli;
 
 import gpuaudit.attribute.Scope;
 import gpuaudit.evidence.ProbeMode;
+import gpuaudit.findings.Finding;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
 import gpuaudit.host.live.LiveHost;
@@ -32,8 +33,8 @@ import picocli.CommandLine.TypeConversionException;
             + " lines and history as check. SIGHUP reloads the config.")
 final class WatchCommand implements Callable<Integer>, Watch.Options {
   private final Terminal terminal;
-  private final LiveHost host = LiveHost.local();
-  private @Nullable Status lastStatus;
+
+  private String lastState = "";
 
   @Option(
       names = "--interval",
@@ -50,6 +51,7 @@ final class WatchCommand implements Callable<Integer>, Watch.Options {
           "Serve /metrics and /healthz there, such as 127.0.0.1:9835, or :9835 for every address.")
   private @Nullable InetSocketAddress listen;
 
+  @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(30);
@@ -76,6 +78,7 @@ final class WatchCommand implements Callable<Integer>, Watch.Options {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
+    LiveHost host = live.host();
     if (!host.auditor().root()) {
       throw new IOException("watch needs root, to enter jobs' cgroups and read their policies");
     }
@@ -97,23 +100,38 @@ final class WatchCommand implements Callable<Integer>, Watch.Options {
   @Override
   public Scan.Request request() throws IOException {
     return audit.request(
-        new ReplayOption.Node(host, null),
+        live.node(),
         Scope.NODE,
         output.showsEvidence() ? Scan.Detail.RULES : Scan.Detail.VERDICTS,
         timeout.deadline());
   }
 
-  /** As text, a line when the status changes. In another format, every report. */
+  /**
+   * As text, a line when the status or the worst finding changes. In another format, every report.
+   */
   @Override
   public List<String> publish(Report report) {
     List<String> failures = output.write(report);
     if (output.format() != Format.TEXT) {
       terminal.print(output.format().render(report));
-    } else if (report.status() != lastStatus) {
-      terminal.print(
-          report.time() + " " + report.status() + ": " + Safe.text(report.summary()) + "\n");
+      return failures;
     }
-    lastStatus = report.status();
+    String worst =
+        report.worstFirst().stream()
+            .filter(finding -> finding.status() != Status.OK)
+            .map(Finding::message)
+            .findFirst()
+            .orElse("");
+    if (!lastState.equals(report.status() + worst)) {
+      terminal.print(
+          report.time()
+              + " "
+              + report.status()
+              + ": "
+              + Safe.text(worst.isEmpty() ? report.summary() : worst)
+              + "\n");
+    }
+    lastState = report.status() + worst;
     return failures;
   }
 

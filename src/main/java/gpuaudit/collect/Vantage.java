@@ -106,7 +106,9 @@ record Vantage(NodeView view) {
         Problem.onNode(
             Cause.PARTIAL_VIEW,
             "gpu-audit runs in a container, and can't see " + what + ".",
-            "Run it on the host, or in the container of the scheduler's node daemon."));
+            "Run it on the host, or in the container of the scheduler's node daemon. A container of"
+                + " its own needs the host's PID namespace and privileges: docs/kubernetes.md lists"
+                + " them."));
   }
 
   /** Whoever started our namespace may be in our own cgroup or above it, and is no job. */

@@ -22,9 +22,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the audit on many nodes, and merges what they answer. */
@@ -48,18 +45,34 @@ public final class FleetRun {
       @Nullable Duration nodeTimeout,
       @Nullable String acceptAs,
       List<String> nodeArguments,
-      @Nullable Path keep) {}
+      @Nullable Path keep,
+      @Nullable Kube kube) {
+    boolean accepts() {
+      return acceptAs != null || (kube != null && kube.image() != null);
+    }
+  }
+
+  /**
+   * For nodes that are reached through the Helm chart's pods.
+   *
+   * @param options kubectl's
+   * @param everyNode the selection only leaves nodes out
+   * @param image that of an acceptance test's canaries; null for a scan
+   */
+  public record Kube(List<String> options, boolean everyNode, @Nullable String image) {}
 
   /** {@code allKept} is false if a node's report could not be saved. */
   public record Result(FleetReport report, boolean allKept) {}
 
   private final Host host;
   private final Plan plan;
+  private final Route route;
   private final Progress progress;
   private final List<NodeSummary> nodes = new ArrayList<>();
   private boolean allKept = true;
 
-  private FleetRun(Host host, Plan plan, Progress progress) {
+  private FleetRun(Host host, Plan plan, Route route, Progress progress) {
+    this.route = route;
     this.host = host;
     this.plan = plan;
     this.progress = progress;
@@ -67,8 +80,12 @@ public final class FleetRun {
 
   public static Result run(Host host, Plan plan, Deadline deadline, Progress progress)
       throws IOException {
-    List<String> names = Clush.nodes(host, plan.selection(), Budget.NODE_LIST.of(deadline));
-    if (names.isEmpty()) {
+    Deadline listing = Budget.NODE_LIST.of(deadline);
+    Route route =
+        plan.kube() == null
+            ? Route.ofLogins(host, plan, listing)
+            : Route.ofCluster(host, plan, plan.kube(), listing);
+    if (route.nodes().isEmpty() && route.cutOff().isEmpty()) {
       throw new IOException("that selects no node");
     }
     if (plan.keep() != null) {
@@ -78,50 +95,66 @@ public final class FleetRun {
     long own =
         plan.nodeTimeout() != null
             ? Math.max(1, plan.nodeTimeout().toSeconds())
-            : plan.acceptAs() != null ? left : 30;
+            : plan.accepts() ? left : 30;
     long whole = Math.min(own + LOGIN_SECONDS, left);
-    FleetRun run = new FleetRun(host, plan, progress);
-    Clush.run(
-        host,
-        names,
-        Stream.concat(Stream.of("--command_timeout=" + whole), plan.clushOptions().stream())
-            .toList(),
-        run.remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))),
-        deadline,
-        reply -> run.take(reply, names.size()));
+    FleetRun run = new FleetRun(host, plan, route, progress);
+    route.cutOff().forEach(run::addSilent);
+    List<String> options = new ArrayList<>(List.of("--command_timeout=" + whole));
+    if (route.byKubectl()) {
+      // Each kubectl is a process of some 50 MB on this machine, and each acceptance test a JVM.
+      options.addAll(List.of("--worker=exec", "--fanout=16"));
+    }
+    options.addAll(plan.clushOptions());
+    if (!route.nodes().isEmpty()) {
+      Clush.run(
+          host,
+          List.copyOf(route.nodes().keySet()),
+          options,
+          run.remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))),
+          deadline,
+          run::take);
+    }
     return new Result(Fleet.merge(run.nodes, Reports.version(), Reports.time(host)), run.allKept);
   }
 
   private String remoteCommand(long seconds) {
-    Stream<String> verb =
-        plan.acceptAs() == null
-            ? Stream.of("scan")
-            : Stream.of("accept", "--as=" + plan.acceptAs());
-    return Stream.of(
-            verb,
-            Stream.of("--format=json", "--probe=" + plan.probe(), "--timeout=" + seconds),
-            plan.nodeArguments().stream())
-        .flatMap(Function.identity())
-        .map(word -> word.matches("[\\w=./,-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
-        .collect(Collectors.joining(" ", plan.command() + " ", ""));
+    String image = plan.kube() == null ? null : plan.kube().image();
+    List<String> words = new ArrayList<>(List.of(plan.accepts() ? "accept" : "scan"));
+    if (plan.acceptAs() != null) {
+      words.add("--as=" + plan.acceptAs());
+    }
+    words.addAll(List.of("--format=json", "--probe=" + plan.probe(), "--timeout=" + seconds));
+    if (image == null || plan.kube() == null) {
+      words.addAll(plan.nodeArguments());
+      return route.command(words);
+    }
+    words.add("--image=" + image);
+    words.addAll(plan.kube().options());
+    words.addAll(plan.nodeArguments());
+    return route.command(words) + " --node=%h";
   }
 
-  private void take(Clush.Reply reply, int total) {
-    Report report;
-    String json = reply.output();
+  private void take(Clush.Reply reply) {
+    String node = route.nodes().getOrDefault(reply.node(), reply.node());
     try {
-      report = JsonReport.parse(json.getBytes(UTF_8));
+      add(node, JsonReport.parse(reply.output().getBytes(UTF_8)), reply.output());
     } catch (IOException e) {
-      // Kept too, so that a later `report DIR` does not take an older file for this node's state.
-      report = Reports.ofSilentNode(reply.node(), Reports.time(host), failure(reply, e));
-      json = JsonReport.render(report);
+      addSilent(node, failure(reply, e));
     }
-    nodes.add(Fleet.summarise(reply.node(), report));
-    progress.answered(reply.node(), report.status(), total);
+  }
+
+  /** Kept too, so that a later `report DIR` does not take an older file for this node's state. */
+  private void addSilent(String node, Problem why) {
+    Report report = Reports.ofSilentNode(node, Reports.time(host), why);
+    add(node, report, JsonReport.render(report));
+  }
+
+  private void add(String node, Report report, String json) {
+    nodes.add(Fleet.summarise(node, report));
+    progress.answered(node, report.status(), route.nodes().size() + route.cutOff().size());
     try {
       if (plan.keep() != null) {
-        AtomicFile.write(
-            plan.keep().resolve(reply.node().replace('/', '_') + ".json"), json, "rw-r--r--");
+        AtomicFile.write(plan.keep().resolve(node.replace('/', '_') + ".json"), json, "rw-r--r--");
       }
     } catch (IOException e) {
       allKept = false;
@@ -129,7 +162,15 @@ public final class FleetRun {
     }
   }
 
-  private static Problem failure(Clush.Reply reply, IOException why) {
+  private Problem failure(Clush.Reply reply, IOException why) {
+    if (route.byKubectl()
+        && reply.outcome() != Clush.Outcome.TIMED_OUT
+        && reply.output().isBlank()) {
+      return Problem.onNode(
+          Cause.UNREACHABLE,
+          "Its gpu-audit pod could not be reached: " + reply.complaint() + ".",
+          "Check that the node is ready, and that you may `kubectl exec` in that pod.");
+    }
     return switch (reply.outcome()) {
       case FINISHED ->
           Problem.onNode(

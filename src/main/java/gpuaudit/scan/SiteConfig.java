@@ -15,16 +15,19 @@ public final class SiteConfig {
   private SiteConfig() {}
 
   /** The settings of the live node. With no file named, a missing default file is no error. */
-  public static Settings ofLiveNode(Host host, @Nullable Path named) throws IOException {
+  public static Settings ofLiveNode(Host local, Host node, @Nullable Path named)
+      throws IOException {
     Path file = named == null ? ConfigFile.DEFAULT : named;
+    // A container that was given no config of its own goes by the node's.
+    Host host = named == null && local.lstat(file).isEmpty() ? node : local;
     if (named == null && host.lstat(file).isEmpty()) {
       return Settings.DEFAULT;
     }
     // Whoever can write the file can waive any leak.
-    if (host.auditor().root()) {
+    if (node.auditor().root()) {
       Trust.requireRootOnly(host, file);
     }
-    return read(host, file, host.auditor().hostName());
+    return read(host, file, node.auditor().hostName());
   }
 
   /** The settings that a file of {@code local} has for the host of this name. */

@@ -98,14 +98,14 @@ class BlindSpotsIT {
                   .message())
           .contains("the host's processes", "/kubepods");
 
-      // With the host's processes, and a root directory of its own.
+      // With the host's processes, and told to take its own root directory for the node's.
       String ownRoot =
           "mkdir -p /tmp/root; unshare -m sh -c 'mount -t tmpfs image /tmp/root; for dir in /*; do"
               + " case $dir in /tmp) ;; *) if [ -L $dir ]; then cp -a $dir /tmp/root; elif [ -d"
               + " $dir ]; then mkdir /tmp/root$dir; mount --rbind $dir /tmp/root$dir; fi;; esac;"
               + " done; exec chroot /tmp/root "
               + SCAN
-              + "'";
+              + " --host-root /'";
       assertThat(
               Expect.only(lab.report(ownRoot), Status.UNKNOWN, "unverified partial-view").message())
           .contains("the host's files");

@@ -15,7 +15,11 @@ final class Descriptors {
   private Descriptors() {}
 
   static OpenNodes find(
-      List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
+      Root root,
+      List<DeviceNode> nodes,
+      List<Integer> threads,
+      Set<Integer> vital,
+      Deadline deadline) {
     Wire wire = new Wire();
     Map<List<String>, List<String>> paths = new HashMap<>();
     for (DeviceNode node : nodes) {
@@ -27,7 +31,7 @@ final class Descriptors {
           .add(node.path());
     }
     threads.forEach(thread -> wire.line("process", thread));
-    return parse(paths, vital, wire.send("holders", deadline));
+    return parse(paths, vital, wire.send(root, "holders", deadline));
   }
 
   /** {@code paths} are by major and minor. */

@@ -45,9 +45,11 @@ final class DriverReader implements DriverFiles {
 
   DriverReader(Root root, List<String> patterns, Deadline deadline) {
     this.deadline = deadline;
+    // It does not enter the node, which only root could.
     Wire wire = new Wire().line("root", RawPath.encode(root.dir().toString()));
     patterns.forEach(pattern -> wire.line("files", pattern));
-    answers = deadline.start(() -> parse(wire.send("read", deadline), deadline.passed()));
+    answers =
+        deadline.start(() -> parse(wire.send(Root.OURS, "read", deadline), deadline.passed()));
   }
 
   @Override

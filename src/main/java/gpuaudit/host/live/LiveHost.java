@@ -28,6 +28,7 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -36,20 +37,40 @@ import org.jspecify.annotations.Nullable;
 /** A running machine. */
 public final class LiveHost implements Host {
   private final Root root;
+  private final @Nullable Entrance entrance;
   private @Nullable Auditor auditor;
 
-  private LiveHost(Root root) {
+  private LiveHost(Root root, @Nullable Entrance entrance) {
+    this.entrance = entrance;
     this.root = root;
   }
 
   /** The machine as this process sees it. */
   public static LiveHost local() {
-    return new LiveHost(new Root(Path.of("/")));
+    return new LiveHost(Root.OURS, null);
   }
 
-  /** The machine whose root directory is mounted here, as from a container. */
+  /** The node to audit: the host, if we run in a container that shares its processes. */
+  public static LiveHost node() {
+    return behind(Entrance.find());
+  }
+
+  /** The node whose root directory is mounted here, as in a container. */
+  public static LiveHost through(Path dir) throws IOException {
+    return behind(Entrance.to(dir));
+  }
+
+  private static LiveHost behind(Optional<Entrance> entrance) {
+    return new LiveHost(entrance.map(Entrance::root).orElse(Root.OURS), entrance.orElse(null));
+  }
+
+  /** The files below a directory, taken as they are. */
   public static LiveHost at(Path dir) {
-    return new LiveHost(new Root(LocalFiles.realPath(dir).orElse(dir.toAbsolutePath())));
+    return new LiveHost(new Root(LocalFiles.realPath(dir).orElse(dir.toAbsolutePath())), null);
+  }
+
+  Root root() {
+    return root;
   }
 
   @Override
@@ -60,7 +81,7 @@ public final class LiveHost implements Host {
         String uuid = LocalFiles.text(Path.of("/proc/sys/kernel/random/uuid"));
         auditor =
             new Auditor(
-                Self.pid(),
+                entrance == null ? Self.pid() : entrance.pid(),
                 Self.isRoot(),
                 ifReadable(Path.of("/proc/sys/kernel/hostname"), Excerpt.WHOLE).orElse("unknown"),
                 System.getProperty("os.version"),
@@ -100,6 +121,10 @@ public final class LiveHost implements Host {
 
   @Override
   public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
+    Optional<String> asOnNode = entrance == null ? Optional.empty() : entrance.read(file);
+    if (asOnNode.isPresent()) {
+      return asOnNode;
+    }
     Path here = root.resolve(file);
     // Many are missing, and an exception for each would be slow.
     if (!Files.isRegularFile(here) && !Files.exists(here) && isMissing(here)) {
@@ -155,12 +180,13 @@ public final class LiveHost implements Host {
 
   @Override
   public Optional<Path> realPath(Path file) {
-    return LocalFiles.realPath(root.resolve(file)).flatMap(root::nameOf);
+    return root.realPath(file);
   }
 
   @Override
   public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
-    return ProcessList.read(root, skipped, deadline);
+    return ProcessList.read(
+        root, entrance == null ? Map.of() : entrance.cgroupRoots(), skipped, deadline);
   }
 
   /** For one poll, on one thread. It keeps whatever the processes that it reads can share. */
@@ -191,14 +217,17 @@ public final class LiveHost implements Host {
     }
     // The node's programs need the node's libraries and files.
     List<String> arguments =
-        Stream.concat(
-                Stream.of(root.dir().toString(), command.program().toString()),
-                command.arguments().stream())
+        Stream.concat(Stream.of("exec", command.program().toString()), command.arguments().stream())
             .toList();
-    return Subprocess.run(
-        Command.of(local().require("chroot", List.of()), arguments, command.environment())
-            .reading(command.input()),
-        deadline);
+    Command.Result result =
+        Subprocess.run(
+            root.probe(arguments, command.environment()).reading(command.input()), deadline);
+    return new Command.Result(
+        String.valueOf(command.program().getFileName()),
+        result.finished(),
+        result.exitCode(),
+        result.out(),
+        result.err());
   }
 
   @Override
@@ -220,7 +249,7 @@ public final class LiveHost implements Host {
   @Override
   public OpenNodes openNodes(
       List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
-    return Descriptors.find(nodes, threads, vital, deadline);
+    return Descriptors.find(root, nodes, threads, vital, deadline);
   }
 
   @Override

@@ -67,7 +67,7 @@ final class Prober {
   private List<Probe> run(List<ProbeRequest.Visit> visits, Deadline deadline) {
     long left = deadline.millisLeft();
     Wire wire = new Wire().line("budget", Math.max(left - WIND_DOWN_MILLIS, left / 2));
-    outside.forEach(dir -> wire.line("outside", root.resolve(dir)));
+    outside.forEach(dir -> wire.line("outside", dir));
     boolean anyOpen = visits.stream().anyMatch(visit -> visit.mayOpen() && visit.hasRoom());
     for (DeviceNode node : nodes) {
       if (node.missing()) {
@@ -81,7 +81,7 @@ final class Prober {
       } else {
         wire.line(
             "node",
-            root.resolve(RawPath.encode(node.path())),
+            RawPath.encode(node.path()),
             !anyOpen || !node.safeToOpen() ? 0 : awake.contains(node.path()) ? 2 : 1);
       }
     }
@@ -97,10 +97,10 @@ final class Prober {
                       groups,
                       bit(visit.mayOpen()),
                       bit(visit.hasRoom())),
-                  visit.directories().stream().map(root::resolve))
+                  visit.directories().stream())
               .toArray());
     }
-    return parse(visits.size(), wire.send("reach", deadline));
+    return parse(visits.size(), wire.send(root, "reach", deadline));
   }
 
   List<Probe> parse(int visits, Wire.Answer whole) {

@@ -34,9 +34,16 @@ final class ProcReader implements ProcessFeed {
   private final Map<String, Map<String, String>> cgroups = new HashMap<>();
   private final Map<List<Object>, Credentials> credentials = new HashMap<>();
   private final String proc;
+  private final Map<String, String> cgroupRoots;
   private byte[] buffer = new byte[4096];
 
   ProcReader(Root root) {
+    this(root, Map.of());
+  }
+
+  /** {@code cgroupRoots} are those of {@link Entrance}, in a cgroup namespace below the node's. */
+  ProcReader(Root root, Map<String, String> cgroupRoots) {
+    this.cgroupRoots = cgroupRoots;
     proc = root.resolve(Path.of("/proc")) + "/";
   }
 
@@ -99,7 +106,7 @@ final class ProcReader implements ProcessFeed {
             uids.get(0),
             uids.get(0) == 0 || uids.get(1) == 0,
             credentials.computeIfAbsent(List.of(ids.uid(), ids.gid(), ids.groups()), key -> ids),
-            cgroups.computeIfAbsent(cgroup, ProcReader::parseCgroups)));
+            cgroups.computeIfAbsent(cgroup, this::cgroupsOnNode)));
   }
 
   /** A process whose first thread has exited looks like a zombie while the others work on. */
@@ -138,7 +145,19 @@ final class ProcReader implements ProcessFeed {
     return List.copyOf(numbers);
   }
 
-  private static Map<String, String> parseCgroups(String text) {
+  private Map<String, String> cgroupsOnNode(String text) {
+    Map<String, String> seen = parseCgroups(text);
+    if (cgroupRoots.isEmpty()) {
+      return seen;
+    }
+    Map<String, String> paths = new LinkedHashMap<>(seen);
+    paths.replaceAll(
+        (hierarchy, path) ->
+            Path.of(cgroupRoots.getOrDefault(hierarchy, "/"), path).normalize().toString());
+    return Collections.unmodifiableMap(paths);
+  }
+
+  static Map<String, String> parseCgroups(String text) {
     Map<String, String> paths = new LinkedHashMap<>();
     for (String line : Words.split(text, '\n')) {
       String[] parts = line.split(":", 3); // the path may hold colons

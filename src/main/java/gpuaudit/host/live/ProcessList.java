@@ -31,9 +31,11 @@ final class ProcessList {
 
   private ProcessList() {}
 
-  static ProcessTable read(Root root, Set<Integer> skipped, Deadline deadline) throws IOException {
+  static ProcessTable read(
+      Root root, Map<String, String> cgroupRoots, Set<Integer> skipped, Deadline deadline)
+      throws IOException {
     Instant boot = boot(root);
-    ProcReader reader = new ProcReader(root);
+    ProcReader reader = new ProcReader(root, cgroupRoots);
     List<Integer> pids = new ArrayList<>(reader.pids());
     pids.removeAll(skipped);
 
@@ -47,7 +49,8 @@ final class ProcessList {
             pids.size() / CROWD, Math.min(READERS, Runtime.getRuntime().availableProcessors()));
     List<Future<List<Proc>>> helpers = new ArrayList<>();
     for (int i = 1; i < readers; i++) {
-      helpers.add(deadline.start(() -> readUntil(inOrder, waiting, new ProcReader(root))));
+      helpers.add(
+          deadline.start(() -> readUntil(inOrder, waiting, new ProcReader(root, cgroupRoots))));
     }
     List<Proc> processes = readUntil(inOrder, waiting, reader);
     for (Future<List<Proc>> helper : helpers) {

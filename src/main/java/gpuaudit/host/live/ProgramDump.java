@@ -22,8 +22,8 @@ final class ProgramDump {
       return new ProgramListing(Map.of(), Map.of());
     }
     Wire wire = new Wire();
-    directories.forEach(dir -> wire.line("cgroup", root.resolve(dir)));
-    return parse(directories, wire.send("programs", deadline));
+    directories.forEach(dir -> wire.line("cgroup", dir));
+    return parse(directories, wire.send(root, "programs", deadline));
   }
 
   static ProgramListing parse(List<String> directories, Wire.Answer whole) {

@@ -1,13 +1,18 @@
 package gpuaudit.host.live;
 
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.host.Command;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Where the node's root directory is, as this process sees it. */
 record Root(Path dir) {
+  static final Root OURS = new Root(Path.of("/"));
   private static final int MAX_LINKS = 40;
 
   boolean isOurs() {
@@ -16,16 +21,16 @@ record Root(Path dir) {
 
   /** Where we find a file of the node. */
   Path resolve(Path file) {
-    return isOurs() ? file : walk(file, true);
+    return isOurs() ? file : walk(file, true, false);
   }
 
   /** The same, but for a symbolic link the link itself. */
   Path resolveLink(Path file) {
-    return isOurs() ? file : walk(file, false);
+    return isOurs() ? file : walk(file, false, false);
   }
 
   /** The kernel would take an absolute link, or "..", out of the node and to our own files. */
-  private Path walk(Path file, boolean followLast) {
+  private Path walk(Path file, boolean followLast, boolean alsoInProc) {
     Deque<Path> rest = new ArrayDeque<>();
     file.forEach(rest::add);
     Path at = dir;
@@ -33,7 +38,8 @@ record Root(Path dir) {
       Path next = at.resolve(rest.remove()).normalize();
       next = next.startsWith(dir) ? next : dir;
       // The links in /proc are the kernel's own, and lead where no path does.
-      boolean follow = (followLast || !rest.isEmpty()) && !next.startsWith(dir.resolve("proc"));
+      boolean follow =
+          (followLast || !rest.isEmpty()) && (alsoInProc || !next.startsWith(dir.resolve("proc")));
       Path target = follow ? LocalFiles.linkTarget(next).orElse(null) : null;
       if (target == null) {
         at = next;
@@ -49,17 +55,19 @@ record Root(Path dir) {
     return at;
   }
 
-  /** The same for {@link RawPath} text, which is what the probe takes. */
-  String resolve(String encoded) {
-    return isOurs() ? encoded : RawPath.encode(dir.toString()) + encoded;
+  /** A file's name on the node, with no link in it; nothing if there is no such file. */
+  Optional<Path> realPath(Path file) {
+    return isOurs()
+        ? LocalFiles.realPath(file)
+        : Optional.of(walk(file, true, true))
+            .filter(Files::exists)
+            .map(found -> Path.of("/").resolve(dir.relativize(found)));
   }
 
-  /** What the node calls a file that we found; nothing if a link has led out of the node. */
-  Optional<Path> nameOf(Path found) {
-    return isOurs()
-        ? Optional.of(found)
-        : Optional.of(found)
-            .filter(file -> file.startsWith(dir))
-            .map(file -> Path.of("/").resolve(dir.relativize(file)));
+  /** The probe program as if it were started on the node, so it takes the node's paths. */
+  Command probe(List<String> arguments, Map<String, String> environment) {
+    List<String> all = new ArrayList<>(isOurs() ? List.of() : List.of("--root", dir.toString()));
+    all.addAll(arguments);
+    return Command.of(Self.installed("libexec/gpu-audit-probe"), all, environment);
   }
 }

@@ -3,6 +3,7 @@ package gpuaudit.host.live;
 import gpuaudit.evidence.Errno;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
 import gpuaudit.snapshot.RawPath;
 import gpuaudit.text.Words;
 import java.io.BufferedReader;
@@ -19,10 +20,10 @@ public final class Waker implements AutoCloseable {
   private final BufferedReader answers;
 
   /** The waker ends with the thread that makes it. */
-  public Waker(List<String> nodes) throws IOException {
+  public Waker(Host host, List<String> nodes) throws IOException {
     Wire wire = new Wire();
     nodes.forEach(node -> wire.line("node", RawPath.encode(node)));
-    Command command = wire.command("wake");
+    Command command = wire.command(host instanceof LiveHost live ? live.root() : Root.OURS, "wake");
     process = Subprocess.builder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
     answers = process.inputReader(StandardCharsets.UTF_8);
     Subprocess.feed(process.getOutputStream(), command.input());

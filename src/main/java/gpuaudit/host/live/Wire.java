@@ -47,14 +47,13 @@ final class Wire {
     return this;
   }
 
-  Command command(String name) {
-    return Command.of(Self.installed("libexec/gpu-audit-probe"), List.of(name), Map.of())
-        .reading(request.toString());
+  Command command(Root root, String name) {
+    return root.probe(List.of(name), Map.of()).reading(request.toString());
   }
 
-  Answer send(String command, Deadline deadline) {
+  Answer send(Root root, String command, Deadline deadline) {
     try {
-      Command.Result result = Subprocess.run(command(command), deadline);
+      Command.Result result = Subprocess.run(command(root, command), deadline);
       return Answer.of(result.out(), result.succeeded() ? null : result.complaint());
     } catch (IOException e) {
       return new Answer(List.of(), Errors.reason(e));

@@ -1,0 +1,238 @@
+package gpuaudit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The image and the Helm chart on a real control plane. One cluster serves all of these. */
+@Tag("slow")
+class ClusterIT {
+  private static final String SCAN = "gpu-audit scan --format json --timeout 60";
+  private static final String ACCEPT = "gpu-audit accept -n team --image $LAB_IMAGE --format json";
+  private static final String LEFT =
+      "kubectl get pods,jobs,resourceclaimtemplates -A -l gpu-audit/test -o name";
+  private static final String HELM =
+      "helm upgrade --install gpu-audit $CHART -n gpu-audit --create-namespace --wait"
+          + " --set podMonitor.enabled=true,alerts.enabled=true";
+
+  private static Cluster cluster;
+
+  @BeforeAll
+  static void install() throws IOException, InterruptedException {
+    cluster = Cluster.start();
+    cluster.sh("operator_kinds; " + HELM);
+  }
+
+  @AfterEach
+  void deleteThePods() {
+    cluster.sh(
+        "rm -f /lab/trust-variable; kubectl -n team delete pods --all;"
+            + " kubectl label namespace team pod-security.kubernetes.io/enforce-");
+  }
+
+  @AfterAll
+  static void end() {
+    if (cluster != null) {
+      cluster.close();
+    }
+  }
+
+  /** A scan on the node, which one inside the chart's pod must agree with. */
+  private static Report scanBothWays() {
+    Report onNode = cluster.report(SCAN);
+    Report inPod = cluster.report("in_pod " + SCAN);
+    assertThat(inPod.findings()).as(inPod.text()).isEqualTo(onNode.findings());
+    assertThat(inPod.jobs()).as(inPod.text()).isEqualTo(onNode.jobs());
+    assertThat(inPod.host().name()).isEqualTo("gpu01");
+    return onNode;
+  }
+
+  private static String job(String pod) {
+    return "kubernetes:team/" + pod + "/app";
+  }
+
+  @Test
+  void thePodSaysWhatTheNodeSaysAndALeakFiresTheAlert() {
+    cluster.sh("cluster_prometheus; run_pods train:plugin tune:claim web:none");
+    Report healthy = scanBothWays();
+    Expect.healthy(healthy, job("train"), job("tune"), job("web"));
+    for (String pod : List.of("train", "tune")) {
+      assertThat(cluster.openedBy(pod)).hasSize(1);
+      Expect.reachIs(healthy, job(pod), cluster.openedBy(pod));
+    }
+    cluster.keep("kubernetes-v2-cluster-healthy");
+    cluster.sh("eventually holds 'gpu_audit_status{instance=\"gpu01\", job=\"gpu-audit\"} == 0'");
+    assertThat(cluster.run("holds 'ALERTS{alertstate=\"firing\"}'").exitCode()).isOne();
+
+    // The next audit by the clock is minutes away, so it is these pods' start that brings one.
+    cluster.sh(
+        "strip_policy $(container_cgroup train); strip_policy $(container_cgroup tune);"
+            + " touch /lab/trust-variable; run_pods sly:variable root:privileged");
+    assertThat(cluster.openedBy("sly")).hasSize(4);
+    Expect.findings(
+        scanBothWays(),
+        Status.CRITICAL,
+        "gpu-leak no-policy " + job("train"),
+        "gpu-leak no-policy " + job("tune"),
+        "gpu-leak visible-devices-variable " + job("sly"),
+        "gpu-leak container-privileged " + job("root"));
+    cluster.keep("kubernetes-v2-cluster-leaking");
+    cluster.sh(
+        "eventually holds 'ALERTS{alertname=\"GpuIsolationBroken\", alertstate=\"firing\","
+            + " cause=\"container-privileged\"}'; pkill -x prometheus");
+    assertThat(cluster.run("in_pod gpu-audit history").out()).contains("team/root/app");
+    assertThat(cluster.sh("kubectl -n gpu-audit logs daemonset/gpu-audit"))
+        .contains("team/root/app");
+    assertThat(cluster.run("gpu-audit fleet --kube"))
+        .satisfies(run -> assertThat(run.out()).contains("gpu01", "container-privileged"))
+        .extracting(Node.Run::exitCode)
+        .isEqualTo(2);
+  }
+
+  @Test
+  void theConfigIsAValueAndEvenAPrivilegedPodNeverReportsItself() {
+    assertThat(cluster.run("in_pod cat /run/secrets/kubernetes.io/serviceaccount/token").err())
+        .contains("No such file");
+    assertThat(cluster.run(HELM + " --set podMonitr.enabled=true").err()).contains("podMonitr");
+    // Under a name and in a namespace that nothing knows to be the site's.
+    cluster.sh(
+        "helm install other $CHART -n tools --create-namespace --wait"
+            + " --set 'privileged=true,history.hostPath=,config.exempt.pods={team/ro*}';"
+            + " run_pods root:privileged web:none");
+    try {
+      Expect.healthy(
+          cluster.report("kubectl -n tools exec daemonset/gpu-audit-other -- " + SCAN), job("web"));
+    } finally {
+      cluster.sh("helm uninstall other -n tools --wait; kubectl -n tools delete pods --all");
+    }
+  }
+
+  @Test
+  void fleetCountsEveryGpuNodeAndTrustsNoTenantsPod() {
+    assertThat(cluster.sh("gpu-audit fleet --kube --keep /tmp/kept")).startsWith("OK");
+    Expect.healthy(cluster.report("gpu-audit report /tmp/kept/gpu01.json --format json"));
+    cluster.sh(
+        """
+        kubectl create -f - <<YAML
+        ---
+        {apiVersion: v1, kind: Node, metadata: {name: cpu01}}
+        ---
+        {apiVersion: v1, kind: Node, metadata: {name: gpu02}, status: {allocatable: {nvidia.com/gpu: 8}}}
+        ---
+        {apiVersion: v1, kind: Pod, metadata: {namespace: team, name: fake, labels: {app.kubernetes.io/name: gpu-audit}},
+          spec: {nodeName: gpu02, terminationGracePeriodSeconds: 0, containers: [{name: gpu-audit, image: $LAB_IMAGE}]}}
+        YAML
+        """);
+    try {
+      Node.Run run = cluster.run("gpu-audit fleet --kube");
+      assertThat(Expect.flat(run.out()))
+          .contains("gpu02", "It has no gpu-audit pod")
+          .doesNotContain("cpu01");
+      assertThat(run.exitCode()).isEqualTo(3);
+      assertThat(cluster.sh("gpu-audit fleet --kube -x gpu02")).startsWith("OK");
+      assertThat(cluster.run("gpu-audit fleet --kube --context nowhere").err()).contains("nowhere");
+    } finally {
+      cluster.sh("kubectl delete node cpu01 gpu02");
+    }
+  }
+
+  private static List<String> cases(Report report) {
+    return report.cases().stream()
+        .map(
+            each ->
+                each.name()
+                    + " "
+                    + each.result()
+                    + (each.cause() == null ? "" : " " + each.cause()))
+        .toList();
+  }
+
+  @Test
+  void acceptPassesAHealthyNodeAndFailsOneThatTrustsTheVariable() {
+    assertThat(cluster.sh(ACCEPT + " --dry-run"))
+        .contains("2 of nvidia.com/gpu", "2 of gpu.nvidia.com");
+    Report passed = cluster.report("kubectl cordon gpu01 >&2; " + ACCEPT);
+    cluster.sh("kubectl uncordon gpu01");
+    assertThat(cases(passed))
+        .as(passed.text())
+        .containsExactly(
+            "no-gpu passed",
+            "one-gpu passed",
+            "visible-devices passed",
+            "host-path passed",
+            "every-gpu passed",
+            "release passed");
+    assertThat(passed.status()).isEqualTo(Status.OK);
+    assertThat(cluster.sh(LEFT)).isEmpty();
+
+    cluster.sh(
+        "touch /lab/trust-variable;"
+            + " kubectl label namespace team pod-security.kubernetes.io/enforce=restricted");
+    Report failed = cluster.report(ACCEPT + " --node gpu01 --resource nvidia.com/gpu");
+    assertThat(cases(failed))
+        .as(failed.text())
+        .containsExactly(
+            "no-gpu passed",
+            "one-gpu passed",
+            "visible-devices failed visible-devices-variable",
+            "host-path skipped refused",
+            "every-gpu failed never-allocated",
+            "release passed");
+    assertThat(cluster.sh(LEFT)).isEmpty();
+  }
+
+  @Test
+  void acceptLeavesNoPodHoweverItEnds() {
+    // This user may make no pod.
+    Node.Run fleet =
+        cluster.run(
+            "gpu-audit fleet --kube --accept --image $LAB_IMAGE --node-arg=--namespace=team --as"
+                + " nobody --keep /tmp/refused");
+    assertThat(fleet.exitCode()).as(fleet.out()).isEqualTo(3);
+    assertThat(cluster.sh("cat /tmp/refused/gpu01.json")).contains("cannot create resource");
+    String started =
+        "%s --timeout 45 >/dev/null 2>&1 & eventually sh -c '%s | grep pod/.*-1$'; "
+            .formatted(ACCEPT, LEFT);
+    String gone = "eventually sh -c 'left=$(%s) && [ -z \"$left\" ]'".formatted(LEFT);
+    assertThat(
+            cluster.sh(
+                started
+                    + "kill $!; wait $! || true; kubectl -n team get pods -o json"
+                    + " | jq '.items[].metadata | select(.deletionTimestamp == null).name'"))
+        .isEmpty();
+    cluster.sh(gone);
+    assertThat(cluster.sh(started + "kill -KILL $!; " + LEFT)).contains("pod/");
+    cluster.sh(gone);
+  }
+
+  @Test
+  void checksWhilePodsComeAndGoFindNothing() {
+    int checks = Integer.getInteger("cluster.checks", 200);
+    String said =
+        cluster.sh(
+            """
+            run_pods steady:plugin; rm -f /tmp/calm
+            for kind in none plugin claim; do churn $kind 2>>/tmp/churn.log & done
+            for _ in $(seq %d); do gpu-audit check -vv --timeout 60 || true; done
+            touch /tmp/calm; wait
+            """
+                .formatted(checks));
+    List<String> churned = cluster.sh("cat /tmp/churned").lines().toList();
+    System.err.println(checks + " checks while " + churned.size() + " pods came and went");
+    assertThat(said.lines().filter(line -> line.startsWith("GPU_AUDIT ")))
+        .hasSize(checks)
+        .filteredOn(line -> !line.startsWith("GPU_AUDIT OK"))
+        .isEmpty();
+    assertThat(churned)
+        .as(cluster.sh("cat /tmp/churn.log"))
+        .contains("none-3", "plugin-3", "claim-3");
+  }
+}
