@@ -25,3 +25,18 @@ groups:
           severity: ticket
         annotations:
           summary: "gpu-audit has not run for 15 minutes on {{ $value }} nodes"
+
+  # A node whose exporter or `watch` has died has no metrics, and so no findings. One that was
+  # taken away on purpose counts here for a day.
+  - name: gpu-audit-silence
+    rules:
+      - alert: GpuAuditNodeSilent
+        expr: >-
+          count(
+            max by (instance) (max_over_time(gpu_audit_last_run_timestamp_seconds[1d]))
+            unless max by (instance) (gpu_audit_last_run_timestamp_seconds))
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $value }} nodes have stopped reporting gpu-audit's metrics"

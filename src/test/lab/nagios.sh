@@ -55,3 +55,46 @@ syslog_start() {
   busybox syslogd -n -O /tmp/syslog </dev/null >/dev/null 2>&1 &
   await test -S /dev/log
 }
+
+# Runs Icinga 2 with the shipped commands. Each result is a line "SERVICE STATE OUTPUT|PERFDATA".
+icinga_start() {
+  install -d -o nagios -g nagios /run/icinga2 /tmp/icinga
+  install -m 440 $SHIPPED/sudoers /etc/sudoers.d/gpu-audit
+  cat >/tmp/icinga/lab.conf <<'CONF'
+include <itl>
+include "/opt/gpu-audit/packaging/icinga2.conf"
+object CheckerComponent "checker" {}
+object PerfdataWriter "results" {
+  host_temp_path = "/tmp/icinga/host"
+  host_perfdata_path = "/tmp/icinga/host"
+  service_temp_path = "/tmp/icinga/results"
+  service_perfdata_path = "/tmp/icinga/results"
+  service_format_template = "$service.name$ $service.state$ $service.output$|$service.perfdata$"
+  rotation_interval = 1s
+}
+object Host "gpu01" { check_command = "dummy" }
+for (name in ["gpu-audit", "gpu-audit-live"]) {
+  object Service name use (name) {
+    import "gpu-audit-service"
+    host_name = "gpu01"
+    check_command = name
+    check_interval = 3s
+    vars.gpu_audit_verbose = true
+  }
+}
+CONF
+  icinga2 daemon --config /tmp/icinga/lab.conf -DConfiguration.{RLimitFiles,RLimitProcesses,RLimitStack}=0 </dev/null >/tmp/icinga.log 2>&1 &
+}
+
+icinga_shows() { await sh -c "cat /tmp/icinga/results* | grep '^$1'" || { cat /tmp/icinga.log /tmp/icinga/results* >&2 && false; }; }
+
+# Starts `gpu-audit watch`, and waits for its first audit. Its output is in /tmp/watch.log.
+watch_start() {
+  gpu-audit watch --listen 127.0.0.1:9835 "$@" </dev/null >/tmp/watch.log 2>&1 &
+  echo $! >/run/watch.pid
+  await watch_get healthz || { cat /tmp/watch.log >&2 && false; }
+}
+
+watch_get() { busybox wget -qO- "http://127.0.0.1:9835/$1"; }
+watch_metric() { watch_get metrics | sed -n "s/^gpu_audit_$1 //p"; }
+watch_shows() { [ "$(watch_metric "$1")" = "$2" ]; }

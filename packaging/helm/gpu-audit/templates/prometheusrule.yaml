@@ -5,7 +5,8 @@ metadata:
   {{- include "gpu-audit.metadata" (list . .Values.alerts.labels) | nindent 2 }}
 spec:
   groups:
-    {{- (.Files.Get "alerts.yaml" | fromYaml).groups | toYaml | nindent 4 }}
+    {{- /* The second group would count each node that an autoscaler has removed. */}}
+    {{- slice (.Files.Get "alerts.yaml" | fromYaml).groups 0 1 | toYaml | nindent 4 }}
     {{- if .Values.podMonitor.enabled }}
     # A pod that is down has no metrics, and so no findings.
     - name: gpu-audit-pods

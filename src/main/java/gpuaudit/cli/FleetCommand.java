@@ -2,6 +2,7 @@ package gpuaudit.cli;
 
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.findings.Status;
+import gpuaudit.fleet.FleetHistory;
 import gpuaudit.fleet.FleetRun;
 import gpuaudit.fleet.Progress;
 import gpuaudit.host.live.LiveHost;
@@ -83,6 +84,17 @@ final class FleetCommand implements Callable<Integer> {
       description = "Save each node's report there, as NODE.json.")
   private @Nullable Path keep;
 
+  @Option(
+      names = "--history",
+      description = "Don't audit; ask each node's history. Takes the next five.")
+  private boolean history;
+
+  @Mixin private HistoryOptions asked = new HistoryOptions();
+
+  @Option(names = "--of-user", paramLabel = "NAME", description = "As --user is for history.")
+  private @Nullable String ofUser;
+
+  @Mixin private Verbose verbose = new Verbose();
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(600);
 
@@ -102,6 +114,12 @@ final class FleetCommand implements Callable<Integer> {
     if (!kube && !clush.namesNodes()) {
       throw new IOException("name the nodes with -w, -g or -a, or use --kube");
     }
+    if (history ? accept || keep != null : asked.isGiven() || ofUser != null) {
+      throw new IOException(
+          history
+              ? "--history takes no --accept or --keep"
+              : "a job, GPU, user or time needs --history");
+    }
     List<String> kubectl = context == null ? List.of() : List.of("--context=" + context);
     FleetRun.Plan plan =
         new FleetRun.Plan(
@@ -114,6 +132,15 @@ final class FleetCommand implements Callable<Integer> {
             nodeArguments,
             keep,
             kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
+    if (history) {
+      output.requireTimelineFormats();
+      LiveHost local = LiveHost.local();
+      return output.emit(
+          FleetHistory.ask(local, plan, asked.question(ofUser, local), timeout.deadline()),
+          local.zone(),
+          terminal,
+          verbose.isOn());
+    }
     boolean watched =
         LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
             .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))

@@ -96,13 +96,14 @@ public final class Main {
     commands.put("check", () -> new CheckCommand(terminal));
     commands.put("watch", () -> new WatchCommand(terminal));
     commands.put("health", () -> new HealthCommand(terminal));
-commands.put("epilog", () -> new EpilogCommand(terminal));
-commands.put("accept", () -> new AcceptCommand(terminal));
+    commands.put("epilog", () -> new EpilogCommand(terminal));
+    commands.put("accept", () -> new AcceptCommand(terminal));
     commands.put("devices", () -> new DevicesCommand(terminal));
     commands.put("explain", () -> new ExplainCommand(terminal));
     commands.put("who", () -> new WhoCommand(terminal));
+    commands.put("history", () -> new HistoryCommand(terminal));
     commands.put("self", () -> new SelfCommand(terminal));
-commands.put("capture", () -> new CaptureCommand(terminal));
+    commands.put("capture", () -> new CaptureCommand(terminal));
     commands.put("fleet", () -> new FleetCommand(terminal));
     commands.put("report", () -> new ReportCommand(terminal));
     commands.put("diff", () -> new DiffCommand(terminal));

@@ -1,6 +1,7 @@
 package gpuaudit.cli;
 
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.HistoryReport;
 import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
@@ -8,6 +9,9 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.render.FleetFormats;
 import gpuaudit.render.Format;
+import gpuaudit.render.HistoryPage;
+import gpuaudit.render.HistoryText;
+import gpuaudit.render.JsonReport;
 import gpuaudit.render.LintFormats;
 import gpuaudit.render.Style;
 import gpuaudit.render.TextReport;
@@ -16,6 +20,7 @@ import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -122,6 +127,25 @@ final class OutputOptions {
         each -> LintFormats.render(lint, each, Style.PLAIN),
         terminal,
         () -> LintFormats.render(lint, Format.TEXT, terminal.style()));
+  }
+
+  int emit(HistoryReport history, ZoneId zone, Terminal terminal, boolean verbose) {
+    return emit(
+        history.status(),
+        each ->
+            each == Format.JSON
+                ? JsonReport.render(history)
+                : each == Format.HTML
+                    ? HistoryPage.render(history, zone)
+                    : HistoryText.render(history, zone, Style.PLAIN, verbose),
+        terminal,
+        () -> HistoryText.render(history, zone, terminal.style(), verbose));
+  }
+
+  void requireTimelineFormats() throws IOException {
+    if (writes(Format.JUNIT) || writes(Format.PROMETHEUS)) {
+      throw new IOException("the history comes as text, json or html");
+    }
   }
 
   /** Writes only the files, and returns the exit code. */

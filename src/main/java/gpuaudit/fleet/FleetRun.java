@@ -9,7 +9,6 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Report;
-import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.AtomicFile;
@@ -27,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs the audit on many nodes, and merges what they answer. */
 public final class FleetRun {
   /** For logging in, on top of a node's own time. */
-  private static final long LOGIN_SECONDS = 10;
+  static final long LOGIN_SECONDS = 10;
 
   /**
    * What to run where.
@@ -80,14 +79,7 @@ public final class FleetRun {
 
   public static Result run(Host host, Plan plan, Deadline deadline, Progress progress)
       throws IOException {
-    Deadline listing = Budget.NODE_LIST.of(deadline);
-    Route route =
-        plan.kube() == null
-            ? Route.ofLogins(host, plan, listing)
-            : Route.ofCluster(host, plan, plan.kube(), listing);
-    if (route.nodes().isEmpty() && route.cutOff().isEmpty()) {
-      throw new IOException("that selects no node");
-    }
+    Route route = Route.of(host, plan, deadline);
     if (plan.keep() != null) {
       LocalFiles.makeDirectory(plan.keep());
     }
@@ -99,21 +91,13 @@ public final class FleetRun {
     long whole = Math.min(own + LOGIN_SECONDS, left);
     FleetRun run = new FleetRun(host, plan, route, progress);
     route.cutOff().forEach(run::addSilent);
-    List<String> options = new ArrayList<>(List.of("--command_timeout=" + whole));
-    if (route.byKubectl()) {
-      // Each kubectl is a process of some 50 MB on this machine, and each acceptance test a JVM.
-      options.addAll(List.of("--worker=exec", "--fanout=16"));
-    }
-    options.addAll(plan.clushOptions());
-    if (!route.nodes().isEmpty()) {
-      Clush.run(
-          host,
-          List.copyOf(route.nodes().keySet()),
-          options,
-          run.remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))),
-          deadline,
-          run::take);
-    }
+    route.run(
+        host,
+        plan,
+        run.remoteCommand(Math.min(own, Math.max(1, whole - Math.min(LOGIN_SECONDS, whole / 4)))),
+        whole,
+        deadline,
+        run::take);
     return new Result(Fleet.merge(run.nodes, Reports.version(), Reports.time(host)), run.allKept);
   }
 
@@ -139,7 +123,7 @@ public final class FleetRun {
     try {
       add(node, JsonReport.parse(reply.output().getBytes(UTF_8)), reply.output());
     } catch (IOException e) {
-      addSilent(node, failure(reply, e));
+      addSilent(node, failure(route, reply, e));
     }
   }
 
@@ -162,7 +146,7 @@ public final class FleetRun {
     }
   }
 
-  private Problem failure(Clush.Reply reply, IOException why) {
+  static Problem failure(Route route, Clush.Reply reply, IOException why) {
     if (route.byKubectl()
         && reply.outcome() != Clush.Outcome.TIMED_OUT
         && reply.output().isBlank()) {

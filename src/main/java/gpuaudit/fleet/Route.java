@@ -1,6 +1,7 @@
 package gpuaudit.fleet;
 
 import gpuaudit.evidence.Problem;
+import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.Self;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -26,15 +28,48 @@ import java.util.stream.Collectors;
 record Route(
     Map<String, String> nodes, Map<String, Problem> cutOff, String command, boolean byKubectl) {
 
-  static Route ofLogins(Host host, FleetRun.Plan plan, Deadline deadline) throws IOException {
+  static Route of(Host host, FleetRun.Plan plan, Deadline deadline) throws IOException {
+    Deadline listing = Budget.NODE_LIST.of(deadline);
+    Route route =
+        plan.kube() == null
+            ? ofLogins(host, plan, listing)
+            : ofCluster(host, plan, plan.kube(), listing);
+    if (route.nodes.isEmpty() && route.cutOff.isEmpty()) {
+      throw new IOException("that selects no node");
+    }
+    return route;
+  }
+
+  /** Runs a {@link #command} on each node that there is a way to, for so many seconds. */
+  void run(
+      Host host,
+      FleetRun.Plan plan,
+      String whole,
+      long seconds,
+      Deadline deadline,
+      Consumer<Clush.Reply> replies)
+      throws IOException {
+    List<String> options = new ArrayList<>(List.of("--command_timeout=" + seconds));
+    if (byKubectl) { // Each kubectl is a process of some 50 MB on this machine, and each acceptance
+      // test a JVM.
+      options.addAll(List.of("--worker=exec", "--fanout=16"));
+    }
+    options.addAll(plan.clushOptions());
+    if (!nodes.isEmpty()) {
+      Clush.run(host, List.copyOf(nodes.keySet()), options, whole, deadline, replies);
+    }
+  }
+
+  private static Route ofLogins(Host host, FleetRun.Plan plan, Deadline deadline)
+      throws IOException {
     Map<String, String> nodes = new LinkedHashMap<>();
     Clush.nodes(host, plan.selection(), deadline).forEach(node -> nodes.put(node, node));
     return new Route(nodes, Map.of(), plan.command(), false);
   }
 
   /** A node that offers GPUs and has no pod of ours is in the report too, as unknown. */
-  static Route ofCluster(Host host, FleetRun.Plan plan, FleetRun.Kube kube, Deadline deadline)
-      throws IOException {
+  private static Route ofCluster(
+      Host host, FleetRun.Plan plan, FleetRun.Kube kube, Deadline deadline) throws IOException {
     Kubectl kubectl = Kubectl.find(host, kube.options());
     Map<String, AuditPod> pods = AuditPod.byNode(kubectl, deadline);
     List<String> selection = new ArrayList<>(plan.selection());

@@ -139,7 +139,11 @@ public final class Health {
           hold.map(old -> old.needingProof(old.needsProof() || needsProof))
               .orElse(
                   new Hold(
-                      reason(due), needsProof, settings.orElse(NOT_LOADED), release(report), false));
+                      reason(due),
+                      needsProof,
+                      settings.orElse(NOT_LOADED),
+                      release(report),
+                      false));
       if (!acts || state.filter(now -> now.inService() || isOurs(now)).isPresent()) {
         keep(before, next);
       } else if (hold.isEmpty()) {
@@ -171,7 +175,8 @@ public final class Health {
         return Optional.of(drainer.get().state(deadline));
       }
       if (acts) {
-        log.accept("the node can't be drained or resumed: no slurmd runs, and no scontrol is found");
+        log.accept(
+            "the node can't be drained or resumed: no slurmd runs, and no scontrol is found");
       }
     } catch (IOException e) {
       log.accept("the node's state is unknown, so it was left as it is: " + Errors.reason(e));

@@ -3,6 +3,8 @@ package gpuaudit.monitor;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Report;
+import gpuaudit.history.HistoryWriter;
+import gpuaudit.history.Pace;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
@@ -10,14 +12,18 @@ import gpuaudit.host.live.RunLock;
 import gpuaudit.scan.Scan;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 
 /**
- * The scan as it runs unattended: one at a time, from remembered answers, with a log of changes.
+ * The scan as it runs unattended: one at a time, from remembered answers, with a log and a history.
  */
 public final class Monitor {
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
+
   private final Host host;
   private final boolean useCache;
   private final Consumer<String> complaints;
@@ -32,7 +38,7 @@ public final class Monitor {
     void run() throws IOException;
   }
 
-  /** {@code complaints} is told of trouble with the cache or the log. */
+  /** {@code complaints} is told of trouble with the cache, the log or the history. */
   public Monitor(Host host, boolean useCache, Consumer<String> complaints) {
     this.host = host;
     this.useCache = useCache;
@@ -46,7 +52,7 @@ public final class Monitor {
       boolean useCache,
       Deadline deadline,
       Consumer<String> complaints) {
-    return new Monitor(host, useCache, complaints).audit(request, Set.of(), deadline);
+    return new Monitor(host, useCache, complaints).audit(request, Set.of(), Pace.SINGLE, deadline);
   }
 
   /**
@@ -54,7 +60,8 @@ public final class Monitor {
    *
    * @param confirmed jobs whose findings need no fresh answer from the scheduler
    */
-  public Optional<Report> audit(Scan.Request request, Set<JobId> confirmed, Deadline deadline) {
+  public Optional<Report> audit(
+      Scan.Request request, Set<JobId> confirmed, Pace pace, Deadline deadline) {
     if (!host.auditor().root()) {
       return Optional.of(Scan.run(host, request, deadline).report());
     }
@@ -63,21 +70,31 @@ public final class Monitor {
       lock = RunLock.take(Budget.LOCK.of(deadline));
     } catch (IOException e) {
       complaints.accept("running without the lock: " + Errors.reason(e));
-      return Optional.of(scan(request, confirmed, deadline));
+      return Optional.of(scan(request, confirmed, pace, deadline));
     }
     try {
-      return lock.map(held -> scan(request, confirmed, deadline));
+      return lock.map(held -> scan(request, confirmed, pace, deadline));
     } finally {
       lock.ifPresent(held -> attempt("the lock was not released", held::release));
     }
   }
 
-  private Report scan(Scan.Request request, Set<JobId> confirmed, Deadline deadline) {
+  private Report scan(Scan.Request request, Set<JobId> confirmed, Pace pace, Deadline deadline) {
     AnswerCache answers = AnswerCache.parse(useCache ? savedAnswers.read() : "", host.now());
     Report report =
         Scan.run(host, request, answers, confirmed, Budget.CHECKED_SCAN.of(deadline)).report();
+    Future<Boolean> recorded =
+        deadline.start(
+            () -> {
+              HistoryWriter.record(report, pace, request.settings());
+              return true;
+            });
     attempt("the cache was not updated", () -> save(answers));
     attempt("the log was not updated", () -> log.update(host, report, deadline));
+    // A disk that hangs must not hold the verdict back.
+    attempt(
+        "the history was not updated",
+        () -> deadline.atMost(PATIENCE).await("writing it", recorded));
     return report;
   }
 

@@ -24,6 +24,7 @@ import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.HistoryReport;
 import gpuaudit.findings.Report;
 import gpuaudit.json.Records;
 import java.io.IOException;
@@ -159,6 +160,17 @@ public final class JsonReport {
       throw new IOException("its time is not in ISO 8601", e);
     } catch (OutOfMemoryError e) { // all that was built for this one file is garbage again
       throw new IOException(TOO_LARGE, e);
+    }
+  }
+
+  /** Reads what a node answered to {@code history}. */
+  public static HistoryReport parseHistory(String json) throws IOException {
+    try {
+      HistoryReport history = Reading.MAPPER.readValue(json, HistoryReport.class);
+      Records.requireWhole(history, "the history");
+      return history;
+    } catch (JsonProcessingException e) {
+      throw new IOException("it is damaged or cut short", e);
     }
   }
 

@@ -23,7 +23,8 @@ public final class SelfText {
         .masks()
         .forEach(
             mask ->
-                page.wrapped("", mask.variable() + "=" + mask.value() + " selects " + mask.effect() + "."));
+                page.wrapped(
+                    "", mask.variable() + "=" + mask.value() + " selects " + mask.effect() + "."));
     for (SelfReport.Trouble trouble : report.findings()) {
       Status status = trouble.severity().status();
       String rank = status == Status.OK ? "NOTE" : status.name();

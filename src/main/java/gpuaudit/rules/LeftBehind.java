@@ -1,6 +1,6 @@
 package gpuaudit.rules;
-import gpuaudit.evidence.Basis;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;

@@ -81,13 +81,17 @@ record Doors(
                     path,
                     answer(
                         path,
-                        inventory.node(path).map(DeviceNode::neededAccess).orElse(Access.READ_WRITE))))
+                        inventory
+                            .node(path)
+                            .map(DeviceNode::neededAccess)
+                            .orElse(Access.READ_WRITE))))
         .filter(obstacle -> !obstacle.errno().equals(Errno.OK))
         .findFirst();
   }
 
   private boolean opensAnyWay(String path) {
-    return answer(path, Access.READ).equals(Errno.OK) || answer(path, Access.WRITE).equals(Errno.OK);
+    return answer(path, Access.READ).equals(Errno.OK)
+        || answer(path, Access.WRITE).equals(Errno.OK);
   }
 
   /** A stale node, or a plain file in a node's place, opens and leads nowhere. */

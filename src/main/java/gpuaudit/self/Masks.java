@@ -39,7 +39,9 @@ final class Masks {
               name ->
                   environment
                       .apply(name)
-                      .map(value -> new SelfReport.Mask(name, value, List.of(), "no GPU, as none opens"))
+                      .map(
+                          value ->
+                              new SelfReport.Mask(name, value, List.of(), "no GPU, as none opens"))
                       .ifPresent(masks::add));
     }
   }
@@ -91,7 +93,8 @@ final class Masks {
             name, value, result.stream().map(Gpu::id).toList(), Gpu.describe(result)));
     String setting = name + "=" + value;
     if (repeats) {
-      complain("mask-repeats", setting + " names a GPU twice, so CUDA refuses to start.", name, choice);
+      complain(
+          "mask-repeats", setting + " names a GPU twice, so CUDA refuses to start.", name, choice);
     } else if (invalid != null && !invalid.matches("|-1|NoDevFiles")) {
       complain("mask-out-of-range", outOfRange(setting, invalid, choice, result), name, choice);
     } else if (result.isEmpty()) {

@@ -69,7 +69,8 @@ public final class SelfAudit {
       others.remove(pid);
       all.find(pid).map(all::ancestors).orElse(List.of()).forEach(up -> others.remove(up.pid()));
       return new NodeCollector(host, others, deadline)
-              .snapshot(inventory, Settings.Exempt.NONE, new AnswerCache(host.now()), Set.of(), false)
+              .snapshot(
+                  inventory, Settings.Exempt.NONE, new AnswerCache(host.now()), Set.of(), false)
               .surveys()
               .stream()
               .flatMap(survey -> survey.claims().stream())

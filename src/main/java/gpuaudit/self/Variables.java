@@ -92,11 +92,15 @@ record Variables(Function<String, Optional<String>> environment, Inventory inven
     String value = environment.apply(variable).orElse("");
     List<String> names = Words.split(value.replace(' ', ','), ',').stream().distinct().toList();
     String source = variable + "=" + value;
-    if (names.stream().anyMatch(name -> !name.startsWith("GPU-") || inventory.named(name).isEmpty())) {
+    if (names.stream()
+        .anyMatch(name -> !name.startsWith("GPU-") || inventory.named(name).isEmpty())) {
       return Grant.counted(job, source, names.size(), whole);
     }
     return Grant.of(
-        job, source, names.stream().flatMap(name -> inventory.named(name).stream()).toList(), whole);
+        job,
+        source,
+        names.stream().flatMap(name -> inventory.named(name).stream()).toList(),
+        whole);
   }
 
   private boolean isSet(String name) {

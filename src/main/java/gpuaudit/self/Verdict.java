@@ -53,12 +53,16 @@ final class Verdict {
             .filter(Grant::isKnown)
             .or(() -> told)
             .or(() -> claimed)
-            .or(() -> container ? variables.ofContainer().or(() -> byNodes(doors)) : Optional.empty())
+            .or(
+                () ->
+                    container ? variables.ofContainer().or(() -> byNodes(doors)) : Optional.empty())
             .orElse(Grant.unknown(null));
     return new Verdict(grant, doors, container).report(environment);
   }
 
-  /** An engine puts in the nodes that it gives. A privileged container has them all, given or not. */
+  /**
+   * An engine puts in the nodes that it gives. A privileged container has them all, given or not.
+   */
   private static Optional<Grant> byNodes(Doors doors) {
     Inventory inventory = doors.inventory();
     List<Gpu> present =
@@ -198,7 +202,9 @@ final class Verdict {
       return "Compare `ls -l` of that node with `id`, and ask the admins for the node's group."
           + (container ? " A container needs it too, as by `--group-add`." : "");
     }
-    return (container && grant.job() == null ? "Restart the container. If that fails, tell" : "Tell")
+    return (container && grant.job() == null
+            ? "Restart the container. If that fails, tell"
+            : "Tell")
         + " the admins: `gpu-audit scan`, as root on this node, names the cause.";
   }
 

@@ -3,6 +3,7 @@ package gpuaudit.watch;
 import gpuaudit.evidence.JobId;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
+import gpuaudit.history.Pace;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Stat;
 import gpuaudit.host.live.LiveHost;
@@ -144,7 +145,14 @@ public final class Watch {
       throw new IOException(
           "stopping, because earlier audits are stuck; look for a hung driver or file system");
     }
-    Optional<Report> result = monitor.audit(request, confirmed, Deadline.in(timeout));
+    Optional<Report> result =
+        monitor.audit(
+            request,
+            confirmed,
+            new Pace(
+                (int) Math.min(Integer.MAX_VALUE, Math.max(1, interval.toSeconds())),
+                state.audits() == 0),
+            Deadline.in(timeout));
     if (result.isPresent()) {
       complaints.addAll(options.publish(result.get()));
       state =

@@ -1,14 +1,15 @@
 package gpuaudit.lab;
-import gpuaudit.cli.LintFuzzer;
-import gpuaudit.host.bundle.BundleFuzzer;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.cli.LintFuzzer;
 import gpuaudit.collect.scheduler.slurm.ConfigFuzzer;
 import gpuaudit.collect.scheduler.slurm.OutputFuzzer;
 import gpuaudit.evidence.DeviceRuleFuzzer;
+import gpuaudit.history.HistoryFuzzer;
+import gpuaudit.host.bundle.BundleFuzzer;
 import gpuaudit.host.live.AnswerFuzzer;
 import gpuaudit.reach.bpf.ProgramFuzzer;
 import gpuaudit.reach.bpf.RandomProgram;
@@ -61,10 +62,28 @@ class FuzzIT {
         target(BundleFuzzer.class, "0\n1 a=b [0-1] \"x\" -1 99999999999999999999 /dev/nvidia0"),
         target(
             LintFuzzer.class,
-            "TaskPlugin=task/affinity\nGresTypes=gpu\nNodeSet=s Nodes=wren[07-08]\n"
-                + "NodeName=wren[07-09] Gres=gpu:a:2,shard:4 # x\nPartitionName=p Nodes=s\n"
-                + "\fConstrainDevices=no\r\n\fNodeName=wren[07-08] Name=gpu Type=a File=/dev/nvidia[0-1]",
-            "NodeName=DEFAULT \\\n Gres=gpu:1\nNodeName=wren07\nInclude gres.conf\f\fAutoDetect=nvml\n"),
+            "TaskPlugin=task/affinity\n"
+                + "GresTypes=gpu\n"
+                + "NodeSet=s Nodes=wren[07-08]\n"
+                + "NodeName=wren[07-09] Gres=gpu:a:2,shard:4 # x\n"
+                + "PartitionName=p Nodes=s\n"
+                + "\fConstrainDevices=no\r\n"
+                + "\fNodeName=wren[07-08] Name=gpu Type=a File=/dev/nvidia[0-1]",
+            "NodeName=DEFAULT \\\n"
+                + " Gres=gpu:1\n"
+                + "NodeName=wren07\n"
+                + "Include gres.conf\f\fAutoDetect=nvml\n"),
+        target(
+            HistoryFuzzer.class,
+            "gpu-audit history 1 h\n"
+                + "+gpu\t\t\tg\t\t0\tGPU-1\t\t/dev/n\n"
+                + "+job\tslurm:1\tana\tg\tisolated\t0\tn\t\t\n"
+                + "@1000\twhole\t0\t-\n"
+                + "+holder\t\tbo\tg\tforeign\t9\tp%0A\t\t\n"
+                + "+finding\t\tbo\tg\tcritical\t0\ta/b\tm\tslurm:1\n"
+                + "@1300\twhole\t300\tstart\n"
+                + "-job\tslurm:1\tana\tg\tisolated\t0\tn\t\t\n"
+                + "@9000\tblind\t0\t-\n"),
         target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
         target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
         Arguments.of(

@@ -35,7 +35,8 @@ class HealthIT {
           .as("changed, and not loaded")
           .startsWith("drained|");
       assertThat(lab.sh(restart + HEALTH + STATE)).matches(IN_SERVICE);
-      assertThat(lab.sh("await grep -q resumed /tmp/syslog; grep -o 'gpu-audit-health.*' /tmp/syslog"))
+      assertThat(
+              lab.sh("await grep -q resumed /tmp/syslog; grep -o 'gpu-audit-health.*' /tmp/syslog"))
           .hasLineCount(3)
           .containsSubsequence("drained gpu01", "stays drained", "resumed gpu01");
     }
@@ -93,7 +94,8 @@ class HealthIT {
               slurm_start
               """);
       String job =
-          "cd /tmp; run_as vision srun --gres=gpu:1 sh -c '%s'; await sh -c '! squeue -h | grep .'; ";
+          "cd /tmp; run_as vision srun --gres=gpu:1 sh -c '%s'; await sh -c '! squeue -h | grep .';"
+              + " ";
       String log = "grep -o 'gpu-audit-epilog.*' /tmp/syslog || true; ";
       assertThat(lab.sh(job.formatted("true") + log + STATE)).as("a clean job").matches(IN_SERVICE);
 
@@ -121,7 +123,8 @@ class HealthIT {
       String job = "cd /tmp; run_as vision srun true; await sh -c '! squeue -h | grep .'; ";
       assertThat(lab.sh(job + STATE)).matches(IN_SERVICE);
       assertThat(
-              lab.sh("echo GPU_AUDIT=/nowhere >>/etc/gpu-audit/health.conf; " + job + HEALTH + STATE))
+              lab.sh(
+                  "echo GPU_AUDIT=/nowhere >>/etc/gpu-audit/health.conf; " + job + HEALTH + STATE))
           .matches(IN_SERVICE);
       assertThat(lab.sh("await grep -q 'health: .*nowhere' /tmp/syslog; cat /tmp/syslog"))
           .contains("before job 1: unverified (bad-config)", "after job 1: unverified (bad-config)")

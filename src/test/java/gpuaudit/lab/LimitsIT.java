@@ -30,9 +30,18 @@ class LimitsIT {
         replay("a bundle of 134 MiB", "absent 1500000", 3, "larger than the limit of 128 MiB"),
         replay(
             "one answer of 120 MiB",
-            "printf '{\"ask\":\"read\",\"of\":\"/x\",\"is\":\"%0125000000d\"}\\n' 0 >>node/first.jsonl",
+            "printf '{\"ask\":\"read\",\"of\":\"/x\",\"is\":\"%0125000000d\"}\\n"
+                + "' 0 >>node/first.jsonl",
             3,
             "it is damaged at line"),
+        history("50 MB of short jobs", "", 0, "250000 jobs"),
+        history(
+            "50 MB of short jobs, by user, as a page",
+            "--user ana --format html",
+            0,
+            "250000 jobs"),
+        history(
+            "50 MB of short jobs, as JSON", "--format json --output all.html", 0, "slurm:250000"),
         lint("the largest cluster", nodes("n[1-262143]"), 0, "262143 nodes"),
         lint("a larger range", nodes("n[1-99999]x[1-99999]"), 3, "slurm.conf"),
         lint(
@@ -46,7 +55,11 @@ class LimitsIT {
                 + " seq -f 'NodeName=n%.0f Name=gpu File=/dev/nvidia[0-1]' 50000 >gres.conf",
             0,
             "50000 nodes"),
-        lint("a file of 17 MiB", "printf '#%017000000d\\n' 0 >>slurm.conf; seq 200000 >>slurm.conf", 3, "larger than the limit"),
+        lint(
+            "a file of 17 MiB",
+            "printf '#%017000000d\\n' 0 >>slurm.conf; seq 200000 >>slurm.conf",
+            3,
+            "larger than the limit"),
         lint(
             "includes that double at each level",
             "for i in {1..15}; do yes \"Include f$((i + 1))\" | head -n 9 >f$i; done; : >f16;"
@@ -60,7 +73,21 @@ class LimitsIT {
   }
 
   private static Arguments replay(String name, String script, int exitCode, String says) {
-    return Arguments.of(Named.of(name, CAPTURED + script), "scan --timeout 300 --replay node", exitCode, says);
+    return Arguments.of(
+        Named.of(name, CAPTURED + script), "scan --timeout 300 --replay node", exitCode, says);
+  }
+
+  private static Arguments history(String name, String options, int exitCode, String says) {
+    String script =
+        """
+        mkdir history; awk 'BEGIN { for (n = 1; n <= 250000; n++) {
+          if (n % 400 == 1) { close(file); file = sprintf("history/%010d.log", n); print "gpu-audit history 1 h\\n+gpu\\t\\t\\tg\\t\\t0\\t\\t\\t" >file }
+          else print "-" job "\\n-" holder >file
+          job = "job\\tslurm:" n "\\tana\\tg\\tisolated\\t0\\ttrain\\t\\t"; holder = "holder\\t\\tbo\\tg\\tforeign\\t" n "\\tpython\\t\\t"
+          printf "+%s\\n+%s\\n@%d\\twhole\\t300\\t-\\n", job, holder, 1700000000 + 9 * n >file } }'
+        """;
+    return Arguments.of(
+        Named.of(name, script), "history --timeout 300 --from history " + options, exitCode, says);
   }
 
   private static Arguments lint(String name, String script, int exitCode, String says) {
@@ -73,7 +100,9 @@ class LimitsIT {
     try (Lab lab = Lab.start(Lab.Layout.V2, "python3")) {
       lab.sh("cd /tmp\n" + script);
       Node.Run run = lab.run("cd /tmp; ulimit -v $((3 << 20)) -t 60; gpu-audit " + command);
-      assertThat((run.out() + run.err()).replaceAll("\\s+", " ")).contains(says).doesNotContain("internal error");
+      assertThat((run.out() + run.err()).replaceAll("\\s+", " "))
+          .contains(says)
+          .doesNotContain("internal error");
       assertThat(run.exitCode()).as(run.out() + run.err()).isEqualTo(exitCode);
     }
   }

@@ -211,8 +211,10 @@ class MonitoringIT {
                       + " \"$2\"; }; . /opt/gpu-audit/packaging/gpu-audit.nhc; check_gpu_audit ||"
                       + " true"))
           .isEqualTo("gpu-audit: gpu-leak=1");
-      assertThat(lab.sh("cancel_all; " + run + state)).as("with nothing mended").isEqualTo("drained|gpu-audit: gpu-leak=1");
-lab.sh("scontrol update NodeName=gpu01 State=RESUME");
+      assertThat(lab.sh("cancel_all; " + run + state))
+          .as("with nothing mended")
+          .isEqualTo("drained|gpu-audit: gpu-leak=1");
+      lab.sh("scontrol update NodeName=gpu01 State=RESUME");
 
       lab.sh("submit vision --gres=gpu:1");
       assertThat(lab.sh(run.repeat(2) + state)).as("healthy").isEqualTo("mixed|none");

@@ -30,8 +30,10 @@ class SelfIT {
       assertThat(lab.openedBy("2")).containsExactly("/dev/nvidia1");
       assertThat(self.get("status").asText()).isEqualTo("OK");
       assertThat(self.get("job").asText()).isEqualTo("slurm:2");
-      assertThat(self.get("gpus").findValuesAsText("opens")).containsExactly("false", "true", "false");
-      assertThat(self.get("gpus").findValuesAsText("given")).containsExactly("false", "true", "false");
+      assertThat(self.get("gpus").findValuesAsText("opens"))
+          .containsExactly("false", "true", "false");
+      assertThat(self.get("gpus").findValuesAsText("given"))
+          .containsExactly("false", "true", "false");
       assertThat(self.at("/masks/0/selects/0").asText()).isEqualTo("0000:11:00.0");
 
       String mask = lab.sh("cat /tmp/mask");
@@ -89,9 +91,10 @@ class SelfIT {
 
       // The node's programs and its made-up driver files, and a /dev that is Docker's own.
       String run =
-          "docker run --rm --network none -u 4001 $(for dir in /usr /bin /lib /lib64 /etc/alternatives"
-              + " /etc/java* /opt /sys/bus; do [ ! -e $dir ] || echo -v $dir:$dir:ro; done) -v"
-              + " /proc/driver:/driver:ro %s lab /opt/gpu-audit/bin/gpu-audit self";
+          "docker run --rm --network none -u 4001 $(for dir in /usr /bin /lib /lib64"
+              + " /etc/alternatives /etc/java* /opt /sys/bus; do [ ! -e $dir ] || echo -v"
+              + " $dir:$dir:ro; done) -v /proc/driver:/driver:ro %s lab"
+              + " /opt/gpu-audit/bin/gpu-audit self";
       lab.sh(
           """
           mv /usr/sbin/runc /usr/sbin/runc.real
@@ -114,7 +117,8 @@ class SelfIT {
           .startsWith("OK: This container was given GPU 1, and this process can open GPU 1.");
       Lab.Run lacking = lab.run(run.formatted("--device /dev/nvidia1"));
       assertThat(lacking.exitCode()).isEqualTo(1);
-      assertThat(Expect.flat(lacking.out())).contains("/dev/nvidiactl is missing from the container");
+      assertThat(Expect.flat(lacking.out()))
+          .contains("/dev/nvidiactl is missing from the container");
     }
   }
 }

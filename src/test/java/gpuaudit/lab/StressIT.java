@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 
-/** Hundreds of scans beside real jobs. */
+/** Thousands of audits beside real jobs. */
 @Tag("stress")
 class StressIT {
   private static final String NODE = ". /lab/stress.sh; slurm_gpus 0 1 2 3; slurm_start; ";
@@ -18,18 +18,22 @@ class StressIT {
           + " %E";
 
   @OnV1AndV2
-  void fiveHundredScansWhileJobsComeAndGo(Lab.Layout layout) {
-    try (Lab lab = Lab.withSlurm(layout)) {
+  void fiveThousandAuditsWhileJobsComeAndGo(Lab.Layout layout) {
+    try (Lab lab = Lab.withSlurm(layout, "busybox")) {
       String failures =
           lab.sh(
               NODE
                   + """
                   churn_start
-                  for scan in {1..500}; do
-                    if ((scan % 2)); then command=scan; else command=check; fi
-                    gpu-audit $command --timeout 30 --output /tmp/last.json >/dev/null || cat /tmp/last.json
-                    grep -c '"verdict": "isolated"' /tmp/last.json >>/tmp/verified || true
-                  done
+                  watch_start --interval 0.02 --probe open
+                  until [ "$(watch_metric watch_audits_total)" -ge 5000 ]; do
+                    gpu-audit scan || echo "a scan exited $?"
+                    sleep 4
+                  done | grep -A 30 -E '^(CRITICAL|WARNING|UNKNOWN|a scan)' || true
+                  daemon_stop watch
+                  grep -v -e ' OK: ' -e serving /tmp/watch.log || true
+                  gpu-audit history --format json >/tmp/history.json
+                  sed -n 's/.*"isolated": \\([0-9]*\\).*/\\1/p' /tmp/history.json >/tmp/verified
                   churn_stop
                   """);
       assertThat(failures).isEmpty();
@@ -45,7 +49,7 @@ class StressIT {
               .mapToInt(script -> Integer.parseInt(lab.sh(script)))
               .toArray();
       System.out.printf(
-          "%s: 500 scans, %d jobs, %d suspensions, %d verdicts%n",
+          "%s: 5000 audits, %d jobs, %d suspensions, %d verdicts%n",
           layout, counts[0], counts[1], counts[2]);
       assertThat(IntStream.of(counts)).allMatch(count -> count > 20);
     }

@@ -35,17 +35,16 @@ class VerdictTest {
     return name -> Optional.ofNullable(values.get(name));
   }
 
-  /** {@code answers} has a letter for each GPU and then nvidiactl: Opens, Cgroup, Mode or Absent. */
+  /**
+   * {@code answers} has a letter for each GPU and then nvidiactl: Opens, Cgroup, Mode or Absent.
+   */
   private static SelfReport self(String answers, boolean container, String settings) {
     Map<Character, Errno> errors =
         Map.of('O', Errno.OK, 'C', Errno.EPERM, 'M', Errno.EACCES, 'A', Errno.ENOENT);
     List<String> nodes = List.of("/dev/nvidia0", "/dev/nvidia1", "/dev/nvidia2", TestNode.CONTROL);
     Doors doors =
         new Doors(
-            THREE,
-            (node, way) -> errors.get(answers.charAt(nodes.indexOf(node))),
-            false,
-            false);
+            THREE, (node, way) -> errors.get(answers.charAt(nodes.indexOf(node))), false, false);
     return Verdict.of(Optional.empty(), doors, container, environment(settings));
   }
 

@@ -69,6 +69,11 @@ public final class LiveHost implements Host {
     return new LiveHost(new Root(LocalFiles.realPath(dir).orElse(dir.toAbsolutePath())), null);
   }
 
+  /** Where this process finds a file of the node. */
+  public Path locate(Path file) {
+    return root.resolve(file);
+  }
+
   Root root() {
     return root;
   }

@@ -1,0 +1,55 @@
+package gpuaudit.host.live;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Set;
+
+/** A private file that is only ever added to. */
+public final class GrowingFile {
+  private GrowingFile() {}
+
+  /** If the disk has no room for all of the text, the file is left as it was. */
+  public static void append(Path file, String text, boolean durable) throws IOException {
+    try (FileChannel out =
+        FileChannel.open(
+            file,
+            Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND, LinkOption.NOFOLLOW_LINKS),
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
+      long before = out.size();
+      try {
+        for (ByteBuffer rest = ByteBuffer.wrap(text.getBytes(UTF_8)); rest.hasRemaining(); ) {
+          out.write(rest);
+        }
+        if (durable) {
+          out.force(false);
+        }
+      } catch (IOException e) {
+        out.truncate(before);
+        if (before == 0) {
+          Files.delete(file);
+        }
+        throw e;
+      }
+    } catch (IOException e) {
+      throw LocalFiles.failure(file, e);
+    }
+  }
+
+  /** 0 if it has gone. */
+  public static long size(Path file) {
+    return file.toFile().length();
+  }
+
+  /** Since the epoch. */
+  public static long modifiedSeconds(Path file) {
+    return file.toFile().lastModified() / 1000;
+  }
+}
