@@ -2,8 +2,13 @@
 //
 // Request:  device   MAJOR MINOR       all of these first
 //           process  PID
+//           name     NAME              a node's path below /dev; all of these before the next
+//           inside   PID               look for those in this process's /dev
 // Answer:   holds    PID MAJOR MINOR   at least once per process and device
 //           denied   PID ERRNO         its descriptors could not be listed
+//           has      PID INDEX MAJOR MINOR MODE UID GID   what its /dev has under one of the names
+//           dev      PID LISTED_PID    it has a /dev of its own, whose lines have that pid
+//           gone     PID               it ended before its /dev was seen
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +79,8 @@ static bool scan(unsigned long pid, size_t limit) {
 int run_holders(void) {
   // Those with many descriptors come last, so that they can use up only their own time.
   unsigned long *large = NULL;
-  size_t large_count = 0;
+  char **names = NULL;
+  size_t large_count = 0, name_count = 0;
   for (char *line; (line = next_line());) {
     const char *kind = take_word(&line);
     if (strcmp(kind, "process") == 0) {
@@ -86,11 +92,17 @@ int run_holders(void) {
       devices = grow(devices, device_count, sizeof *devices);
       devices[device_count].major = (unsigned)take_number(&line, UINT_MAX);
       devices[device_count++].minor = (unsigned)take_number(&line, UINT_MAX);
+    } else if (strcmp(kind, "name") == 0) {
+      names = grow(names, name_count, sizeof *names);
+      names[name_count++] = take_path(&line);
+    } else if (strcmp(kind, "inside") == 0) {
+      print_own_dev(take_number(&line, INT_MAX), names, name_count);
     } else {
       bad_request("unknown line");
     }
   }
   for (size_t i = 0; i < large_count; i++) scan(large[i], SIZE_MAX);
   free(large);
+  free(names);
   return 0;
 }

@@ -65,6 +65,10 @@ struct node stand_in(dev_t device, mode_t mode, uid_t uid, gid_t gid);
 // Clears may_open wherever open() is not known to return at once. Returns the control's pid, or 0.
 pid_t start_control(struct node *nodes, size_t count, long long deadline_us);
 
+// ---- own_dev.c: a /dev that is not the node's ----
+
+void print_own_dev(unsigned long pid, char **names, size_t count);
+
 // ---- the commands ----
 
 int run_reach(void);

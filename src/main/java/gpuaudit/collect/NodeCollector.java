@@ -1,6 +1,7 @@
 package gpuaudit.collect;
 
 import gpuaudit.collect.cgroup.MountReader;
+import gpuaudit.collect.cgroup.UnitDenials;
 import gpuaudit.collect.gpu.Gpus;
 import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.collect.gpu.NodeHistory;
@@ -105,7 +106,11 @@ public final class NodeCollector {
       SchedulerNames scheduler = names.get(i);
       try {
         Optional<Survey> survey = asking.await("asking about its jobs", running.get(i));
-        survey.ifPresent(found -> surveys.add(NodeHistory.explained(found, inventory, table)));
+        survey.ifPresent(
+            found ->
+                surveys.add(
+                    UnitDenials.explained(
+                        NodeHistory.explained(found, inventory, table), host, inventory, mounts)));
         scheduled |= survey.isPresent() && scheduler.schedules();
       } catch (IOException e) {
         // The others' jobs are judged all the same.

@@ -73,7 +73,11 @@ public record Diagnosis(
     /**
      * None: the scheduler counts more GPUs than the node has, and this is the gpu-count finding.
      */
-    GPU_COUNT;
+    GPU_COUNT,
+    /** None yet: it warns of a leak or a lock-out to come, until a finding has its cause. */
+    FORECAST,
+    /** None: the listed job has a way to other GPUs that is no device node. */
+    SIDE_DOOR;
 
     @Override
     public String toString() {

@@ -22,6 +22,10 @@ public record Place(
     @Nullable Cgroups cgroups,
     List<Integer> pids) {
 
+  public Place of(List<Integer> some) {
+    return new Place(job, step, wholeAllocationDue, origin, user, credentials, cgroups, some);
+  }
+
   public String where() {
     return cgroups == null ? "an unreadable cgroup" : cgroups.toString();
   }

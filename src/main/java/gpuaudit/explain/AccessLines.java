@@ -109,6 +109,7 @@ final class AccessLines {
     place
         .policyLines(path, node.neededAccess())
         .forEach(line -> lines.add("      policy: " + line));
+    place.ownDevLine(path).ifPresent(line -> lines.add("      own /dev: " + line));
     lines.add("      probe: " + place.probeLine(path));
     return lines;
   }

@@ -114,7 +114,11 @@ public final class Explainer {
   /** Equal for places that have the same rules in force, and got the same answers. */
   private static List<Object> likeness(PlaceReach place) {
     List<Object> likeness =
-        new ArrayList<>(List.of(place.seen().probe().outcome(), place.seen().probe().attempts()));
+        new ArrayList<>(
+            List.of(
+                place.seen().probe().outcome(),
+                place.seen().probe().attempts(),
+                Optional.ofNullable(place.seen().ownDev())));
     for (Policy policy : place.seen().policies()) {
       likeness.add(policy.effective().stream().map(Policy.Attachment::program).toList());
       policy.levels().stream()

@@ -7,6 +7,7 @@ import gpuaudit.evidence.Errno;
 import gpuaudit.evidence.FileMode;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Observation;
+import gpuaudit.evidence.OwnDev;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.Policy;
 import gpuaudit.evidence.Probe;
@@ -15,6 +16,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -125,6 +127,13 @@ public final class PlaceReach {
     if (probe == Probe.Outcome.LOST || place().cgroups() == null) {
       return Outcome.UNKNOWN;
     }
+    FileMode own = ownMode(path);
+    if (own != null) {
+      // The cgroup goes by a node's numbers, so what it said of the host's node holds for the copy.
+      Answer kernel = kernel(path, way);
+      return standIn(
+          kernel == Answer.UNKNOWN ? policy(path, way) : kernel, Answer.of(grants(own, way)));
+    }
     if (Errno.EACCES.equals(result)) {
       return Outcome.DENIED_BY_MODE;
     }
@@ -146,6 +155,46 @@ public final class PlaceReach {
               policy.version() == 1 ? Answer.of(passed) : policies.answer(policy, node(path), way));
     }
     return standIn(all, Answer.ALLOW);
+  }
+
+  /**
+   * That of the node's copy in the place's own /dev, if it is not the host's. With no copy the
+   * host's node answers, since a missing node is no isolation.
+   */
+  private @Nullable FileMode ownMode(String path) {
+    OwnDev dev = seen.ownDev();
+    FileMode own = dev == null ? null : dev.modeOf(node(path), place().credentials()).orElse(null);
+    return own == null || (own.equals(node(path).mode()) && !node(path).missing()) ? null : own;
+  }
+
+  /** The mode that its processes meet, in words. */
+  public String mode(String path) {
+    FileMode own = ownMode(path);
+    return own == null ? node(path).mode().toString() : own + " in its own /dev";
+  }
+
+  /** Whether it has a /dev of its own, in which no node has this one's numbers. */
+  public boolean lacks(String path) {
+    OwnDev dev = seen.ownDev();
+    return dev != null && dev.modeOf(node(path), place().credentials()).isEmpty();
+  }
+
+  /** The node of this name in its own /dev, whatever its numbers. */
+  public Optional<OwnDev.Node> ownNode(String path) {
+    return Optional.ofNullable(seen.ownDev()).flatMap(dev -> dev.named(path));
+  }
+
+  /** What its own /dev has for a node; nothing if it has the host's /dev. */
+  public Optional<String> ownDevLine(String path) {
+    if (seen.ownDev() == null) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        lacks(path)
+            ? ownNode(path)
+                .map(own -> "that name has the numbers c " + own.major() + ":" + own.minor())
+                .orElse("there is no such node")
+            : "it has the mode " + Objects.requireNonNullElse(ownMode(path), node(path).mode()));
   }
 
   private static Outcome standIn(Answer policy, Answer mode) {
@@ -203,7 +252,7 @@ public final class PlaceReach {
     if (isRefusedInside(path)) {
       return false;
     }
-    FileMode resetTo = node(path).resetTo();
+    FileMode resetTo = ownMode(path) == null ? node(path).resetTo() : null;
     return reaches(path) == Answer.ALLOW
         || (resetTo != null
             && Access.OPENS.stream()

@@ -6,14 +6,19 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
+import gpuaudit.reach.Answer;
 import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** {@code locked-out}: a job is refused a GPU that it was given, or a shared node that it needs. */
@@ -42,6 +47,20 @@ final class LockedOut {
           "Have a boot script make the nodes with mknod, with the numbers that `gpu-audit devices"
               + " --long` shows.");
 
+  private static final Reason NOT_IN_DEV =
+      new Reason(
+          Cause.NODE_NOT_IN_DEV,
+          "Its policy allows that, but it has a /dev of its own, which lacks it.",
+          "Start the container with all of the job's GPUs and their shared nodes. Tasks that share"
+              + " one container need a /dev with the GPUs of them all.");
+
+  private static final Reason STALE =
+      new Reason(
+          Cause.NODE_STALE,
+          "In its own /dev that name has a major from before the driver was reloaded.",
+          "Restart the container. If it gets its nodes through CDI, run `nvidia-ctk cdi generate`"
+              + " first.");
+
   private LockedOut() {}
 
   static List<Finding> findings(NodeReach facts) {
@@ -65,17 +84,76 @@ final class LockedOut {
               findings.add(finding(facts, job, places, nodes, general));
             }
           });
+      findings.addAll(byOwnDev(facts, job, needed));
     }
     return findings;
   }
 
+  /**
+   * The nodes of its GPUs that its own /dev lacks, where the cgroup and the modes would let it in.
+   */
+  private static List<Finding> byOwnDev(NodeReach facts, JobReach job, List<String> needed) {
+    List<PlaceReach> inside = job.placesWhere(place -> place.seen().ownDev() != null);
+    if (inside.isEmpty()) {
+      return List.of();
+    }
+    Map<Reason, Set<String>> nodes = new LinkedHashMap<>();
+    Map<Reason, Set<PlaceReach>> places = new HashMap<>();
+    for (PlaceReach place : inside) {
+      // A job may run a tool in a sandbox with no GPU, and a task may have only some of the GPUs.
+      boolean stranded = isStranded(job, place);
+      for (String node : needed) {
+        boolean stale =
+            place.ownNode(node).filter(own -> own.major() != place.node(node).major()).isPresent();
+        boolean due =
+            stranded
+                || stale
+                || (place.place().wholeAllocationDue()
+                    && job.places().stream().allMatch(any -> any.lacks(node)));
+        if (due
+            && place.lacks(node)
+            && !place.node(node).missing()
+            && place.outcome(node) == PlaceReach.Outcome.OPENS) {
+          Reason reason = stale ? STALE : NOT_IN_DEV;
+          nodes.computeIfAbsent(reason, first -> new LinkedHashSet<>()).add(node);
+          places.computeIfAbsent(reason, first -> new LinkedHashSet<>()).add(place);
+        }
+      }
+    }
+    return nodes.entrySet().stream()
+        .map(
+            each ->
+                finding(
+                    facts,
+                    job,
+                    List.copyOf(places.getOrDefault(each.getKey(), Set.of())),
+                    List.copyOf(each.getValue()),
+                    each.getKey()))
+        .toList();
+  }
+
+  /** Its /dev was made with GPUs, and has none of those that its cgroup allows. */
+  private static boolean isStranded(JobReach job, PlaceReach place) {
+    return job.given().stream().anyMatch(gpu -> !place.lacks(gpu.ownNode()))
+        && job.given().stream()
+            .noneMatch(
+                gpu ->
+                    place.reaches(gpu) == Answer.ALLOW
+                        && gpu.nodes().stream().noneMatch(place::lacks));
+  }
+
   private static Stream<String> needs(JobReach job, Gpu gpu) {
     Allocation allocation = job.job().allocation();
+    boolean allDue = allocation != null && allocation.sharedNodesDue();
+    // Whoever put a shared node into its /dev meant it to have that one.
     return Stream.concat(
         gpu.nodes().stream(),
-        allocation != null && allocation.sharedNodesDue()
-            ? gpu.sharedNodes().stream()
-            : Stream.of());
+        gpu.sharedNodes().stream()
+            .filter(
+                node ->
+                    allDue
+                        || job.places().stream()
+                            .anyMatch(place -> place.ownNode(node).isPresent())));
   }
 
   private static Finding finding(
@@ -85,9 +163,14 @@ final class LockedOut {
     Reason reason =
         nodes.stream().allMatch(node -> places.get(0).node(node).cannotBeMade())
             ? MISSING
-            : Reason.of(
-                Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)),
-                general);
+            : general.equals(STALE)
+                    || general.equals(NOT_IN_DEV)
+                    || (general.cause().equals(Cause.FILE_MODE_DENIES)
+                        && places.get(0).seen().ownDev() != null)
+                ? general
+                : Reason.of(
+                    Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)),
+                    general);
     return Finding.of(Rule.LOCKED_OUT, reason.cause())
         .job(job.job())
         .pids(NodeReach.pids(places))

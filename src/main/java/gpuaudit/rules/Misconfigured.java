@@ -9,7 +9,10 @@ import gpuaudit.findings.Rule;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** {@code misconfigured}: the settings would let a job leak, and no running job shows it yet. */
@@ -19,7 +22,9 @@ final class Misconfigured {
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (Diagnosis fault :
-        Stream.concat(unshownFaults(facts).stream(), notLoaded(facts)).toList()) {
+        Stream.of(unshownFaults(facts).stream(), notLoaded(facts), forecasts(facts))
+            .flatMap(Function.identity())
+            .toList()) {
       List<Gpu> open =
           facts.gpus().stream()
               .filter(
@@ -40,6 +45,38 @@ final class Misconfigured {
     return findings;
   }
 
+  /** One for each message, whichever engines and jobs it comes from. */
+  private static Stream<Diagnosis> forecasts(NodeReach facts) {
+    List<Diagnosis> all =
+        facts.evidence().diagnoses().stream()
+            .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.FORECAST)
+            .filter(forecast -> forecast.jobs().stream().allMatch(id -> facts.job(id).isPresent()))
+            .toList();
+    if (all.isEmpty()) {
+      return Stream.empty();
+    }
+    List<Finding> lockOuts = LockedOut.findings(facts);
+    List<Finding> shown =
+        Stream.concat(GpuLeak.findings(facts).stream(), lockOuts.stream()).toList();
+    return all.stream()
+        .filter(forecast -> shown.stream().noneMatch(it -> it.cause().equals(forecast.cause())))
+        .filter(forecast -> lockOuts.stream().noneMatch(it -> forecast.jobs().contains(it.job())))
+        .collect(Collectors.groupingBy(Diagnosis::message, LinkedHashMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .map(
+            alike ->
+                Diagnosis.fault(
+                    alike.get(0).scheduler(),
+                    alike.get(0).cause(),
+                    facts.gpus().stream()
+                        .filter(gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
+                        .map(Gpu::id)
+                        .toList(),
+                    alike.get(0).message(),
+                    alike.get(0).fix()));
+  }
+
   /** A job that the daemon has started settles it, by being confined or by leaking. */
   private static Stream<Diagnosis> notLoaded(NodeReach facts) {
     return facts.evidence().diagnoses().stream()
@@ -57,6 +94,7 @@ final class Misconfigured {
   static List<Diagnosis> unshownFaults(NodeReach facts) {
     return facts.evidence().diagnoses().stream()
         .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
+        .filter(fault -> fault.symptom() != Diagnosis.Symptom.FORECAST)
         .filter(fault -> !GpuLeak.shows(facts, fault) && !SharedGpu.shows(facts, fault))
         .toList();
   }

@@ -2,6 +2,7 @@ package gpuaudit.rules;
 
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
 import gpuaudit.findings.Finding;
@@ -28,6 +29,20 @@ final class SideDoor {
     for (JobReach job : facts.jobs()) {
       drmNodes(facts, job).ifPresent(findings::add);
       imexChannels(facts, job).ifPresent(findings::add);
+    }
+    for (Diagnosis door : facts.evidence().diagnoses()) {
+      if (door.symptom() == Diagnosis.Symptom.SIDE_DOOR) {
+        door.jobs().stream()
+            .flatMap(id -> facts.job(id).stream())
+            .map(
+                job ->
+                    Finding.of(Rule.SIDE_DOOR, door.cause())
+                        .job(job.job())
+                        .pids(NodeReach.pids(job.places()))
+                        .saying(
+                            Words.capital(job.job().title()) + " " + door.message(), door.fix()))
+            .forEach(findings::add);
+      }
     }
     return findings;
   }

@@ -45,7 +45,12 @@ final class Witness {
           lines,
           "mode: ",
           nodes.stream().filter(path -> place.outcome(path) == PlaceReach.Outcome.DENIED_BY_MODE),
-          path -> place.node(path).mode().toString());
+          place::mode);
+      addGrouped(
+          lines,
+          "own /dev: ",
+          nodes.stream().filter(path -> place.ownDevLine(path).isPresent()),
+          path -> place.ownDevLine(path).orElseThrow());
       addGrouped(lines, "probe: ", nodes.stream(), place::probeLine);
     }
     return lines;

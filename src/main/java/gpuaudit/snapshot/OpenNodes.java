@@ -1,5 +1,6 @@
 package gpuaudit.snapshot;
 
+import gpuaudit.evidence.OwnDev;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -10,5 +11,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param byThread node paths, by the thread id that was asked about
  * @param failure why the answer is not whole, if it isn't
+ * @param ownDevs those of the watched threads that have a /dev of their own
+ * @param gone the watched threads that ended before that could be seen
  */
-public record OpenNodes(Map<Integer, List<String>> byThread, @Nullable String failure) {}
+public record OpenNodes(
+    Map<Integer, List<String>> byThread,
+    @Nullable String failure,
+    @Nullable List<Dev> ownDevs,
+    @Nullable List<Integer> gone) {
+  /** A /dev, and the threads that have it. */
+  public record Dev(OwnDev dev, List<Integer> threads) {}
+
+  public OpenNodes(Map<Integer, List<String>> byThread, @Nullable String failure) {
+    this(byThread, failure, null, null);
+  }
+}

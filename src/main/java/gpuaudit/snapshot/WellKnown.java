@@ -19,7 +19,10 @@ public enum WellKnown {
   SCHEDULER_DAEMONS,
   JOB_CGROUPS,
   EXPORTERS,
-  SYSTEM_NAMESPACES;
+  EXPORTER_IMAGES,
+  SYSTEM_NAMESPACES,
+  WATCHER_PODS,
+  SYSTEM_PODS;
 
   private static final Map<WellKnown, List<String>> PATTERNS = load();
 

@@ -20,9 +20,9 @@ import java.time.Duration;
 import java.util.zip.ZipInputStream;
 
 /** A capture, the text of its zip file, and the report that a replay of that file gives. */
-record Saved(Capture capture, String text, Report replayed) {
+public record Saved(Capture capture, String text, Report replayed) {
   /** A made-up node has no kernel to probe. */
-  static Saved of(TestHost node, boolean redact, Path dir) throws IOException {
+  public static Saved of(TestHost node, boolean redact, Path dir) throws IOException {
     return of(node.host(), ProbeMode.NONE, Settings.DEFAULT, redact, dir);
   }
 
@@ -54,7 +54,7 @@ record Saved(Capture capture, String text, Report replayed) {
   }
 
   /** Checks that the replay concludes what the live scan did, whatever it calls things. */
-  void assertSameFindings() {
+  public void assertSameFindings() {
     assertThat(Outline.of(replayed)).isEqualTo(Outline.of(capture.report()));
   }
 }

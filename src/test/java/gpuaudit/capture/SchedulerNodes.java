@@ -207,7 +207,9 @@ final class SchedulerNodes {
                 "io.kubernetes.pod.uid": "uid-1", "io.kubernetes.pod.namespace": "proteins",
                 "io.kubernetes.pod.name": "folding", "io.kubernetes.container.name": "worker"
                 """))
-        .file("/data/dra_manager_state", "another pod's SECRET")
+        .file(
+            "/data/dra_manager_state",
+            "{\"Entries\": [{\"ClaimName\": \"SECRET\", \"DriverState\": {}}]}")
         .file(
             "/data/device-plugins/kubelet_internal_checkpoint",
             """

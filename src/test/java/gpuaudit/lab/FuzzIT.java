@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.cli.LintFuzzer;
+import gpuaudit.collect.scheduler.container.RuntimeFilesFuzzer;
 import gpuaudit.collect.scheduler.slurm.ConfigFuzzer;
 import gpuaudit.collect.scheduler.slurm.OutputFuzzer;
 import gpuaudit.evidence.DeviceRuleFuzzer;
@@ -84,6 +85,19 @@ class FuzzIT {
                 + "@1300\twhole\t300\tstart\n"
                 + "-job\tslurm:1\tana\tg\tisolated\t0\tn\t\t\n"
                 + "@9000\tblind\t0\t-\n"),
+        target(
+            RuntimeFilesFuzzer.class,
+            "\n"
+                + "\u001b\n"
+                + "\u0016NVIDIA_VISIBLE_DEVICES\u0012\u00010\u001a\u000e\n"
+                + "\f/dev/nvidia0*\u0007\n"
+                + "\u0005a/b=c",
+            "deviceNodes:\n"
+                + "- {path: /dev/nvidia0, type: c, major: 195}\n"
+                + "- &a {hostPath: /dev/kfd}\n"
+                + "- *a\n",
+            "{\"Entries\": [{\"PodUIDs\": {\"a\": {}}, \"DriverState\": {\"d\": {\"Devices\":"
+                + " [{\"CDIDeviceIDs\": []}]}}}]}"),
         target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
         target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
         Arguments.of(
@@ -97,7 +111,7 @@ class FuzzIT {
             "program\t5\t0\tab\tn\t9500000000000000\n"
                 + "program\t6\t0\tab\tn\t=\n"
                 + "cgroup\t0\t2\t5\t5,6\n",
-            "holds\t1\t195\t0\ndenied\t1\t13\n"));
+            "holds\t1\t195\t0\ndenied\t1\t13\nhas\t1\t0\t195\t0\t438\t0\t0\ndev\t2\t1\ngone\t3\n"));
   }
 
   private static Arguments target(Class<?> fuzzer, String... seeds) {

@@ -59,7 +59,7 @@ class KubernetesIT {
       assertThat(Expect.about(leaking, "kubernetes:team/sly-gpu01/app").fix())
           .contains("accept-nvidia-visible-devices-envvar-when-unprivileged = false");
 
-      // A claim needs an API server, so the kubelet's DRA state is staged.
+      // A DRA state in a layout that is not known.
       lab.sh(
           """
           uid=$(jq -r '.annotations | select(."io.kubernetes.cri.sandbox-name" == "sly-gpu01")."io.kubernetes.cri.sandbox-uid"' /run/containerd/*.task/k8s.io/*/config.json | head -1)

@@ -18,8 +18,7 @@ final class HolderSearch {
   private HolderSearch() {}
 
   static OpenNodes find(Host host, Snapshot snapshot, Set<Integer> watched, Deadline deadline) {
-    List<DeviceNode> nodes =
-        snapshot.inventory().nodes().stream().filter(DeviceNode::isPartOfAGpu).toList();
+    List<DeviceNode> nodes = snapshot.inventory().nodes();
     Collection<Proc> all = snapshot.processes().all();
 
     // The users with the fewest processes first, so that a flood can use up only its own time.

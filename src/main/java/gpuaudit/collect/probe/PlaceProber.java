@@ -125,7 +125,10 @@ public final class PlaceProber {
     } catch (IOException e) {
       open = new OpenNodes(Map.of(), Errors.reason(e));
     }
-    return new Probed(observations, deadline.await("decoding the device programs", programs), open);
+    return new Probed(
+        OwnDevs.split(observations, open, snapshot.processes()),
+        deadline.await("decoding the device programs", programs),
+        open);
   }
 
   /**
@@ -243,7 +246,10 @@ public final class PlaceProber {
         .anyMatch(
             attempt ->
                 snapshot.inventory().gpus().stream()
-                    .anyMatch(gpu -> !Collections.disjoint(gpu.nodes(), attempt.nodes())));
+                    .anyMatch(
+                        gpu ->
+                            !Collections.disjoint(gpu.nodes(), attempt.nodes())
+                                || !Collections.disjoint(gpu.sharedNodes(), attempt.nodes())));
   }
 
   /** A probe that got no answer because the step was ending says nothing about the job. */

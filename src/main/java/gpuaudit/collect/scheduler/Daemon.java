@@ -35,16 +35,17 @@ public record Daemon(Host host, Proc process) {
     if (process.realUid() != 0 || !isCalled(process, name)) {
       return Optional.empty();
     }
-    Daemon daemon = new Daemon(host, process);
-    boolean genuine =
-        daemon
-                .executable()
-                .filter(file -> String.valueOf(file.getFileName()).startsWith(name))
-                .isPresent()
-            && host.stat(daemon.file("root"))
-                .flatMap(root -> host.stat(Path.of("/")).filter(root::isSameFile))
-                .isPresent();
-    return genuine ? Optional.of(daemon) : Optional.empty();
+    return Optional.of(new Daemon(host, process)).filter(daemon -> daemon.isGenuine(name));
+  }
+
+  /** Whether it runs a program whose name starts so, on this system's own root. */
+  public boolean isGenuine(String program) {
+    return executable()
+            .filter(file -> String.valueOf(file.getFileName()).startsWith(program))
+            .isPresent()
+        && host.stat(file("root"))
+            .flatMap(root -> host.stat(Path.of("/")).filter(root::isSameFile))
+            .isPresent();
   }
 
   /**

@@ -1,8 +1,12 @@
 package gpuaudit.host.live;
 
 import gpuaudit.evidence.DeviceNode;
+import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.OwnDev;
 import gpuaudit.host.Deadline;
 import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.RawPath;
+import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -10,7 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Has the probe program search processes' descriptors for device nodes. */
+/** Has the probe program search processes' descriptors, and their own /dev, for device nodes. */
 final class Descriptors {
   private Descriptors() {}
 
@@ -22,7 +26,7 @@ final class Descriptors {
       Deadline deadline) {
     Wire wire = new Wire();
     Map<List<String>, List<String>> paths = new HashMap<>();
-    for (DeviceNode node : nodes) {
+    for (DeviceNode node : nodes.stream().filter(DeviceNode::isPartOfAGpu).toList()) {
       wire.line("device", node.major(), node.minor());
       paths
           .computeIfAbsent(
@@ -31,29 +35,81 @@ final class Descriptors {
           .add(node.path());
     }
     threads.forEach(thread -> wire.line("process", thread));
-    return parse(paths, vital, wire.send(root, "holders", deadline));
+    // A driver that runs in a container has its nodes in another /dev.
+    nodes.forEach(
+        node ->
+            wire.line(
+                "name",
+                RawPath.encode(
+                    node.path().substring(node.path().lastIndexOf("/dev/") + "/dev/".length()))));
+    threads.stream().filter(vital::contains).forEach(thread -> wire.line("inside", thread));
+    return parse(
+        paths,
+        nodes.stream().map(DeviceNode::path).toList(),
+        vital,
+        wire.send(root, "holders", deadline));
   }
 
-  /** {@code paths} are by major and minor. */
+  /** {@code paths} are by major and minor, and {@code names} in the order of the request. */
   static OpenNodes parse(
-      Map<List<String>, List<String>> paths, Set<Integer> vital, Wire.Answer whole) {
-    Wire.Answer answer =
-        whole.upToFirstNot(
-            line ->
-                line.size() == (line.get(0).equals("holds") ? 4 : 3) && Wire.isNumber(line.get(1)));
+      Map<List<String>, List<String>> paths,
+      List<String> names,
+      Set<Integer> vital,
+      Wire.Answer whole) {
+    Wire.Answer answer = whole.upToFirstNot(line -> isWellFormed(line, names.size()));
+    Map<String, List<OwnDev.Node>> listed = new HashMap<>();
+    Map<String, List<Integer>> sharing = new TreeMap<>();
+    List<Integer> gone = new ArrayList<>();
 
     Map<Integer, List<String>> held = new TreeMap<>();
     String failure = answer.failure();
     for (List<String> line : answer.lines()) {
       Integer thread = Integer.valueOf(line.get(1));
-      if (line.get(0).equals("holds")) {
-        held.computeIfAbsent(thread, id -> new ArrayList<>())
-            .addAll(paths.getOrDefault(line.subList(2, 4), List.of()));
-      } else if (vital.contains(thread)) {
-        failure = "/proc/" + thread + "/fd gave " + Wire.errno(line.get(2));
+      switch (line.get(0)) {
+        case "holds" ->
+            held.computeIfAbsent(thread, id -> new ArrayList<>())
+                .addAll(paths.getOrDefault(line.subList(2, 4), List.of()));
+        case "has" ->
+            listed.computeIfAbsent(line.get(1), id -> new ArrayList<>()).add(node(line, names));
+        case "dev" -> sharing.computeIfAbsent(line.get(2), id -> new ArrayList<>()).add(thread);
+        case "gone" -> gone.add(thread);
+        default ->
+            failure =
+                vital.contains(thread)
+                    ? "/proc/" + thread + "/fd gave " + Wire.errno(line.get(2))
+                    : failure;
       }
     }
     held.replaceAll((thread, nodes) -> nodes.stream().distinct().toList());
-    return new OpenNodes(held, failure);
+    List<OpenNodes.Dev> devs = new ArrayList<>();
+    sharing.forEach(
+        (first, threads) ->
+            devs.add(
+                new OpenNodes.Dev(new OwnDev(listed.getOrDefault(first, List.of())), threads)));
+    return devs.isEmpty() ? new OpenNodes(held, failure) : new OpenNodes(held, failure, devs, gone);
+  }
+
+  private static boolean isWellFormed(List<String> line, int names) {
+    int size =
+        switch (line.get(0)) {
+          case "holds" -> 4;
+          case "has" -> 8;
+          case "gone" -> 2;
+          default -> 3;
+        };
+    return line.size() == size
+        && Wire.isNumber(line.get(1))
+        && (size < 8
+            || (line.stream().skip(2).allMatch(Words::isNumber)
+                && Long.parseLong(line.get(2)) < names));
+  }
+
+  private static OwnDev.Node node(List<String> line, List<String> names) {
+    long[] numbers = line.stream().skip(2).mapToLong(Long::parseLong).toArray();
+    return new OwnDev.Node(
+        names.get((int) numbers[0]),
+        (int) numbers[1],
+        (int) numbers[2],
+        new FileMode((int) numbers[3], numbers[4], numbers[5]));
   }
 }

@@ -41,6 +41,10 @@ public final class AnswerFuzzer {
         .values()
         .forEach(entry -> assertThat(entry.effective()).allMatch(listing.programs()::containsKey));
     listing.programs().values().forEach(program -> Disassembler.lines(program.code()));
-    Descriptors.parse(Map.of(List.of("195", "0"), List.of("/dev/nvidia0")), Set.of(1), answer);
+    Descriptors.parse(
+        Map.of(List.of("195", "0"), List.of("/dev/nvidia0")),
+        List.of("/dev/nvidia0"),
+        Set.of(1),
+        answer);
   }
 }

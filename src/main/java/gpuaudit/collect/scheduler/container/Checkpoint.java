@@ -1,128 +1,146 @@
 package gpuaudit.collect.scheduler.container;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.collect.scheduler.GpuNames;
 import gpuaudit.collect.scheduler.NodeView;
-import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Gpu;
-import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Problem;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Base64;
 import java.util.List;
-import java.util.Set;
-import java.util.regex.MatchResult;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What the kubelet has given to containers. A pod that is in neither of its files was given
- * nothing.
- *
- * @param entries the device plugins' allocations
- * @param dra the DRA state, whose layout changes with every release
- */
-record Checkpoint(Path file, List<JsonNode> entries, Path dra, boolean missing) {
+/** What device plugins have given to containers. A pod that is not in it got nothing from them. */
+record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
+  private static final String NAME = "device-plugins/kubelet_internal_checkpoint";
   private static final Pattern GPU_RESOURCE =
       Pattern.compile(
           "(?i).*(gpu|mig|gaudi).*|nvidia\\.com/(?!.*(nic|rdma|roce|hostdev|sriov|imex)).*");
-  private static final Pattern NODE =
-      Pattern.compile(
-          "/dev/(nvidia\\d+|nvidia-caps/nvidia-cap\\d+|dri/renderD\\d+|accel/accel\\d+)");
 
-  /** The checksum is left alone: it covers Go's way of printing the data. */
-  static Checkpoint read(Host host, Path root) throws IOException {
-    Path file = root.resolve("device-plugins/kubelet_internal_checkpoint");
+  /** The id of a part of a GPU, as NVIDIA's, GKE's and Intel's plugins write it. */
+  private static final Pattern REPLICA = Pattern.compile("(.+)(?:::|/vgpu)\\d+|(card\\d+)-\\d+");
 
-    if (!host.exists(root.resolve("pods")) && !host.exists(file)) {
-      throw new IOException(root + " is not the kubelet's directory");
-    }
-    JsonNode data =
-        host.exists(file)
-            ? Json.read(host, file, Excerpt.ofJson(Checkpoint::used)).path("Data")
-            : null;
-    if (data != null && !data.has("PodDeviceEntries")) {
-      throw new IOException(file + ": it has no Data.PodDeviceEntries");
-    }
-    return new Checkpoint(
-        file,
-        data == null ? List.of() : Json.items(data.path("PodDeviceEntries")).toList(),
-        root.resolve("dra_manager_state"),
-        data == null);
-  }
+  /** The same for HAMi and its kin. Their scheduler picks the card, so the id is a mere token. */
+  private static final Pattern TOKEN =
+      Pattern.compile("(GPU-\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})-(?:_-)?\\d+");
 
-  /** With no container named, that of the whole pod. */
-  Allocation allocation(String pod, @Nullable String container, JobId job, NodeView view)
-      throws IOException {
-    Excerpt mention = new Excerpt(pod, (text, aliases) -> text.contains(pod) ? pod : "");
-    if (view.host().read(dra, mention).orElse("").contains(pod)) {
-      throw new IOException("its pod has a DRA claim, which can't be read");
-    }
-    List<List<Gpu>> units = new ArrayList<>();
-    List<String> names = new ArrayList<>();
-    boolean replicas = false;
-    for (JsonNode entry : entries) {
-      if (!entry.path("PodUID").asText().equals(pod)
-          || (container != null && !entry.path("ContainerName").asText().equals(container))) {
-        continue;
-      }
-      // A list up to Kubernetes 1.19, and since then a list for each NUMA node.
-      List<String> ids =
-          Json.items(entry.path("DeviceIDs"))
-              .flatMap(
-                  value -> value.isArray() ? Json.texts(value).stream() : Stream.of(value.asText()))
-              .toList();
-      List<List<Gpu>> named =
-          ids.stream()
-              .map(id -> id.replaceFirst("::\\d+$", ""))
-              .distinct()
-              .map(id -> GpuNames.named(id, job, view))
-              .toList();
-      boolean gpuResource = GPU_RESOURCE.matcher(entry.path("ResourceName").asText()).matches();
-      List<List<Gpu>> granted =
-          !gpuResource || named.contains(List.of())
-              ? grantedNodes(entry, view.inventory())
-              : List.of();
-      if (gpuResource || !granted.isEmpty()) {
-        units.addAll(granted.isEmpty() ? named : granted);
-        ids.forEach(id -> names.add(id.replaceFirst("::\\d+$", "")));
-        replicas |= ids.stream().anyMatch(id -> id.matches(".*::\\d+|card\\d+-\\d+"));
-      }
-    }
-    return GpuNames.withDoubt(
-        GpuNames.allocation(file.toString(), units, replicas, false), names, job, view);
-  }
+  private static final Pattern GKE_NAME = Pattern.compile("(nvidia\\d+)(?:/gi(\\d{1,4}))?");
 
   /**
-   * A plugin's ids are its own affair, but its answer, a protobuf, has the nodes' paths in clear.
+   * Plugins and the kubelet have the directory built in, so --root-dir does not move it. The
+   * checksum is left alone: it covers Go's way of printing the data.
    */
-  private static List<List<Gpu>> grantedNodes(JsonNode entry, Inventory inventory) {
-    Set<String> paths = Set.copyOf(nodePaths(entry));
-    return Engine.behind(node -> paths.contains(node.path()), inventory);
-  }
-
-  private static List<String> nodePaths(JsonNode entry) {
-    try {
-      String answer =
-          new String(Base64.getDecoder().decode(entry.path("AllocResp").asText("")), ISO_8859_1);
-      return NODE.matcher(answer).results().map(MatchResult::group).toList();
-    } catch (IllegalArgumentException notBase64) {
-      return List.of();
+  static Checkpoint read(Host host, Path root) throws IOException {
+    Path usual = Kubelet.USUAL_ROOT.resolve(NAME);
+    Path file = host.exists(usual) || !host.exists(root.resolve(NAME)) ? usual : root.resolve(NAME);
+    if (!host.exists(file)) {
+      if (!host.exists(root.resolve("pods"))) {
+        throw new IOException(root + " is not the kubelet's directory");
+      }
+      return new Checkpoint(file, List.of(), true);
     }
+    JsonNode data = Json.read(host, file, Excerpt.ofJson(Checkpoint::used)).path("Data");
+    if (!data.has("PodDeviceEntries")) {
+      throw new IOException(file + ": it has no Data.PodDeviceEntries");
+    }
+    return new Checkpoint(file, Json.items(data.path("PodDeviceEntries")).toList(), false);
   }
 
-  /** What a bundle keeps. A plugin's answer also has variables and mounts for the container. */
+  /** With no container named, those of the whole pod. */
+  List<Booking> bookings(
+      String pod, @Nullable String container, JobId job, Cdi cdi, NodeView view) {
+    List<JsonNode> own =
+        entries.stream()
+            .filter(entry -> entry.path("PodUID").asText().equals(pod))
+            .filter(
+                entry ->
+                    container == null || entry.path("ContainerName").asText().equals(container))
+            .toList();
+    // Tokens for memory or cores come beside the resource whose answer names the card.
+    boolean cardIsNamed = own.stream().anyMatch(entry -> !answer(entry).names().isEmpty());
+    return own.stream()
+        .filter(entry -> !(cardIsNamed && areTokens(ids(entry)) && answer(entry).names().isEmpty()))
+        .flatMap(entry -> booking(entry, job, cdi, view).stream())
+        .toList();
+  }
+
+  private Optional<Booking> booking(JsonNode entry, JobId job, Cdi cdi, NodeView view) {
+    List<String> ids = ids(entry);
+    List<String> names = ids.stream().map(Checkpoint::wholeOf).distinct().toList();
+    Function<String, List<Gpu>> named = name -> named(name, job, view);
+    boolean gpuResource = GPU_RESOURCE.matcher(entry.path("ResourceName").asText()).matches();
+    List<List<Gpu>> booked = gpuResource ? names.stream().map(named).toList() : List.of();
+    boolean idsDecide = gpuResource && !areTokens(ids) && !booked.contains(List.<Gpu>of());
+    PluginAnswer answer = answer(entry);
+    List<List<Gpu>> answered = idsDecide ? List.of() : answer.gpus(named, cdi, view.inventory());
+    List<List<Gpu>> units = answered.isEmpty() ? booked : answered;
+    if (units.isEmpty()) {
+      return Optional.empty();
+    }
+    Problem doubt =
+        GpuNames.withDoubt(
+                GpuNames.allocation("", units, false, false),
+                Stream.concat(names.stream(), answer.names().stream()).toList(),
+                job,
+                view)
+            .doubt();
+    return Optional.of(
+        new Booking(
+            file,
+            entry.path("PodUID").asText() + "/" + entry.path("ContainerName").asText(),
+            units,
+            ids.stream().anyMatch(id -> !wholeOf(id).equals(id)),
+            doubt));
+  }
+
+  /** A list up to Kubernetes 1.19, and since then a list for each NUMA node. */
+  private static List<String> ids(JsonNode entry) {
+    return Json.items(entry.path("DeviceIDs"))
+        .flatMap(value -> value.isArray() ? Json.texts(value).stream() : Stream.of(value.asText()))
+        .toList();
+  }
+
+  private static boolean areTokens(List<String> ids) {
+    return !ids.isEmpty() && TOKEN.matcher(ids.get(0)).matches();
+  }
+
+  /** The id without the number of its part. */
+  private static String wholeOf(String id) {
+    Matcher replica = REPLICA.matcher(id);
+    if (replica.matches()) {
+      return Objects.requireNonNullElseGet(replica.group(1), () -> replica.group(2));
+    }
+    Matcher token = TOKEN.matcher(id);
+    return token.matches() ? token.group(1) : id;
+  }
+
+  private static List<Gpu> named(String name, JobId job, NodeView view) {
+    Matcher gke = GKE_NAME.matcher(name);
+    if (!gke.matches()) {
+      return GpuNames.named(name, job, view);
+    }
+    return view.inventory().named("/dev/" + gke.group(1)).stream()
+        .filter(gpu -> gke.group(2) == null || Integer.valueOf(gke.group(2)).equals(gpu.part()))
+        .toList();
+  }
+
+  private static PluginAnswer answer(JsonNode entry) {
+    return PluginAnswer.parse(entry.path("AllocResp").asText(""));
+  }
+
   private static JsonNode used(JsonNode checkpoint, Aliases aliases) {
     ObjectNode kept = Json.only(checkpoint);
     ObjectNode data = kept.putObject("Data");
@@ -131,7 +149,7 @@ record Checkpoint(Path file, List<JsonNode> entries, Path dra, boolean missing) 
       for (JsonNode entry : checkpoint.at("/Data/PodDeviceEntries")) {
         ObjectNode own =
             Json.only(entry, "PodUID", "ContainerName", "ResourceName", "DeviceIDs")
-                .put("AllocResp", String.join(" ", nodePaths(entry)).getBytes(ISO_8859_1));
+                .put("AllocResp", answer(entry).encoded());
         entries.add(
             Json.rename(own, "ContainerName", name -> aliases.of(Aliases.Kind.CONTAINER, name)));
       }

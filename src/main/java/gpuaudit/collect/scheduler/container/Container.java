@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * A container's processes. Every engine puts the 64-digit id in the name of its cgroup.
  *
  * @param byPod the cgroup is one that a kubelet makes
- * @param bySystemd systemd owns the cgroup, and rewrites its policy when it reloads
+ * @param scope the unit, if systemd owns the cgroup. It rewrites the policy when it reloads
  */
-record Container(String id, List<Proc> processes, boolean byPod, boolean bySystemd) {
+record Container(String id, List<Proc> processes, boolean byPod, @Nullable String scope) {
   static final Pattern CGROUP =
       Pattern.compile(
           "(?<parent>.*?)/(?![^/]*conmon)(?:[^/]*[-:])?(?<id>\\p{XDigit}{64})(?<scope>\\.scope)?(?:/.*)?");
@@ -48,7 +48,11 @@ record Container(String id, List<Proc> processes, boolean byPod, boolean bySyste
                                   id,
                                   new ArrayList<>(),
                                   match.group().contains("kubepods"),
-                                  match.group("scope") != null))
+                                  match.group("scope") == null
+                                      ? null
+                                      : match
+                                          .group()
+                                          .substring(match.end("parent") + 1, match.end("scope"))))
                       .processes
                       .add(process));
     }

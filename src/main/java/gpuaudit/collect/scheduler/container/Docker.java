@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
 public final class Docker extends Engine {
@@ -49,6 +50,11 @@ public final class Docker extends Engine {
   }
 
   @Override
+  Platform platform() {
+    return Platform.DOCKER;
+  }
+
+  @Override
   Path socket() {
     return Path.of("/var/run/docker.sock");
   }
@@ -59,7 +65,7 @@ public final class Docker extends Engine {
   }
 
   @Override
-  Optional<Setup> setup(Container container, NodeView view) throws IOException {
+  Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps) throws IOException {
     String id = container.id();
     Path dir = dataRoot(view).resolve("containers").resolve(id);
     if (!view.host().exists(dir)) {
@@ -68,26 +74,22 @@ public final class Docker extends Engine {
     Path source = dir.resolve("hostconfig.json");
     JsonNode host = Json.read(view.host(), source, HOST_CONFIG);
     JsonNode config =
-        Json.read(view.host(), dir.resolve("config.v2.json"), configExcerpt(view.schedulers()));
+        Json.read(
+            view.host(), dir.resolve("config.v2.json"), configExcerpt(view.schedulers(), mps));
     String name = config.path("Name").asText(id).replaceFirst("^/", "");
+    List<PassedNode> nodes = nodes(host, cdi, view);
     Grants grants =
         new Grants(
             host.path("Privileged").asBoolean(),
             Grants.parse(Json.texts(host.path("DeviceCgroupRules")).stream()),
-            Json.texts(config.at("/Config/Env")));
-
-    List<String> paths =
-        Json.items(host.path("Devices"))
-            .map(device -> device.path("PathOnHost").asText())
-            .filter(path -> path.startsWith("/"))
-            .toList();
-    List<List<Gpu>> requested =
-        new ArrayList<>(
-            behind(
-                node -> paths.stream().anyMatch(path -> names(view.host(), path, node)),
-                view.inventory()));
+            Json.texts(config.at("/Config/Env")),
+            nodes,
+            Json.items(config.path("MountPoints"))
+                .map(mount -> mount.path("Source").asText())
+                .toList());
+    List<List<Gpu>> requested = new ArrayList<>(PassedNode.gpus(nodes, view.inventory()));
     Json.items(host.path("DeviceRequests"))
-        .forEach(request -> requested.addAll(requested(request, NAMES.job(name), view)));
+        .forEach(request -> requested.addAll(requested(request, NAMES.job(name), view, cdi)));
     boolean onlyByVariable =
         requested.isEmpty()
             && host.path("Runtime").asText().startsWith("nvidia")
@@ -97,9 +99,11 @@ public final class Docker extends Engine {
     view.schedulers()
         .forEach(scheduler -> scheduler.jobOfContainer(name).ifPresent(startedBy::add));
     Basis site =
-        List.of("always", "unless-stopped").contains(host.at("/RestartPolicy/Name").asText())
-            ? Basis.RESTARTING_CONTAINER
-            : isRunByAUnit(id, name, view) ? Basis.UNIT_CONTAINER : null;
+        isExporter(config.at("/Config/Image").asText())
+            ? Basis.EXPORTER
+            : List.of("always", "unless-stopped").contains(host.at("/RestartPolicy/Name").asText())
+                ? Basis.RESTARTING_CONTAINER
+                : isRunByAUnit(id, name, view) ? Basis.UNIT_CONTAINER : null;
     List<String> names =
         Json.items(host.path("DeviceRequests"))
             .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream())
@@ -107,6 +111,24 @@ public final class Docker extends Engine {
             .toList();
     return Optional.of(
         new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy, site, names));
+  }
+
+  /** What --device passes to it, as paths or as CDI names. */
+  private static List<PassedNode> nodes(JsonNode hostConfig, Cdi cdi, NodeView view) {
+    List<String> paths =
+        Json.items(hostConfig.path("Devices"))
+            .map(device -> device.path("PathOnHost").asText())
+            .filter(path -> path.startsWith("/"))
+            .toList();
+    return Stream.concat(
+            view.inventory().nodes().stream()
+                .filter(node -> paths.stream().anyMatch(path -> names(view.host(), path, node)))
+                .map(node -> PassedNode.at(node.path())),
+            Json.items(hostConfig.path("DeviceRequests"))
+                .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream())
+                .filter(Cdi::isName)
+                .flatMap(name -> cdi.nodes(name).orElse(List.of()).stream()))
+        .toList();
   }
 
   /** The container is dockerd's child, but a unit that runs it keeps a client that names it. */
@@ -128,7 +150,7 @@ public final class Docker extends Engine {
     return arguments.contains(name) || arguments.contains("--name=" + name);
   }
 
-  private static Excerpt configExcerpt(List<SchedulerNames> schedulers) {
+  private static Excerpt configExcerpt(List<SchedulerNames> schedulers, Mps mps) {
     return Excerpt.ofJson(
         (config, aliases) -> {
           ObjectNode kept =
@@ -136,7 +158,14 @@ public final class Docker extends Engine {
                   Json.only(config, "Name"),
                   "Name",
                   name -> alias(name.replaceFirst("^/", ""), schedulers, aliases));
+          kept.set(
+              "MountPoints",
+              Json.array(
+                  Json.items(config.path("MountPoints"))
+                      .filter(mount -> mps.exposedBy(mount.path("Source").asText()).isPresent())
+                      .map(mount -> Json.only(mount, "Source"))));
           kept.putObject("Config")
+              .put("Image", usedOfImage(config.at("/Config/Image").asText()))
               .set("Env", Grants.usedVariables(config.at("/Config/Env"), schedulers));
           return kept;
         });
@@ -161,8 +190,8 @@ public final class Docker extends Engine {
             .isPresent();
   }
 
-  /** One --gpus option, or a --device with a CDI name such as nvidia.com/gpu=0:1. */
-  static List<List<Gpu>> requested(JsonNode request, JobId job, NodeView view) {
+  /** One --gpus option, or a CDI name such as nvidia.com/gpu=0:1 that no spec has any longer. */
+  static List<List<Gpu>> requested(JsonNode request, JobId job, NodeView view, Cdi cdi) {
     Inventory inventory = view.inventory();
     int count = request.path("Count").asInt();
     List<List<Gpu>> units = new ArrayList<>();
@@ -171,7 +200,9 @@ public final class Docker extends Engine {
         .forEach(gpu -> units.add(List.of(gpu)));
     for (String device : Json.texts(request.path("DeviceIDs"))) {
       String name = device.substring(device.indexOf('=') + 1);
-      if (device.contains("=") && !device.substring(0, device.indexOf('=')).contains("gpu")) {
+      if (device.contains("=")
+          && (!device.substring(0, device.indexOf('=')).contains("gpu")
+              || cdi.nodes(device).isPresent())) {
         continue;
       }
       if (name.equals("all")) {
@@ -185,21 +216,39 @@ public final class Docker extends Engine {
   }
 
   private static Path dataRoot(NodeView view) throws IOException {
-    Optional<Daemon> dockerd = view.daemon("dockerd");
-    Path file =
-        Path.of(
-            dockerd
-                .flatMap(daemon -> daemon.option("--config-file"))
-                .orElse("/etc/docker/daemon.json"));
-    String text =
-        view.host()
-            .value(file, Excerpt.ofJson((config, aliases) -> Json.only(config, "data-root")))
-            .orElse("");
-    String configured =
-        text.isEmpty() ? "" : Json.parse(text, file.toString()).path("data-root").asText("");
+    String configured = daemonConfig(view).path("data-root").asText("");
     return Path.of(
-        dockerd
+        view.daemon("dockerd")
             .flatMap(daemon -> daemon.option("--data-root"))
             .orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
+  }
+
+  /** The program that runs a container which names no runtime, if that is not Docker's own. */
+  static Optional<String> defaultRuntime(NodeView view) throws IOException {
+    JsonNode config = daemonConfig(view);
+    return view.daemon("dockerd")
+        .flatMap(daemon -> daemon.option("--default-runtime"))
+        .or(() -> Optional.ofNullable(config.path("default-runtime").textValue()))
+        .map(name -> config.path("runtimes").path(name).path("path").asText(name));
+  }
+
+  private static JsonNode daemonConfig(NodeView view) throws IOException {
+    Path file =
+        Path.of(
+            view.daemon("dockerd")
+                .flatMap(daemon -> daemon.option("--config-file"))
+                .orElse("/etc/docker/daemon.json"));
+    Excerpt used =
+        Excerpt.ofJson(
+            (config, aliases) -> {
+              ObjectNode kept = Json.only(config, "data-root", "default-runtime");
+              ObjectNode runtimes = kept.putObject("runtimes");
+              config
+                  .path("runtimes")
+                  .forEachEntry((name, runtime) -> runtimes.set(name, Json.only(runtime, "path")));
+              return kept;
+            });
+    String text = view.host().value(file, used).orElse("");
+    return Json.parse(text.isEmpty() ? "{}" : text, file.toString());
   }
 }

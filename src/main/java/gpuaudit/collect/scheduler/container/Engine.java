@@ -5,15 +5,10 @@ import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Basis;
-import gpuaudit.evidence.Cause;
-import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
-import gpuaudit.evidence.Inventory;
-import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Problem;
-import gpuaudit.findings.Settings;
 import gpuaudit.host.Aliases;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Survey;
@@ -23,9 +18,9 @@ import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A container engine with no scheduler above it: what a container requested is its allocation. */
@@ -46,6 +41,8 @@ abstract class Engine implements Scheduler {
       @Nullable Basis site,
       List<String> names) {}
 
+  abstract Platform platform();
+
   /** Whether the engine is here although it runs no container. */
   abstract boolean isRunning(NodeView view);
 
@@ -53,27 +50,34 @@ abstract class Engine implements Scheduler {
   abstract Path socket();
 
   /** Nothing if the container is another engine's. */
-  abstract Optional<Setup> setup(Container container, NodeView view) throws IOException;
+  abstract Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps)
+      throws IOException;
 
   @Override
   public final Optional<Survey> survey(NodeView view) {
     List<Claim> claims = new ArrayList<>();
-    List<Diagnosis> diagnoses = new ArrayList<>();
     List<Problem> problems = new ArrayList<>();
-    for (Container container : Container.find(view)) {
+    Collection<Container> containers = Container.find(view);
+    Cdi cdi = new Cdi(view.host());
+    Mps mps = containers.isEmpty() ? Mps.NONE : Mps.find(view);
+    Diagnoser diagnoser = new Diagnoser(platform(), view, cdi, mps);
+    for (Container container : containers) {
       try {
-        Setup setup = container.byPod() ? null : setup(container, view).orElse(null);
+        Setup setup = container.byPod() ? null : setup(container, view, cdi, mps).orElse(null);
         if (setup == null) {
           continue;
         }
         List<List<Gpu>> requested = setup.requested();
-        // Whoever asks for single nodes decides about the shared ones too.
         JobId id = names().job(setup.name());
         Allocation allocation =
             requested == null
                 ? null
                 : GpuNames.withDoubt(
-                    GpuNames.allocation(setup.source().toString(), requested, false, false),
+                    GpuNames.allocation(
+                        setup.source().toString(),
+                        requested,
+                        false,
+                        setup.grants().needsSharedNodes(view.inventory())),
                     setup.names(),
                     id,
                     view);
@@ -83,10 +87,10 @@ abstract class Engine implements Scheduler {
                 setup.name(),
                 setup.startedBy(),
                 WellKnown.EXPORTERS.has(setup.name()) ? Basis.EXPORTER : setup.site());
-        Claim claim = container.claim(id, allocation, view);
-        claims.add(claim.as(Claim.Standing.GUEST).running(workload));
-        diagnoses.addAll(setup.grants().diagnoses(claim.job(), container, view.inventory()));
-        diagnoses.add(exemptionHint(claim.job(), workload));
+        Claim claim =
+            container.claim(id, allocation, view).as(Claim.Standing.GUEST).running(workload);
+        claims.add(claim);
+        diagnoser.add(claim, container, setup.grants());
         if (requested == null) {
           problems.add(
               Problem.noAllocation(
@@ -109,48 +113,29 @@ abstract class Engine implements Scheduler {
             .stat(socket())
             .map(stat -> new Survey.Socket(socket().toString(), stat.mode()))
             .orElse(null);
-    return claims.isEmpty() && !running
-        ? Optional.empty()
-        : Optional.of(
-            new Survey(names().facts(null), claims, diagnoses, problems, running, socket));
+    if (claims.isEmpty() && !running) {
+      return Optional.empty();
+    }
+    List<Diagnosis> diagnoses = diagnoser.finish(() -> false, List.of());
+    problems.addAll(diagnoser.problems());
+    return Optional.of(
+        new Survey(names().facts(null), claims, diagnoses, problems, running, socket));
+  }
+
+  /** Whether an image is that of a well-known exporter, whatever its registry and its tag. */
+  static boolean isExporter(String image) {
+    return WellKnown.EXPORTER_IMAGES.has(
+        image.replaceFirst("@.*", "").replaceAll(".*/|:[^/]*$", ""));
+  }
+
+  /** What a bundle keeps of an image's name. */
+  static String usedOfImage(String image) {
+    return isExporter(image) ? "dcgm-exporter" : "";
   }
 
   /** What a bundle calls a container. An exporter's new name must still be an exporter's. */
   static String alias(String name, Aliases aliases) {
     return aliases.of(Aliases.Kind.CONTAINER, name)
         + (aliases.equals(Aliases.NONE) || !WellKnown.EXPORTERS.has(name) ? "" : "-exporter");
-  }
-
-  /** Adds to the fix of a container's leak. */
-  static Diagnosis exemptionHint(Job job, Workload workload) {
-    return new Diagnosis(
-        job.scheduler(),
-        Diagnosis.Kind.HINT,
-        Diagnosis.Symptom.ANY_LEAK,
-        Cause.EXEMPTION,
-        List.of(),
-        List.of(job.id()),
-        "",
-        Settings.Exempt.advice(workload.exemption()));
-  }
-
-  /** The GPUs behind a list of device numbers, as one request. */
-  static List<List<Gpu>> behind(Predicate<DeviceNode> requested, Inventory inventory) {
-    List<String> nodes =
-        inventory.nodes().stream().filter(requested).map(DeviceNode::path).toList();
-    return inventory.gpus().stream()
-        .map(Gpu::pci)
-        .distinct()
-        .map(
-            pci ->
-                inventory.grantedBy(
-                    nodes.stream()
-                        .filter(
-                            node ->
-                                inventory.named(node).stream()
-                                    .anyMatch(gpu -> gpu.pci().equals(pci)))
-                        .toList()))
-        .filter(gpus -> !gpus.isEmpty())
-        .toList();
   }
 }

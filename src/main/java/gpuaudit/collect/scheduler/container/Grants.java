@@ -2,21 +2,21 @@ package gpuaudit.collect.scheduler.container;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Access;
-import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.DeviceRule;
-import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
-import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Inventory;
-import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.host.Json;
 import gpuaudit.snapshot.SchedulerNames;
-import java.util.ArrayList;
+import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -24,9 +24,18 @@ import java.util.stream.Stream;
  *
  * @param wildcards device rules that fit whole classes of device
  * @param environment NAME=VALUE, as the engine recorded it
+ * @param nodes those that it was passed on purpose, and not for being privileged
+ * @param mounts the host's paths that it has mounted
  */
-record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> environment) {
-  private static final String VISIBLE = "NVIDIA_VISIBLE_DEVICES";
+record Grants(
+    boolean privileged,
+    List<DeviceRule> wildcards,
+    List<String> environment,
+    List<PassedNode> nodes,
+    List<String> mounts) {
+  static final String VISIBLE = "NVIDIA_VISIBLE_DEVICES";
+
+  private static final String CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES";
 
   /** From an OCI runtime's config.json. */
   static Grants ofSpec(JsonNode spec) {
@@ -46,8 +55,18 @@ record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> envir
                             + number.apply(rule.path("major"))
                             + ":* "
                             + rule.path("access").asText("rwm")));
+    boolean privileged = rules.contains(DeviceRule.parse("a *:* rwm"));
+    // A privileged container has every node of the host, but a rule only for one that it requested.
+    JsonNode nodes =
+        privileged
+            ? Json.array(allowed.stream().filter(rule -> rule.path("minor").asLong(-1) >= 0))
+            : spec.at("/linux/devices");
     return new Grants(
-        rules.contains(DeviceRule.parse("a *:* rwm")), rules, Json.texts(spec.at("/process/env")));
+        privileged,
+        rules,
+        Json.texts(spec.at("/process/env")),
+        PassedNode.listed(nodes),
+        Json.items(spec.path("mounts")).map(mount -> mount.path("source").asText()).toList());
   }
 
   /** Leaves out what is no rule, which the kernel would not have taken either. */
@@ -93,15 +112,17 @@ record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> envir
   }
 
   /** What a bundle keeps of an OCI runtime's config.json, besides its annotations. */
-  static ObjectNode usedOfSpec(JsonNode spec, List<SchedulerNames> schedulers) {
+  static ObjectNode usedOfSpec(JsonNode spec, List<SchedulerNames> schedulers, Mps mps) {
     ObjectNode kept = Json.only(spec);
     kept.putObject("process").set("env", usedVariables(spec.at("/process/env"), schedulers));
     ObjectNode linux = kept.putObject("linux");
-    linux.set(
-        "devices",
+    linux.set("devices", PassedNode.used(spec.at("/linux/devices")));
+    kept.set(
+        "mounts",
         Json.array(
-            Json.items(spec.at("/linux/devices"))
-                .map(device -> Json.only(device, "type", "major", "minor"))));
+            Json.items(spec.path("mounts"))
+                .filter(mount -> mps.exposedBy(mount.path("source").asText()).isPresent())
+                .map(mount -> Json.only(mount, "source"))));
     linux.set("resources", Json.only(spec.at("/linux/resources"), "devices"));
     return kept;
   }
@@ -110,7 +131,7 @@ record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> envir
   static JsonNode usedVariables(JsonNode environment, List<SchedulerNames> schedulers) {
     List<String> used =
         Stream.concat(
-                Stream.of(VISIBLE, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"),
+                Stream.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"),
                 schedulers.stream()
                     .flatMap(scheduler -> Stream.ofNullable(scheduler.jobVariable())))
             .toList();
@@ -120,99 +141,53 @@ record Grants(boolean privileged, List<DeviceRule> wildcards, List<String> envir
                 entry -> used.stream().anyMatch(name -> entry.asText().startsWith(name + "="))));
   }
 
-  List<Diagnosis> diagnoses(Job job, Container container, Inventory inventory) {
-    List<Diagnosis> found = new ArrayList<>();
-    if (privileged) {
-      found.add(
-          about(
-              job,
-              Diagnosis.Symptom.ANY_LEAK,
-              Cause.CONTAINER_PRIVILEGED,
-              List.of(),
-              "It is privileged, which opens every device.",
-              "Run it unprivileged, and request only the devices that it needs."));
-    }
-    for (DeviceRule rule : wildcards) {
-      List<GpuId> gpus =
-          inventory.gpus().stream()
-              .filter(
-                  gpu ->
-                      gpu.nodes().stream()
-                          .flatMap(path -> inventory.node(path).stream())
-                          .anyMatch(
-                              node ->
-                                  Access.OPENS.stream()
-                                      .anyMatch(
-                                          way ->
-                                              DeviceRule.deciding(
-                                                      List.of(rule),
-                                                      'c',
-                                                      node.major(),
-                                                      node.minor(),
-                                                      way)
-                                                  .isPresent())))
-              .map(Gpu::id)
-              .toList();
-      if (!gpus.isEmpty()) {
-        found.add(
-            about(
-                job,
-                Diagnosis.Symptom.ANY_LEAK,
-                Cause.CONTAINER_DEVICE_RULE,
-                gpus,
-                "It has the device rule \""
-                    + rule.pattern()
-                    + "\", and can make any node that the rule fits.",
-                "Drop --device-cgroup-rule '"
-                    + rule.pattern()
-                    + "', and request the GPUs with --gpus or --device."));
-      }
-    }
-    visibleDevices()
-        .ifPresent(
-            value ->
-                found.add(
-                    about(
-                        job,
-                        Diagnosis.Symptom.ANY_LEAK,
-                        Cause.VISIBLE_DEVICES_VARIABLE,
-                        List.of(),
-                        "NVIDIA's runtime grants what "
-                            + VISIBLE
-                            + " names, and the image or the pod has set it.",
-                        "Set accept-nvidia-visible-devices-envvar-when-unprivileged = false in"
-                            + " /etc/nvidia-container-runtime/config.toml, and move the device"
-                            + " plugin to DEVICE_LIST_STRATEGY=volume-mounts or to CDI.")));
-    if (container.bySystemd()) {
-      found.add(
-          about(
-              job,
-              Diagnosis.Symptom.LOCKED_OUT,
-              Cause.LOST_ON_DAEMON_RELOAD,
-              List.of(),
-              "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that a hook"
-                  + " added.",
-              "Restart the container. To keep it from recurring, pass GPUs through CDI, and run"
-                  + " `nvidia-ctk system create-dev-char-symlinks --create-all`."));
-    }
-    return found;
+  /** The GPUs that its runtime knows of. */
+  List<Gpu> passed(Inventory inventory) {
+    return PassedNode.gpus(nodes, inventory).stream().flatMap(List::stream).toList();
   }
 
-  private static Diagnosis about(
-      Job job,
-      Diagnosis.Symptom symptom,
-      Cause cause,
-      List<GpuId> gpus,
-      String message,
-      String fix) {
-    return new Diagnosis(
-        job.scheduler(),
-        Diagnosis.Kind.EXPLANATION,
-        symptom,
-        cause,
-        gpus,
-        List.of(job.id()),
-        message,
-        fix);
+  /** An index or a UUID, as opposed to "all", a CDI name or a directory. */
+  static boolean isGpuName(String name) {
+    return name.matches("\\d+(:\\d+)?|(GPU|MIG)-[\\w/-]+");
+  }
+
+  /** The GPUs that the variable singles out; none unless each of its names is known. */
+  List<Gpu> namedByVariable(JobId job, NodeView view) {
+    List<List<Gpu>> named =
+        Words.split(visibleDevices().orElse(""), ',').stream()
+            .map(name -> isGpuName(name) ? GpuNames.named(name, job, view) : List.<Gpu>of())
+            .toList();
+    return named.contains(List.<Gpu>of())
+        ? List.of()
+        : named.stream().flatMap(List::stream).distinct().toList();
+  }
+
+  /** One that is passed a shared node is meant to compute, unless its image says otherwise. */
+  boolean needsSharedNodes(Inventory inventory) {
+    return variable(CAPABILITIES).filter(list -> !list.matches("|.*(compute|all).*")).isEmpty()
+        && inventory.nodes().stream()
+            .filter(node -> node.role() == DeviceNode.Role.SHARED)
+            .anyMatch(node -> nodes.stream().anyMatch(passed -> passed.means(node)));
+  }
+
+  /** The GPUs with a node that the rule lets it open. */
+  static List<Gpu> openedBy(DeviceRule rule, Inventory inventory) {
+    Predicate<DeviceNode> fits =
+        node ->
+            Access.OPENS.stream()
+                .anyMatch(
+                    way ->
+                        DeviceRule.deciding(List.of(rule), 'c', node.major(), node.minor(), way)
+                            .isPresent());
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                gpu.nodes().stream().flatMap(path -> inventory.node(path).stream()).anyMatch(fits))
+        .toList();
+  }
+
+  /** Whether it asks for GPUs itself, whatever it is given. */
+  boolean helpsItself() {
+    return privileged || visibleDevices().isPresent();
   }
 }

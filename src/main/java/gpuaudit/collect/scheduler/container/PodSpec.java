@@ -8,25 +8,44 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Json;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.WellKnown;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
 
-/** A pod's container, as its runtime's config.json has it. */
+/**
+ * A pod's container, as its runtime's config.json has it.
+ *
+ * @param command the name of a sandbox's own program
+ * @param grace how long it may take to end, if the runtime passes that on
+ * @param kubeletRoot the kubelet's directory, from which it has files mounted; or empty
+ */
 record PodSpec(
-    String podUid, String namespace, String pod, String container, boolean sandbox, Grants grants) {
+    String podUid,
+    String namespace,
+    String pod,
+    String container,
+    boolean sandbox,
+    String command,
+    Optional<Duration> grace,
+    String kubeletRoot,
+    Grants grants) {
   /** Stands for the container's name where a whole pod runs in its sandbox. */
   private static final String WHOLE_POD = "POD";
 
-  static PodSpec read(NodeView view, Path file) throws IOException {
+  private static final String GRACE = "io.kubernetes.pod.terminationGracePeriod";
+
+  static PodSpec read(NodeView view, Path file, Mps mps) throws IOException {
     PodSpec spec =
         of(
             Json.read(
                 view.host(),
                 file,
-                Excerpt.ofJson((whole, aliases) -> used(whole, aliases, view.schedulers()))));
+                Excerpt.ofJson((whole, aliases) -> used(whole, aliases, view.schedulers(), mps))));
     if (spec.podUid.isEmpty()) {
       throw new IOException(file + ": it names no pod");
     }
@@ -35,34 +54,58 @@ record PodSpec(
 
   /** The annotations are containerd's, or else CRI-O's. */
   private static PodSpec of(JsonNode spec) {
+    JsonNode annotations = spec.path("annotations");
     BinaryOperator<String> either =
         (cri, crio) ->
-            spec.path("annotations")
+            annotations
                 .path("io.kubernetes." + cri)
-                .asText(spec.path("annotations").path("io.kubernetes." + crio).asText(""));
+                .asText(annotations.path("io.kubernetes." + crio).asText(""));
+    String uid = either.apply("cri.sandbox-uid", "pod.uid");
+    boolean sandbox = either.apply("cri.container-type", "cri-o.ContainerType").equals("sandbox");
+    Grants grants = Grants.ofSpec(spec);
+    String inRoot = "/pods/" + uid + "/";
     return new PodSpec(
-        either.apply("cri.sandbox-uid", "pod.uid"),
+        uid,
         either.apply("cri.sandbox-namespace", "pod.namespace"),
         either.apply("cri.sandbox-name", "pod.name"),
         either.apply("cri.container-name", "container.name"),
-        either.apply("cri.container-type", "cri-o.ContainerType").equals("sandbox"),
-        Grants.ofSpec(spec));
+        sandbox,
+        sandbox ? spec.at("/process/args/0").asText().replaceFirst(".*/", "") : "",
+        Optional.of(annotations.path(GRACE).asText())
+            .filter(Words::isNumber)
+            .map(seconds -> Duration.ofSeconds(Long.parseLong(seconds))),
+        grants.mounts().stream()
+            .filter(source -> source.endsWith(inRoot + "etc-hosts"))
+            .map(source -> source.substring(0, source.indexOf(inRoot)))
+            .findFirst()
+            .orElse(""),
+        grants);
   }
 
-  private static JsonNode used(JsonNode whole, Aliases aliases, List<SchedulerNames> schedulers) {
+  private static JsonNode used(
+      JsonNode whole, Aliases aliases, List<SchedulerNames> schedulers, Mps mps) {
     PodSpec spec = of(whole);
     UnaryOperator<String> alias = name -> aliases.of(Aliases.Kind.CONTAINER, name);
-    ObjectNode kept = Grants.usedOfSpec(whole, schedulers);
-    kept.putObject("annotations")
-        .put("io.kubernetes.cri.sandbox-uid", spec.podUid)
-        .put(
-            "io.kubernetes.cri.sandbox-namespace",
-            WellKnown.SYSTEM_NAMESPACES.has(spec.namespace)
-                ? spec.namespace
-                : alias.apply(spec.namespace))
-        .put("io.kubernetes.cri.sandbox-name", alias.apply(spec.pod))
-        .put("io.kubernetes.cri.container-name", spec.sandbox ? "" : alias.apply(spec.container))
-        .put("io.kubernetes.cri.container-type", spec.sandbox ? "sandbox" : "container");
+    ObjectNode kept = Grants.usedOfSpec(whole, schedulers, mps);
+    if (!spec.kubeletRoot.isEmpty()) {
+      kept.withArray("mounts")
+          .addObject()
+          .put("source", spec.kubeletRoot + "/pods/" + spec.podUid + "/etc-hosts");
+    }
+    kept.withObject("/process").putArray("args").add(spec.command);
+    // A well-known name says nothing about the site, and must stay well known.
+    boolean known = spec.isWellKnown();
+    ObjectNode annotations =
+        kept.putObject("annotations")
+            .put("io.kubernetes.cri.sandbox-uid", spec.podUid)
+            .put(
+                "io.kubernetes.cri.sandbox-namespace",
+                known || spec.isInSystemNamespace() ? spec.namespace : alias.apply(spec.namespace))
+            .put("io.kubernetes.cri.sandbox-name", known ? spec.pod : alias.apply(spec.pod))
+            .put(
+                "io.kubernetes.cri.container-name", spec.sandbox ? "" : alias.apply(spec.container))
+            .put("io.kubernetes.cri.container-type", spec.sandbox ? "sandbox" : "container");
+    spec.grace.ifPresent(time -> annotations.put(GRACE, String.valueOf(time.toSeconds())));
     return kept;
   }
 
@@ -71,15 +114,18 @@ record PodSpec(
     return namespace + "/" + pod + "/" + (sandbox ? WHOLE_POD : container);
   }
 
-  /** Whether it asks for every GPU, whatever the kubelet gives it. */
-  boolean takesEverything() {
-    return grants.privileged() || grants.visibleDevices().isPresent();
+  /** What kubectl's users call it. */
+  List<String> aliases() {
+    return List.of(namespace + "/" + pod, pod);
   }
 
-  /**
-   * Drivers, device plugins and kube-proxy need every device. A sandbox does not show why it does.
-   */
-  boolean isTheClustersOwn() {
-    return WellKnown.SYSTEM_NAMESPACES.has(namespace) && (sandbox || takesEverything());
+  boolean isInSystemNamespace() {
+    return WellKnown.SYSTEM_NAMESPACES.has(namespace);
+  }
+
+  /** Whether its pod is one that watches every GPU, where admins install that. */
+  boolean isWellKnown() {
+    return WellKnown.SYSTEM_PODS.has(namespace + "/" + pod)
+        || (isInSystemNamespace() && WellKnown.WATCHER_PODS.has(pod));
   }
 }

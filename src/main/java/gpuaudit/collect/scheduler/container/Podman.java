@@ -1,10 +1,10 @@
 package gpuaudit.collect.scheduler.container;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Basis;
-import gpuaudit.evidence.DeviceNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
@@ -14,7 +14,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +26,7 @@ public final class Podman extends Engine {
   private static final Pattern GRAPH_ROOT =
       Pattern.compile("(?m)^\\s*graphroot\\s*=\\s*\"(/[^\"]*)\"");
 
+  private static final Pattern IMAGE = Pattern.compile("\"image-name\":\"([^\"]*)\"");
   private static final SchedulerNames NAMES =
       SchedulerNames.of("podman", "Podman", SchedulerNames.Role.DAEMONLESS_ENGINE);
 
@@ -37,6 +38,9 @@ public final class Podman extends Engine {
                       .map(
                           entry ->
                               Json.only(entry, "id")
+                                  .put(
+                                      "metadata",
+                                      "\"image-name\":\"" + usedOfImage(imageOf(entry)) + "\"")
                                   .set(
                                       "names",
                                       Json.array(
@@ -51,6 +55,11 @@ public final class Podman extends Engine {
   }
 
   @Override
+  Platform platform() {
+    return Platform.PODMAN;
+  }
+
+  @Override
   Path socket() {
     return Path.of("/run/podman/podman.sock");
   }
@@ -61,7 +70,7 @@ public final class Podman extends Engine {
   }
 
   @Override
-  Optional<Setup> setup(Container container, NodeView view) throws IOException {
+  Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps) throws IOException {
     String id = container.id();
     Host host = view.host();
     String root =
@@ -80,30 +89,18 @@ public final class Podman extends Engine {
             Json.read(
                 host,
                 source,
-                Excerpt.ofJson((whole, aliases) -> Grants.usedOfSpec(whole, view.schedulers())));
+                Excerpt.ofJson(
+                    (whole, aliases) -> Grants.usedOfSpec(whole, view.schedulers(), mps)));
         Grants grants = Grants.ofSpec(spec);
-        // A privileged container's list has every device of the host, none of them requested.
-        List<JsonNode> devices =
-            grants.privileged()
-                ? List.of()
-                : Json.items(spec.at("/linux/devices"))
-                    .filter(device -> device.path("type").asText().equals("c"))
-                    .toList();
-        Predicate<DeviceNode> listed =
-            node ->
-                devices.stream()
-                    .anyMatch(
-                        device ->
-                            device.path("major").asInt() == node.major()
-                                && device.path("minor").asInt() == node.minor());
+        JsonNode entry = entryOf(host, id, store);
         return Optional.of(
             new Setup(
-                nameOf(host, id, store),
+                entry.at("/names/0").asText(id.substring(0, 12)),
                 source,
-                behind(listed, view.inventory()),
+                PassedNode.gpus(grants.nodes(), view.inventory()),
                 grants,
                 grants.startedBy(view.schedulers()),
-                site(container, view),
+                isExporter(imageOf(entry)) ? Basis.EXPORTER : site(container, view),
                 List.of()));
       }
     }
@@ -122,20 +119,22 @@ public final class Podman extends Engine {
         : null;
   }
 
-  private static String nameOf(Host host, String id, Path store) throws IOException {
+  private static JsonNode entryOf(Host host, String id, Path store) throws IOException {
     for (Path index :
         List.of(store.resolve("containers.json"), store.resolve("volatile-containers.json"))) {
-      Optional<String> name =
-          host.exists(index)
-              ? Json.items(Json.read(host, index, INDEX))
-                  .filter(entry -> entry.path("id").asText().equals(id))
-                  .flatMap(entry -> Json.texts(entry.path("names")).stream())
-                  .findFirst()
-              : Optional.empty();
-      if (name.isPresent()) {
-        return name.get();
+      for (JsonNode entry :
+          host.exists(index) ? Json.read(host, index, INDEX) : List.<JsonNode>of()) {
+        if (entry.path("id").asText().equals(id)) {
+          return entry;
+        }
       }
     }
-    return id.substring(0, 12);
+    return MissingNode.getInstance();
+  }
+
+  /** The metadata is a string of JSON. */
+  private static String imageOf(JsonNode entry) {
+    Matcher name = IMAGE.matcher(entry.path("metadata").asText());
+    return name.find() ? name.group(1) : "";
   }
 }

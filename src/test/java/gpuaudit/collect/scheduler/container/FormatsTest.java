@@ -8,7 +8,6 @@ import gpuaudit.Nodes;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Gpu;
-import gpuaudit.evidence.GpuId;
 import gpuaudit.host.Json;
 import gpuaudit.host.live.LiveHost;
 import java.io.IOException;
@@ -18,6 +17,7 @@ import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -71,9 +71,12 @@ class FormatsTest {
         "{\"DeviceIDs\":[\"nvidia.com/gpu=1\",\"vendor.com/nic=0\"]}|1",
         "{\"DeviceIDs\":[\"nvidia.com/gpu=all\"]}|0 1 2"
       })
-  void dockersGpusOptionIsRead(String request, String labels) throws IOException {
+  void dockersGpusOptionIsRead(String request, String labels, @TempDir Path root)
+      throws IOException {
     assertThat(
-            Docker.requested(Json.parse(request, "request"), null, view()).stream()
+            Docker.requested(
+                    Json.parse(request, "request"), null, view(), new Cdi(LiveHost.at(root)))
+                .stream()
                 .flatMap(List::stream)
                 .map(Gpu::label))
         .containsExactly(labels.split(" "));
@@ -84,7 +87,7 @@ class FormatsTest {
     String answer =
         Base64.getEncoder().encodeToString("\n\u001a\n\f/dev/nvidia2\u0012".getBytes(UTF_8));
     Files.writeString(
-        Files.createDirectory(root.resolve("device-plugins"))
+        Files.createDirectories(root.resolve("var/lib/kubelet/device-plugins"))
             .resolve("kubelet_internal_checkpoint"),
         """
         {"Data": {"PodDeviceEntries": [
@@ -94,13 +97,34 @@ class FormatsTest {
         ]}, "Checksum": 1}\
         """
             .formatted(answer));
-    Checkpoint checkpoint = Checkpoint.read(LiveHost.local(), root);
-    assertThat(checkpoint.allocation("a", "app", null, view()).gpus())
-        .containsExactly(GpuId.ofCard("0000:11:00.0"));
-    assertThat(checkpoint.allocation("b", "app", null, view()).gpus())
-        .containsExactly(GpuId.ofCard("0000:12:00.0"));
-    assertThat(checkpoint.allocation("a", "sidecar", null, view()).count()).isZero();
-    assertThatThrownBy(() -> Checkpoint.read(LiveHost.local(), root.resolve("elsewhere")))
+    Checkpoint checkpoint = Checkpoint.read(LiveHost.at(root), Path.of("/data"));
+    Function<String, List<Booking>> of =
+        name ->
+            checkpoint.bookings(
+                name.split("/")[0], name.split("/")[1], null, new Cdi(LiveHost.at(root)), view());
+
+    assertThat(of.apply("a/app"))
+        .flatMap(Booking::gpus)
+        .map(Gpu::pci)
+        .containsExactly("0000:11:00.0");
+    assertThat(of.apply("b/app"))
+        .flatMap(Booking::gpus)
+        .map(Gpu::pci)
+        .containsExactly("0000:12:00.0");
+    assertThat(of.apply("a/sidecar")).isEmpty();
+    assertThatThrownBy(() -> Checkpoint.read(LiveHost.at(root.resolve("var")), Path.of("/data")))
         .hasMessageContaining("not the kubelet's directory");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "nvcr.io/nvidia/k8s/dcgm-exporter:3.3.5-ubuntu22.04, true",
+    "localhost:5000/dcgm-exporter@sha256:0a1b, true",
+    "team/onnx-exporter, false",
+    "dcgm-exporter/train, false"
+  })
+  void anExporterIsKnownByItsImage(String image, boolean known) {
+    assertThat(Engine.isExporter(image)).isEqualTo(known);
+    assertThat(Engine.isExporter(Engine.usedOfImage(image))).isEqualTo(known);
   }
 }

@@ -1,24 +1,29 @@
 package gpuaudit.collect.scheduler.container;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.Nodes;
 import gpuaudit.collect.scheduler.Diagnoses;
-import gpuaudit.evidence.Cause;
+import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
+import gpuaudit.host.Host;
 import gpuaudit.host.Json;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -31,8 +36,20 @@ class GrantsTest {
           new SchedulerNames(
               "slurm", "Slurm", SchedulerNames.Role.SCHEDULER, null, "SLURM_JOB_ID", null));
 
-  private static List<Diagnosis> diagnoses(JsonNode spec, boolean bySystemd) {
-    return Grants.ofSpec(spec).diagnoses(JOB, new Container("", List.of(), false, bySystemd), TWO);
+  @TempDir Path root;
+
+  private List<Diagnosis> diagnoses(JsonNode spec) {
+    Host host = LiveHost.at(root);
+    NodeView view =
+        new NodeView(host, TWO, null, null, null, null, null, null, Set.of(), false, null);
+    Diagnoser diagnoser = new Diagnoser(Platform.PODMAN, view, new Cdi(host), Mps.NONE);
+    diagnoser.add(
+        Claim.of(JOB, Claim.Phase.ACTIVE, true, List.of(), List.of()),
+        new Container("", List.of(), false, null),
+        Grants.ofSpec(spec));
+    return diagnoser.finish(() -> false, List.of()).stream()
+        .filter(it -> it.symptom() == Diagnosis.Symptom.ANY_LEAK)
+        .toList();
   }
 
   private static JsonNode spec(String rules, String variables) throws IOException {
@@ -59,8 +76,8 @@ class GrantsTest {
           quiet: block devices | {"allow": true, "type": "b", "major": 195} | |
           quiet: one GPU | {"allow": true, "type": "c", "major": 195, "minor": 0} | |
           quiet: a rule that is none | {"allow": true, "type": "x", "access": "?"} | |
-          privileged | {"allow": true, "access": "rwm"} | | container-privileged; container-device-rule 0 1
-          every minor | {"allow": true, "type": "c", "major": 195, "minor": -1, "access": "r"} | | container-device-rule 0 1
+          privileged | {"allow": true, "access": "rwm"} | | container-privileged; container-device-rule
+          every minor | {"allow": true, "type": "c", "major": 195, "minor": -1, "access": "r"} | | container-device-rule
           the variable | | NVIDIA_VISIBLE_DEVICES=all | visible-devices-variable
           an old CUDA image | | CUDA_VERSION=9.0 | visible-devices-variable
           quiet: a new CUDA image | | CUDA_VERSION=12.4 NVIDIA_REQUIRE_CUDA=cuda>=12.4 |
@@ -71,26 +88,20 @@ class GrantsTest {
   void aSpecIsReadTheSameWholeAndAsAnExcerpt(
       String name, String rules, String variables, String expected) throws IOException {
     JsonNode spec = spec(rules, variables);
-    List<Diagnosis> found = diagnoses(spec, false);
+    List<Diagnosis> found = diagnoses(spec);
 
     assertThat(Diagnoses.brief(found, TWO))
         .isEqualTo(Diagnoses.listed(expected).stream().map("explanation "::concat).toList());
     assertThat(found).allMatch(it -> it.jobs().equals(List.of(JOB.id())));
-    assertThat(diagnoses(Grants.usedOfSpec(spec, SCHEDULERS), false)).isEqualTo(found);
-  }
-
-  @Test
-  void systemdExplainsOnlyALockOut() throws IOException {
-    assertThat(diagnoses(spec("", ""), true))
-        .extracting(Diagnosis::symptom, Diagnosis::cause)
-        .containsExactly(tuple(Diagnosis.Symptom.LOCKED_OUT, Cause.LOST_ON_DAEMON_RELOAD));
+    assertThat(diagnoses(Grants.usedOfSpec(spec, SCHEDULERS, Mps.NONE))).isEqualTo(found);
   }
 
   @Test
   void anExcerptKeepsTheVariableThatNamesItsJobAndNoOther() throws IOException {
     Grants kept =
         Grants.ofSpec(
-            Grants.usedOfSpec(spec("", "TOKEN=1 SLURM_JOB_ID=7 SLURM_JOB_ID_KEY=2"), SCHEDULERS));
+            Grants.usedOfSpec(
+                spec("", "TOKEN=1 SLURM_JOB_ID=7 SLURM_JOB_ID_KEY=2"), SCHEDULERS, Mps.NONE));
 
     assertThat(kept.environment()).containsExactly("SLURM_JOB_ID=7");
     assertThat(kept.startedBy(SCHEDULERS)).containsExactly(new JobId("slurm", "7"));

@@ -1,0 +1,95 @@
+package gpuaudit.collect.cgroup;
+
+import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.GpuId;
+import gpuaudit.evidence.Inventory;
+import gpuaudit.evidence.JobId;
+import gpuaudit.host.Host;
+import gpuaudit.snapshot.CgroupMounts;
+import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Survey;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Explains a lock-out by the systemd service in which a job runs, whatever its scheduler. */
+public final class UnitDenials {
+  private UnitDenials() {}
+
+  /** These come first, since no other setting can give back what a unit above the job denies. */
+  public static Survey explained(
+      Survey survey, Host host, Inventory inventory, CgroupMounts mounts) {
+    Map<String, Set<JobId>> jobsByUnit = new TreeMap<>();
+    for (Claim claim : survey.claims()) {
+      Allocation given = claim.job().allocation();
+      if (claim.isJudged() && given != null && given.count() > 0 && !claim.members().isEmpty()) {
+        Cgroups cgroups = mounts.deciding(claim.members().get(0).process());
+        for (String name :
+            Words.split(cgroups == null ? "" : cgroups.v1() + "/" + cgroups.v2(), '/')) {
+          if (name.endsWith(".service") && name.indexOf('%') < 0) {
+            jobsByUnit.computeIfAbsent(name, first -> new LinkedHashSet<>()).add(claim.job().id());
+          }
+        }
+      }
+    }
+    List<Diagnosis> all = new ArrayList<>();
+    jobsByUnit.forEach(
+        (name, jobs) ->
+            SystemdUnit.read(host, name)
+                .ifPresent(
+                    unit -> addDenials(unit, List.copyOf(jobs), survey, host, inventory, all)));
+    all.addAll(survey.diagnoses());
+    return new Survey(
+        survey.facts(),
+        survey.claims(),
+        all,
+        survey.problems(),
+        survey.daemonSeen(),
+        survey.socket());
+  }
+
+  private static void addDenials(
+      SystemdUnit unit,
+      List<JobId> jobs,
+      Survey survey,
+      Host host,
+      Inventory inventory,
+      List<Diagnosis> all) {
+    Map<SystemdUnit.Setting, List<GpuId>> denied = new LinkedHashMap<>();
+    for (Gpu gpu : inventory.gpus()) {
+      Stream.concat(gpu.nodes().stream(), gpu.sharedNodes().stream())
+          .flatMap(path -> inventory.node(path).stream())
+          .flatMap(node -> unit.denial(host, node).stream())
+          .findFirst()
+          .ifPresent(
+              setting -> denied.computeIfAbsent(setting, first -> new ArrayList<>()).add(gpu.id()));
+    }
+    denied.forEach(
+        (setting, gpus) ->
+            all.add(
+                new Diagnosis(
+                    survey.facts().name(),
+                    Diagnosis.Kind.EXPLANATION,
+                    Diagnosis.Symptom.LOCKED_OUT,
+                    Cause.UNIT_DENIES,
+                    gpus,
+                    jobs,
+                    "It runs in " + unit.name() + ", which has " + setting + ".",
+                    (unit.privateDevices().isPresent()
+                            ? "Remove that setting"
+                            : "Add a DeviceAllow= line for each of these nodes")
+                        + ", then run `systemctl daemon-reload` and restart "
+                        + unit.name()
+                        + ".")));
+  }
+}
