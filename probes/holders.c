@@ -2,7 +2,7 @@
 //
 // Request:  device   MAJOR MINOR       all of these first
 //           process  PID
-//           name     NAME              a node's path below /dev; all of these before the next
+//           name     NAME              a node's path without /dev; all of these before the next
 //           inside   PID               look for those in this process's /dev
 // Answer:   holds    PID MAJOR MINOR   at least once per process and device
 //           denied   PID ERRNO         its descriptors could not be listed
@@ -94,7 +94,7 @@ int run_holders(void) {
       devices[device_count++].minor = (unsigned)take_number(&line, UINT_MAX);
     } else if (strcmp(kind, "name") == 0) {
       names = grow(names, name_count, sizeof *names);
-      names[name_count++] = take_path(&line);
+      names[name_count++] = take_path(&line) + 1;
     } else if (strcmp(kind, "inside") == 0) {
       print_own_dev(take_number(&line, INT_MAX), names, name_count);
     } else {

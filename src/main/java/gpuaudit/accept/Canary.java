@@ -80,7 +80,8 @@ record Canary(int gpus, boolean narrowStep) {
         .matcher(output)
         .results()
         .filter(
-            line -> !line.group(2).matches(".*(not permitted|Permission denied|No such file).*"))
+            line ->
+                !line.group(2).matches("(?i).*(not permitted|Permission denied|No such file).*"))
         .forEach(line -> answers.put(line.group(1), line.group(2)));
     return answers;
   }

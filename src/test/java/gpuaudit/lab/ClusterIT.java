@@ -11,9 +11,12 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** The image and the Helm chart on a real control plane. One cluster serves all of these. */
 @Tag("slow")
+@Execution(ExecutionMode.SAME_THREAD)
 class ClusterIT {
   private static final String SCAN = "gpu-audit scan --format json --timeout 60";
   private static final String ACCEPT = "gpu-audit accept -n team --image $LAB_IMAGE --format json";
@@ -90,7 +93,7 @@ class ClusterIT {
             + " cause=\"container-privileged\"}'; pkill -x prometheus");
     assertThat(cluster.run("in_pod gpu-audit history").out()).contains("team/root/app");
     assertThat(cluster.sh("kubectl -n gpu-audit logs daemonset/gpu-audit"))
-        .contains("team/root/app");
+        .contains("CRITICAL: Job team/");
     assertThat(cluster.run("gpu-audit fleet --kube"))
         .satisfies(run -> assertThat(run.out()).contains("gpu01", "container-privileged"))
         .extracting(Node.Run::exitCode)

@@ -47,7 +47,10 @@ class DaemonReloadIT {
           docker_job device --device /dev/nvidia0; docker_job hook --gpus device=1
           """);
       assertThat(lab.openedBy("hook")).containsExactly("/dev/nvidia1");
-      Expect.healthy(lab.scan(), "docker:device", "docker:hook");
+      assertThat(
+              Expect.only(lab.scan(), Status.WARNING, "misconfigured lost-on-daemon-reload")
+                  .nodes())
+          .containsExactly("/dev/nvidia1");
 
       lab.sh(
           "systemctl daemon-reload; for name in device hook; do docker exec $name sh -c"

@@ -73,11 +73,11 @@ class OwnDevIT {
       Expect.healthy(scanAfter(lab, CONTROL + "mknod -m 666 nvidia1 c 195 0"), "declared:a");
       assertThat(
               Expect.only(
-                      scanAfter(lab, CONTROL + "ln -s /tmp/real nvidia0; mkfifo nvidia1"),
+                      scanAfter(lab, "ln -s /tmp/real nvidia0; mkfifo nvidiactl"),
                       Status.WARNING,
                       "locked-out node-not-in-dev declared:a")
                   .nodes())
-          .containsExactly("/dev/nvidia0");
+          .containsExactly("/dev/nvidia0", "/dev/nvidiactl");
       Finding stale =
           Expect.only(
               scanAfter(lab, "mknod -m 666 nvidia0 c 195 0; mknod -m 666 nvidiactl c 194 255"),

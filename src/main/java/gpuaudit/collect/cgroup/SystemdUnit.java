@@ -22,7 +22,8 @@ import java.util.stream.Stream;
  */
 public record SystemdUnit(String name, List<Setting> settings) {
   private static final Pattern LINE =
-      Pattern.compile("(?m)^\\h*(PrivateDevices|DevicePolicy|DeviceAllow)\\h*=\\h*(\\S*).*$");
+      Pattern.compile(
+          "(?m)^\\h*(PrivateDevices|DevicePolicy|DeviceAllow)\\h*=\\h*(\\S*)\\h*([rwm]*).*$");
 
   /** The most binding first. */
   private static final List<String> RUN_TIME =
@@ -70,6 +71,8 @@ public record SystemdUnit(String name, List<Setting> settings) {
     for (Path file : all) {
       LINE.matcher(host.ifReadable(file, Excerpt.matching(LINE)).orElse(""))
           .results()
+          // runc lets every container make any node, which is no leave to open it.
+          .filter(line -> !line.group(3).equals("m"))
           .forEach(line -> settings.add(new Setting(file, line.group(1), line.group(2))));
     }
     return all.isEmpty() ? Optional.empty() : Optional.of(new SystemdUnit(name, settings));

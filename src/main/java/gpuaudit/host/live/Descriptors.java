@@ -41,7 +41,7 @@ final class Descriptors {
             wire.line(
                 "name",
                 RawPath.encode(
-                    node.path().substring(node.path().lastIndexOf("/dev/") + "/dev/".length()))));
+                    node.path().substring(node.path().lastIndexOf("/dev/") + "/dev".length()))));
     threads.stream().filter(vital::contains).forEach(thread -> wire.line("inside", thread));
     return parse(
         paths,

@@ -50,12 +50,17 @@ final class Departures {
   Optional<Loss> of(Tenant tenant, JobId job) {
     Grants grants = tenant.spec().grants();
     List<Gpu> passed = grants.privileged() ? List.of() : grants.passed(view.inventory());
+    // In CDI mode NVIDIA's runtime passes the nodes of whatever the variable names, booked or not.
+    List<Gpu> named = grants.namedByVariable(job, view);
+    if (tenant.bookings().isEmpty()
+        && grants.visibleDevices().filter("all"::equals).isPresent()
+        && passed.size() == view.inventory().gpus().size()) {
+      return Optional.empty();
+    }
     // The kubelet drops all of a pod's bookings at once.
     List<Gpu> lost =
         tenant.bookings().isEmpty()
-            ? Stream.concat(passed.stream(), grants.namedByVariable(job, view).stream())
-                .distinct()
-                .toList()
+            ? Stream.concat(passed.stream(), named.stream()).distinct().toList()
             : tenant.gpus().stream()
                 .filter(gpu -> tenants.stream().anyMatch(other -> tenant.conflictsWith(other, gpu)))
                 .toList();
@@ -64,7 +69,7 @@ final class Departures {
     }
     Instant born = birthOf(tenant.running());
     Optional<Instant> dropped =
-        droppedBy(tenant, !passed.isEmpty())
+        droppedBy(tenant, !named.containsAll(passed))
             .map(latest -> Stream.concat(Stream.of(latest), successors(tenant, lost)))
             .flatMap(times -> times.min(Comparator.naturalOrder()))
             .filter(born::isBefore);

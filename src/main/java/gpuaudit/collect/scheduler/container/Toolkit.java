@@ -59,7 +59,7 @@ record Toolkit(Path file, boolean obeysVariable, boolean noCgroups) {
     if (platform != Platform.KUBERNETES) {
       // Docker's --gpus works through the variable, so the setting must stay.
       return "Don't make NVIDIA's runtime the default (\"default-runtime\" in Docker's"
-                 + " daemon.json), and request GPUs with --gpus or --device.";
+          + " daemon.json), and request GPUs with --gpus or --device.";
     }
     return isTheOperators()
         ? "In the GPU Operator's Helm values, add to toolkit.env"

@@ -369,6 +369,26 @@ class PodsTest {
                     .booked(UUID0)
                     .opens(0)),
         row(
+            "a live pod whose variable got it every node, beside a new claim",
+            "sly=; gpu-leak visible-devices-variable sly",
+            node ->
+                dra(node)
+                    .claim(DRIVER, CLAIM + "c", "other")
+                    .admitted(5, "sly")
+                    .pod("t/sly")
+                    .sees("all")
+                    .passed(0, 1)),
+        row(
+            "the same with one GPU",
+            "sly=; gpu-leak visible-devices-variable sly",
+            node ->
+                dra(node)
+                    .claim(DRIVER, CLAIM + "c", "other")
+                    .admitted(5, "sly")
+                    .pod("t/sly")
+                    .sees(UUID0)
+                    .passed(0)),
+        row(
             "being set up",
             "(a)",
             node -> node.pod("t/a").runs("runc:[2:INIT]").aged(1).opens(0, 1)),
@@ -519,7 +539,7 @@ class PodsTest {
   }
 
   static Stream<Arguments> lockOuts() {
-    String strict = "DevicePolicy=strict\n";
+    String strict = "DevicePolicy=strict\nDeviceAllow=char-* m\n";
     return Stream.of(
         row(
             "after a reload",
