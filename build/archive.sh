@@ -5,8 +5,9 @@
 set -eu
 home=$1 java=$2
 lib=$home/lib
-list=$(mktemp)
-trap 'rm -f "$list"' EXIT
+state=$(mktemp -d)
+list=$state/list
+trap 'rm -rf "$state"' EXIT
 # The archive records the class path, so it gets the launcher's, which is the same wherever the
 # install is.
 exec 9<"$lib"
@@ -17,7 +18,7 @@ touch -d "@${JAR_TIME:-0}" "$lib"/*.jar
 # A build has no GPU node to rehearse on, so it replays a healthy one and a leaking one.
 train() {
   "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xlog:disable "$@" \
-    -Dgpuaudit.home="$home" -cp $jar gpuaudit.cli.WarmUp \
+    -Dgpuaudit.home="$home" -cp $jar gpuaudit.cli.WarmUp "$state" \
     src/test/fixtures/slurm-v2-healthy src/test/fixtures/slurm-v2-constrain-devices-off
 }
 rm -f "$lib/gpu-audit.jsa" "$lib/gpu-audit.aot"

@@ -12,8 +12,10 @@ sh build/compile.sh "$install/libexec"
 install -m 755 src/main/sh/gpu-audit "$install/bin/"
 install -m 755 src/main/sh/demo-*.sh "$install/libexec/"
 install -m 644 LICENSE "$install/"
-rm -rf "$install/packaging" "$install/docs" "$install/share"
+rm -rf "$install/packaging" "$install/docs" "$install/reports" "$install/share"
 cp -R packaging docs "$install/"
+# The manual links to these.
+install -D -m 644 -t "$install/reports" reports/schema.json reports/fleet-schema.json reports/example.json
 "$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.cli.Manual "$install/share"
 
 # Without the archive the program is only slower.

@@ -3,35 +3,11 @@
 set -eu
 # shellcheck source=/dev/null
 . /lab/node.sh
+# shellcheck source=/dev/null
+. /lab/benchmark-tools.sh
 cd /tmp
+others=/var/cache/gpu-audit-lab/benchmark
 
-# What an admin would write instead: for each job scontrol, bpftool, and a shell that opens each node.
-cat >loop <<'LOOP'
-for job in /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_*; do
-  scontrol -d show job "${job##*_}" | grep IDX
-  leaf=$job/step_batch/user/task_0
-  bpftool cgroup show "$leaf" effective
-  bash -c "echo \$\$ > $leaf/cgroup.procs; exec setpriv --reuid vision --regid vision --init-groups \
-    bash -c 'for node in /dev/nvidia[0-9]* /dev/nvidia-caps/*; do : <\$node; done'"
-done >/dev/null 2>&1
-exit 0
-LOOP
-
-# Adds a line of seconds and kilobytes to NAME.times. A wrong answer ends the benchmark.
-timed() { # NAME EXIT_CODE COMMAND...
-  local code=0
-  /usr/bin/time -q -f '%e %M' -a -o "$1.times" "${@:3}" >"$1.out" 2>"$1.err" || code=$?
-  [ $code = "$2" ] || { echo "$1 exited $code" >&2 && head -n 20 "$1.out" "$1.err" >&2 && exit 1; }
-}
-percentile() { sort -n | awk -v part="$1" '{ all[NR] = $1 } END { print all[int((NR - 1) * part / 100) + 1] }'; }
-seconds() { percentile 50 <"$1.times"; }
-megabytes() { echo $(($(cut -d' ' -f2 "$1.times" | percentile 100) / 1024)); }
-ratio() { awk "BEGIN { printf \"%.2f\", $1 / $2 }"; }
-show() { # NAME LABEL [BASELINE]
-  printf '%s: %s s (median of %d), %d MB at most' "$2" "$(seconds "$1")" "$(wc -l <"$1.times")" "$(megabytes "$1")"
-  [ $# = 2 ] || printf ', %s times the %s' "$(ratio "$(seconds "$1")" "$(seconds "$3")")" "$3"
-  echo
-}
 start_anew() {
   cancel_all
   daemon_stop slurmd && daemon_stop slurmctld
@@ -79,25 +55,54 @@ show fleet 'report, 2,000 such nodes'
 
 echo 'The reference node: 8 GPUs of 7 MIG instances, and 56 jobs'
 start_anew
-gpus {0..7}
-for minor in {0..7}; do mig "$minor" 7 8 9 11 12 13 14; done | slurm_conf gpu:56
-sed -i s/CPUs=128/CPUs=1024/ /etc/slurm/slurm.conf
-slurm_start
-fill 56 --gres=gpu:1
-gpu-audit check | grep -q 'OK: All 56'
+reference_node
+cp -a "$others"/* /opt
+for install in /opt/{gpu-audit,packaged,earlier}; do
+  [ ! -d $install ] || $install/bin/gpu-audit check | grep -q 'OK: All 56'
+done
 # Turn about, so that a change in the machine's load meets them all alike.
 for _ in {1..21}; do
   timed loop 0 bash loop
   timed check 0 gpu-audit check
+  timed packaged 0 /opt/packaged/bin/gpu-audit check
+  [ ! -d /opt/earlier ] || timed earlier 0 /opt/earlier/bin/gpu-audit check
   timed saved 0 gpu-audit check --output last.json
   timed scan 0 gpu-audit scan --format json
   cat scan.out last.json | sed -n 's/.*"micros": \([0-9]*\).*/\1/p' >>micros
 done
 show loop '  the shell loop'
-show check '  check' loop
+[ ! -d /opt/earlier ] || show earlier '  check of the earlier revision' loop
+show check '  check' loop earlier
+show packaged '  check, from the packages' loop earlier
 show saved '  check --output last.json' loop
 show scan '  scan --format json' loop
 echo "  a probe in a job: median $(percentile 50 <micros) us, 99th percentile $(percentile 99 <micros) us, of $(wc -l <micros)"
+
+# Of watch, and of the children that it has waited for.
+ticks() { awk '{ print $14 + $15 + $16 + $17 }' "/proc/$(</run/watch.pid)/stat"; }
+footprint() {
+  local pid
+  pid=$(</run/watch.pid)
+  echo "  watch after $(watch_metric watch_audits_total) audits: $(awk '/^VmRSS/ { mb = $2 / 1024 } /^VmHWM/ { most = $2 / 1024 }
+    /^Threads/ { printf "%d MB (%d at most), %d threads", mb, most, $2 }' "/proc/$pid/status"), $(find "/proc/$pid/fd/" -type l | wc -l) descriptors"
+}
+audits_reach() { until [ "$(watch_metric watch_audits_total)" -ge "$1" ]; do sleep 2; done; }
+watch_start --output last.json
+sleep 10
+before=$(ticks) && sleep 60
+echo "  watch, while nothing changes: $(ratio $(($(ticks) - before)) 60)% of a core"
+daemon_stop watch
+
+watch_start --interval 0.001
+audits_reach 200
+before=$(ticks) first=$(watch_metric watch_audits_total) start=$EPOCHREALTIME
+audits_reach 1000
+count=$(($(watch_metric watch_audits_total) - first))
+each=$(awk "BEGIN { printf \"%.3f\", ($EPOCHREALTIME - $start) / $count }")
+echo "  an audit inside watch: $each s, $((10 * ($(ticks) - before) / count)) ms of CPU (means of $count), $(ratio "$each" "$(seconds loop)") times loop"
+for audits in 1000 5000 10000; do audits_reach $audits && footprint; done
+watch_shows status 0
+daemon_stop watch
 
 fill 504
 for leaf in /sys/fs/cgroup/system.slice/*/job_*/step_batch/user/task_0; do

@@ -3,15 +3,15 @@ package gpuaudit.cli;
 import gpuaudit.collect.Schedulers;
 import gpuaudit.render.JsonReport;
 import gpuaudit.snapshot.WellKnown;
+import java.time.Instant;
 import java.util.List;
 
-/**
- * Parsing the arguments keeps one core busy for a tenth of a scan. This gives another work to do.
- */
+/** The start of a run keeps only one core busy. This gives another work to do. */
 final class HeadStart {
   private HeadStart() {}
 
   /** It only sets up classes, so a wrong guess at what the arguments ask for costs nothing. */
+  @SuppressWarnings("ReturnValueIgnored")
   static void begin(List<String> arguments) {
     if (arguments.isEmpty()
         || !(arguments.get(0).equals("scan") || arguments.get(0).equals("check"))) {
@@ -22,6 +22,7 @@ final class HeadStart {
             () -> {
               Schedulers.all();
               WellKnown.EXPORTERS.has("");
+              Instant.parse(Instant.EPOCH.toString());
               if (String.join(" ", arguments).contains("json")) {
                 JsonReport.warmUp();
               }

@@ -6,8 +6,10 @@ import gpuaudit.render.PluginOutput;
 import gpuaudit.render.Style;
 import gpuaudit.scan.Reports;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +49,13 @@ public final class Main {
     String name = arguments.isEmpty() ? "" : arguments.get(0);
     boolean plugin = name.equals("check");
     try {
-      int code = execute(commandLine(name, terminal), arguments, terminal, plugin);
+      // Setting up the parser takes a tenth of a check, and the usual check has no option to parse.
+      int code =
+          name.equals("help")
+              ? help(arguments, terminal)
+              : plugin && arguments.size() == 1
+                  ? new CheckCommand(terminal).call()
+                  : execute(commandLine(name, terminal), arguments, terminal, plugin);
       if (terminal.out().checkError()) {
         terminal.say("standard output could not be written");
         return code == 0 ? UNKNOWN : code;
@@ -75,9 +83,32 @@ public final class Main {
     }
   }
 
+  /** {@code help scan} is {@code scan --help}. */
+  private static int help(List<String> arguments, Terminal terminal) throws Exception {
+    List<String> words = new ArrayList<>(arguments.subList(1, arguments.size()));
+    CommandLine cli = commandLine("", terminal);
+    if (!words.isEmpty()
+        && !words.get(0).startsWith("-")
+        && !cli.getSubcommands().containsKey(words.get(0))) {
+      throw new IOException(
+          "there is no command "
+              + words.get(0)
+              + "; did you mean "
+              + Words.nearest(words.get(0), cli.getSubcommands().keySet())
+              + "?");
+    }
+    words.add("--help");
+    return execute(cli, words, terminal, false);
+  }
+
   private static int execute(
       CommandLine cli, List<String> arguments, Terminal terminal, boolean plugin) throws Exception {
     ParseResult parsed = cli.parseArgs(arguments.toArray(String[]::new));
+    if (!parsed.hasSubcommand()
+        || parsed.isUsageHelpRequested()
+        || parsed.subcommand().isUsageHelpRequested()) {
+      Examples.addTo(cli);
+    }
     if (CommandLine.printHelpIfRequested(parsed)) {
       terminal.out().flush();
       return plugin ? UNKNOWN : 0; // a plugin that printed its help has not checked anything

@@ -41,7 +41,7 @@ public final class Manual {
     AtomicFile.write(dir.resolve(name), text, "rw-r--r--");
   }
 
-  private static String page(CommandLine command) {
+  private static String page(CommandLine command) throws IOException {
     CommandSpec spec = command.getCommandSpec();
     String name = spec.qualifiedName("-");
     StringBuilder page =
@@ -74,11 +74,19 @@ public final class Manual {
                         + " (1)\n"
                         + roff(
                             String.join(" ", sub.getCommandSpec().usageMessage().description()))));
+    page.append(".SH EXAMPLES\n");
+    Examples.of(command)
+        .forEach(
+            example ->
+                page.append(
+                    ".TP\n.B "
+                        + roff(example.command()).replace("'", "\\(aq")
+                        + roff(example.purpose() + ".")));
     return page
         + ".SH EXIT STATUS\n"
         + "0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.\n"
         + ".SH FILES\n"
-        + "/etc/gpu\\-audit/config.yaml, /run/gpu\\-audit/allocations\n"
+        + "/etc/gpu\\-audit/config.yaml, /run/gpu\\-audit/allocations, /var/lib/gpu\\-audit\n"
         + ".SH SEE ALSO\n"
         + "The manual in /usr/lib/gpu\\-audit/docs.\n";
   }

@@ -1,22 +1,29 @@
 package gpuaudit.cli;
 
+import gpuaudit.attribute.Scope;
 import gpuaudit.config.ConfigFile;
 import gpuaudit.demo.Demo;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.FileMode;
+import gpuaudit.evidence.ProbeMode;
 import gpuaudit.findings.Status;
+import gpuaudit.history.Pace;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
+import gpuaudit.host.bundle.BundleFile;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.Self;
+import gpuaudit.monitor.Monitor;
 import gpuaudit.render.Format;
 import gpuaudit.render.JsonReport;
 import gpuaudit.render.PluginOutput;
 import gpuaudit.render.Style;
+import gpuaudit.scan.Scan;
+import gpuaudit.scan.SiteConfig;
 import gpuaudit.snapshot.Account;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -34,8 +41,13 @@ import java.util.Set;
 public final class WarmUp {
   private WarmUp() {}
 
-  /** Takes the bundles to replay. */
-  public static void main(String[] bundles) throws IOException {
+  /** Takes an empty directory, and the bundles to replay. The first must be of a healthy node. */
+  public static void main(String[] arguments) throws IOException {
+    List<String> bundles = List.of(arguments).subList(1, arguments.length);
+    // What a check needs comes first, so that it lies together in the archive.
+    useTheLiveHost(LiveHost.node(), Deadline.in(Duration.ofSeconds(10)));
+    check(Path.of(bundles.get(0)), Path.of(arguments[0]));
+
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
     Terminal terminal = new Terminal(nowhere, nowhere, Style.PLAIN);
     for (String bundle : bundles) {
@@ -50,7 +62,26 @@ public final class WarmUp {
     Main.run(List.of("check", "--from=/nonexistent", "--timeout=1"), terminal);
     PluginOutput.render(JsonReport.parse(Demo.recorded()), 0);
     ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
-    useTheLiveHost(LiveHost.local(), Deadline.in(Duration.ofSeconds(10)));
+  }
+
+  /** Twice, since the second finds the state of the first. */
+  private static void check(Path bundle, Path state) throws IOException {
+    Scan.Request request =
+        new Scan.Request(
+            Scope.NODE,
+            ProbeMode.ACCESS,
+            SiteConfig.ofLiveNode(LiveHost.at(state), LiveHost.at(state), null),
+            Scan.Detail.VERDICTS);
+    for (int run = 0; run < 2; run++) {
+      new Monitor(
+              BundleFile.read(bundle).host(),
+              true,
+              state.resolve("cache"),
+              state.resolve("history"),
+              complaint -> {})
+          .audit(request, Set.of(), Pace.SINGLE, Deadline.in(Duration.ofSeconds(30)))
+          .ifPresent(report -> PluginOutput.render(report, 0));
+    }
   }
 
   /** A replay leaves out the code that reads this machine. */
@@ -61,6 +92,7 @@ public final class WarmUp {
     host.zone();
     host.processes(Set.of(), deadline);
     host.accounts(Account.Database.PASSWD, List.of("0"), deadline);
+    host.cleanup().ifPresent(cleanup -> cleanup.isEmpty(Path.of("/nonexistent")));
     host.list(Self.installed("lib"));
     host.stat(Self.installed("lib"));
     host.run(Command.of(host.require("true", List.of()), List.of(), Map.of()), deadline);
@@ -80,6 +112,7 @@ public final class WarmUp {
     ProbeRequest.Visit nowhere = new ProbeRequest.Visit(Credentials.ROOT, List.of(), false, true);
     host.probe(
         new ProbeRequest(List.of(harmless), List.of(), Collections.nCopies(32, nowhere)), deadline);
-    host.openNodes(List.of(harmless), List.of(host.auditor().pid()), Set.of(), deadline);
+    host.openNodes(
+        List.of(harmless), List.of(host.auditor().pid()), Set.of(host.auditor().pid()), deadline);
   }
 }

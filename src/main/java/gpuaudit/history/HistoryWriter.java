@@ -38,14 +38,15 @@ public final class HistoryWriter {
     this.limits = limits;
   }
 
-  /** Records it on this node, unless the config has turned the history off. */
-  public static void record(Report report, Pace pace, Settings settings) throws IOException {
+  /** Records it in this directory, unless the config has turned the history off. */
+  public static void record(Path dir, Report report, Pace pace, Settings settings)
+      throws IOException {
     Settings.History limits =
         Objects.requireNonNullElse(settings.history(), Settings.History.DEFAULT);
     if (limits.days() > 0 && limits.megabytes() > 0) {
-      RunDirectory.prepare(DIRECTORY);
-      RunDirectory.prepare(DIRECTORY.resolve("any"));
-      new HistoryWriter(DIRECTORY, limits).add(report, pace);
+      RunDirectory.prepare(dir);
+      RunDirectory.prepare(dir.resolve("any"));
+      new HistoryWriter(dir, limits).add(report, pace);
     }
   }
 

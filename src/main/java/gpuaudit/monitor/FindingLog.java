@@ -9,7 +9,11 @@ import java.util.Map;
 
 /** Logs each finding when it appears and when it clears: a ticket arrives hours after its job. */
 final class FindingLog {
-  private final StateFile open = new StateFile("findings");
+  private final StateFile open;
+
+  FindingLog(StateFile open) {
+    this.open = open;
+  }
 
   void update(Host host, Report report, Deadline deadline) throws IOException {
     String state = open.read().strip();

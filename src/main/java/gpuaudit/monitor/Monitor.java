@@ -12,6 +12,7 @@ import gpuaudit.host.live.RunLock;
 import gpuaudit.scan.Scan;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
@@ -28,10 +29,10 @@ public final class Monitor {
   private final boolean useCache;
   private final Consumer<String> complaints;
 
-  /** The number is that of the format. A release that finds another's answers may fail on them. */
-  private final StateFile savedAnswers = new StateFile("answers-2");
-
-  private final FindingLog log = new FindingLog();
+  private final Path cache;
+  private final Path history;
+  private final StateFile savedAnswers;
+  private final FindingLog log;
 
   /** Work around the scan, whose failure never changes the verdict or stops the other work. */
   private interface Chore {
@@ -40,6 +41,17 @@ public final class Monitor {
 
   /** {@code complaints} is told of trouble with the cache, the log or the history. */
   public Monitor(Host host, boolean useCache, Consumer<String> complaints) {
+    this(host, useCache, Path.of("/run/gpu-audit/cache"), HistoryWriter.DIRECTORY, complaints);
+  }
+
+  /** With its state in these directories. */
+  public Monitor(
+      Host host, boolean useCache, Path cache, Path history, Consumer<String> complaints) {
+    this.cache = cache;
+    this.history = history;
+    // The number is that of the format. A release that finds another's answers may fail on them.
+    savedAnswers = new StateFile(cache.resolve("answers-2"));
+    log = new FindingLog(new StateFile(cache.resolve("findings")));
     this.host = host;
     this.useCache = useCache;
     this.complaints = complaints;
@@ -67,7 +79,7 @@ public final class Monitor {
     }
     Optional<RunLock> lock;
     try {
-      lock = RunLock.take(Budget.LOCK.of(deadline));
+      lock = RunLock.take(cache.resolve("lock"), Budget.LOCK.of(deadline));
     } catch (IOException e) {
       complaints.accept("running without the lock: " + Errors.reason(e));
       return Optional.of(scan(request, confirmed, pace, deadline));
@@ -86,7 +98,7 @@ public final class Monitor {
     Future<Boolean> recorded =
         deadline.start(
             () -> {
-              HistoryWriter.record(report, pace, request.settings());
+              HistoryWriter.record(history, report, pace, request.settings());
               return true;
             });
     attempt("the cache was not updated", () -> save(answers));

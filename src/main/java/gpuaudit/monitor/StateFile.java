@@ -15,8 +15,8 @@ final class StateFile {
   private final Path file;
   private @Nullable String unsaved;
 
-  StateFile(String name) {
-    file = Path.of("/run/gpu-audit/cache", name);
+  StateFile(Path file) {
+    this.file = file;
   }
 
   /** A file that is not root's alone is empty. */

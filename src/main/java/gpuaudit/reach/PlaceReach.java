@@ -228,9 +228,13 @@ public final class PlaceReach {
 
   /** What the decoded policies of all its hierarchies say together. */
   public Answer policy(String path, Access way) {
+    return policy(node(path), way);
+  }
+
+  private Answer policy(DeviceNode node, Access way) {
     Answer all = Answer.ALLOW;
-    for (Policy policy : seen.policies()) {
-      all = all.and(policies.answer(policy, node(path), way));
+    for (int i = 0; i < seen.policies().size(); i++) {
+      all = all.and(policies.answer(seen.policies().get(i), node, way));
     }
     return all;
   }
@@ -245,6 +249,34 @@ public final class PlaceReach {
     return PAST_THE_CGROUP.contains(result)
         ? Answer.ALLOW
         : result.equals(Errno.EPERM) ? Answer.DENY : Answer.UNKNOWN;
+  }
+
+  /** Adds the nodes on which the probe and the policy disagree. It runs for every job and node. */
+  public void addDisputed(List<String> paths, Set<String> disputed) {
+    for (String path : paths) {
+      boolean refused = isRefusedInside(path);
+      DeviceNode node = node(path);
+      for (int i = 0; i < Access.OPENS.size(); i++) {
+        Access way = Access.OPENS.get(i);
+        Answer kernel = refused ? Answer.DENY : kernel(path, way);
+        if (kernel != Answer.UNKNOWN && policy(node, way) == Answer.of(kernel == Answer.DENY)) {
+          disputed.add(path);
+        }
+      }
+    }
+  }
+
+  /** False if the probe was inside, and no file mode refused it anything. */
+  public boolean mayMeetModes() {
+    for (Probe.Attempt attempt : seen.probe().attempts()) {
+      for (Access way : Access.OPENS) {
+        if (!PAST_THE_CGROUP.contains(attempt.result(way))
+            && !attempt.result(way).equals(Errno.EPERM)) {
+          return true;
+        }
+      }
+    }
+    return seen.probe().outcome() != Probe.Outcome.INSIDE;
   }
 
   /** Whether it would reach the node once the driver had put the node's mode back. */

@@ -10,26 +10,45 @@ import gpuaudit.reach.bpf.Interpreter;
 import gpuaudit.reach.bpf.Undecidable;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Evaluates device policies, and says which rule decided. */
 public final class Policies {
   private static final List<DeviceRule> ALLOW_ALL = List.of(DeviceRule.parse("a *:* rwm"));
 
+  private static final int WAYS = Access.values().length;
+
   /** A program and what it has answered. Many places are under the same one. */
   private record Runs(
-      Interpreter program, IdentityHashMap<DeviceNode, Map<Access, Answer>> answers) {}
+      Interpreter program, IdentityHashMap<DeviceNode, @Nullable Answer[]> answers) {
+    Answer answer(DeviceNode node, Access way) {
+      @Nullable Answer[] known = answers.get(node);
+      if (known == null) {
+        known = new Answer[WAYS];
+        answers.put(node, known);
+      }
+      Answer answer = known[way.ordinal()];
+      if (answer == null) {
+        try {
+          answer = Answer.of(program.allows('c', node.major(), node.minor(), way));
+        } catch (Undecidable e) {
+          answer = Answer.UNKNOWN;
+        }
+        known[way.ordinal()] = answer;
+      }
+      return answer;
+    }
+  }
 
   private final Evidence evidence;
   private final Map<String, Runs> programs = new HashMap<>();
 
-  private final IdentityHashMap<Policy, List<Policy.Attachment>> effective =
-      new IdentityHashMap<>();
+  private final IdentityHashMap<Policy, Runs[]> effective = new IdentityHashMap<>();
 
   Policies(Evidence evidence) {
     this.evidence = evidence;
@@ -48,35 +67,27 @@ public final class Policies {
       return Answer.of(rule(policy.devicesList(), node, way).isPresent());
     }
     Answer all = Answer.ALLOW;
-    for (Policy.Attachment attached : effective.computeIfAbsent(policy, Policy::effective)) {
-      all = all.and(answer(attached, node, way));
+    Runs[] inForce = effective.get(policy);
+    if (inForce == null) {
+      inForce = policy.effective().stream().map(this::runs).toArray(Runs[]::new);
+      effective.put(policy, inForce);
+    }
+    for (Runs runs : inForce) {
+      all = all.and(runs.answer(node, way));
     }
     return all;
   }
 
-  private Answer answer(Policy.Attachment attached, DeviceNode node, Access way) {
-    Runs runs =
-        programs.computeIfAbsent(
-            attached.program(),
-            key ->
-                new Runs(
-                    evidence
-                        .program(key)
-                        .map(program -> new Interpreter(program.code(), program.maps()))
-                        .orElseGet(() -> new Interpreter("")),
-                    new IdentityHashMap<>()));
-    Map<Access, Answer> known =
-        runs.answers().computeIfAbsent(node, unused -> new EnumMap<>(Access.class));
-    Answer answer = known.get(way);
-    if (answer == null) {
-      try {
-        answer = Answer.of(runs.program().allows('c', node.major(), node.minor(), way));
-      } catch (Undecidable e) {
-        answer = Answer.UNKNOWN;
-      }
-      known.put(way, answer);
-    }
-    return answer;
+  private Runs runs(Policy.Attachment attached) {
+    return programs.computeIfAbsent(
+        attached.program(),
+        key ->
+            new Runs(
+                evidence
+                    .program(key)
+                    .map(program -> new Interpreter(program.code(), program.maps()))
+                    .orElseGet(() -> new Interpreter("")),
+                new IdentityHashMap<>()));
   }
 
   /** The line or the program behind {@link #answer}, in words. */
@@ -97,7 +108,7 @@ public final class Policies {
     List<String> reasons = new ArrayList<>();
     for (Policy.Level level : policy.levels()) {
       for (Policy.Attachment attached : level.programs()) {
-        if (attached.effective() && answer(attached, node, way) == overall) {
+        if (attached.effective() && runs(attached).answer(node, way) == overall) {
           reasons.add(
               title(attached)
                   + " on "

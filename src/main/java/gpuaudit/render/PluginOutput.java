@@ -9,7 +9,6 @@ import gpuaudit.findings.Status;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 
 /** A report as a Monitoring Plugins check prints it, and as the passive results that carry that. */
 public final class PluginOutput {
@@ -109,23 +108,24 @@ public final class PluginOutput {
     return lines;
   }
 
+  /** Without String.format, which takes longer to set up than all of this. */
   private static String perfdata(Report report) {
-
     Inventory inventory = report.evidence().inventory();
-    return String.format(
-        Locale.ROOT,
-        "jobs=%d;;;0 verified=%d;;;0 leaking=%d;;0;0 unverified=%d;;;0 findings=%d;;;0"
-            + " waived=%d;;;0 gpus=%d;;;0 mig=%d;;;0 time=%.3fs;;;0 inferred=%d;;;0",
-        report.jobs().size(),
-        report.verified(),
-        report.count(JobResult.Verdict.LEAKING),
-        report.count(JobResult.Verdict.UNVERIFIED),
-        report.findings().stream().filter(finding -> finding.status() != Status.OK).count(),
-        report.findings().stream().filter(finding -> finding.waiver() != null).count(),
-        inventory.cardCount(),
-        inventory.migCount(),
-        report.millis() / 1000.0,
-        report.inferred());
+    long open = report.findings().stream().filter(finding -> finding.status() != Status.OK).count();
+    long waived = report.findings().stream().filter(finding -> finding.waiver() != null).count();
+    String thousandths = String.valueOf(1000 + Math.abs(report.millis() % 1000)).substring(1);
+    return String.join(
+        " ",
+        "jobs=" + report.jobs().size() + ";;;0",
+        "verified=" + report.verified() + ";;;0",
+        "leaking=" + report.count(JobResult.Verdict.LEAKING) + ";;0;0",
+        "unverified=" + report.count(JobResult.Verdict.UNVERIFIED) + ";;;0",
+        "findings=" + open + ";;;0",
+        "waived=" + waived + ";;;0",
+        "gpus=" + inventory.cardCount() + ";;;0",
+        "mig=" + inventory.migCount() + ";;;0",
+        "time=" + report.millis() / 1000 + "." + thousandths + "s;;;0",
+        "inferred=" + report.inferred() + ";;;0");
   }
 
   /**

@@ -30,6 +30,9 @@ final class PermissionsReset {
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
+      if (job.places().stream().noneMatch(PlaceReach::mayMeetModes)) {
+        continue;
+      }
       BiPredicate<PlaceReach, Gpu> atRisk =
           (place, gpu) ->
               place.reaches(gpu) == Answer.DENY

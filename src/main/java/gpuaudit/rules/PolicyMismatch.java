@@ -10,7 +10,9 @@ import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** {@code policy-mismatch}: the decoded policy and the kernel disagree, so something is unseen. */
 final class PolicyMismatch {
@@ -20,15 +22,10 @@ final class PolicyMismatch {
     List<Finding> findings = new ArrayList<>();
     List<String> all = NodeReach.nodesOf(facts.gpus());
     for (JobReach job : facts.jobs()) {
-      List<String> disputed = new ArrayList<>();
-      for (String node : all) {
-        for (PlaceReach place : job.places()) {
-          if (isDisputed(place, node)) {
-            disputed.add(node);
-            break;
-          }
-        }
-      }
+      Set<String> found = new HashSet<>();
+      job.places().forEach(place -> place.addDisputed(all, found));
+      List<String> disputed =
+          found.isEmpty() ? List.of() : all.stream().filter(found::contains).toList();
       for (Answer kernel : List.of(Answer.ALLOW, Answer.DENY)) {
         List<String> nodes =
             disputed.stream()
@@ -41,17 +38,6 @@ final class PolicyMismatch {
       }
     }
     return findings;
-  }
-
-  /** As {@link #differs} either way, in one look, since this runs for every job and node. */
-  private static boolean isDisputed(PlaceReach place, String node) {
-    for (Access way : Access.OPENS) {
-      Answer kernel = place.kernel(node, way);
-      if (kernel != Answer.UNKNOWN && place.policy(node, way) == Answer.of(kernel == Answer.DENY)) {
-        return true;
-      }
-    }
-    return false;
   }
 
   private static boolean differs(PlaceReach place, String node, Answer kernel) {

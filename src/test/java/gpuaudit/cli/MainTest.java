@@ -4,15 +4,25 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.demo.Demo;
+import gpuaudit.render.Style;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import picocli.CommandLine;
 
 /** Exit codes and messages, which scripts and Nagios rely on. */
 class MainTest {
@@ -75,5 +85,93 @@ class MainTest {
     assertThat(Cli.run("check", "--from", dir + "/none.json").out())
         .startsWith("GPU_AUDIT UNKNOWN")
         .contains("none.json: No such file");
+  }
+
+  @Test
+  void everyCommandsHelpHasExamplesThatParse() throws IOException {
+    for (Map.Entry<String, CommandLine> command : commands().getSubcommands().entrySet()) {
+      Cli.Result help = Cli.run("help", command.getKey());
+      assertThat(help.code()).isZero();
+      assertThat(help.out())
+          .isEqualTo(Cli.run(command.getKey(), "--help").out())
+          .contains("Examples:");
+      assertThat(Examples.of(command.getValue()))
+          .isNotEmpty()
+          .allSatisfy(
+              example -> {
+                assertThat(help.out()).contains("  " + example.command() + "\n");
+                assertThat(
+                        commands()
+                            .parseArgs(
+                                example.command().substring("gpu-audit ".length()).split(" "))
+                            .hasSubcommand())
+                    .isTrue();
+              });
+    }
+    assertThat(Cli.run("help").out()).contains("Commands:", "gpu-audit help scan");
+    assertThat(Cli.run("help", "hisotry").err()).contains("did you mean history?");
+  }
+
+  private static CommandLine commands() {
+    PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
+    return Main.commandLine("", new Terminal(nowhere, nowhere, Style.PLAIN));
+  }
+
+  /** An install has docs, packaging and reports side by side, and nothing else of the checkout. */
+  @Test
+  void theManualsCommandsParseAndItsLinksLeadSomewhere() throws IOException {
+    List<Path> pages;
+    try (Stream<Path> files = Files.list(Path.of("docs"))) {
+      pages =
+          Stream.concat(files, Stream.of(Path.of("README.md")))
+              .filter(file -> file.toString().endsWith(".md"))
+              .toList();
+    }
+    for (Path page : pages) {
+      String text = Files.readString(page);
+      for (MatchResult line :
+          Pattern.compile("(?m)^(?:sudo |\\$ )?(?:\\./)?gpu-audit ([^#>|\n]+)")
+              .matcher(
+                  String.join(
+                      "\n",
+                      Pattern.compile("(?s)```\\w*\n(.*?)```")
+                          .matcher(text)
+                          .results()
+                          .map(block -> block.group(1))
+                          .toList()))
+              .results()
+              .toList()) {
+        String[] words =
+            Pattern.compile("'[^']*'|\\S+")
+                .matcher(line.group(1))
+                .results()
+                .map(word -> word.group().replace("'", ""))
+                .toArray(String[]::new);
+        assertThat(words[0].equals("help") || commands().parseArgs(words).hasSubcommand())
+            .as("%s: %s", page, line.group())
+            .isTrue();
+      }
+      for (MatchResult link :
+          Pattern.compile("]\\((?!http)([^)#]*)#?([^)]*)\\)").matcher(text).results().toList()) {
+        Path target =
+            link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1)).normalize();
+        assertThat(target).as("in %s", page).exists();
+        assertThat(target.toString())
+            .as("in %s", page)
+            .matches("(docs|packaging|reports)/.*|LICENSE");
+        if (!link.group(2).isEmpty()) {
+          assertThat(
+                  Files.readAllLines(target).stream()
+                      .filter(line -> line.startsWith("#"))
+                      .map(
+                          line ->
+                              line.toLowerCase(Locale.ROOT)
+                                  .replaceAll("^#+ |[^\\w -]", "")
+                                  .replace(' ', '-')))
+              .as("%s in %s", link.group(), page)
+              .contains(link.group(2));
+        }
+      }
+    }
   }
 }

@@ -97,7 +97,11 @@ class FuzzIT {
                 + "- &a {hostPath: /dev/kfd}\n"
                 + "- *a\n",
             "{\"Entries\": [{\"PodUIDs\": {\"a\": {}}, \"DriverState\": {\"d\": {\"Devices\":"
-                + " [{\"CDIDeviceIDs\": []}]}}}]}"),
+                + " [{\"CDIDeviceIDs\": []}]}}}]}"));
+  }
+
+  static Stream<Arguments> kernelsAndProbes() {
+    return Stream.of(
         target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
         target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
         Arguments.of(
@@ -119,7 +123,7 @@ class FuzzIT {
   }
 
   @ParameterizedTest(name = "{0}")
-  @MethodSource("targets")
+  @MethodSource({"targets", "kernelsAndProbes"})
   void nothingTurnsUp(Class<?> fuzzer, List<byte[]> seeds)
       throws IOException, InterruptedException {
     Path dir = Path.of("target/fuzz", fuzzer.getSimpleName()).toAbsolutePath();

@@ -9,7 +9,6 @@ import java.util.Optional;
 
 /** Keeps unattended runs from piling up. The kernel drops the lock however its holder ends. */
 public final class RunLock {
-  private static final Path FILE = Path.of("/run/gpu-audit/cache/lock");
 
   private final FileChannel channel;
 
@@ -18,10 +17,10 @@ public final class RunLock {
   }
 
   /** Nothing if another run still holds it at the deadline. */
-  public static Optional<RunLock> take(Deadline deadline) throws IOException {
-    RunDirectory.prepare(FILE);
+  public static Optional<RunLock> take(Path file, Deadline deadline) throws IOException {
+    RunDirectory.prepare(file);
     FileChannel channel =
-        FileChannel.open(FILE, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
     while (channel.tryLock() == null) {
       if (!deadline.pause(50)) {
         channel.close();

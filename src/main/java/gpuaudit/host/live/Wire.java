@@ -7,11 +7,9 @@ import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The probe program's protocol: lines of tab-separated fields, each way. */
@@ -42,8 +40,9 @@ final class Wire {
   private final StringBuilder request = new StringBuilder();
 
   Wire line(Object... fields) {
-    request.append(
-        Arrays.stream(fields).map(String::valueOf).collect(Collectors.joining("\t", "", "\n")));
+    for (int i = 0; i < fields.length; i++) {
+      request.append(fields[i]).append(i + 1 < fields.length ? '\t' : '\n');
+    }
     return this;
   }
 

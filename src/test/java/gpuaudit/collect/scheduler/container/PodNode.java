@@ -2,11 +2,13 @@ package gpuaudit.collect.scheduler.container;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.attribute.Scope;
+import gpuaudit.capture.Saved;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.ProbeMode;
@@ -27,9 +29,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.params.provider.Arguments;
 
 /**
  * A made-up Kubernetes node with two GPUs. With no probe, each container's devices.list decides.
@@ -325,5 +330,22 @@ final class PodNode {
             report.findings().stream().map(finding).sorted())
         .flatMap(Function.identity())
         .collect(Collectors.joining("; "));
+  }
+
+  static Arguments row(String name, String expected, Consumer<PodNode> setUp) {
+    return Arguments.of(Named.of(name, setUp), expected);
+  }
+
+  static void assertJudged(Consumer<PodNode> setUp, String expected, Path root, Path out)
+      throws IOException {
+    PodNode node = new PodNode(root);
+    setUp.accept(node);
+
+    Saved saved = Saved.of(node.build(), true, out);
+
+    assertThat(PodNode.brief(saved.capture().report())).isEqualTo(expected);
+    saved.assertSameFindings();
+    assertThat(saved.text())
+        .doesNotContain("SECRET", "U0VDUkVU", "NFQ1JFV", "TRUNSRV"); // in Base64
   }
 }
