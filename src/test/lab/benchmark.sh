@@ -58,7 +58,7 @@ start_anew
 reference_node
 cp -a "$others"/* /opt
 for install in /opt/{gpu-audit,packaged,earlier}; do
-  [ ! -d $install ] || $install/bin/gpu-audit check | grep -q 'OK: All 56'
+  [ ! -d "$install" ] || "$install"/bin/gpu-audit check | grep -q 'OK: All 56'
 done
 # Turn about, so that a change in the machine's load meets them all alike.
 for _ in {1..21}; do

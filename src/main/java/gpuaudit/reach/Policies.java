@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 public final class Policies {
   private static final List<DeviceRule> ALLOW_ALL = List.of(DeviceRule.parse("a *:* rwm"));
 
-  private static final int WAYS = Access.values().length;
+  /** An access is three bits. */
+  private static final int WAYS = 8;
 
   /** A program and what it has answered. Many places are under the same one. */
   private record Runs(
@@ -32,14 +33,14 @@ public final class Policies {
         known = new Answer[WAYS];
         answers.put(node, known);
       }
-      Answer answer = known[way.ordinal()];
+      Answer answer = known[way.bits()];
       if (answer == null) {
         try {
           answer = Answer.of(program.allows('c', node.major(), node.minor(), way));
         } catch (Undecidable e) {
           answer = Answer.UNKNOWN;
         }
-        known[way.ordinal()] = answer;
+        known[way.bits()] = answer;
       }
       return answer;
     }

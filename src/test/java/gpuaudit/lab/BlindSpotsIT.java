@@ -56,7 +56,7 @@ class BlindSpotsIT {
       Expect.healthy(PrintedFix.scanAsExempted(lab, job));
 
       lab.sh(
-          daemon("kubelite") + "strip_policy $CGROUPS/kubepods; strip_policy $CGROUPS/user.slice");
+          daemon("sbatchd") + "strip_policy $CGROUPS/kubepods; strip_policy $CGROUPS/user.slice");
       Report report = lab.scan();
       Expect.findings(
           report,

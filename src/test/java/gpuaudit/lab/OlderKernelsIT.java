@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
+import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Report;
 import org.junit.jupiter.api.Test;
@@ -40,9 +41,12 @@ class OlderKernelsIT {
       Expect.healthy(lab.report(RHEL_8 + "--probe access"), "declared:a", "declared:b");
 
       // With no stand-in for a missing node, only a policy that can be read will do.
-      lab.sh("rm /dev/nvidia2");
-      assertThat(lab.report(RHEL_8).status())
-          .isEqualTo(layout == Lab.Layout.V2 ? Status.OK : Status.UNKNOWN);
+      lab.sh(
+          "rm /dev/nvidia2; sed -i 's/ModifyDeviceFiles: 0/ModifyDeviceFiles: 1/' $NVIDIA/params");
+      assertThat(lab.report(RHEL_8).jobs())
+          .extracting(JobResult::verdict)
+          .containsOnly(
+              layout == Lab.Layout.V2 ? JobResult.Verdict.ISOLATED : JobResult.Verdict.UNVERIFIED);
     }
   }
 

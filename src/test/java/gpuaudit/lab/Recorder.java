@@ -19,7 +19,7 @@ final class Recorder {
   private static final String RECORD = System.getProperty("record", "");
 
   /** System accounts and HTCondor's slots are no site's names, and stay. */
-  private static final String NOT_PRIVATE = "|\\d+|root|daemon|slot[\\d_]+";
+  private static final String NOT_PRIVATE = "|\\d+|root|daemon|(\\w+_)?slot[\\d_]+";
 
   /** Names in the labs that a bundle also holds as ordinary words. */
   private static final Set<String> ORDINARY_WORDS = Set.of("all", "gpu", "cpu");
