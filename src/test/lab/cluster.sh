@@ -117,13 +117,7 @@ TOML
 load_image() { ctr -n k8s.io images import --local "$1" >/dev/null; }
 
 node_agent() {
-  # The kubelet insists on these, and must not set the machine's own.
-  mkfifo /dev/kmsg
-  sleep 7200 3<>/dev/kmsg >/dev/null 2>&1 &
-  for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
-    echo "${setting#*=}" >"/lab/sysctl.${setting//\//.}"
-    mount --bind "/lab/sysctl.${setting//\//.}" "/proc/sys/${setting%=*}"
-  done
+  kubelet_needs
   cat >/lab/kubelet.yaml <<YAML
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

@@ -43,18 +43,22 @@ podman_job() { # NAME RUN_ARGUMENT...
   podman exec "$1" sh -c "$TRY_ALL" >"/tmp/truth.$1"
 }
 
+# The kubelet insists on these, and must not set the machine's own.
+kubelet_needs() {
+  mkfifo /dev/kmsg
+  sleep 7200 3<>/dev/kmsg >/dev/null 2>&1 &
+  for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
+    echo "${setting#*=}" >"/lab/sysctl.${setting//\//.}"
+    mount --bind "/lab/sysctl.${setting//\//.}" "/proc/sys/${setting%=*}"
+  done
+}
+
 kubelet_start() { # DEVICE_ID...
   rootfs
   mount --make-rshared /
   for dir in /var/lib/containerd /var/lib/kubelet; do mkdir -p $dir && mount -t tmpfs lab $dir; done
   mkdir -p /lab/pods /lab/image
-  # The kubelet insists on these, and must not set the machine's own.
-  mkfifo /dev/kmsg
-  sleep 3600 3<>/dev/kmsg >/dev/null 2>&1 &
-  for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
-    echo "${setting#*=}" >"/lab/sysctl.${setting//\//.}"
-    mount --bind "/lab/sysctl.${setting//\//.}" "/proc/sys/${setting%=*}"
-  done
+  kubelet_needs
   # This v2 hierarchy has no controllers, so runc gets only the device rules. Like NVIDIA's runtime,
   # the wrapper also grants every GPU to a container that has NVIDIA_VISIBLE_DEVICES=all.
   cat >/lab/runc <<'SCRIPT'

@@ -1,17 +1,17 @@
 package gpuaudit.cli;
-import java.time.Instant;
-import java.util.Optional;
-import gpuaudit.findings.Report;
-import gpuaudit.compare.FleetDiff;
 
 import gpuaudit.compare.Diff;
+import gpuaudit.compare.FleetDiff;
 import gpuaudit.findings.Difference;
+import gpuaudit.findings.Report;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.render.DiffText;
 import gpuaudit.render.JsonReport;
 import gpuaudit.saved.SavedReports;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -20,11 +20,15 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "diff",
     description =
-        "Show what changed between two saved reports or fleets. Only what is new decides the exit code.")
+        "Show what changed between two saved reports or fleets. Only what is new decides the exit"
+            + " code.")
 final class DiffCommand implements Callable<Integer> {
   private final Terminal terminal;
 
-  @Parameters(index = "0", paramLabel = "OLD", description = "The earlier JSON report, fleet report, or directory of reports.")
+  @Parameters(
+      index = "0",
+      paramLabel = "OLD",
+      description = "The earlier JSON report, fleet report, or directory of reports.")
   private Path old = Path.of("");
 
   @Parameters(index = "1", paramLabel = "NEW", description = "The later one.")

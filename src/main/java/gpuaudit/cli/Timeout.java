@@ -2,8 +2,6 @@ package gpuaudit.cli;
 
 import gpuaudit.host.Deadline;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;

@@ -1,5 +1,4 @@
 package gpuaudit.compare;
-import java.util.stream.Collectors;
 
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
@@ -15,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Says how old saved reports are, so that an OK of long ago does not pass for today's. */
 public final class Age {

@@ -133,7 +133,7 @@ public final class Diff {
               worst.message(),
               worst.fix(),
               kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED,
- null));
+              null));
     }
     return items;
   }

@@ -1,5 +1,4 @@
 package gpuaudit.compare;
-import java.util.function.Predicate;
 
 import gpuaudit.findings.Difference;
 import gpuaudit.findings.NodeSummary;
@@ -17,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package gpuaudit.findings;
-import org.jspecify.annotations.Nullable;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What changed between two reports, or two fleets.

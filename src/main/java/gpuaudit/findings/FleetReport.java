@@ -1,14 +1,14 @@
 package gpuaudit.findings;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import gpuaudit.text.HostRange;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-
-import com.fasterxml.jackson.annotation.JsonIgnore;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,11 +43,33 @@ public record FleetReport(
       List<FleetReport.Cause> causes,
       List<FleetReport.Oddity> oddities,
       List<NodeSummary> nodes) {
-    this(schema, version, time, status, summary, causes, oddities, nodes, ranges(nodes, null), null, null);
+    this(
+        schema,
+        version,
+        time,
+        status,
+        summary,
+        causes,
+        oddities,
+        nodes,
+        ranges(nodes, null),
+        null,
+        null);
   }
+
   public FleetReport aged(@Nullable String sentence, Set<String> old) {
     return new FleetReport(
-        schema, version, time, status, summary, causes, oddities, nodes, gaps == null ? null : ranges(nodes, old), sentence, old);
+        schema,
+        version,
+        time,
+        status,
+        summary,
+        causes,
+        oddities,
+        nodes,
+        gaps == null ? null : ranges(nodes, old),
+        sentence,
+        old);
   }
 
   public Optional<Gap> gapOf(NodeSummary node) {
@@ -66,7 +88,8 @@ public record FleetReport(
     return Optional.ofNullable(node.isIdle() ? Gap.IDLE : node.isUnproven() ? Gap.UNPROVEN : null);
   }
 
-  private static Map<Gap, List<String>> byGap(List<NodeSummary> nodes, @Nullable Set<String> stale) {
+  private static Map<Gap, List<String>> byGap(
+      List<NodeSummary> nodes, @Nullable Set<String> stale) {
     Map<Gap, List<String>> names = new EnumMap<>(Gap.class);
     for (NodeSummary node : nodes) {
       // Of two reports of one host, each is named HOST@FILE, which no command would take.

@@ -46,7 +46,8 @@ public final class DiffText {
                   page.wrapped(
                       "  ",
                       4,
-                      (change.hosts() == null ? "" : change.hosts() + ": ") + change.fact()
+                      (change.hosts() == null ? "" : change.hosts() + ": ")
+                          + change.fact()
                           + ": "
                           + shown.apply(change.before())
                           + " -> "

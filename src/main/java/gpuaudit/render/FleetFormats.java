@@ -1,11 +1,11 @@
 package gpuaudit.render;
-import gpuaudit.findings.Gap;
-import gpuaudit.text.HostRange;
 
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.Gap;
 import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Status;
 import gpuaudit.findings.TestCase;
+import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Map;
@@ -16,7 +16,8 @@ public final class FleetFormats {
   private static final int FIXES_SHOWN = 4;
 
   private static final Map<String, String> LETTERS =
-      Map.of("OK", ".", "WARNING", "!", "CRITICAL", "X", "idle", "i", "unproven", "u", "stale", "s");
+      Map.of(
+          "OK", ".", "WARNING", "!", "CRITICAL", "X", "idle", "i", "unproven", "u", "stale", "s");
 
   private FleetFormats() {}
 
@@ -25,9 +26,19 @@ public final class FleetFormats {
       case TEXT -> text(fleet, style);
       case JSON -> JsonReport.render(fleet);
       case HTML ->
-          Templates.fill("fleet.ftlh", Map.of("fleet", fleet, "caseNames", caseNames(fleet),
- "looks", fleet.nodes().stream().map(node -> look(fleet, node)).toList(),
- "gaps", gaps(fleet), "accept", acceptCommand(fleet)));
+          Templates.fill(
+              "fleet.ftlh",
+              Map.of(
+                  "fleet",
+                  fleet,
+                  "caseNames",
+                  caseNames(fleet),
+                  "looks",
+                  fleet.nodes().stream().map(node -> look(fleet, node)).toList(),
+                  "gaps",
+                  gaps(fleet),
+                  "accept",
+                  acceptCommand(fleet)));
       case JUNIT -> JunitReport.render(fleet);
       case PROMETHEUS -> PrometheusReport.render(fleet);
     };
@@ -76,8 +87,7 @@ public final class FleetFormats {
     if (!gaps(fleet).isEmpty()) {
       page.blank().line(style.bold("Not proven"));
       gaps(fleet)
-          .forEach(
-              gap -> page.wrapped("  ", 4, gap.get(0) + " " + gap.get(1) + ": " + gap.get(2)));
+          .forEach(gap -> page.wrapped("  ", 4, gap.get(0) + " " + gap.get(1) + ": " + gap.get(2)));
       page.wrapped("  ", "To prove them with canary jobs:");
       page.line("    " + Safe.text(acceptCommand(fleet)));
     }
@@ -109,7 +119,9 @@ public final class FleetFormats {
         .map(
             gap ->
                 List.of(
-                    gap.getKey().toString(), HostRange.fold(gap.getValue()), gap.getKey().meaning()))
+                    gap.getKey().toString(),
+                    HostRange.fold(gap.getValue()),
+                    gap.getKey().meaning()))
         .toList();
   }
 

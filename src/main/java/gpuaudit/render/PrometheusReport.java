@@ -1,9 +1,9 @@
 package gpuaudit.render;
-import gpuaudit.findings.Gap;
 
 import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.FleetReport;
+import gpuaudit.findings.Gap;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;

@@ -22,4 +22,8 @@ public record Survey(
     @Nullable Socket socket) {
   /** A socket's file. */
   public record Socket(String path, FileMode mode) {}
+
+  public Survey diagnosing(List<Diagnosis> others) {
+    return new Survey(facts, claims, others, problems, daemonSeen, socket);
+  }
 }

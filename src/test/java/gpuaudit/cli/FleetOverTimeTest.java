@@ -1,10 +1,10 @@
 package gpuaudit.cli;
-import com.fasterxml.jackson.databind.ObjectMapper;
 
 import static gpuaudit.evidence.TestNode.gpus;
 import static gpuaudit.evidence.TestPlace.opens;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import gpuaudit.evidence.TestNode;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Settings;
@@ -56,8 +56,8 @@ class FleetOverTimeTest {
     Files.writeString(Path.of(today, "gpu21.json"), "{");
     String json = Cli.run("report", today, "--format", "json").out();
     ReportJson.readFleet(json);
- ObjectMapper mapper = new ObjectMapper();
- assertThat(mapper.treeToValue(mapper.readTree(json).get("gaps"), Object.class))
+    ObjectMapper mapper = new ObjectMapper();
+    assertThat(mapper.treeToValue(mapper.readTree(json).get("gaps"), Object.class))
         .isEqualTo(Map.of("idle", "gpu[02-19]", "stale", "gpu20", "unproven", "gpu21"));
     Document page = Jsoup.parse(Cli.run("report", today, "--format", "html").out());
     assertThat(page.select("#map td.idle")).hasSize(18);

@@ -1,5 +1,6 @@
 package gpuaudit.lab;
 
+import static gpuaudit.lab.Expect.cases;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.findings.Status;
@@ -12,17 +13,6 @@ import org.junit.jupiter.api.Test;
 /** The acceptance test, with real canaries through real Slurm. */
 class AcceptIT {
   private static final String ACCEPT = "gpu-audit accept --as vision --format json ";
-
-  private static List<String> cases(Report report) {
-    return report.cases().stream()
-        .map(
-            each ->
-                each.name()
-                    + " "
-                    + each.result()
-                    + (each.cause() == null ? "" : " " + each.cause()))
-        .toList();
-  }
 
   private static void allPass(Report report) {
     assertThat(cases(report))

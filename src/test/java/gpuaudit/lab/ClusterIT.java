@@ -1,5 +1,6 @@
 package gpuaudit.lab;
 
+import static gpuaudit.lab.Expect.cases;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.findings.Status;
@@ -145,17 +146,6 @@ class ClusterIT {
     } finally {
       cluster.sh("kubectl delete node cpu01 gpu02");
     }
-  }
-
-  private static List<String> cases(Report report) {
-    return report.cases().stream()
-        .map(
-            each ->
-                each.name()
-                    + " "
-                    + each.result()
-                    + (each.cause() == null ? "" : " " + each.cause()))
-        .toList();
   }
 
   @Test

@@ -87,4 +87,16 @@ public final class Expect {
   private static String text(Report report) {
     return report.text().replace("%", "%%");
   }
+
+  /** Each case of an acceptance test, as "name result cause". */
+  public static List<String> cases(Report report) {
+    return report.cases().stream()
+        .map(
+            each ->
+                each.name()
+                    + " "
+                    + each.result()
+                    + (each.cause() == null ? "" : " " + each.cause()))
+        .toList();
+  }
 }

@@ -39,7 +39,8 @@ class SlurmLeakIT {
       assertThat(siblings.gpus()).containsExactly("0000:11:00.0", "0000:12:00.0");
       assertThat(siblings.nodes()).containsExactly("/dev/nvidia1", "/dev/nvidia2");
       assertThat(String.join("\n", siblings.evidence()))
-          .contains(layout == Lab.Layout.V1 ? "a *:* rwm" : "no program", "ENXIO");
+          .contains(
+              layout == Lab.Layout.V1 ? "a *:* rwm" : "no program", "faccessat2() was allowed");
       Finding all = Expect.about(report, "slurm:2");
       assertThat(all.gpus()).hasSize(3);
       assertThat(all.exposes()).containsExactly("slurm:1");

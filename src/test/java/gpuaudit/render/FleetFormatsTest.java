@@ -40,7 +40,7 @@ class FleetFormatsTest {
         arguments(
             Format.TEXT,
             "CRITICAL: 9 nodes: 2 CRITICAL, 5 UNKNOWN, 2 OK (1 idle, so not proven). 2 jobs\n"
-+ "          verified.\n\ngpu01 .XXi?????\n"),
+                + "          verified.\n\ngpu01 .XXi?????\n"),
         arguments(
             Format.TEXT,
             "CRITICAL gpu-leak (slurm-task-cgroup-off) on 1 node\n"

@@ -49,13 +49,7 @@ public final class UnitDenials {
                 .ifPresent(
                     unit -> addDenials(unit, List.copyOf(jobs), survey, host, inventory, all)));
     all.addAll(survey.diagnoses());
-    return new Survey(
-        survey.facts(),
-        survey.claims(),
-        all,
-        survey.problems(),
-        survey.daemonSeen(),
-        survey.socket());
+    return survey.diagnosing(all);
   }
 
   private static void addDenials(

@@ -90,13 +90,7 @@ public final class NodeHistory {
                 .takeWhile(diagnosis -> !diagnosis.cause().equals(Cause.POLICY_NOT_APPLIED))
                 .count(),
         more);
-    return new Survey(
-        survey.facts(),
-        survey.claims(),
-        all,
-        survey.problems(),
-        survey.daemonSeen(),
-        survey.socket());
+    return survey.diagnosing(all);
   }
 
   private static long made(DeviceNode node) {

@@ -1,8 +1,8 @@
 package gpuaudit.collect.scheduler;
-import java.util.Optional;
 
 import gpuaudit.host.Deadline;
 import java.io.IOException;
+import java.util.Optional;
 
 /** Takes this node out of a scheduler's service, and puts it back. */
 public interface Drainer {

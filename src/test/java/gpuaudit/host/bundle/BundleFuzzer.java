@@ -67,7 +67,8 @@ public final class BundleFuzzer {
     // Most answers are a word or two from the kernel. The texts with a grammar are longer.
     int[] candidates =
         IntStream.range(0, lines.size())
-            .filter(i -> anywhere || lines.get(i).matches("\\{\"ask\":\"(read|run)\".*\"is\":.{40,}"))
+            .filter(
+                i -> anywhere || lines.get(i).matches("\\{\"ask\":\"(read|run)\".*\"is\":.{40,}"))
             .toArray();
     int number = data.pickValue(candidates);
     String line = lines.get(number);

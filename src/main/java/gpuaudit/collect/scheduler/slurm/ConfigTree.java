@@ -42,7 +42,8 @@ public final class ConfigTree {
         names += setting.value().contains("[") ? NodeConfig.expand(setting.value()).size() : 0;
         if (names > MAX_NAMES) {
           String fault = path + ": its ranges stand for more than " + MAX_NAMES + " names";
-          return new ConfFile(path, List.of(), List.of(), List.of(fault), file.modified(), file.changed());
+          return new ConfFile(
+              path, List.of(), List.of(), List.of(fault), file.modified(), file.changed());
         }
       }
     }

@@ -1,7 +1,4 @@
 package gpuaudit.collect.scheduler.slurm;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.Drainer;
@@ -15,7 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Drains and resumes this node, with the commands that are installed beside slurmd. */
 record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemonStart)
