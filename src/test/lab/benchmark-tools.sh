@@ -44,3 +44,13 @@ reference_node() {
   slurm_start
   fill 56 --gres=gpu:1
 }
+
+# Of watch, and of the children that it has waited for.
+ticks() { awk '{ print $14 + $15 + $16 + $17 }' "/proc/$(</run/watch.pid)/stat"; }
+footprint() {
+  local pid
+  pid=$(</run/watch.pid)
+  echo "  watch after $(watch_metric watch_audits_total) audits: $(awk '/^VmRSS/ { mb = $2 / 1024 } /^VmHWM/ { most = $2 / 1024 }
+    /^Threads/ { printf "%d MB (%d at most), %d threads", mb, most, $2 }' "/proc/$pid/status"), $(find "/proc/$pid/fd/" -type l | wc -l) descriptors"
+}
+audits_reach() { until [ "$(watch_metric watch_audits_total)" -ge "$1" ]; do sleep 2; done; }

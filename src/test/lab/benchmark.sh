@@ -37,6 +37,9 @@ slurm_start
 fill 8 --gres=gpu:1
 for _ in {1..11}; do timed small 0 gpu-audit scan --format json; done
 show small 'scan, 8 GPUs and 8 jobs'
+watch_start --interval 0.001
+for audits in 1000 5000 10000; do audits_reach $audits && footprint; done
+daemon_stop watch
 cancel_all
 sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
 slurm_restart
@@ -78,15 +81,6 @@ show saved '  check --output last.json' loop
 show scan '  scan --format json' loop
 echo "  a probe in a job: median $(percentile 50 <micros) us, 99th percentile $(percentile 99 <micros) us, of $(wc -l <micros)"
 
-# Of watch, and of the children that it has waited for.
-ticks() { awk '{ print $14 + $15 + $16 + $17 }' "/proc/$(</run/watch.pid)/stat"; }
-footprint() {
-  local pid
-  pid=$(</run/watch.pid)
-  echo "  watch after $(watch_metric watch_audits_total) audits: $(awk '/^VmRSS/ { mb = $2 / 1024 } /^VmHWM/ { most = $2 / 1024 }
-    /^Threads/ { printf "%d MB (%d at most), %d threads", mb, most, $2 }' "/proc/$pid/status"), $(find "/proc/$pid/fd/" -type l | wc -l) descriptors"
-}
-audits_reach() { until [ "$(watch_metric watch_audits_total)" -ge "$1" ]; do sleep 2; done; }
 watch_start --output last.json
 sleep 10
 before=$(ticks) && sleep 60
@@ -94,13 +88,13 @@ echo "  watch, while nothing changes: $(ratio $(($(ticks) - before)) 60)% of a c
 daemon_stop watch
 
 watch_start --interval 0.001
-audits_reach 200
+audits_reach 200 && footprint
 before=$(ticks) first=$(watch_metric watch_audits_total) start=$EPOCHREALTIME
-audits_reach 1000
+audits_reach 700
 count=$(($(watch_metric watch_audits_total) - first))
 each=$(awk "BEGIN { printf \"%.3f\", ($EPOCHREALTIME - $start) / $count }")
 echo "  an audit inside watch: $each s, $((10 * ($(ticks) - before) / count)) ms of CPU (means of $count), $(ratio "$each" "$(seconds loop)") times loop"
-for audits in 1000 5000 10000; do audits_reach $audits && footprint; done
+footprint
 watch_shows status 0
 daemon_stop watch
 

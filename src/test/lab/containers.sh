@@ -37,8 +37,9 @@ podman_start() {
   podman import /lab/rootfs.tar lab >/dev/null 2>&1
 }
 
+# Podman 5 needs PIDS=0 for no limit.
 podman_job() { # NAME RUN_ARGUMENT...
-  podman run -d --pull never --network none --pids-limit=-1 --ulimit nofile=1024 --ulimit nproc=1024 --cap-add MKNOD \
+  podman run -d --pull never --network none --pids-limit="${PIDS:--1}" --ulimit nofile=1024 --ulimit nproc=1024 --cap-add MKNOD \
     --name "$@" localhost/lab sleep 600 >/dev/null
   podman exec "$1" sh -c "$TRY_ALL" >"/tmp/truth.$1"
 }

@@ -22,7 +22,7 @@ if [ ! -e $cache/sid.done ]; then
   rm -rf $cache/sid
   packages=(
     default-jre-headless bpftool iproute2 procps busybox-static jq hostname mount bsdutils
-    systemd dbus docker.io docker-cli condor
+    systemd dbus docker.io docker-cli podman condor
     slurmd slurmctld slurm-client slurm-wlm-nvml-plugin munge
     oar-server oar-server-pgsql oar-node oar-user oar-user-pgsql postgresql
   )

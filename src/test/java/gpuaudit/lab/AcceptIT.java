@@ -69,6 +69,7 @@ class AcceptIT {
   }
 
   @Test
+  @Tag("slow")
   void undercountedMigFailsAndASmallNodeTakesRounds() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(

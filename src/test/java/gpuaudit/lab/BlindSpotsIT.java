@@ -6,6 +6,7 @@ import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A scan that can't see the jobs must not pass for one of an idle node. */
@@ -40,6 +41,7 @@ class BlindSpotsIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void jobsPodsAndContainersThatNothingNamesAreUnverifiedIfTheyReachAGpu(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       List<String> cgroups =

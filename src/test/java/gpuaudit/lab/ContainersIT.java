@@ -7,7 +7,10 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real dockerd, podman and runc. With no probe, the reach comes from runc's programs alone. */
 class ContainersIT {
@@ -102,6 +105,73 @@ class ContainersIT {
       Finding socket = Expect.only(lab.scan(), Status.WARNING, "misconfigured engine-socket-open");
       lab.sh(socket.fix().split("`")[1]);
       Expect.healthy(lab.scan(), "slurm:3");
+    }
+  }
+
+  /** The hook gives the nodes that NVIDIA_VISIBLE_DEVICES names, as NVIDIA's does. */
+  @Tag("slow")
+  @Test
+  void anExporterIsTheSitesAndTwoContainersOnTheFirstGpuAreToldInDockersWords() {
+    try (Lab lab = Lab.start(Lab.Layout.V1, "dockerd", "busybox", "jq")) {
+      lab.sh(
+          """
+          gpus 0 1 2 3
+          cat >/usr/bin/nvidia-container-runtime-hook <<'SCRIPT'
+          #!/bin/bash
+          export PATH=/usr/bin
+          read -r pid bundle < <(jq -r '"\\(.pid) \\(.bundle)"')
+          for minor in $(jq -r '.process.env[]' $bundle/config.json | sed -n 's/all$/0 1 2 3/; s/^NVIDIA_VISIBLE_DEVICES=//p'); do
+            echo "c 195:$minor rw" >/sys/fs/cgroup/devices$(sed -n 's/.*:devices://p' /proc/$pid/cgroup)/devices.allow
+          done
+          SCRIPT
+          chmod +x /usr/bin/nvidia-container-runtime-hook; docker_start; docker tag lab nvidia/dcgm-exporter:3
+          docker run -d --network none --gpus all nvidia/dcgm-exporter:3 sleep 600; docker_job one --gpus 1
+          """);
+      assertThat(lab.openedBy("one")).containsExactly("/dev/nvidia0");
+      Expect.healthy(lab.scan(), "docker:one");
+
+      lab.sh("docker_job two --gpus 1");
+      Report shared = lab.scan();
+      Expect.findings(
+          shared,
+          Status.CRITICAL,
+          "shared-gpu double-allocation docker:one",
+          "shared-gpu double-allocation docker:two");
+      assertThat(shared.findings().get(0).fix())
+          .contains("`--gpus device=N`")
+          .doesNotContain("shards");
+
+      lab.sh("docker rm -f two; docker_job two --gpus device=1");
+      Expect.healthy(lab.scan(), "docker:one", "docker:two");
+    }
+  }
+
+  @Tag("slow")
+  @ParameterizedTest
+  @ValueSource(strings = {"docker", "podman"})
+  void aPrivilegedContainerHasWhatItRequestedThroughCdi(String engine) {
+    try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          gpus 0 1 2 3; mkdir -p /etc/cdi
+          jq -n '[range(4) | {path: "/dev/nvidia\\(.)"}] | {cdiVersion: "0.6.0", kind: "nvidia.com/gpu", devices:
+            ([to_entries[] | {name: (.key | tostring), containerEdits: {deviceNodes: [.value]}}] + [{name: "all", containerEdits: {deviceNodes: .}}])}' >/etc/cdi/nvidia.json
+          %1$s_start; PIDS=0 %1$s_job all --privileged --device nvidia.com/gpu=all
+          """
+              .formatted(engine));
+      assertThat(lab.openedBy("all")).hasSize(4);
+      Expect.healthy(lab.scan(), engine + ":all");
+
+      lab.sh(
+          "%1$s kill all; PIDS=0 %1$s_job one --privileged --device nvidia.com/gpu=1"
+              .formatted(engine));
+      assertThat(
+              Expect.only(
+                      lab.scan(),
+                      Status.CRITICAL,
+                      "gpu-leak container-privileged " + engine + ":one")
+                  .gpus())
+          .hasSize(3);
     }
   }
 }

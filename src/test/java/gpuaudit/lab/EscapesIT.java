@@ -7,6 +7,7 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The ways round a correct cgroup: holders, processes outside jobs, side doors. */
@@ -74,6 +75,7 @@ class EscapesIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void aWorkerLeftFromACancelledJobHoldsAnotherJobsGpu(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -187,6 +189,7 @@ class EscapesIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void onAMigNodeTheSharedParentAndRootsSshdAreFineButTheConfigCapabilityIsNot(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Real Grid Engine, whose jobs have no cgroup. */
@@ -55,6 +56,7 @@ class GridEngineIT {
   }
 
   @Test
+  @Tag("slow")
   void withNoIsolationTwoUsersShareEveryGpu() {
     try (Lab lab = lab()) {
       lab.sh("gpus 0 1; sge_start none");

@@ -3,6 +3,7 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.findings.Status;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A job that works against the audit, and tools that hang. */
@@ -32,6 +33,7 @@ class HostileIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void aFloodOfCgroupsLeavesOnlyItsOwnJobUnverified(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(

@@ -8,6 +8,7 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A job is its processes, whatever their uid, and wherever they go. */
@@ -15,6 +16,7 @@ class JobProcessesIT {
   private static final String MANAGER = "/user.slice/user-4001.slice/user@4001.service";
 
   @OnV1AndV2
+  @Tag("slow")
   void aProcessThatLeavesItsJobsCgroupIsStillTheJobs(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

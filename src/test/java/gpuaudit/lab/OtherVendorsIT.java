@@ -9,11 +9,13 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Gpu;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** AMD, Intel and /dev/accel: real Slurm over a staged sysfs. */
 class OtherVendorsIT {
   @OnV1AndV2
+  @Tag("slow")
   void amdPartitionsAreGpusAndKfdIsShared(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

@@ -6,6 +6,7 @@ import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** People are found wherever they run, and the site's own services stay quiet. */
@@ -51,6 +52,7 @@ class PeopleIT {
   }
 
   @Test
+  @Tag("slow")
   void aNotebookSessionIsJudgedByWhatItHoldsOrAsALogin() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(NODE + "process_in /system.slice/jupyter-speech-singleuser.service speech");

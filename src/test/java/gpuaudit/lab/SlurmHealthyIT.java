@@ -9,6 +9,7 @@ import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Nodes on which nothing is wrong, however odd they look. None may get a finding. */
@@ -130,6 +131,7 @@ class SlurmHealthyIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void suspendedJobsAndAConfinedAuditorChangeNoVerdict(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

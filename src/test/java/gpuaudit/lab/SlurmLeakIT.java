@@ -9,6 +9,7 @@ import gpuaudit.lab.ReportJson.Report;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Broken nodes. Each gets its exact finding, and is healthy once the printed fix is applied. */
@@ -59,6 +60,7 @@ class SlurmLeakIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void noJobCgroupsAtAll(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -82,6 +84,7 @@ class SlurmLeakIT {
   }
 
   @OnV1AndV2
+  @Tag("slow")
   void twoFaultsAtOnceGetOneFixForBoth(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
