@@ -98,6 +98,7 @@ footprint
 watch_shows status 0
 daemon_stop watch
 
+umount -q /sys/kernel/btf || true
 fill 504
 for leaf in /sys/fs/cgroup/system.slice/*/job_*/step_batch/user/task_0; do
   (echo $BASHPID >"$leaf/cgroup.procs" && run_as vision /lab/flood processes 34)
