@@ -17,8 +17,15 @@ churn_stop() {
   await sh -c '! squeue -h | grep .'
 }
 
+# Moves this shell to where no GPU opens. A user's sbatch that could open one would be a true finding.
+log_in() {
+  deny /login 195:{0..7}
+  echo $BASHPID >"$CGROUPS/login/cgroup.procs"
+}
+
 submit_many() {
   local users=(vision speech) work
+  log_in
   RANDOM=1
   while [ -e /tmp/churn ]; do
     case $((RANDOM % 3)) in

@@ -3,10 +3,11 @@ package gpuaudit.findings;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.JobId;
 import gpuaudit.text.Words;
-import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,11 +28,6 @@ public record Timeline(
 
   /** Both times are in ISO 8601 and UTC, to the second, so they sort as text. */
   public record Period(String from, String to) {
-    public Period {
-      // Another node's answer is checked here, and not where it is drawn.
-      Instant.parse(from);
-      Instant.parse(to);
-    }
 
     public boolean overlaps(Period other) {
       return from.compareTo(other.to) <= 0 && other.from.compareTo(to) <= 0;
@@ -106,6 +102,16 @@ public record Timeline(
   public static boolean meet(Collection<GpuId> some, Collection<GpuId> others) {
     return some.stream()
         .anyMatch(one -> others.stream().anyMatch(other -> one.covers(other) || other.covers(one)));
+  }
+
+  public Stream<Period> periods() {
+    return Stream.of(
+            Stream.ofNullable(watched),
+            jobs.stream().map(Run::seen),
+            holders.stream().map(Holding::seen),
+            findings.stream().map(Alarm::seen),
+            gaps.stream())
+        .flatMap(Function.identity());
   }
 
   public boolean isEmpty() {

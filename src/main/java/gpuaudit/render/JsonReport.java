@@ -26,6 +26,7 @@ import gpuaudit.evidence.Note;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.HistoryReport;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.Timeline;
 import gpuaudit.json.Records;
 import java.io.IOException;
 import java.lang.reflect.ParameterizedType;
@@ -168,8 +169,12 @@ public final class JsonReport {
     try {
       HistoryReport history = Reading.MAPPER.readValue(json, HistoryReport.class);
       Records.requireWhole(history, "the history");
+      for (Timeline.Period period : history.hosts().stream().flatMap(Timeline::periods).toList()) {
+        Instant.parse(period.from());
+        Instant.parse(period.to());
+      }
       return history;
-    } catch (JsonProcessingException e) {
+    } catch (JsonProcessingException | DateTimeParseException e) {
       throw new IOException("it is damaged or cut short", e);
     }
   }

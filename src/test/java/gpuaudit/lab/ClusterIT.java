@@ -38,8 +38,8 @@ class ClusterIT {
   @AfterEach
   void deleteThePods() {
     cluster.sh(
-        "rm -f /lab/trust-variable; kubectl -n team delete pods --all;"
-            + " kubectl label namespace team pod-security.kubernetes.io/enforce-");
+        "rm -f /lab/trust-variable; kubectl -n team delete pods --all; kubectl label namespace team"
+            + " pod-security.kubernetes.io/enforce-; device_plugin 0 1; dra_plugin 2 3");
   }
 
   @AfterAll
@@ -65,7 +65,9 @@ class ClusterIT {
 
   @Test
   void thePodSaysWhatTheNodeSaysAndALeakFiresTheAlert() {
-    cluster.sh("cluster_prometheus; run_pods train:plugin tune:claim web:none");
+    cluster.sh(
+        "device_plugin 0; dra_plugin 2; cluster_prometheus; run_pods train:plugin tune:claim"
+            + " web:none");
     Report healthy = scanBothWays();
     Expect.healthy(healthy, job("train"), job("tune"), job("web"));
     for (String pod : List.of("train", "tune")) {

@@ -115,7 +115,7 @@ class PackagesIT {
           lab.sh(
               """
               gpus 0 1; deny /jobs/a 195:1; cd %s; CC=aarch64-linux-gnu-gcc sh build/compile.sh /tmp/arm
-              printf 'budget\\t9000\\nnode\\t/dev/nvidia0\\t1\\nnode\\t/dev/nvidia1\\t1\\nplace\\t4001\\t4001\\t\\t1\\t1\\t%%s\\n' $CGROUPS/jobs/a |
+              printf 'budget\\t9000\\nnode\\t/dev/nvidia0\\t2\\nnode\\t/dev/nvidia1\\t1\\nplace\\t4001\\t4001\\t\\t1\\t1\\t%%s\\n' $CGROUPS/jobs/a |
                 qemu-aarch64 /tmp/arm/gpu-audit-probe reach
               """
                   .formatted(PROJECT));

@@ -109,7 +109,8 @@ class WatchIT {
               + """
               printf 'JobCompType=jobcomp/filetxt\\nJobCompLoc=/tmp/completed\\n' >>/etc/slurm/slurm.conf; slurm_start; watch_start
               sdiag --reset
-              for _ in {1..200}; do run_as vision sbatch -Q --chdir=/tmp -o /dev/null --gres=gpu:1 --wrap 'exec sleep 3'; done
+              . /lab/stress.sh; log_in
+                  for _ in {1..200}; do run_as vision sbatch -Q --chdir=/tmp -o /dev/null --gres=gpu:1 --wrap 'exec sleep 3'; done
               until [ "$(grep -c '' /tmp/completed)" = 200 ]; do sleep 1; done
               daemon_stop watch
               """);

@@ -66,7 +66,7 @@ final class Entrance {
     Stat ours = LocalFiles.stat(OURS).orElse(null);
     if (ours == null
         || LocalFiles.stat(FIRST_ROOT).map(ours::isSameFile).orElse(true)
-        || Files.isDirectory(Path.of("/run/gpu-audit/allocations"))) {
+        || hasItsOwnRecords()) {
       return Optional.empty();
     }
     ProcReader reader = new ProcReader(new Root(OURS));
@@ -87,6 +87,14 @@ final class Entrance {
     } catch (IOException e) {
       return Optional.empty(); // the scan then says what it can't see
     }
+  }
+
+  private static boolean hasItsOwnRecords() {
+    String records = "run/gpu-audit/allocations";
+    return LocalFiles.stat(OURS.resolve(records))
+        .filter(
+            ours -> LocalFiles.stat(FIRST_ROOT.resolve(records)).filter(ours::isSameFile).isEmpty())
+        .isPresent();
   }
 
   Root root() {
