@@ -38,6 +38,8 @@ public final class BundleFuzzer {
           files.put(name, Files.readString(dir.resolve(name)));
         }
         FIXTURES.add(files);
+        // Instrumenting the classes would otherwise count against the first inputs.
+        scan(Bundle.parse(files));
       }
     }
   }
@@ -52,13 +54,17 @@ public final class BundleFuzzer {
       assertThat(refused).hasMessageStartingWith("it is damaged");
       return;
     }
+    assertThat(scan(bundle))
+        .doesNotContainIgnoringCase("internal error")
+        .doesNotContain("Exception");
+  }
+
+  private static String scan(Bundle bundle) {
     Scan.Request request =
         new Scan.Request(
             Scope.NODE, bundle.manifest().probe(), bundle.manifest().settings(), Scan.Detail.RULES);
-    String report =
-        Format.TEXT.render(
-            Scan.run(bundle.host(), request, Deadline.in(Duration.ofSeconds(15))).report());
-    assertThat(report).doesNotContainIgnoringCase("internal error").doesNotContain("Exception");
+    return Format.TEXT.render(
+        Scan.run(bundle.host(), request, Deadline.in(Duration.ofSeconds(15))).report());
   }
 
   private static String altered(String transcript, FuzzedDataProvider data) {
