@@ -4,6 +4,7 @@ import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.OwnDev;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
 import gpuaudit.reach.Answer;
@@ -93,7 +94,7 @@ final class LockedOut {
    * The nodes of its GPUs that its own /dev lacks, where the cgroup and the modes would let it in.
    */
   private static List<Finding> byOwnDev(NodeReach facts, JobReach job, List<String> needed) {
-    List<PlaceReach> inside = job.placesWhere(place -> place.seen().ownDev() != null);
+    List<PlaceReach> inside = job.placesWhere(LockedOut::dependsOnItsDev);
     if (inside.isEmpty()) {
       return List.of();
     }
@@ -130,6 +131,12 @@ final class LockedOut {
                     List.copyOf(each.getValue()),
                     each.getKey()))
         .toList();
+  }
+
+  /** Root can make its own nodes, so a /dev with no GPU's at all shows no mistake there. */
+  private static boolean dependsOnItsDev(PlaceReach place) {
+    OwnDev dev = place.seen().ownDev();
+    return dev != null && !(dev.nodes().isEmpty() && place.place().credentials().uid() == 0);
   }
 
   /** Its /dev was made with GPUs, and has none of those that its cgroup allows. */

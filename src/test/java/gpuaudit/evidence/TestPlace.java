@@ -21,6 +21,7 @@ public final class TestPlace {
   private long uid = 1000;
   private boolean cgroupKnown = true;
   private String cgroup;
+  private List<String> ownDev;
 
   private TestPlace() {}
 
@@ -97,6 +98,12 @@ public final class TestPlace {
     return under().probe(Probe.Outcome.SKIPPED);
   }
 
+  /** It has a /dev of its own, with only these of the host's nodes. */
+  public TestPlace withOwnDev(String... paths) {
+    ownDev = List.of(paths);
+    return this;
+  }
+
   /** Its process has these nodes open. */
   public TestPlace holds(String... nodes) {
     held.addAll(List.of(nodes));
@@ -117,7 +124,19 @@ public final class TestPlace {
             who,
             cgroups,
             List.of(pid));
-    return new Observation(place, policies, probeOf(inventory));
+    return new Observation(
+        place,
+        policies,
+        probeOf(inventory),
+        ownDev == null
+            ? null
+            : new OwnDev(
+                ownDev.stream()
+                    .map(own -> inventory.node(own).orElseThrow())
+                    .map(
+                        node ->
+                            new OwnDev.Node(node.path(), node.major(), node.minor(), node.mode()))
+                    .toList()));
   }
 
   Optional<Holder> holder(Place place) {

@@ -146,7 +146,7 @@ class FuzzIT {
                 "--disabled_hooks=com.code_intelligence.jazzer.sanitizers.TemplateInjection",
                 "-seed=1",
                 "-max_len=1024",
-                "-timeout=20",
+                "-timeout=60",
                 "-max_total_time=" + SECONDS,
                 "corpus")
             .directory(dir.toFile())

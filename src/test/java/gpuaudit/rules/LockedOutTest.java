@@ -9,14 +9,20 @@ import static gpuaudit.rules.RuleCase.finds;
 import static gpuaudit.rules.RuleCase.only;
 import static gpuaudit.rules.RuleCase.quiet;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Errno;
 import gpuaudit.evidence.TestNode;
+import gpuaudit.evidence.TestPlace;
+import gpuaudit.findings.Finding;
+import gpuaudit.text.Words;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class LockedOutTest {
@@ -83,5 +89,35 @@ class LockedOutTest {
         .isEqualTo(
             "Job 1 (ana) was given GPU 0 but can't open /dev/nvidiactl. A device policy denies"
                 + " it.");
+  }
+
+  static Stream<Arguments> ownDevs() {
+    String control = TestNode.CONTROL;
+    return Stream.of(
+        arguments(
+            "it has all that it needs",
+            List.of(opens("0").withOwnDev("/dev/nvidia0", control)),
+            ""),
+        arguments(
+            "it lacks the control node", List.of(opens("0").withOwnDev("/dev/nvidia0")), control),
+        arguments("it is empty", List.of(opens("0").withOwnDev()), "/dev/nvidia0 " + control),
+        arguments("it is empty, and root's", List.of(opens("0").asRoot().withOwnDev()), ""),
+        arguments(
+            "root's was made with another GPU",
+            List.of(opens("0").asRoot().withOwnDev("/dev/nvidia1", control)),
+            "/dev/nvidia0"),
+        arguments(
+            "it is a sandbox beside the real work",
+            List.of(opens("0"), opens("0").withOwnDev()),
+            ""));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("ownDevs")
+  void aDevOfItsOwnMustHaveItsNodes(String name, List<TestPlace> places, String lacking) {
+    assertThat(gpus(2).job("ana", "0", places.toArray(TestPlace[]::new)).report().findings())
+        .allMatch(finding -> finding.cause().equals(Cause.NODE_NOT_IN_DEV))
+        .flatMap(Finding::nodes)
+        .isEqualTo(Words.split(lacking, ' '));
   }
 }
