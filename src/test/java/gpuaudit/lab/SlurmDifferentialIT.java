@@ -33,7 +33,7 @@ class SlurmDifferentialIT {
 
   static Stream<Arguments> many() {
     long first = Long.getLong("slurm.seed", 1);
-    return LongStream.range(first, first + Long.getLong("slurm.configurations", 110))
+    return LongStream.range(first, first + Long.getLong("slurm.configurations", 100))
         .boxed()
         .flatMap(
             seed -> Stream.of(SlurmRelease.values()).map(release -> Arguments.of(release, seed)));

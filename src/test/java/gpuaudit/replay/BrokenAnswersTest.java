@@ -144,7 +144,8 @@ class BrokenAnswersTest {
   private static String cut(String text, Break how) {
     return switch (how) {
       case EMPTY -> "";
-      case CUT_IN_HALF -> text.substring(0, text.length() / 2);
+      // Whole lines alone can be another true answer, which no reader could tell from this one.
+      case CUT_IN_HALF -> text.substring(0, text.length() / 2).replaceFirst("..\n\\z", "");
       case CUT_AT_THE_END -> text.substring(0, Math.max(0, text.length() - 3));
       default -> text;
     };

@@ -215,7 +215,7 @@ public final class Oar implements Scheduler {
 
   private static List<String> gpudevices(Path file, long account, Host host) throws IOException {
     Trust.requireRootOr(account, host, file);
-    List<Resource> resources = Resource.parse(host.text(file, Resource.EXCERPT));
+    List<Resource> resources = resources(host, file);
     try {
       return Resource.gpudevices(resources, host.auditor().hostName());
     } catch (IOException e) {
@@ -236,5 +236,13 @@ public final class Oar implements Scheduler {
             .toList(),
         true,
         true);
+  }
+
+  private static List<Resource> resources(Host host, Path file) throws IOException {
+    String text = host.text(file, Resource.EXCERPT);
+    if (!Resource.isWhole(text)) {
+      throw new IOException(file + ": it is cut short");
+    }
+    return Resource.parse(text);
   }
 }

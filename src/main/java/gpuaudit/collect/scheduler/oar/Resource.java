@@ -23,15 +23,24 @@ record Resource(String host, String gpudevice) {
   static final Excerpt EXCERPT =
       Excerpt.of(
           (text, aliases) ->
-              parse(text).stream()
-                  .map(
-                      it ->
-                          "network_address = '"
-                              + aliases.of(Aliases.Kind.HOST, it.host)
-                              + "', gpudevice = '"
-                              + it.gpudevice
-                              + "'\n")
-                  .collect(Collectors.joining()));
+              !isWhole(text)
+                  ? "'"
+                  : parse(text).stream()
+                      .map(
+                          it ->
+                              "network_address = '"
+                                  + aliases.of(Aliases.Kind.HOST, it.host)
+                                  + "', gpudevice = '"
+                                  + it.gpudevice
+                                  + "'\n")
+                      .collect(Collectors.joining()));
+
+  /** A file that was cut short inside a value would seem to give the job less than it has. */
+  static boolean isWhole(String text) {
+    return text.isBlank()
+        || text.endsWith("\n")
+        || (text.endsWith("'") && text.chars().filter(c -> c == '\'').count() % 2 == 0);
+  }
 
   /** Resources of another type than the default, such as licences, are on no node. */
   static List<Resource> parse(String text) {
