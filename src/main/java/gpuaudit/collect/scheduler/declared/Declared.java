@@ -24,6 +24,7 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -123,11 +124,15 @@ public final class Declared implements Scheduler {
     if (gid == null && cgroup.equals("/")) {
       throw new IOException(file + ": cgroup= is the root of its hierarchy, which is no job's");
     }
+    // Processes in the same cgroups share one map, and a node may have thousands for each record.
+    IdentityHashMap<Map<String, String>, Boolean> within = new IdentityHashMap<>();
     List<Proc> found =
         view.processes().all().stream()
             .filter(
                 process ->
-                    gid == null ? isWithin(process, cgroup) : process.credentials().inGroup(gid))
+                    gid == null
+                        ? isWithin(process, cgroup, within)
+                        : process.credentials().inGroup(gid))
             .toList();
     // The processes that a mistyped path misses would otherwise be nobody's.
     if (gid == null
@@ -139,6 +144,16 @@ public final class Declared implements Scheduler {
       throw new IOException(file + ": there is no cgroup " + cgroup);
     }
     return Claim.everyOne(found);
+  }
+
+  private static boolean isWithin(
+      Proc process, String cgroup, IdentityHashMap<Map<String, String>, Boolean> known) {
+    Boolean within = known.get(process.cgroups());
+    if (within == null) {
+      within = isWithin(process, cgroup);
+      known.put(process.cgroups(), within);
+    }
+    return within;
   }
 
   /**
