@@ -2,6 +2,7 @@ package gpuaudit.reach.bpf;
 
 import gpuaudit.evidence.Access;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class Interpreter {
   private static final int MAX_STEPS = 100_000;
 
+  /** Enough for a GPU's few majors. A sweep over every major must not fill the memory. */
+  private static final int MOST_OPENINGS = 32;
+
   /** r0 to r10, and those above, in which the kernel builds constants when it blinds a program. */
   private static final int REGISTERS = 16;
 
@@ -25,6 +29,9 @@ public final class Interpreter {
   private final @Nullable Spread[] spreads = new Spread[REGISTERS];
   private final Memory stack = new Memory();
   private final Map<String, List<String>> maps;
+
+  /** By major, access and type. */
+  private final Map<Long, MinorTests> openings = new HashMap<>();
 
   /** In each register, the bits that depend on the access that was asked for. */
   private final long[] accessBits = new long[REGISTERS];
@@ -36,6 +43,7 @@ public final class Interpreter {
   private long major;
   private long minor;
 
+  private @Nullable MinorTests opening;
   private int exit;
   private long nextMajor;
   private long nextMinor;
@@ -79,9 +87,13 @@ public final class Interpreter {
     set(10, 0, Source.STACK);
 
     long lastStep = steps + MAX_STEPS;
-    for (int at = 0; (at = skipTests(at)) >= 0 && at < code.length && steps++ < lastStep; ) {
+    opening = null;
+    for (int at = 0; at >= 0 && at < code.length && steps++ < lastStep; ) {
       Instruction next = code[at];
-
+      if (opening == null && (next.kind() == Instruction.JMP || next.kind() == Instruction.JMP32)) {
+        at = skipOpeningTests(at);
+        continue;
+      }
       if (next.opcode() == Instruction.EXIT) {
         exit = at;
         mixed |= number(0) != Source.PLAIN;
@@ -101,35 +113,49 @@ public final class Interpreter {
   }
 
   /**
-   * Runs on through forward jumps that are taken if a register differs from a constant, and returns
-   * the first instruction that is something else. {@link #step} would do the same, but such tests
-   * are nearly all of a real program, and this is several times faster.
+   * Passes over the tests that the first jump of a run leads through. No branch has come before, so
+   * they are the same for every minor, and are walked only once.
    */
-  private int skipTests(int from) {
+  private int skipOpeningTests(int from) {
+    Long request = (major << 32) | typeAndAccess;
+    MinorTests tests = openings.get(request);
+    if (tests == null) {
+      if (openings.size() == MOST_OPENINGS) {
+        openings.clear();
+      }
+      tests = new MinorTests();
+      tests.finish(walkTests(from, tests), nextMajor);
+      openings.put(request, tests);
+    }
+    nextMajor = tests.nextMajor();
+    opening = tests;
+    steps += tests.count() / 8; // about what the two searches cost
+    return tests.landingOf(minor);
+  }
+
+  /**
+   * Follows forward jumps that are taken if a register differs from a constant, as a minor would
+   * that equals none. Returns the first instruction that is something else.
+   */
+  private int walkTests(int from, MinorTests tests) {
     int at = from;
-    int count = 0;
-    for (; at >= 0 && at < code.length; count++) {
+    for (; at < code.length; steps++) {
       Instruction now = code[at];
       int register = now.dst();
+      Source source = sources[register];
       if (now.opcode() != Instruction.JUMP_IF_DIFFERENT
           || now.offset() < 0
-          || accessBits[register] != 0) {
+          || accessBits[register] != 0
+          || (source != Source.MINOR && source != Source.MAJOR && source != Source.PLAIN)) {
         break;
       }
-      Source source = sources[register];
-      long value = values[register];
-      long constant = now.immediate();
-      long boundary = constant == value ? constant + 1 : constant;
       if (source == Source.MINOR) {
-        nextMinor = boundary > value && boundary < nextMinor ? boundary : nextMinor;
+        tests.add(now.immediate(), at);
       } else if (source == Source.MAJOR) {
-        nextMajor = boundary > value && boundary < nextMajor ? boundary : nextMajor;
-      } else if (source != Source.PLAIN) {
-        break;
+        noteBoundary(source, now.immediate());
       }
-      at += constant == value ? 1 : 1 + now.offset();
+      at += source != Source.MINOR && now.immediate() == values[register] ? 1 : 1 + now.offset();
     }
-    steps += count;
     return at;
   }
 
@@ -144,7 +170,7 @@ public final class Interpreter {
   }
 
   long nextMinor() {
-    return nextMinor;
+    return opening == null ? nextMinor : Math.min(nextMinor, opening.nextAfter(minor));
   }
 
   /** Whether any run so far rested on arithmetic with a device number, which no range describes. */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpuaudit.evidence.Access;
 import gpuaudit.evidence.DeviceRule;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -82,6 +84,60 @@ class ProgramTest {
       Access way = Access.values()[random.nextInt(4)];
       assertThat(DeviceRule.deciding(rules, type, major, minor, way).orElseThrow().allow())
           .isEqualTo(new Interpreter(code).allows(type, major, minor, way));
+    }
+  }
+
+  /**
+   * The shape of Slurm's programs: one rule after another, each for a type, a major and a minor.
+   * The expected answer comes from the list that the program was made of.
+   */
+  @Property(tries = 100, seed = "3")
+  void theFirstMatchingRuleDecidesInWhateverOrderDevicesAreAsked(@ForAll long seed)
+      throws Undecidable {
+    record Rule(int type, int major, int minor, boolean allow) {
+      boolean matches(int askedType, int askedMajor, int askedMinor) {
+        return type == askedType && major == askedMajor && (minor < 0 || minor == askedMinor);
+      }
+    }
+    Random random = new Random(seed);
+    List<Rule> written = new ArrayList<>();
+    List<int[]> code = new ArrayList<>();
+    code.add(new int[] {0x69, 2, 1, 0, 0}); // r2 = type
+    code.add(new int[] {0x61, 4, 1, 4, 0}); // r4 = major
+    code.add(new int[] {0x61, 5, 1, 8, 0}); // r5 = minor
+    for (int left = random.nextInt(60); left > 0; left--) {
+      Rule rule =
+          new Rule(
+              1 + random.nextInt(2),
+              random.nextInt(6),
+              random.nextInt(13) - 1,
+              random.nextBoolean());
+      written.add(rule);
+      int minorTests = rule.minor() < 0 ? 0 : 1;
+      code.add(new int[] {0x55, 2, 0, 3 + minorTests, rule.type()});
+      code.add(new int[] {0x55, 4, 0, 2 + minorTests, rule.major()});
+      code.addAll(Collections.nCopies(minorTests, new int[] {0x55, 5, 0, 2, rule.minor()}));
+      code.addAll(List.of(new int[] {0xb7, 0, 0, 0, rule.allow() ? 1 : 0}, EXIT));
+    }
+    code.addAll(List.of(ALLOW, EXIT));
+
+    Interpreter reused = new Interpreter(RandomProgram.assemble(code));
+    List<DeviceRule> rules = Decompiler.rules(RandomProgram.assemble(code));
+    for (int i = 0; i < 300; i++) {
+      int type = 1 + random.nextInt(2);
+      int major = random.nextInt(7);
+      int minor = random.nextInt(13);
+      char letter = type == 1 ? 'b' : 'c';
+      Access way = Access.values()[random.nextInt(4)];
+      boolean expected =
+          written.stream()
+              .filter(rule -> rule.matches(type, major, minor))
+              .findFirst()
+              .map(Rule::allow)
+              .orElse(true);
+      assertThat(reused.allows(letter, major, minor, way)).isEqualTo(expected);
+      assertThat(DeviceRule.deciding(rules, letter, major, minor, way).orElseThrow().allow())
+          .isEqualTo(expected);
     }
   }
 
