@@ -59,7 +59,11 @@ public final class PlaceReach {
 
   private static Map<String, Probe.Attempt> byNode(List<Probe.Attempt> attempts) {
     Map<String, Probe.Attempt> byNode = new HashMap<>();
-    attempts.forEach(attempt -> attempt.nodes().forEach(node -> byNode.put(node, attempt)));
+    for (Probe.Attempt attempt : attempts) {
+      for (String node : attempt.nodes()) {
+        byNode.put(node, attempt);
+      }
+    }
     return byNode;
   }
 
@@ -111,9 +115,14 @@ public final class PlaceReach {
     Probe.Attempt attempt = attempts.get(path);
     return attempt != null
         && seen.probe().outcome() == Probe.Outcome.INSIDE
-        && attempt.read().equals(Errno.EPERM)
-        && attempt.write().equals(Errno.EPERM)
-        && attempt.readWrite().equals(Errno.EPERM);
+        && isRefusal(attempt.read())
+        && isRefusal(attempt.write())
+        && isRefusal(attempt.readWrite());
+  }
+
+  /** The modes of the host's nodes say nothing of a place that has its own /dev. */
+  private boolean isRefusal(Errno result) {
+    return result.equals(Errno.EPERM) || (result.equals(Errno.EACCES) && seen.ownDev() == null);
   }
 
   /** How it ends for a program that really uses the node. */
@@ -254,11 +263,10 @@ public final class PlaceReach {
   /** Adds the nodes on which the probe and the policy disagree. It runs for every job and node. */
   public void addDisputed(List<String> paths, Set<String> disputed) {
     for (String path : paths) {
-      boolean refused = isRefusedInside(path);
       DeviceNode node = node(path);
       for (int i = 0; i < Access.OPENS.size(); i++) {
         Access way = Access.OPENS.get(i);
-        Answer kernel = refused ? Answer.DENY : kernel(path, way);
+        Answer kernel = kernel(path, way);
         if (kernel != Answer.UNKNOWN && policy(node, way) == Answer.of(kernel == Answer.DENY)) {
           disputed.add(path);
         }
@@ -266,33 +274,35 @@ public final class PlaceReach {
     }
   }
 
-  /** False if the probe was inside, and no file mode refused it anything. */
-  public boolean mayMeetModes() {
-    for (Probe.Attempt attempt : seen.probe().attempts()) {
-      for (Access way : Access.OPENS) {
-        if (!PAST_THE_CGROUP.contains(attempt.result(way))
-            && !attempt.result(way).equals(Errno.EPERM)) {
-          return true;
-        }
+  /** Whether some GPU's node is closed to it only until the driver puts the node's mode back. */
+  public boolean restsOnModes() {
+    for (DeviceNode node : nodes.values()) {
+      if (node.isPartOfAGpu() && opensOnReset(node) && reaches(node.path()) == Answer.DENY) {
+        return true;
       }
     }
-    return seen.probe().outcome() != Probe.Outcome.INSIDE;
+    return false;
   }
 
   /** Whether it would reach the node once the driver had put the node's mode back. */
   public boolean reachesAfterReset(String path) {
-    if (isRefusedInside(path)) {
+    return reaches(path) == Answer.ALLOW || opensOnReset(node(path));
+  }
+
+  private boolean opensOnReset(DeviceNode node) {
+    String path = node.path();
+    FileMode resetTo = node.resetTo();
+    if (resetTo == null || ownMode(path) != null) {
       return false;
     }
-    FileMode resetTo = ownMode(path) == null ? node(path).resetTo() : null;
-    return reaches(path) == Answer.ALLOW
-        || (resetTo != null
-            && Access.OPENS.stream()
-                .anyMatch(
-                    way ->
-                        grants(resetTo, way)
-                            && outcome(path, way) == Outcome.DENIED_BY_MODE
-                            && kernel(path, way).or(policy(path, way)) == Answer.ALLOW));
+    for (Access way : Access.OPENS) {
+      if (grants(resetTo, way)
+          && outcome(path, way) == Outcome.DENIED_BY_MODE
+          && kernel(path, way).or(policy(path, way)) == Answer.ALLOW) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /**

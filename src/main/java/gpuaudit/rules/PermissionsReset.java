@@ -30,7 +30,7 @@ final class PermissionsReset {
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
-      if (job.places().stream().noneMatch(PlaceReach::mayMeetModes)) {
+      if (job.places().stream().noneMatch(PlaceReach::restsOnModes)) {
         continue;
       }
       BiPredicate<PlaceReach, Gpu> atRisk =

@@ -26,9 +26,15 @@ final class SideDoor {
 
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
+    List<Gpu> withDoors = facts.gpus().stream().filter(gpu -> !gpu.sideDoors().isEmpty()).toList();
+    List<String> channels = facts.nodes(DeviceNode.Role.IMEX_CHANNEL);
     for (JobReach job : facts.jobs()) {
-      drmNodes(facts, job).ifPresent(findings::add);
-      imexChannels(facts, job).ifPresent(findings::add);
+      if (!withDoors.isEmpty()) {
+        drmNodes(withDoors, job).ifPresent(findings::add);
+      }
+      if (!channels.isEmpty()) {
+        imexChannels(facts, channels, job).ifPresent(findings::add);
+      }
     }
     for (Diagnosis door : facts.evidence().diagnoses()) {
       if (door.symptom() == Diagnosis.Symptom.SIDE_DOOR) {
@@ -47,7 +53,7 @@ final class SideDoor {
     return findings;
   }
 
-  private static Optional<Finding> drmNodes(NodeReach facts, JobReach job) {
+  private static Optional<Finding> drmNodes(List<Gpu> withDoors, JobReach job) {
     // A card is the job's if any instance on it is, and a leak of the card says more than this.
     Set<String> excused =
         Stream.concat(job.given().stream(), job.leaked().stream())
@@ -55,7 +61,7 @@ final class SideDoor {
             .collect(Collectors.toSet());
     Predicate<String> opens = node -> opens(job, node);
     List<Gpu> gpus =
-        facts.gpus().stream()
+        withDoors.stream()
             .filter(
                 gpu ->
                     job.isForeign(gpu)
@@ -78,11 +84,8 @@ final class SideDoor {
                         + " rule, or keep nvidia-drm from loading."));
   }
 
-  private static Optional<Finding> imexChannels(NodeReach facts, JobReach job) {
-    List<String> channels =
-        facts.nodes(DeviceNode.Role.IMEX_CHANNEL).stream()
-            .filter(node -> opens(job, node))
-            .toList();
+  private static Optional<Finding> imexChannels(NodeReach facts, List<String> all, JobReach job) {
+    List<String> channels = all.stream().filter(node -> opens(job, node)).toList();
     if (channels.isEmpty()) {
       return Optional.empty();
     }
