@@ -2,9 +2,11 @@ package gpuaudit.collect.probe;
 
 import gpuaudit.collect.cgroup.Hazards;
 import gpuaudit.collect.cgroup.PolicyReader;
+import gpuaudit.evidence.Cgroups;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Errno;
+import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Observation;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.Policy;
@@ -32,9 +34,9 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Future;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +45,8 @@ public final class PlaceProber {
   /** A probe process that is older than this has been left behind. */
   private static final Duration STUCK = Duration.ofSeconds(5);
 
+  private static final String READING = "reading the device policies";
+
   private final Host host;
   private final Snapshot snapshot;
   private final CgroupMounts mounts;
@@ -50,14 +54,24 @@ public final class PlaceProber {
   private final Hazards.Reader hazardReader;
   private final Set<String> entered = new LinkedHashSet<>();
 
+  /** The nodes that the use of some GPU takes. */
+  private final Set<String> needed = new HashSet<>();
+
   /** How one place will be probed. With no visit, {@code note} says why not. */
   private record Approach(ProbeRequest.@Nullable Visit visit, @Nullable String note) {}
+
+  /** The policies over each place, and the reader that has their programs. */
+  private record Policies(PolicyReader reader, List<List<Policy>> byPlace) {}
 
   public PlaceProber(Host host, Snapshot snapshot, ProbeMode wanted) {
     this.host = host;
     this.snapshot = snapshot;
     mounts = snapshot.mounts();
     hazardReader = new Hazards.Reader(host);
+    for (Gpu gpu : snapshot.inventory().gpus()) {
+      needed.addAll(gpu.nodes());
+      needed.addAll(gpu.sharedNodes());
+    }
     // An open() that hangs can't be killed, and each scan would leave one more behind.
     Instant longAgo = snapshot.time().minus(STUCK);
     boolean stuck =
@@ -89,36 +103,18 @@ public final class PlaceProber {
     Future<OpenNodes> search =
         deadline.start(
             () -> HolderSearch.find(host, snapshot, watched, Budget.WITH_MARGIN.of(deadline)));
-    PolicyReader reader =
-        new PolicyReader(
-            host,
-            mounts,
-            places.stream().flatMap(place -> Stream.ofNullable(place.cgroups())).toList(),
-            Budget.PROGRAMS.of(deadline));
-    List<List<Policy>> policies =
-        places.stream()
-            .map(
-                place ->
-                    place.cgroups() == null
-                        ? List.<Policy>of()
-                        : reader.policiesOf(place.cgroups()))
-            .toList();
+    Future<Policies> policies = deadline.start(() -> readPolicies(places, deadline));
     Future<List<Program>> programs =
         deadline.start(
-            () ->
-                withRules
-                    ? reader.programsWithRules(Budget.DECODING.of(deadline))
-                    : reader.programs());
+            () -> {
+              PolicyReader reader = deadline.await(READING, policies).reader();
+              return withRules
+                  ? reader.programsWithRules(Budget.DECODING.of(deadline))
+                  : reader.programs();
+            });
 
     List<Observation> observations =
-        observe(
-                places,
-                policies,
-                mode == ProbeMode.OPEN && !places.isEmpty() ? awake(search, deadline) : Set.of(),
-                deadline)
-            .stream()
-            .filter(this::isStillThere)
-            .toList();
+        observe(places, policies, search, deadline).stream().filter(this::isStillThere).toList();
     OpenNodes open;
     try {
       open = deadline.await("the search", search);
@@ -129,6 +125,16 @@ public final class PlaceProber {
         OwnDevs.split(observations, open, snapshot.processes()),
         deadline.await("decoding the device programs", programs),
         open);
+  }
+
+  private Policies readPolicies(List<Place> places, Deadline deadline) {
+    List<Cgroups> all = places.stream().map(Place::cgroups).filter(Objects::nonNull).toList();
+    PolicyReader reader = new PolicyReader(host, mounts, all, Budget.PROGRAMS.of(deadline));
+    List<List<Policy>> byPlace = new ArrayList<>();
+    for (Place place : places) {
+      byPlace.add(place.cgroups() == null ? List.of() : reader.policiesOf(place.cgroups()));
+    }
+    return new Policies(reader, byPlace);
   }
 
   /**
@@ -154,17 +160,26 @@ public final class PlaceProber {
   }
 
   private List<Observation> observe(
-      List<Place> places, List<List<Policy>> policies, Set<String> awake, Deadline deadline)
+      List<Place> places, Future<Policies> reading, Future<OpenNodes> search, Deadline deadline)
       throws IOException {
-    List<Approach> approaches =
-        IntStream.range(0, places.size())
-            .mapToObj(i -> approach(places.get(i), policies.get(i)))
-            .toList();
+    List<Approach> approaches = new ArrayList<>();
+    for (int i = 0; i < places.size(); i++) {
+      // Only on a hybrid host do the probes wait for the policies.
+      Cgroups cgroups = places.get(i).cgroups();
+      boolean hybrid = cgroups != null && cgroups.v1() != null && cgroups.v2() != null;
+      approaches.add(
+          approach(
+              places.get(i),
+              hybrid && hasNoProgram(deadline.await(READING, reading).byPlace().get(i))));
+    }
+    Set<String> awake =
+        mode == ProbeMode.OPEN && !places.isEmpty() ? awake(search, deadline) : Set.of();
     Iterator<Probe> probes =
         visit(
             approaches.stream().flatMap(approach -> Stream.ofNullable(approach.visit())).toList(),
             awake,
             deadline);
+    List<List<Policy>> policies = deadline.await(READING, reading).byPlace();
     List<Observation> observations = new ArrayList<>();
     Map<Integer, ProbeRequest.Visit> hiddenByModes = new LinkedHashMap<>();
     for (int i = 0; i < places.size(); i++) {
@@ -209,24 +224,34 @@ public final class PlaceProber {
         .iterator();
   }
 
-  private Approach approach(Place place, List<Policy> over) {
+  private static boolean hasNoProgram(List<Policy> over) {
+    return over.stream()
+        .anyMatch(
+            policy ->
+                policy.version() == 2 && policy.problem() == null && policy.effective().isEmpty());
+  }
+
+  /** {@code idleV2} is for a v2 cgroup with no program, beside a v1 one. It is left alone. */
+  private Approach approach(Place place, boolean idleV2) {
     if (mode == ProbeMode.NONE || place.cgroups() == null) {
       return new Approach(
           null, mode == ProbeMode.NONE ? "--probe none was given" : "its cgroup can't be read");
     }
     List<String> directories = new ArrayList<>();
     Hazards hazards = Hazards.NONE;
-    for (Policy policy : over) {
-      String dir = mounts.directory(policy.version(), policy.path()).orElse(null);
-      if (dir == null) {
-        return new Approach(null, "its v" + policy.version() + " cgroup is not mounted here");
+    for (int version = 1; version <= 2; version++) {
+      String path = place.cgroups().in(version);
+      if (path == null) {
+        continue;
       }
-      if (policy.version() == 2) {
+      String dir = mounts.directory(version, path).orElse(null);
+      if (dir == null) {
+        return new Approach(null, "its v" + version + " cgroup is not mounted here");
+      }
+      if (version == 2) {
         String top = mounts.top(2).orElseThrow();
-        // On a hybrid host, a v2 cgroup with no program decides nothing, and is left alone.
-        boolean idle = over.size() > 1 && policy.problem() == null && policy.effective().isEmpty();
-        hazards = idle ? Hazards.NONE : hazardReader.of(RawPath.toPath(dir), RawPath.toPath(top));
-        dir = idle || hazards.barrier().isPresent() ? top : dir;
+        hazards = idleV2 ? Hazards.NONE : hazardReader.of(RawPath.toPath(dir), RawPath.toPath(top));
+        dir = idleV2 || hazards.barrier().isPresent() ? top : dir;
       }
       directories.add(dir);
     }
@@ -241,15 +266,12 @@ public final class PlaceProber {
   }
 
   private boolean modesHideTheCgroup(Probe probe) {
-    return probe.attempts().stream()
-        .filter(attempt -> attempt.read().equals(Errno.EACCES))
-        .anyMatch(
-            attempt ->
-                snapshot.inventory().gpus().stream()
-                    .anyMatch(
-                        gpu ->
-                            !Collections.disjoint(gpu.nodes(), attempt.nodes())
-                                || !Collections.disjoint(gpu.sharedNodes(), attempt.nodes())));
+    for (Probe.Attempt attempt : probe.attempts()) {
+      if (attempt.read().equals(Errno.EACCES) && !Collections.disjoint(needed, attempt.nodes())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** A probe that got no answer because the step was ending says nothing about the job. */

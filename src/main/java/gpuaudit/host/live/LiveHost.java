@@ -132,7 +132,7 @@ public final class LiveHost implements Host {
     }
     Path here = root.resolve(file);
     // Many are missing, and an exception for each would be slow.
-    if (!Files.isRegularFile(here) && !Files.exists(here) && isMissing(here)) {
+    if (!Files.exists(here) && isMissing(here)) {
       return Optional.empty();
     }
     try {

@@ -7,6 +7,8 @@ import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -22,10 +24,13 @@ final class Wire {
    */
   record Answer(List<List<String>> lines, @Nullable String failure) {
     static Answer of(String text, @Nullable String failure) {
-      String whole = text.substring(0, text.lastIndexOf('\n') + 1);
-      return new Answer(
-          Words.split(whole, '\n').stream().map(line -> List.of(line.split("\t", -1))).toList(),
-          failure);
+      List<List<String>> lines = new ArrayList<>();
+      for (int start = 0, end; (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
+        if (end > start) {
+          lines.add(Arrays.asList(text.substring(start, end).split("\t", -1)));
+        }
+      }
+      return new Answer(lines, failure);
     }
 
     /** Lines are matched with the request by their order, so none after a bad one is of use. */

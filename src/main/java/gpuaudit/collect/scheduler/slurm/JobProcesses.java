@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -49,8 +50,12 @@ record JobProcesses(
                   stepds.put(process.pid(), new Step(title.group(1), title.group(2), process)));
     }
     IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
+    Map<List<String>, Boolean> tops = new HashMap<>();
+    BiPredicate<String, String> isRoots =
+        (hierarchy, top) ->
+            tops.computeIfAbsent(List.of(hierarchy, top), unseen -> view.isRoots(hierarchy, top));
     Function<Proc, Optional<StepPath>> pathOf =
-        process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, view));
+        process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, isRoots));
     Function<Proc, Optional<Step>> descentOf = processes.inheritance(stepds);
 
     // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
@@ -132,13 +137,14 @@ record JobProcesses(
     return title.lookingAt() ? List.of(title.group()) : List.of();
   }
 
-  private static Optional<StepPath> stepPath(Map<String, String> cgroups, NodeView view) {
+  private static Optional<StepPath> stepPath(
+      Map<String, String> cgroups, BiPredicate<String, String> isRoots) {
     List<StepPath> found = new ArrayList<>();
 
     cgroups.forEach(
         (hierarchy, path) ->
             StepPath.parse(path)
-                .filter(step -> view.isRoots(hierarchy, step.top()))
+                .filter(step -> isRoots.test(hierarchy, step.top()))
                 .ifPresent(found::add));
     return found.stream().min(Comparator.comparing(step -> step.step().isEmpty()));
   }

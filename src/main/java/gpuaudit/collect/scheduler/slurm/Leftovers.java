@@ -23,8 +23,9 @@ final class Leftovers {
       Cleanup cleanup, Collection<String> entered, List<JobProcesses> jobs, Deadline deadline) {
     Deadline patience = deadline.atMost(LAST_MOMENTS);
     for (String dir : entered) {
-      StepPath path = StepPath.parse(dir).orElse(null);
-      if (path == null || !cleanup.isEmpty(RawPath.toPath(dir))) {
+      StepPath path =
+          cleanup.isEmpty(RawPath.toPath(dir)) ? StepPath.parse(dir).orElse(null) : null;
+      if (path == null) {
         continue;
       }
       for (JobProcesses job : jobs) {
