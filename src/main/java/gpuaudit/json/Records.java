@@ -5,18 +5,25 @@ import java.lang.reflect.RecordComponent;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks records that were read from JSON. */
 public final class Records {
   /** Looking these up is slow, and a fleet has millions of records. */
-  private static final ClassValue<List<RecordComponent>> FIELDS =
+  private static final ClassValue<List<Field>> FIELDS =
       new ClassValue<>() {
         @Override
-        protected List<RecordComponent> computeValue(Class<?> type) {
-          return List.of(type.getRecordComponents());
+        protected List<Field> computeValue(Class<?> type) {
+          return Stream.of(type.getRecordComponents()).map(Field::new).toList();
         }
       };
+
+  private record Field(RecordComponent component, boolean optional) {
+    Field(RecordComponent component) {
+      this(component, component.getAnnotatedType().isAnnotationPresent(Nullable.class));
+    }
+  }
 
   private Records() {}
 
@@ -32,10 +39,10 @@ public final class Records {
     } else if (value instanceof Map<?, ?> map) {
       requireWhole(new ArrayList<>(map.values()), name);
     } else if (value instanceof Record) {
-      for (RecordComponent field : FIELDS.get(value.getClass())) {
-        Object inner = valueOf(field, value);
-        if (inner != null || !field.getAnnotatedType().isAnnotationPresent(Nullable.class)) {
-          requireWhole(inner, field.getName());
+      for (Field field : FIELDS.get(value.getClass())) {
+        Object inner = valueOf(field.component(), value);
+        if (inner != null || !field.optional()) {
+          requireWhole(inner, field.component().getName());
         }
       }
     }
