@@ -59,7 +59,8 @@ public final class WarmUp {
         }
       }
     }
-    Main.run(List.of("check", "--from=/nonexistent", "--timeout=1"), terminal);
+    String saved = Path.of(arguments[0], "last.json").toString();
+    Main.run(List.of("check", "--from=/nonexistent", "--timeout=1", "--output=" + saved), terminal);
     PluginOutput.render(JsonReport.parse(Demo.recorded()), 0);
     ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
   }

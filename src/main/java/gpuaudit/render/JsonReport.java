@@ -1,5 +1,7 @@
 package gpuaudit.render;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
@@ -28,6 +30,7 @@ import gpuaudit.findings.HistoryReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Timeline;
 import gpuaudit.json.Records;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
@@ -54,6 +57,8 @@ public final class JsonReport {
             // JSON on a terminal is still text on a terminal.
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
+            // No field holds a subtype, so each list's serializer can be built ahead.
+            .enable(MapperFeature.USE_STATIC_TYPING)
             // These only help with reading, and would slow the start.
             .disable(
                 MapperFeature.USE_GETTERS_AS_SETTERS,
@@ -107,9 +112,13 @@ public final class JsonReport {
 
   /** Any of the model's records, or a map or list of them. */
   public static String render(Object value) {
+    // It is all ASCII, and as bytes it takes half the memory.
+    ByteArrayOutputStream json = new ByteArrayOutputStream();
     try {
-      return Writing.WRITER.writeValueAsString(value) + "\n";
-    } catch (JsonProcessingException e) {
+      Writing.WRITER.writeValue(json, value);
+      json.write('\n');
+      return json.toString(US_ASCII);
+    } catch (IOException e) {
       throw new IllegalStateException("a report could not be written as JSON", e);
     }
   }
