@@ -57,6 +57,7 @@ public final class Watch {
   private final Set<String> complaints = new LinkedHashSet<>();
   private Set<String> lastComplaints = Set.of();
   private Optional<Instant> lastDeclared = Optional.empty();
+  private long heapBytes = Runtime.getRuntime().totalMemory();
   private Scan.Request request;
   private volatile State state;
   private volatile boolean stopping;
@@ -102,10 +103,21 @@ public final class Watch {
         boolean afresh = regular.passed();
         regular = afresh ? Deadline.in(interval) : regular;
         next = audit(afresh ? Set.of() : leaking()).map(regular::atMost).orElse(regular);
+        collectGarbageIfTheHeapGrew();
       }
       if (wakeUp.tryAcquire(Math.min(POLL.toMillis(), next.millisLeft()), TimeUnit.MILLISECONDS)) {
         wakeUp.drainPermits();
       }
+    }
+  }
+
+  /**
+   * Left alone, Java 25 fills a quarter of the node's memory with old audits before it collects.
+   */
+  private void collectGarbageIfTheHeapGrew() {
+    if (Runtime.getRuntime().totalMemory() > heapBytes) {
+      System.gc();
+      heapBytes = Runtime.getRuntime().totalMemory();
     }
   }
 
