@@ -37,9 +37,6 @@ slurm_start
 fill 8 --gres=gpu:1
 for _ in {1..11}; do timed small 0 gpu-audit scan --format json; done
 show small 'scan, 8 GPUs and 8 jobs'
-watch_start --interval 0.001
-for audits in 1000 5000 10000; do audits_reach $audits && footprint; done
-daemon_stop watch
 cancel_all
 sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
 slurm_restart
@@ -55,11 +52,13 @@ done
 : >fleet/gpu1555.json
 for _ in 1 2 3; do timed fleet 2 gpu-audit report fleet --output fleet.html; done
 show fleet 'report, 2,000 such nodes'
+cp -a "$others"/* /opt
+for _ in 1 2 3; do timed packaged-fleet 2 /opt/packaged/bin/gpu-audit report fleet --output fleet.html; done
+show packaged-fleet 'the same from the packages'
 
 echo 'The reference node: 8 GPUs of 7 MIG instances, and 56 jobs'
 start_anew
 reference_node
-cp -a "$others"/* /opt
 for install in /opt/{gpu-audit,packaged,earlier}; do
   [ ! -d "$install" ] || "$install"/bin/gpu-audit check | grep -q 'OK: All 56'
 done
@@ -70,15 +69,17 @@ for _ in {1..21}; do
   timed packaged 0 /opt/packaged/bin/gpu-audit check
   [ ! -d /opt/earlier ] || timed earlier 0 /opt/earlier/bin/gpu-audit check
   timed saved 0 gpu-audit check --output last.json
+  [ ! -d /opt/earlier ] || timed earlier-saved 0 /opt/earlier/bin/gpu-audit check --output earlier.json
   timed scan 0 gpu-audit scan --format json
+  [ ! -d /opt/earlier ] || timed earlier-scan 0 /opt/earlier/bin/gpu-audit scan --format json
   cat scan.out last.json | sed -n 's/.*"micros": \([0-9]*\).*/\1/p' >>micros
 done
 show loop '  the shell loop'
 [ ! -d /opt/earlier ] || show earlier '  check of the earlier revision' loop
 show check '  check' loop earlier
 show packaged '  check, from the packages' loop earlier
-show saved '  check --output last.json' loop
-show scan '  scan --format json' loop
+show saved '  check --output last.json' loop earlier-saved
+show scan '  scan --format json' loop earlier-scan
 echo "  a probe in a job: median $(percentile 50 <micros) us, 99th percentile $(percentile 99 <micros) us, of $(wc -l <micros)"
 
 watch_start --output last.json
@@ -110,10 +111,14 @@ for _ in {1..5}; do
   timed large-check 0 gpu-audit check
   timed large-cold 0 gpu-audit check --no-cache
   timed large-scan 0 gpu-audit scan --format json
+  [ ! -d /opt/earlier ] || timed large-earlier 0 /opt/earlier/bin/gpu-audit scan --format json
+  timed large-packaged 0 /opt/packaged/bin/gpu-audit scan --format json
 done
 show large-check '  check' check
 show large-cold '  check --no-cache'
-show large-scan '  scan --format json' scan
+[ ! -d /opt/earlier ] || show large-earlier '  scan of the earlier revision' earlier-scan
+show large-packaged '  scan, from the packages'
+show large-scan '  scan --format json' scan large-earlier
 echo "  its memory: $(ratio "$(megabytes large-scan)" "$(megabytes scan)") times the scan's"
 strip_policy "$(job_cgroup "$(squeue -h -o %A | tail -n 1)")"
 for _ in {1..5}; do timed one-leak 2 gpu-audit check; done
