@@ -50,28 +50,29 @@ class Debian11IT {
         submit vision --gres=gpu:1; submit speech --gres=gpu:1; submit speech
         """);
     Report healthy = guest.scan();
-    Expect.healthy(healthy, "slurm:1", "slurm:2", "slurm:3");
-    assertThat(guest.openedBy("1")).containsExactly("/dev/nvidia0");
-    for (String job : List.of("1", "2", "3")) {
+    // Slurm 20.11 numbers its jobs from 2.
+    Expect.healthy(healthy, "slurm:2", "slurm:3", "slurm:4");
+    assertThat(guest.openedBy("2")).containsExactly("/dev/nvidia0");
+    for (String job : List.of("2", "3", "4")) {
       Expect.reachIs(healthy, "slurm:" + job, guest.openedBy(job));
     }
     assertThat(SickGpuIT.calls(healthy)).containsEntry("/dev/nvidia0", "open");
 
     // Suspending a job must not hide its leak.
-    guest.sh("strip_policy $(job_cgroup 2); scontrol suspend 2");
+    guest.sh("strip_policy $(job_cgroup 3); scontrol suspend 3");
     assertThat(
-            Expect.only(guest.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:2")
+            Expect.only(guest.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:3")
                 .nodes())
         .containsExactly("/dev/nvidia0", "/dev/nvidia2");
 
     guest.sh(
         """
-        scontrol resume 2; cancel_all; sed -i /ConstrainDevices/s/yes/no/ /etc/slurm/cgroup.conf
+        scontrol resume 3; cancel_all; sed -i /ConstrainDevices/s/yes/no/ /etc/slurm/cgroup.conf
         slurm_restart; submit vision --gres=gpu:1
         """);
     Report open = guest.scan();
-    Expect.only(open, Status.CRITICAL, "gpu-leak slurm-constrain-devices-off slurm:4");
-    assertThat(guest.openedBy("4")).hasSize(3);
-    Expect.reachIs(open, "slurm:4", guest.openedBy("4"));
+    Expect.only(open, Status.CRITICAL, "gpu-leak slurm-constrain-devices-off slurm:5");
+    assertThat(guest.openedBy("5")).hasSize(3);
+    Expect.reachIs(open, "slurm:5", guest.openedBy("5"));
   }
 }
