@@ -2,6 +2,7 @@ package gpuaudit.host;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.InvalidPathException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -82,6 +83,10 @@ public final class Deadline {
       }
       if (e.getCause() instanceof UncheckedIOException failure) {
         throw new IOException(failure.getMessage(), failure);
+      }
+      // Paths come from the node's files or from a bundle, so a bad one is no bug of ours.
+      if (e.getCause() instanceof InvalidPathException failure) {
+        throw new IOException("no file can have the path " + failure.getInput(), failure);
       }
       throw new InternalFault(Objects.requireNonNullElse(e.getCause(), e));
     }

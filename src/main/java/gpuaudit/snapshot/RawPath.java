@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URI;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.function.IntPredicate;
@@ -42,9 +43,12 @@ public final class RawPath {
     if (encoded.indexOf('%') < 0) {
       return Path.of(encoded);
     }
-    return Path.of(
-        URI.create(
-            "file://"
-                + encode(encoded, c -> c == '/' || c == '%' || Character.isLetterOrDigit(c))));
+    String uri =
+        "file://" + encode(encoded, c -> c == '/' || c == '%' || Character.isLetterOrDigit(c));
+    try {
+      return Path.of(URI.create(uri));
+    } catch (IllegalArgumentException e) {
+      throw new InvalidPathException(encoded, String.valueOf(e.getMessage()));
+    }
   }
 }

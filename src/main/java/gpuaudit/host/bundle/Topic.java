@@ -10,6 +10,7 @@ import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProgramListing;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
@@ -22,7 +23,12 @@ public record Topic<T>(String name, Class<T> type) {
   public record Listing(List<String> names) {}
 
   /** The process table without its processes, each of which is an answer of its own. */
-  public record Table(String boot, List<Integer> pids, List<Long> unreadUsers) {}
+  public record Table(String boot, List<Integer> pids, List<Long> unreadUsers) {
+    /** A time that is none makes the bundle's reader refuse the line. */
+    public Table {
+      boot = Instant.parse(boot).toString();
+    }
+  }
 
   static final Topic<Auditor> AUDITOR = new Topic<>("auditor", Auditor.class);
   static final Topic<Clock> CLOCK = new Topic<>("clock", Clock.class);

@@ -1,6 +1,7 @@
 package gpuaudit.host.bundle;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import gpuaudit.attribute.Scope;
 import gpuaudit.findings.Report;
@@ -21,6 +22,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class BundleTest {
@@ -71,6 +73,37 @@ class BundleTest {
                 assertThat(report.findings().toString()).contains("the bundle has no ");
               }
             });
+  }
+
+  private static Bundle healthyWith(String from, String to) throws IOException {
+    Map<String, String> files =
+        new HashMap<>(
+            BundleFile.read(FIXTURES.resolve("slurm-v2-healthy")).files(UnaryOperator.identity()));
+    files.replaceAll((name, text) -> text.replace(from, to));
+    return Bundle.parse(files);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"\"boot\":\"", "\"time\":\""})
+  void aTimeThatIsNoneIsDamage(String field) {
+    assertThatIOException()
+        .isThrownBy(() -> healthyWith(field, field + "x"))
+        .withMessageStartingWith("it is damaged");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "/ /sys/fs/cgroup rw, / sys%/fs/cgroup rw",
+    "/ /sys/fs/cgroup rw, / /sys/\\u0000/cgroup rw",
+    "\"names\":[\"0000:, \"names\":[\"\\u0000"
+  })
+  void aPathThatIsNoneIsUnknownAndNoBugOfOurs(String from, String to) throws IOException {
+    Report report = scan(healthyWith(from, to));
+
+    assertThat(report.status()).isEqualTo(Status.UNKNOWN);
+    assertThat(report.findings().toString())
+        .contains("no file can have the path")
+        .doesNotContain("internal error");
   }
 
   @Test
