@@ -27,7 +27,7 @@ class AcceptIT {
     assertThat(report.status()).isEqualTo(Status.OK);
   }
 
-  @OnV1AndV2
+  @OnV2First
   void aHealthyNodePassesAndOneWithConstrainDevicesOffFails(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh("slurm_gpus 0 1 2 3; slurm_start; submit vision -J gpu-audit");
@@ -140,6 +140,7 @@ class AcceptIT {
   }
 
   @Test
+  @Tag("slow")
   void aCaseThatSitePolicyRefusesIsSkipped() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class EscapesIT {
   private static final String SESSION = "/user.slice/user-4001.slice/session-3.scope";
 
-  @OnV1AndV2
+  @OnV2First
   void usersOutsideJobsAreFoundAndStaffAndServicesAreNot(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout, "sudo")) {
       lab.sh(
@@ -172,7 +172,7 @@ class EscapesIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void renderNodesAreSideDoorsPairedThroughSysfs(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -220,7 +220,7 @@ class EscapesIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void fileModesIsolateUnlessTheDriverResetsThem(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout, "setfacl")) {
       lab.sh(

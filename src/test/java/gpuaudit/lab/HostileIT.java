@@ -15,7 +15,7 @@ class HostileIT {
       process_in /jobs/a vision >/tmp/job; process_in /jobs/b speech
       """;
 
-  @OnV1AndV2
+  @OnV2First
   void aJobCanNeitherSignalNorTraceAProbe(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
@@ -61,6 +61,7 @@ class HostileIT {
   }
 
   @Test
+  @Tag("slow")
   void aHungNvidiaSmiCostsOnlyItsNames() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(

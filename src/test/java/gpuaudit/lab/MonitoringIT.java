@@ -84,7 +84,7 @@ class MonitoringIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void aSteadyNodeAsksNobodyAndOutlastsTheController(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(HEALTHY + "\n" + COUNT_QUESTIONS);

@@ -21,7 +21,7 @@ class OlderKernelsIT {
   private static final String RHEL_8 =
       "/lab/without-call 38 424,430,431,432,434,435,436,439 gpu-audit scan --format json ";
 
-  @OnV1AndV2
+  @OnV2First
   void withoutFaccessat2TheProbeUsesAccess(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(NODE);

@@ -35,7 +35,7 @@ class OwnDevIT {
     return lab.scan();
   }
 
-  @OnV1AndV2
+  @OnV2First
   void itsOwnNodesModesDecide(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(

@@ -19,7 +19,7 @@ class PeopleIT {
       hold='exec 3</dev/nvidia0'
       """;
 
-  @OnV1AndV2
+  @OnV2First
   void aPersonIsKnownByTheAccountAndNotByARangeOfUids(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(

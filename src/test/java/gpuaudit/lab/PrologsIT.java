@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The example scripts for LSF and Flux, over stand-in commands and real cgroups. */
@@ -24,6 +25,7 @@ class PrologsIT {
       """;
 
   @Test
+  @Tag("slow")
   void lsf() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(

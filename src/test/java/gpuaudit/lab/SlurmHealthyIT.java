@@ -97,7 +97,7 @@ class SlurmHealthyIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void endingAndExclusiveJobsAndRootsProcessesAreNoFindings(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -168,7 +168,7 @@ class SlurmHealthyIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void shardJobsShareAGpu(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

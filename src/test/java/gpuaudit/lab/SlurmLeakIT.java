@@ -122,7 +122,7 @@ class SlurmLeakIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void migInstancesAreUndercounted(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -220,7 +220,7 @@ class SlurmLeakIT {
     }
   }
 
-  @OnV1AndV2
+  @OnV2First
   void forgedTextNeitherHidesALeakNorFakesOne(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

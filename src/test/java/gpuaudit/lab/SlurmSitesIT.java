@@ -104,6 +104,7 @@ class SlurmSitesIT {
   }
 
   @Test
+  @Tag("slow")
   void aNodeIsFoundByAnAliasOfItsHost() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
