@@ -11,38 +11,60 @@ import gpuaudit.reach.bpf.RandomProgram;
 import gpuaudit.reach.bpf.Undecidable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Collectors;
-import net.jqwik.api.Assume;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.Property;
-import net.jqwik.api.ShrinkingMode;
-import net.jqwik.api.lifecycle.AfterContainer;
+import org.junit.jupiter.api.Test;
 
 /**
  * Random programs go into the kernel; our reading of what it dumps must match real open() calls.
  */
 class KernelAgreementIT {
-  private static Lab lab;
-  private static int cgroups;
+  private int cgroups;
 
-  @AfterContainer
-  static void stop() {
-    if (lab != null) {
-      lab.close();
+  @Test
+  void theInterpreterAndTheRulesAgreeWithTheKernel() throws Undecidable {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      makeNodes(lab);
+      for (long seed : new Random(20261225).longs(250).toArray()) {
+        Loaded loaded = load(lab, RandomProgram.hex(seed, false));
+        assertTheInterpreterAgrees(loaded);
+        assertTheRulesAgree(loaded);
+      }
     }
   }
 
-  @Property(tries = 250, seed = "20261225", shrinking = ShrinkingMode.OFF)
-  void theInterpreterAndTheRulesAgreeWithTheKernel(@ForAll long seed) throws Undecidable {
-    Loaded loaded = load(RandomProgram.hex(seed, false));
+  @Test
+  void theInterpreterAlsoAgreesOnArithmetic() throws Undecidable {
+    int compared = 0;
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      makeNodes(lab);
+      for (long seed : new Random(20261226).longs(150).toArray()) {
+        Loaded loaded = load(lab, RandomProgram.hex(seed, true));
+        // A verifier may rewrite a division into instructions of its own. "Unknown" is right then.
+        if (Disassembler.lines(loaded.dumped()).stream()
+            .noneMatch(line -> line.contains("(opcode"))) {
+          assertTheInterpreterAgrees(loaded);
+          compared++;
+        }
+      }
+    }
+    assertThat(compared).isGreaterThanOrEqualTo(75);
+  }
+
+  private static void assertTheInterpreterAgrees(Loaded loaded) throws Undecidable {
+    for (Opening opening : loaded.openings()) {
+      assertThat(opening.interpreted(loaded.dumped()))
+          .as("%s under %s", opening, loaded.dumped())
+          .isEqualTo(opening.allowed());
+    }
+  }
+
+  private static void assertTheRulesAgree(Loaded loaded) throws Undecidable {
     List<DeviceRule> rules =
         Decompiler.rules(loaded.dumped()).stream()
             .map(rule -> DeviceRule.parse(rule.toString()))
             .toList();
     for (Opening opening : loaded.openings()) {
-      assertThat(opening.interpreted(loaded.dumped()))
-          .as("%s", opening)
-          .isEqualTo(opening.allowed());
       assertThat(
               DeviceRule.deciding(
                       rules, opening.type(), opening.major(), opening.minor(), opening.way())
@@ -53,17 +75,11 @@ class KernelAgreementIT {
     }
   }
 
-  @Property(tries = 150, seed = "20261226", maxDiscardRatio = 1, shrinking = ShrinkingMode.OFF)
-  void theInterpreterAlsoAgreesOnArithmetic(@ForAll long seed) throws Undecidable {
-    Loaded loaded = load(RandomProgram.hex(seed, true));
-    // A verifier may rewrite a division into instructions of its own, for which "unknown" is right.
-    Assume.that(
-        Disassembler.lines(loaded.dumped()).stream().noneMatch(line -> line.contains("(opcode")));
-    for (Opening opening : loaded.openings()) {
-      assertThat(opening.interpreted(loaded.dumped()))
-          .as("%s", opening)
-          .isEqualTo(opening.allowed());
-    }
+  private static void makeNodes(Lab lab) {
+    // These majors are reserved or unassigned, so no driver is behind the nodes.
+    lab.sh(
+        "mkdir /dev/try; for t in c b; do for major in %s; do for minor in %s; do mknod /dev/try/$t-$major-$minor $t $major $minor; done; done; done"
+            .formatted(words(RandomProgram.MAJORS), words(RandomProgram.MINORS)));
   }
 
   private record Opening(char type, int major, int minor, Access way, boolean allowed) {
@@ -74,14 +90,7 @@ class KernelAgreementIT {
 
   private record Loaded(String dumped, List<Opening> openings) {}
 
-  private static Loaded load(String program) {
-    if (lab == null) {
-      lab = Lab.start(Lab.Layout.V2);
-      // These majors are reserved or unassigned, so no driver is behind the nodes.
-      lab.sh(
-          "mkdir /dev/try; for t in c b; do for major in %s; do for minor in %s; do mknod /dev/try/$t-$major-$minor $t $major $minor; done; done; done"
-              .formatted(words(RandomProgram.MAJORS), words(RandomProgram.MINORS)));
-    }
+  private Loaded load(Lab lab, String program) {
     List<String> lines =
         lab.sh(
                 """
