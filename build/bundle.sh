@@ -13,7 +13,7 @@ jdk=${2:-$(find /usr/lib/jvm -maxdepth 1 -name 'temurin-*' | sort -V | tail -n 1
 [ -e target/gpu-audit/lib/java-home ] || fail "run mvn -DskipTests package first"
 
 cp -R target/gpu-audit "$home"
-rm -f "$home"/lib/{java-home,gpu-audit.jsa,gpu-audit.aot}
+rm -f "$home"/lib/{java-home,*.jsa,*.aot}
 
 # Freemarker needs java.beans, which is in java.desktop, but none of that module's native code.
 "$jdk/bin/jlink" --add-modules java.base,java.desktop,java.logging,java.management,java.sql,java.xml,jdk.httpserver,jdk.unsupported \

@@ -6,7 +6,7 @@ java_home=$1
 install=target/gpu-audit
 rm -rf "${install:?}/libexec"
 mkdir -p "$install/bin" "$install/libexec"
-rm -f "$install/lib/java-home" "$install/lib/gpu-audit.jsa" "$install/lib/gpu-audit.aot"
+rm -f "$install/lib/java-home" "$install"/lib/*.jsa "$install"/lib/*.aot
 
 sh build/compile.sh "$install/libexec"
 install -m 755 src/main/sh/gpu-audit "$install/bin/"

@@ -20,7 +20,7 @@
 static struct {
   struct statx dir;
   unsigned long pid;
-} listed[REMEMBERED];
+} *listed;
 static size_t listed_count;
 
 static bool is_same(const struct statx *a, const struct statx *b) {
@@ -66,6 +66,7 @@ void print_own_dev(unsigned long pid, char **names, size_t count) {
     size_t i = 0, known = listed_count < REMEMBERED ? listed_count : REMEMBERED;
     while (i < known && !is_same(&dir, &listed[i].dir)) i++;
     if (i == known) {
+      if (known < REMEMBERED) listed = grow(listed, known, sizeof *listed);
       i = listed_count++ % REMEMBERED;
       listed[i].dir = dir;
       listed[i].pid = pid;

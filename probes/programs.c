@@ -94,7 +94,7 @@ static int read_keys(uint32_t id, uint64_t keys[MAX_KEYS]) {
 }
 
 static void dump_map(uint32_t program, uint32_t id) {
-  static uint64_t keys[MAX_KEYS];
+  uint64_t keys[MAX_KEYS];
   int count = read_keys(id, keys);
   printf("map\t%u\t%u\t%s", program, id, count < 0 ? "?" : "");
   for (int i = 0; i < count; i++) {
@@ -168,9 +168,9 @@ static void print_ids(const struct listing *listing) {
 }
 
 int run_programs(void) {
+  struct listing attached = {0}, effective = {0};
   for (char *line; (line = next_line());) {
     if (strcmp(take_word(&line), "cgroup") != 0) bad_request("unknown line");
-    static struct listing attached, effective;
     int cgroup = open(take_path(&line), O_RDONLY | O_DIRECTORY);
     int error = cgroup < 0 ? errno : EAGAIN;
     // Slurm replaces a job's program whenever a step starts.

@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -276,6 +277,7 @@ int run_reach(void) {
   signal(SIGCHLD, SIG_DFL);
   check_call = syscall(NR_FACCESSAT2, AT_FDCWD, "/", F_OK, AT_EACCESS) == 0 ? FACCESSAT2 : ACCESS;
 
+  malloc_trim(0);  // each child would fault in the unused heap, as it does all static arrays
   patience_us = budget / 2 < PLACE_US ? budget / 2 : PLACE_US;
   long long control_us = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
   pid_t control = start_control(nodes, node_count, now_us() + control_us);

@@ -21,7 +21,7 @@ public final class Manual {
 
   /** Takes the install's "share" directory. */
   public static void main(String[] arguments) throws IOException {
-    CommandLine cli = Main.commandLine("", Terminal.ofThisProcess());
+    CommandLine cli = Commands.commandLine("", Terminal.ofThisProcess());
     Path share = Path.of(arguments[0]);
     write(
         share.resolve("bash-completion/completions"),

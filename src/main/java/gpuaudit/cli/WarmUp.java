@@ -13,9 +13,11 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Json;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.bundle.BundleFile;
 import gpuaudit.host.live.LiveHost;
+import gpuaudit.host.live.LocalFiles;
 import gpuaudit.host.live.Self;
 import gpuaudit.monitor.Monitor;
 import gpuaudit.render.Format;
@@ -41,13 +43,27 @@ import java.util.Set;
 public final class WarmUp {
   private WarmUp() {}
 
-  /** Takes an empty directory, and the bundles to replay. The first must be of a healthy node. */
+  /**
+   * Takes "check" or "all", an empty directory, and the bundles to replay. The first bundle must be
+   * of a healthy node.
+   */
   public static void main(String[] arguments) throws IOException {
-    List<String> bundles = List.of(arguments).subList(1, arguments.length);
+    Path state = Path.of(arguments[1]);
+    List<String> bundles = List.of(arguments).subList(2, arguments.length);
     // What a check needs comes first, so that it lies together in the archive.
     useTheLiveHost(LiveHost.node(), Deadline.in(Duration.ofSeconds(10)));
-    check(Path.of(bundles.get(0)), Path.of(arguments[0]));
+    check(bundles, state);
+    new CheckCommand(Terminal.ofThisProcess());
+    ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
+    Json.parse("{\"as\": [\"containers\", 1, true]}", "");
+    if (arguments[0].equals("all")) {
+      scan(bundles, state);
+    }
+  }
 
+  private static void scan(List<String> bundles, Path state) throws IOException {
+    HeadStart.begin(List.of("scan", "--format=json"));
+    LiveHost.node().describe();
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
     Terminal terminal = new Terminal(nowhere, nowhere, Style.PLAIN);
     for (String bundle : bundles) {
@@ -59,23 +75,23 @@ public final class WarmUp {
         }
       }
     }
-    String saved = Path.of(arguments[0], "last.json").toString();
+    String saved = state.resolve("last.json").toString();
     Main.run(List.of("check", "--from=/nonexistent", "--timeout=1", "--output=" + saved), terminal);
     PluginOutput.render(JsonReport.parse(Demo.recorded()), 0);
-    ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
   }
 
-  /** Twice, since the second finds the state of the first. */
-  private static void check(Path bundle, Path state) throws IOException {
+  private static void check(List<String> bundles, Path state) throws IOException {
+    LocalFiles.makeDirectory(state);
     Scan.Request request =
         new Scan.Request(
             Scope.NODE,
             ProbeMode.ACCESS,
             SiteConfig.ofLiveNode(LiveHost.at(state), LiveHost.at(state), null),
             Scan.Detail.VERDICTS);
+    // Twice, since the second finds the state of the first.
     for (int run = 0; run < 2; run++) {
       new Monitor(
-              BundleFile.read(bundle).host(),
+              BundleFile.read(Path.of(bundles.get(0))).host(),
               true,
               state.resolve("cache"),
               state.resolve("history"),
@@ -83,13 +99,17 @@ public final class WarmUp {
           .audit(request, Set.of(), Pace.SINGLE, Deadline.in(Duration.ofSeconds(30)))
           .ifPresent(report -> PluginOutput.render(report, 0));
     }
+    // A monitor would send these nodes' findings to syslog.
+    for (String bundle : bundles.subList(1, bundles.size())) {
+      Host node = BundleFile.read(Path.of(bundle)).host();
+      PluginOutput.render(Scan.run(node, request, Deadline.in(Duration.ofSeconds(30))).report(), 0);
+    }
   }
 
   /** A replay leaves out the code that reads this machine. */
   private static void useTheLiveHost(Host host, Deadline deadline) throws IOException {
     Terminal.ofThisProcess();
-    HeadStart.begin(List.of("scan"));
-    host.describe();
+    HeadStart.begin(List.of("check"));
     host.zone();
     host.processes(Set.of(), deadline);
     host.accounts(Account.Database.PASSWD, List.of("0"), deadline);

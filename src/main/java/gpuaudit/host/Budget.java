@@ -31,6 +31,8 @@ public enum Budget {
   /** Of the schedulers' time. It takes seconds on a node with idle GPUs. */
   NVIDIA_SMI(0.85),
   PROGRAMS(0.3),
+  /** Running the device programs beside the probes. The rest are run when they are judged. */
+  RUNNING(0.1),
   DECODING(0.5),
   /** Waiting to learn which GPUs are open, and so awake. */
   AWAKE(0.1),

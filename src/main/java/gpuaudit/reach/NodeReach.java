@@ -34,8 +34,13 @@ public final class NodeReach {
   private @Nullable Owners owners;
 
   public NodeReach(Evidence evidence) {
+    this(evidence, Map.of());
+  }
+
+  /** {@code answered} are the programs that have been run already, by key. */
+  public NodeReach(Evidence evidence, Map<String, ProgramAnswers> answered) {
     this.evidence = evidence;
-    policies = new Policies(evidence);
+    policies = new Policies(evidence, answered);
     Map<String, DeviceNode> nodes =
         evidence.inventory().nodes().stream()
             .collect(Collectors.toMap(DeviceNode::path, Function.identity()));

@@ -250,23 +250,28 @@ public final class PlaceReach {
 
   /** What the probe found the cgroups alone to say, from inside them. */
   public Answer kernel(String path, Access way) {
-    Errno result = result(attempts, path, way);
+    return kernel(attempts.get(path), path, way);
+  }
+
+  private Answer kernel(Probe.@Nullable Attempt attempt, String path, Access way) {
+    Errno result = attempt == null ? null : attempt.result(way);
     result = Errno.EACCES.equals(result) ? result(attemptsAsRoot, path, way) : result;
     if (result == null || seen.probe().outcome() != Probe.Outcome.INSIDE) {
       return Answer.UNKNOWN;
     }
-    return PAST_THE_CGROUP.contains(result)
-        ? Answer.ALLOW
-        : result.equals(Errno.EPERM) ? Answer.DENY : Answer.UNKNOWN;
+    return result.equals(Errno.EPERM)
+        ? Answer.DENY
+        : PAST_THE_CGROUP.contains(result) ? Answer.ALLOW : Answer.UNKNOWN;
   }
 
   /** Adds the nodes on which the probe and the policy disagree. It runs for every job and node. */
   public void addDisputed(List<String> paths, Set<String> disputed) {
     for (String path : paths) {
       DeviceNode node = node(path);
+      Probe.Attempt attempt = attempts.get(path);
       for (int i = 0; i < Access.OPENS.size(); i++) {
         Access way = Access.OPENS.get(i);
-        Answer kernel = kernel(path, way);
+        Answer kernel = kernel(attempt, path, way);
         if (kernel != Answer.UNKNOWN && policy(node, way) == Answer.of(kernel == Answer.DENY)) {
           disputed.add(path);
         }
@@ -277,11 +282,22 @@ public final class PlaceReach {
   /** Whether some GPU's node is closed to it only until the driver puts the node's mode back. */
   public boolean restsOnModes() {
     for (DeviceNode node : nodes.values()) {
-      if (node.isPartOfAGpu() && opensOnReset(node) && reaches(node.path()) == Answer.DENY) {
+      if (node.isPartOfAGpu()
+          && !isDeniedByCgroup(node.path())
+          && opensOnReset(node)
+          && reaches(node.path()) == Answer.DENY) {
         return true;
       }
     }
     return false;
+  }
+
+  private boolean isDeniedByCgroup(String path) {
+    Probe.Attempt attempt = attempts.get(path);
+    return attempt != null
+        && attempt.read().equals(Errno.EPERM)
+        && attempt.write().equals(Errno.EPERM)
+        && attempt.readWrite().equals(Errno.EPERM);
   }
 
   /** Whether it would reach the node once the driver had put the node's mode back. */

@@ -6,8 +6,6 @@ import gpuaudit.evidence.DeviceRule;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Policy;
 import gpuaudit.evidence.Program;
-import gpuaudit.reach.bpf.Interpreter;
-import gpuaudit.reach.bpf.Undecidable;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,44 +13,22 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Evaluates device policies, and says which rule decided. */
 public final class Policies {
   private static final List<DeviceRule> ALLOW_ALL = List.of(DeviceRule.parse("a *:* rwm"));
 
-  /** An access is three bits. */
-  private static final int WAYS = 8;
-
-  /** A program and what it has answered. Many places are under the same one. */
-  private record Runs(
-      Interpreter program, IdentityHashMap<DeviceNode, @Nullable Answer[]> answers) {
-    Answer answer(DeviceNode node, Access way) {
-      @Nullable Answer[] known = answers.get(node);
-      if (known == null) {
-        known = new Answer[WAYS];
-        answers.put(node, known);
-      }
-      Answer answer = known[way.bits()];
-      if (answer == null) {
-        try {
-          answer = Answer.of(program.allows('c', node.major(), node.minor(), way));
-        } catch (Undecidable e) {
-          answer = Answer.UNKNOWN;
-        }
-        known[way.bits()] = answer;
-      }
-      return answer;
-    }
-  }
-
   private final Evidence evidence;
-  private final Map<String, Runs> programs = new HashMap<>();
 
-  private final IdentityHashMap<Policy, Runs[]> effective = new IdentityHashMap<>();
+  /** By key. Many places are under the same program. */
+  private final Map<String, ProgramAnswers> programs;
 
-  Policies(Evidence evidence) {
+  private final IdentityHashMap<Policy, ProgramAnswers[]> effective = new IdentityHashMap<>();
+
+  /** A program that is not in {@code answered} is run when it is first asked about. */
+  Policies(Evidence evidence, Map<String, ProgramAnswers> answered) {
     this.evidence = evidence;
+    programs = new HashMap<>(answered);
   }
 
   /** A v1 cgroup that allows by default reads "a *:* rwm" whatever it denies. */
@@ -68,27 +44,24 @@ public final class Policies {
       return Answer.of(rule(policy.devicesList(), node, way).isPresent());
     }
     Answer all = Answer.ALLOW;
-    Runs[] inForce = effective.get(policy);
+    ProgramAnswers[] inForce = effective.get(policy);
     if (inForce == null) {
-      inForce = policy.effective().stream().map(this::runs).toArray(Runs[]::new);
+      inForce = policy.effective().stream().map(this::answers).toArray(ProgramAnswers[]::new);
       effective.put(policy, inForce);
     }
-    for (Runs runs : inForce) {
-      all = all.and(runs.answer(node, way));
+    for (ProgramAnswers program : inForce) {
+      all = all.and(program.to(node, way));
     }
     return all;
   }
 
-  private Runs runs(Policy.Attachment attached) {
+  private ProgramAnswers answers(Policy.Attachment attached) {
     return programs.computeIfAbsent(
         attached.program(),
         key ->
-            new Runs(
-                evidence
-                    .program(key)
-                    .map(program -> new Interpreter(program.code(), program.maps()))
-                    .orElseGet(() -> new Interpreter("")),
-                new IdentityHashMap<>()));
+            new ProgramAnswers(
+                evidence.program(key).orElseGet(() -> new Program(key, "", "", List.of(), null)),
+                evidence.inventory().nodes()));
   }
 
   /** The line or the program behind {@link #answer}, in words. */
@@ -109,7 +82,7 @@ public final class Policies {
     List<String> reasons = new ArrayList<>();
     for (Policy.Level level : policy.levels()) {
       for (Policy.Attachment attached : level.programs()) {
-        if (attached.effective() && runs(attached).answer(node, way) == overall) {
+        if (attached.effective() && answers(attached).to(node, way) == overall) {
           reasons.add(
               title(attached)
                   + " on "

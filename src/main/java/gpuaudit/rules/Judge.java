@@ -35,7 +35,11 @@ public final class Judge {
   private final NodeReach facts;
 
   public Judge(Evidence evidence) {
-    facts = new NodeReach(evidence);
+    this(new NodeReach(evidence));
+  }
+
+  public Judge(NodeReach facts) {
+    this.facts = facts;
   }
 
   public Evidence evidence() {

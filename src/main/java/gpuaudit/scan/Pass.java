@@ -18,12 +18,14 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.InternalFault;
+import gpuaudit.reach.ProgramAnswers;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -31,8 +33,18 @@ import java.util.function.Function;
  * One pass over the node: snapshot, attribute, plan and probe.
  *
  * @param ran false if it failed before it could judge anything, which no waiver may hide
+ * @param answered the device programs that were run beside the probes, by key
  */
-record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ran) {
+record Pass(
+    Evidence evidence,
+    Selection selection,
+    List<Note> notes,
+    boolean ran,
+    Map<String, ProgramAnswers> answered) {
+  Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ran) {
+    this(evidence, selection, notes, ran, Map.of());
+  }
+
   /**
    * How much a pass does.
    *
@@ -94,7 +106,8 @@ record Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ra
             attribution.evidence(request.probe(), plan, probed),
             attribution.selection(),
             attribution.notes(),
-            true);
+            true,
+            prober.answered());
       } finally {
         collector.tidy(prober.entered());
       }

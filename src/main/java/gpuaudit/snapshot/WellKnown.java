@@ -28,8 +28,10 @@ public enum WellKnown {
 
   private static Map<WellKnown, List<String>> load() {
     Properties lists = new Properties();
+    // Asking the class would search the Java runtime first.
     try (InputStream file =
-        Objects.requireNonNull(WellKnown.class.getResourceAsStream("/well-known.properties"))) {
+        Objects.requireNonNull(
+            WellKnown.class.getModule().getResourceAsStream("/well-known.properties"))) {
       lists.load(file);
     } catch (IOException e) {
       throw new IllegalStateException("the install is damaged", e);

@@ -114,7 +114,7 @@ class MainTest {
 
   private static CommandLine commands() {
     PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
-    return Main.commandLine("", new Terminal(nowhere, nowhere, Style.PLAIN));
+    return Commands.commandLine("", new Terminal(nowhere, nowhere, Style.PLAIN));
   }
 
   /** An install has docs, packaging and reports side by side, and nothing else of the checkout. */

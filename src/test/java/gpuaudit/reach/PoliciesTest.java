@@ -14,6 +14,7 @@ import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Policy;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -92,7 +93,7 @@ class PoliciesTest {
   @MethodSource("cases")
   void aPolicyAnswersAndSaysWhy(String name, Policy policy, Answer answer, String why) {
     Evidence evidence = gpus(2).evidence();
-    Policies policies = new Policies(evidence);
+    Policies policies = new Policies(evidence, Map.of());
     DeviceNode node = evidence.inventory().node("/dev/nvidia1").orElseThrow();
 
     assertThat(policies.answer(policy, node, Access.READ_WRITE)).isEqualTo(answer);

@@ -17,6 +17,7 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
+import gpuaudit.reach.ProgramAnswers;
 import gpuaudit.snapshot.CgroupMounts;
 import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.Probed;
@@ -36,6 +37,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +55,8 @@ public final class PlaceProber {
   private final ProbeMode mode;
   private final Hazards.Reader hazardReader;
   private final Set<String> entered = new LinkedHashSet<>();
+
+  private final Map<String, ProgramAnswers> answered = new ConcurrentHashMap<>();
 
   /** The nodes that the use of some GPU takes. */
   private final Set<String> needed = new HashSet<>();
@@ -91,6 +95,11 @@ public final class PlaceProber {
     return entered;
   }
 
+  /** The device programs that there was time to run, by key. */
+  public Map<String, ProgramAnswers> answered() {
+    return Map.copyOf(answered);
+  }
+
   /**
    * Probes the places, and searches every process for open GPUs.
    *
@@ -108,6 +117,7 @@ public final class PlaceProber {
         deadline.start(
             () -> {
               PolicyReader reader = deadline.await(READING, policies).reader();
+              runAhead(reader.programs(), Budget.RUNNING.of(deadline));
               return withRules
                   ? reader.programsWithRules(Budget.DECODING.of(deadline))
                   : reader.programs();
@@ -135,6 +145,14 @@ public final class PlaceProber {
       byPlace.add(place.cgroups() == null ? List.of() : reader.policiesOf(place.cgroups()));
     }
     return new Policies(reader, byPlace);
+  }
+
+  private void runAhead(List<Program> programs, Deadline deadline) {
+    for (Program program : programs) {
+      if (!deadline.passed()) {
+        answered.put(program.key(), new ProgramAnswers(program, snapshot.inventory().nodes()));
+      }
+    }
   }
 
   /**
