@@ -51,8 +51,8 @@ pid_t start_control(struct node *nodes, size_t count, long long deadline_us) {
     for (size_t i = 0; i < count; i++) {
       if (!nodes[i].may_open) continue;
       // Any other error is a driver at work, and it would do that work again inside each job.
-      prompt[i] =
-          open(nodes[i].path, O_RDONLY | O_NOCTTY) >= 0 || errno == ENXIO || errno == ENODEV;
+      prompt[i] = openat(nodes[i].dir_fd, nodes[i].path, O_RDONLY | O_NOCTTY) >= 0 ||
+                  errno == ENXIO || errno == ENODEV;
     }
     if (write(done[1], "", 1) != 1) _exit(1);
     for (;;) pause();

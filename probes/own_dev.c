@@ -20,7 +20,7 @@
 static struct {
   struct statx dir;
   unsigned long pid;
-} *listed;
+} * listed;
 static size_t listed_count;
 
 static bool is_same(const struct statx *a, const struct statx *b) {

@@ -6,7 +6,8 @@
 //           missing  MAJOR MINOR MODE UID GID    a node that does not exist yet
 //           place    UID GID GROUPS MAY_OPEN HAS_ROOM CGROUP_DIR...
 // Answer:   one line per place, in order, until the budget is spent:
-//           done     MICROSECONDS_INSIDE RESULT...   per node: CALL,READ,WRITE,BOTH (errno values)
+//           done     MICROSECONDS_INSIDE RESULT...   per node: CALL,READ,WRITE,BOTH (errno values),
+//                                                    or nothing if it is like the one before
 //           refused  STEP ERRNO                      nothing was tried
 //           lost     killed|overdue
 //
@@ -147,7 +148,9 @@ static int move_in(const struct place *place, pid_t child, long long *entered) {
 static void print_results(long long inside_us) {
   printf("done\t%lld", inside_us);
   for (const struct result *r = results; r < results + node_count; r++) {
-    printf("\t%s,%d,%d,%d", CALL_NAMES[r->call], r->errors[0], r->errors[1], r->errors[2]);
+    putchar('\t');
+    if (r > results && memcmp(r, r - 1, sizeof *r) == 0) continue;
+    printf("%s,%d,%d,%d", CALL_NAMES[r->call], r->errors[0], r->errors[1], r->errors[2]);
   }
   putchar('\n');
 }
@@ -239,7 +242,12 @@ static struct node read_node(const char *kind, char *line, bool outside_jobs) {
   if (strcmp(kind, "node") == 0) {
     const char *path = take_path(&line);
     unsigned long may_open = take_number(&line, 2);
-    return (struct node){AT_FDCWD, path, may_open == 2 && outside_jobs, may_open > 0};
+    // Starting at /dev saves a part of every lookup. The kernel still checks that directory's mode.
+    static int dev = -1;
+    if (dev < 0) dev = open("/dev", O_PATH | O_DIRECTORY);
+    bool in_dev = dev >= 0 && strncmp(path, "/dev/", 5) == 0;
+    return (struct node){in_dev ? dev : AT_FDCWD, in_dev ? path + 5 : path,
+                         may_open == 2 && outside_jobs, may_open > 0};
   }
   if (strcmp(kind, "missing") != 0) bad_request("unknown line");
   unsigned numbers[5];

@@ -31,7 +31,12 @@ public record Inventory(
   }
 
   public Optional<DeviceNode> node(String path) {
-    return nodes.stream().filter(node -> node.path().equals(path)).findFirst();
+    for (DeviceNode node : nodes) {
+      if (node.path().equals(path)) {
+        return Optional.of(node);
+      }
+    }
+    return Optional.empty();
   }
 
   /**

@@ -5,24 +5,19 @@ import gpuaudit.text.Words;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.function.Function;
 
 /** The formats of a report, each with the extension that selects it. */
 public enum Format {
-  TEXT("txt", report -> TextReport.render(report, Style.PLAIN)),
-  JSON("json", JsonReport::render),
-  HTML("html", HtmlReport::render),
-  JUNIT("xml", JunitReport::render),
-  PROMETHEUS("prom", PrometheusReport::render);
+  TEXT("txt"),
+  JSON("json"),
+  HTML("html"),
+  JUNIT("xml"),
+  PROMETHEUS("prom");
 
   private final String extension;
 
-  @SuppressWarnings("ImmutableEnumChecker") // each is a static method
-  private final Function<Report, String> renderer;
-
-  Format(String extension, Function<Report, String> renderer) {
+  Format(String extension) {
     this.extension = extension;
-    this.renderer = renderer;
   }
 
   public static Optional<Format> ofFile(String name) {
@@ -36,7 +31,13 @@ public enum Format {
   }
 
   public String render(Report report) {
-    return renderer.apply(report);
+    return switch (this) {
+      case TEXT -> TextReport.render(report, Style.PLAIN);
+      case JSON -> JsonReport.render(report);
+      case HTML -> HtmlReport.render(report);
+      case JUNIT -> JunitReport.render(report);
+      case PROMETHEUS -> PrometheusReport.render(report);
+    };
   }
 
   @Override

@@ -5,12 +5,14 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Every live process at one moment. */
@@ -19,13 +21,21 @@ public final class ProcessTable {
 
   private final Map<Integer, Proc> byPid = new LinkedHashMap<>();
   private final List<Proc> roots;
+  private final Set<String> cgroupPaths = new HashSet<>();
   private final Instant boot;
   private final Set<Long> unreadUsers;
 
   public ProcessTable(Collection<Proc> unsorted, Instant boot, Set<Long> unreadUsers) {
     List<Proc> processes = new ArrayList<>(unsorted);
     processes.sort(Comparator.comparingInt(Proc::pid));
-    processes.forEach(process -> byPid.put(process.pid(), process));
+    Map<String, String> last = Map.of();
+    for (Proc process : processes) {
+      byPid.put(process.pid(), process);
+      if (!process.cgroups().equals(last)) {
+        last = process.cgroups();
+        cgroupPaths.addAll(last.values());
+      }
+    }
     this.roots = processes.stream().filter(process -> process.realUid() == 0).toList();
     this.boot = boot;
     this.unreadUsers = Set.copyOf(unreadUsers);
@@ -60,6 +70,11 @@ public final class ProcessTable {
   /** Those whose real uid is root's. */
   public List<Proc> roots() {
     return roots;
+  }
+
+  /** Whether some process is in such a cgroup, in any hierarchy. */
+  public boolean anyCgroup(Predicate<String> path) {
+    return cgroupPaths.stream().anyMatch(path);
   }
 
   /** Every group that some process has. */

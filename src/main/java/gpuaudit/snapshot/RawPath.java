@@ -18,7 +18,16 @@ public final class RawPath {
 
   /** Encodes text in which each character stands for one byte. */
   public static String encodeBytes(String bytes) {
-    return encode(bytes, c -> c >= ' ' && c < 127 && c != '%');
+    for (byte each : bytes.getBytes(ISO_8859_1)) {
+      if (!isPlain(each)) {
+        return encode(bytes, RawPath::isPlain);
+      }
+    }
+    return bytes;
+  }
+
+  private static boolean isPlain(int c) {
+    return c >= ' ' && c < 127 && c != '%';
   }
 
   public static String encode(String text) {

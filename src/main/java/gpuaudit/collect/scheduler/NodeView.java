@@ -80,6 +80,9 @@ public record NodeView(
    * @param hint a quick test that every matching path passes
    */
   public Function<Proc, Optional<Matcher>> belowRoot(Predicate<String> hint, Pattern pattern) {
+    if (!processes.anyCgroup(hint)) {
+      return process -> Optional.empty();
+    }
     IdentityHashMap<Map<String, String>, Optional<Matcher>> known = new IdentityHashMap<>();
     return process ->
         known.computeIfAbsent(process.cgroups(), cgroups -> match(cgroups, hint, pattern));

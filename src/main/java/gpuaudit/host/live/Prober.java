@@ -10,7 +10,6 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -121,10 +120,20 @@ final class Prober {
       case "done" ->
           line.size() == nodes.size() + 2
               && Wire.isNumber(line.get(1))
-              && new HashSet<>(line.subList(2, line.size()))
-                  .stream().allMatch(result -> Words.split(result, ',').size() == 4);
+              && areResults(line.subList(2, line.size()));
       default -> false;
     };
+  }
+
+  /** An empty one repeats the one before it. */
+  private static boolean areResults(List<String> fields) {
+    for (int i = 0; i < fields.size(); i++) {
+      String field = fields.get(i);
+      if (field.isEmpty() ? i == 0 : Words.split(field, ',').size() != 4) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private Probe parse(List<String> line) {
@@ -143,10 +152,13 @@ final class Prober {
           line.contains("overdue") ? "it did not answer in time" : "it was killed");
     }
     Map<String, List<String>> byResult = new LinkedHashMap<>();
+    List<String> alike = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
-      byResult
-          .computeIfAbsent(line.get(i + 2), result -> new ArrayList<>())
-          .add(nodes.get(i).path());
+      String field = line.get(i + 2);
+      if (!field.isEmpty()) {
+        alike = byResult.computeIfAbsent(field, result -> new ArrayList<>());
+      }
+      alike.add(nodes.get(i).path());
     }
     List<Probe.Attempt> attempts = new ArrayList<>();
     byResult.forEach(

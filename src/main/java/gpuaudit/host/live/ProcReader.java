@@ -160,9 +160,11 @@ final class ProcReader implements ProcessFeed {
   static Map<String, String> parseCgroups(String text) {
     Map<String, String> paths = new LinkedHashMap<>();
     for (String line : Words.split(text, '\n')) {
-      String[] parts = line.split(":", 3); // the path may hold colons
-      if (parts.length == 3) {
-        paths.put(parts[1], RawPath.encodeBytes(parts[2]));
+      int first = line.indexOf(':');
+      int second = line.indexOf(':', first + 1); // the path may hold more
+      if (second >= 0) {
+        paths.put(
+            line.substring(first + 1, second), RawPath.encodeBytes(line.substring(second + 1)));
       }
     }
     return Collections.unmodifiableMap(paths);

@@ -33,6 +33,9 @@ record Container(String id, List<Proc> processes, boolean byPod, @Nullable Strin
 
   /** Those that root started. A rootless container's processes are simply its user's. */
   static Collection<Container> find(NodeView view) {
+    if (!view.processes().anyCgroup(Container::hasId)) {
+      return List.of();
+    }
     Map<String, Container> found = new LinkedHashMap<>();
     Function<Proc, Optional<Matcher>> container = view.belowRoot(Container::hasId, CGROUP);
     for (Proc process : view.processes().all()) {
