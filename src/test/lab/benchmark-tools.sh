@@ -23,7 +23,7 @@ percentile() { sort -n | awk -v part="$1" '{ all[NR] = $1 } END { print all[int(
 seconds() { percentile 50 <"$1.times"; }
 cpu() { awk '{ print $3 + $4 }' "$1.times" | percentile 50; }
 megabytes() { echo $(($(cut -d' ' -f2 "$1.times" | percentile 100) / 1024)); }
-ratio() { awk "BEGIN { printf \"%.2f\", $1 / $2 }"; }
+ratio() { awk "BEGIN { printf \"%.3f\", $1 / $2 }"; }
 show() { # NAME LABEL BASELINE...
   printf '%s: %s s, %s s of CPU (medians of %d), %d MB at most' "$2" "$(seconds "$1")" "$(cpu "$1")" "$(wc -l <"$1.times")" "$(megabytes "$1")"
   for baseline in "${@:3}"; do

@@ -88,16 +88,21 @@ before=$(ticks) && sleep 60
 echo "  watch, while nothing changes: $(ratio $(($(ticks) - before)) 60)% of a core"
 daemon_stop watch
 
-watch_start --interval 0.001
-audits_reach 200 && footprint
-before=$(ticks) first=$(watch_metric watch_audits_total) start=$EPOCHREALTIME
-audits_reach 700
-count=$(($(watch_metric watch_audits_total) - first))
-each=$(awk "BEGIN { printf \"%.3f\", ($EPOCHREALTIME - $start) / $count }")
-echo "  an audit inside watch: $each s, $((10 * ($(ticks) - before) / count)) ms of CPU (means of $count), $(ratio "$each" "$(seconds loop)") times loop"
-footprint
-watch_shows status 0
-daemon_stop watch
+# Turn about with the loop again, since the machine's speed drifts. The first audits warm the JVM up.
+for _ in {1..5}; do
+  watch_start --interval 0.001
+  audits_reach 80
+  before=$(ticks) first=$(watch_metric watch_audits_total) start=$EPOCHREALTIME
+  sleep 12
+  count=$(($(watch_metric watch_audits_total) - first))
+  awk -v end="$EPOCHREALTIME" -v cpu=$(($(ticks) - before)) "/^VmHWM/ {
+    printf \"%.3f %d %.3f 0\\n\", (end - $start) / $count, \$2, cpu / 100 / $count }" "/proc/$(</run/watch.pid)/status" >>audit.times
+  watch_shows status 0
+  daemon_stop watch
+  for _ in {1..5}; do timed loop-beside 0 bash loop; done
+done
+show loop-beside '  the shell loop, between the runs of watch'
+show audit '  an audit inside watch, as the mean over 12 s' loop-beside
 
 umount -q /sys/kernel/btf || true
 fill 504
