@@ -52,10 +52,14 @@ static void print_nodes(int root, unsigned long pid, char **names, size_t count)
 void print_own_dev(unsigned long pid, char **names, size_t count) {
   static struct statx ours;
   if (!ours.stx_ino && statx(AT_FDCWD, "/dev", 0, STATX_INO, &ours) != 0) die("/dev");
-  char path[32];
+  char path[48];
+  struct statx dir = {0};
+  // Nearly every process has the node's own, which one call shows.
+  snprintf(path, sizeof path, "/proc/%lu/root/dev", pid);
+  if (statx(AT_FDCWD, path, AS_IT_IS, STATX_INO, &dir) == 0 && is_same(&dir, &ours)) return;
   snprintf(path, sizeof path, "/proc/%lu/root", pid);
   int root = open(path, O_PATH | O_DIRECTORY);
-  struct statx dir = {0};
+  dir = (struct statx){0};
   if (root < 0) {
     if (errno == ENOENT || errno == ESRCH) printf("gone\t%lu\n", pid);
     return;

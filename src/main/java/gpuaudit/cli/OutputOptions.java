@@ -98,12 +98,19 @@ final class OutputOptions {
   }
 
   int emit(Report report, Terminal terminal, Verbose verbose) {
-    return emit(
-        report.status(),
+    Function<Format, String> render =
         each ->
             each == Format.TEXT
                 ? TextReport.render(report, Style.PLAIN, verbose.isOn())
-                : each.render(report),
+                : each.render(report);
+    if (format == Format.JSON) {
+      List<String> failures = write(render);
+      JsonReport.print(report, terminal.out());
+      return exitCode(report.status(), failures, terminal);
+    }
+    return emit(
+        report.status(),
+        render,
         terminal,
         () -> TextReport.render(report, terminal.style(), verbose.isOn()));
   }

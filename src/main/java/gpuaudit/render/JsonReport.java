@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
@@ -32,6 +33,7 @@ import gpuaudit.findings.Timeline;
 import gpuaudit.json.Records;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.time.Instant;
@@ -57,6 +59,7 @@ public final class JsonReport {
             // JSON on a terminal is still text on a terminal.
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
+            .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
             // No field holds a subtype, so each list's serializer can be built ahead.
             .enable(MapperFeature.USE_STATIC_TYPING)
             // These only help with reading, and would slow the start.
@@ -118,6 +121,17 @@ public final class JsonReport {
       Writing.WRITER.writeValue(json, value);
       json.write('\n');
       return json.toString(US_ASCII);
+    } catch (IOException e) {
+      throw new IllegalStateException("a report could not be written as JSON", e);
+    }
+  }
+
+  /** The same text, bit by bit. A large node's would take more memory than its scan. */
+  public static void print(Report report, PrintWriter out) {
+    try {
+      Writing.WRITER.writeValue(out, report);
+      out.write('\n');
+      out.flush();
     } catch (IOException e) {
       throw new IllegalStateException("a report could not be written as JSON", e);
     }

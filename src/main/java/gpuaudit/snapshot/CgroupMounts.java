@@ -11,7 +11,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Where the cgroup hierarchies are mounted. Paths and directories are {@link RawPath} text. */
@@ -122,14 +121,13 @@ public final class CgroupMounts {
   public boolean hasLeft(Proc process, Proc supervisor, Predicate<String> inJob) {
     Cgroups own = deciding(process);
     Cgroups above = deciding(supervisor);
-    return own != null
-        && above != null
-        && IntStream.of(1, 2)
-            .anyMatch(
-                version -> {
-                  String path = own.in(version);
-                  return path != null && !path.equals(above.in(version)) && !inJob.test(path);
-                });
+    for (int version = 1; own != null && above != null && version <= 2; version++) {
+      String path = own.in(version);
+      if (path != null && !path.equals(above.in(version)) && !inJob.test(path)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static String controllersOf(int version) {

@@ -29,6 +29,10 @@ public record Proc(
 
   /** Its path in the v1 hierarchy that has the devices controller. */
   public @Nullable String devicesCgroup() {
+    String alone = cgroups.get("devices");
+    if (alone != null) {
+      return alone;
+    }
     for (Map.Entry<String, String> entry : cgroups.entrySet()) {
       if (entry.getKey().contains("devices")
           && Words.split(entry.getKey(), ',').contains("devices")) {

@@ -6,16 +6,23 @@ import gpuaudit.evidence.OwnDev;
 import gpuaudit.host.Deadline;
 import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.RawPath;
+import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.Future;
 
 /** Has the probe program search processes' descriptors, and their own /dev, for device nodes. */
 final class Descriptors {
+  /** The time, past the deadline, in which a late program is ended and its lines are read. */
+  private static final Duration WIND_DOWN = Duration.ofMillis(200);
+
   private Descriptors() {}
 
   static OpenNodes find(
@@ -24,30 +31,62 @@ final class Descriptors {
       List<Integer> threads,
       Set<Integer> vital,
       Deadline deadline) {
-    Wire wire = new Wire();
     Map<List<String>, List<String>> paths = new HashMap<>();
     for (DeviceNode node : nodes.stream().filter(DeviceNode::isPartOfAGpu).toList()) {
-      wire.line("device", node.major(), node.minor());
       paths
           .computeIfAbsent(
               List.of(String.valueOf(node.major()), String.valueOf(node.minor())),
               numbers -> new ArrayList<>())
           .add(node.path());
     }
-    threads.forEach(thread -> wire.line("process", thread));
-    // A driver that runs in a container has its nodes in another /dev.
-    nodes.forEach(
-        node ->
-            wire.line(
-                "name",
-                RawPath.encode(
-                    node.path().substring(node.path().lastIndexOf("/dev/") + "/dev".length()))));
-    threads.stream().filter(vital::contains).forEach(thread -> wire.line("inside", thread));
-    return parse(
-        paths,
-        nodes.stream().map(DeviceNode::path).toList(),
-        vital,
-        wire.send(root, "holders", deadline));
+    int shares = ProcessList.readersFor(threads.size());
+    List<Future<Wire.Answer>> others = new ArrayList<>();
+    for (int i = 1; i < shares; i++) {
+      Wire request = request(nodes, share(threads, i, shares), vital);
+      others.add(deadline.start(() -> request.send(root, "holders", deadline)));
+    }
+    Wire.Answer answer =
+        request(nodes, share(threads, 0, shares), vital).send(root, "holders", deadline);
+    for (Future<Wire.Answer> other : others) {
+      try {
+        answer = answer.and(deadline.plus(WIND_DOWN).await("the search", other));
+      } catch (IOException e) {
+        answer = answer.and(new Wire.Answer(List.of(), Errors.reason(e)));
+      }
+    }
+    return parse(paths, nodes.stream().map(DeviceNode::path).toList(), vital, answer);
+  }
+
+  /** Turn about, so that the earlier threads are still searched first. */
+  private static List<Integer> share(List<Integer> threads, int which, int shares) {
+    List<Integer> share = new ArrayList<>();
+    for (int i = which; i < threads.size(); i += shares) {
+      share.add(threads.get(i));
+    }
+    return share;
+  }
+
+  private static Wire request(List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital) {
+    Wire wire = new Wire();
+    for (DeviceNode node : nodes) {
+      if (node.isPartOfAGpu()) {
+        wire.line("device", node.major(), node.minor());
+      }
+    }
+    for (Integer thread : threads) {
+      wire.line("process", thread);
+    }
+    for (DeviceNode node : nodes) {
+      // A driver that runs in a container has its nodes in another /dev.
+      String name = node.path().substring(node.path().lastIndexOf("/dev/") + "/dev".length());
+      wire.line("name", RawPath.encode(name));
+    }
+    for (Integer thread : threads) {
+      if (vital.contains(thread)) {
+        wire.line("inside", thread);
+      }
+    }
+    return wire;
   }
 
   /** {@code paths} are by major and minor, and {@code names} in the order of the request. */

@@ -21,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads processes from /proc. It reads only stat, status and cgroup, none of which takes a
@@ -31,8 +32,10 @@ final class ProcReader implements ProcessFeed {
   private static final int KERNEL_THREAD = 0x00200000;
   private static final int EXITING = 0x4;
 
+  private record Ids(long realUid, boolean privileged, Credentials credentials) {}
+
   private final Map<String, Map<String, String>> cgroups = new HashMap<>();
-  private final Map<List<Object>, Credentials> credentials = new HashMap<>();
+  private final Map<String, Ids> idsByLines = new HashMap<>();
   private final String proc;
   private final Map<String, String> cgroupRoots;
   private byte[] buffer = new byte[4096];
@@ -76,37 +79,63 @@ final class ProcReader implements ProcessFeed {
     if (close < 0) {
       return Optional.empty();
     }
-    // Counted from the state, which is field 3 in proc(5). The name may hold anything.
-    List<String> fields = List.of(stat.substring(close + 2).split(" ", 21));
-    long flags = Long.parseLong(fields.get(6));
+    long flags = field(stat, close, 9);
     if ((flags & KERNEL_THREAD) != 0) {
       return Optional.empty();
     }
     if ((flags & EXITING) != 0) {
       return tid == pid ? throughAnotherThread(pid) : Optional.empty();
     }
-    String status = file(tid, "status");
-    List<Long> uids = numbers(status, "\nUid:");
-    List<Long> gids = numbers(status, "\nGid:");
+    Ids ids = idsIn(file(tid, "status"));
     String cgroup = file(tid, "cgroup");
-    if (uids.size() < 4 || gids.size() < 4 || (cgroup.isEmpty() && file(tid, "stat").isEmpty())) {
+    if (ids == null || (cgroup.isEmpty() && file(tid, "stat").isEmpty())) {
       return Optional.empty();
     }
     String name =
         new String(stat.substring(stat.indexOf('(') + 1, close).getBytes(ISO_8859_1), UTF_8);
-    Credentials ids = new Credentials(uids.get(3), gids.get(3), numbers(status, "\nGroups:"));
     return Optional.of(
         new Proc(
             pid,
             tid,
-            Integer.parseInt(fields.get(1)),
-            Integer.parseInt(fields.get(3)),
+            (int) field(stat, close, 4),
+            (int) field(stat, close, 6),
             name,
-            Long.parseLong(fields.get(19)),
+            field(stat, close, 22),
+            ids.realUid(),
+            ids.privileged(),
+            ids.credentials(),
+            cgroups.computeIfAbsent(cgroup, this::cgroupsOnNode)));
+  }
+
+  /** Numbered as in proc(5). The name may hold anything, so the count starts at its end. */
+  private static long field(String stat, int endOfName, int number) {
+    int start = endOfName + 2;
+    for (int i = 3; i < number; i++) {
+      start = stat.indexOf(' ', start) + 1;
+    }
+    return Long.parseLong(stat, start, stat.indexOf(' ', start), 10);
+  }
+
+  /** Null if the process has gone. */
+  private @Nullable Ids idsIn(String status) {
+    int start = status.indexOf("\nUid:");
+    if (start < 0) {
+      return null;
+    }
+    int last = status.indexOf("\nGroups:", start);
+    int end = last < 0 ? status.length() : status.indexOf('\n', last + 1) + 1;
+    return idsByLines.computeIfAbsent(status.substring(start, end), ProcReader::parseIds);
+  }
+
+  private static @Nullable Ids parseIds(String lines) {
+    List<Long> uids = numbers(lines, "\nUid:");
+    List<Long> gids = numbers(lines, "\nGid:");
+    return uids.size() < 4 || gids.size() < 4
+        ? null
+        : new Ids(
             uids.get(0),
             uids.get(0) == 0 || uids.get(1) == 0,
-            credentials.computeIfAbsent(List.of(ids.uid(), ids.gid(), ids.groups()), key -> ids),
-            cgroups.computeIfAbsent(cgroup, this::cgroupsOnNode)));
+            new Credentials(uids.get(3), gids.get(3), numbers(lines, "\nGroups:")));
   }
 
   /** A process whose first thread has exited looks like a zombie while the others work on. */

@@ -44,9 +44,7 @@ final class ProcessList {
             ? deadline.plus(Duration.ofDays(1))
             : Budget.PROCESSES_IN_ORDER.of(deadline);
     Queue<Integer> waiting = new ConcurrentLinkedQueue<>(pids);
-    int readers =
-        Math.min(
-            pids.size() / CROWD, Math.min(READERS, Runtime.getRuntime().availableProcessors()));
+    int readers = readersFor(pids.size());
     List<Future<List<Proc>>> helpers = new ArrayList<>();
     for (int i = 1; i < readers; i++) {
       helpers.add(
@@ -78,6 +76,12 @@ final class ProcessList {
       }
     }
     return new ProcessTable(processes, boot, late.keySet());
+  }
+
+  /** Among how many readers to share so many processes. */
+  static int readersFor(int processes) {
+    int most = Math.min(READERS, Runtime.getRuntime().availableProcessors());
+    return Math.max(1, Math.min(processes / CROWD, most));
   }
 
   /** Start times are held against the times of files, so a pause between the two clocks matters. */

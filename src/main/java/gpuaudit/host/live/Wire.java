@@ -33,6 +33,13 @@ final class Wire {
       return new Answer(lines, failure);
     }
 
+    /** The answers of two programs that shared a request, as one. */
+    Answer and(Answer other) {
+      List<List<String>> both = new ArrayList<>(lines);
+      both.addAll(other.lines);
+      return new Answer(both, failure == null ? other.failure : failure);
+    }
+
     /** Lines are matched with the request by their order, so none after a bad one is of use. */
     Answer upToFirstNot(Predicate<List<String>> wellFormed) {
       List<List<String>> good = lines.stream().takeWhile(wellFormed).toList();
