@@ -282,8 +282,7 @@
 
   <profiles>
     <profile>
-      <!-- The formatter and Checkstyle on all Java; Error Prone, NullAway and coverage on the source. -->
-      <id>lint</id>
+      <id>coverage</id>
       <build>
         <plugins>
           <plugin>
@@ -344,6 +343,14 @@
               </execution>
             </executions>
           </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- The formatter and Checkstyle on all Java; Error Prone and NullAway on the source. -->
+      <id>lint</id>
+      <build>
+        <plugins>
           <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>

@@ -63,7 +63,7 @@ class ArchitectureTest {
     "render, text json evidence findings",
     "host, text json evidence findings snapshot",
     "collect, text evidence findings snapshot host reach.bpf",
-    "scan, text evidence findings snapshot host collect attribute rules config"
+    "scan, text evidence findings snapshot host collect attribute reach.bpf rules config"
   })
   void aStepUsesOnlyWhatComesBeforeIt(String step, String allowed) {
     classes()

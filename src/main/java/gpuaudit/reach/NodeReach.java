@@ -9,6 +9,7 @@ import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Observation;
+import gpuaudit.reach.bpf.ProgramAnswers;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

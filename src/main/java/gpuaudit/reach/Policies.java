@@ -6,6 +6,7 @@ import gpuaudit.evidence.DeviceRule;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Policy;
 import gpuaudit.evidence.Program;
+import gpuaudit.reach.bpf.ProgramAnswers;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -50,9 +51,14 @@ public final class Policies {
       effective.put(policy, inForce);
     }
     for (ProgramAnswers program : inForce) {
-      all = all.and(program.to(node, way));
+      all = all.and(answer(program, node, way));
     }
     return all;
+  }
+
+  private static Answer answer(ProgramAnswers program, DeviceNode node, Access way) {
+    Optional<Boolean> allows = program.allows(node, way);
+    return allows.isEmpty() ? Answer.UNKNOWN : Answer.of(allows.get());
   }
 
   private ProgramAnswers answers(Policy.Attachment attached) {
@@ -82,7 +88,7 @@ public final class Policies {
     List<String> reasons = new ArrayList<>();
     for (Policy.Level level : policy.levels()) {
       for (Policy.Attachment attached : level.programs()) {
-        if (attached.effective() && answers(attached).to(node, way) == overall) {
+        if (attached.effective() && answer(answers(attached), node, way) == overall) {
           reasons.add(
               title(attached)
                   + " on "

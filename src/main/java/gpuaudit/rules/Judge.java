@@ -11,7 +11,9 @@ import gpuaudit.findings.Settings;
 import gpuaudit.findings.Severity;
 import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
+import gpuaudit.reach.bpf.ProgramAnswers;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -35,11 +37,12 @@ public final class Judge {
   private final NodeReach facts;
 
   public Judge(Evidence evidence) {
-    this(new NodeReach(evidence));
+    this(evidence, Map.of());
   }
 
-  public Judge(NodeReach facts) {
-    this.facts = facts;
+  /** {@code answered} are the device programs that have been run already, by key. */
+  public Judge(Evidence evidence, Map<String, ProgramAnswers> answered) {
+    facts = new NodeReach(evidence, answered);
   }
 
   public Evidence evidence() {

@@ -8,7 +8,6 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.Status;
-import gpuaudit.reach.NodeReach;
 import gpuaudit.rules.Judge;
 import gpuaudit.rules.Waivers;
 import java.time.LocalDate;
@@ -30,7 +29,7 @@ record Judgement(
   }
 
   private static Judgement of(Pass pass, Evidence evidence, Settings settings, LocalDate today) {
-    Judge judge = new Judge(new NodeReach(evidence, pass.answered()));
+    Judge judge = new Judge(evidence, pass.answered());
     Stream<Finding> onInventory =
         pass.ran() ? judge.inventoryFindings(settings).stream() : Stream.of();
     return new Judgement(

@@ -18,7 +18,7 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.InternalFault;
-import gpuaudit.reach.ProgramAnswers;
+import gpuaudit.reach.bpf.ProgramAnswers;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.text.Errors;

@@ -26,8 +26,11 @@ import gpuaudit.findings.Status;
 import gpuaudit.lab.Expect;
 import gpuaudit.lab.ReportSchema;
 import gpuaudit.rules.Judge;
+import java.io.BufferedWriter;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.io.StringReader;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -68,6 +71,18 @@ class FormatsTest {
             report.findings().stream()
                 .map(finding -> tuple(finding.rule(), finding.job(), finding.nodes()))
                 .toList());
+  }
+
+  @Test
+  void jsonThatIsPrintedAsItGoesIsTheSameText() throws IOException {
+    Report report =
+        ReportSchema.checked(
+            Files.readString(RELEASED).replace("\"name\": \"", "\"name\": \"\u00e9\\u001b"));
+    StringWriter text = new StringWriter();
+    PrintWriter out = new PrintWriter(new BufferedWriter(text));
+    JsonReport.print(report, out);
+    assertThat(text).hasToString(Format.JSON.render(report));
+    assertThat(out.checkError()).as("it is still open").isFalse();
   }
 
   @ParameterizedTest

@@ -17,7 +17,7 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
-import gpuaudit.reach.ProgramAnswers;
+import gpuaudit.reach.bpf.ProgramAnswers;
 import gpuaudit.snapshot.CgroupMounts;
 import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.Probed;
