@@ -39,6 +39,24 @@ class FloodIT {
     }
   }
 
+  /** Up to four programs share the search by turns, so each gets one of these neighbours. */
+  @Test
+  void everyShareOfACrowdIsSearchedForOpenGpus() {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          """
+          gpus 0; holdable /dev/nvidia0 7; deny /jobs/crowd 1:7; declare_job crowd
+          process_in /jobs/crowd vision '/lab/flood processes 8000'; declare_job a /dev/nvidia0
+          for _ in 1 2 3 4; do process_in /jobs/a speech 'exec 3</dev/nvidia0'; done
+          """);
+      Report report = lab.report("gpu-audit scan --format json");
+      assertThat(report.status()).isEqualTo(Status.OK);
+      assertThat(report.evidence().holders())
+          .extracting(ReportJson.Holder::job)
+          .containsExactly("declared:a", "declared:a", "declared:a", "declared:a");
+    }
+  }
+
   /** So many processes leave no time to look twice at them all. */
   @Test
   void aCrowdedNodeOnWhichEveryJobLeaksIsCriticalWithinTheTimeOfACheck() {
