@@ -131,12 +131,13 @@ public final class LiveHost implements Host {
       return asOnNode;
     }
     Path here = root.resolve(file);
+    boolean regular = Files.isRegularFile(here);
     // Many are missing, and an exception for each would be slow.
-    if (!Files.exists(here) && isMissing(here)) {
+    if (!regular && isMissing(here)) {
       return Optional.empty();
     }
     try {
-      return Optional.of(LocalFiles.text(here));
+      return Optional.of(regular ? LocalFiles.textOfRegular(here) : LocalFiles.text(here));
     } catch (IOException e) {
       if (Files.notExists(here)) {
         return Optional.empty(); // its process or its cgroup has just gone

@@ -40,14 +40,20 @@ public final class LocalFiles {
 
   /** Reads a regular file. A pipe or a device could block for ever, and is refused. */
   public static byte[] bytes(Path file, int limit) throws IOException {
-    byte[] content;
     try {
       if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
         throw new IOException("not a regular file");
       }
-      try (InputStream in = open(file)) {
-        content = in.readNBytes(limit + 1);
-      }
+    } catch (IOException e) {
+      throw failure(file, e);
+    }
+    return bytesOfRegular(file, limit);
+  }
+
+  private static byte[] bytesOfRegular(Path file, int limit) throws IOException {
+    byte[] content;
+    try (InputStream in = open(file)) {
+      content = in.readNBytes(limit + 1);
     } catch (IOException e) {
       throw failure(file, e);
     }
@@ -69,7 +75,15 @@ public final class LocalFiles {
 
   /** Reads text as editors save it: a byte-order mark picks UTF-16, and is dropped. */
   public static String text(Path file) throws IOException {
-    byte[] content = bytes(file, TEXT_LIMIT);
+    return decode(bytes(file, TEXT_LIMIT));
+  }
+
+  /** For a file that has just been seen to be a regular one. A scan reads hundreds. */
+  static String textOfRegular(Path file) throws IOException {
+    return decode(bytesOfRegular(file, TEXT_LIMIT));
+  }
+
+  private static String decode(byte[] content) {
     boolean wide =
         content.length > 1 && (content[0] & 0xfe) == 0xfe && (content[0] ^ content[1]) == 1;
     String text = new String(content, wide ? StandardCharsets.UTF_16 : UTF_8);
@@ -80,7 +94,9 @@ public final class LocalFiles {
   public static Optional<String> value(Path file) {
     try {
       // Many are missing, and an exception for each would be slow.
-      return Files.isRegularFile(file) ? Optional.of(text(file).strip()) : Optional.empty();
+      return Files.isRegularFile(file)
+          ? Optional.of(textOfRegular(file).strip())
+          : Optional.empty();
     } catch (IOException e) {
       return Optional.empty();
     }
