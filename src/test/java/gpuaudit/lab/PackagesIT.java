@@ -113,12 +113,14 @@ class PackagesIT {
   @Test
   void theProbeBuildsForAarch64AndAnswersUnderEmulation() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "aarch64-linux-gnu-gcc", "qemu-aarch64")) {
+      // The probe may not lock its memory here. That would fault in 160 MB of the emulator's
+      // buffers, which on a busy machine takes longer than the second that a child is given.
       String answer =
           lab.sh(
               """
               gpus 0 1; deny /jobs/a 195:1; cd %s; CC=aarch64-linux-gnu-gcc sh build/compile.sh /tmp/arm
               printf 'budget\\t9000\\nnode\\t/dev/nvidia0\\t2\\nnode\\t/dev/nvidia1\\t1\\nplace\\t4001\\t4001\\t\\t1\\t1\\t%%s\\n' $CGROUPS/jobs/a |
-                qemu-aarch64 /tmp/arm/gpu-audit-probe reach
+                prlimit --memlock=0 setpriv --bounding-set=-ipc_lock qemu-aarch64 /tmp/arm/gpu-audit-probe reach
               """
                   .formatted(PROJECT));
       assertThat(answer).matches("done\t\\d+\topen,6,6,6\topen,1,1,1");
