@@ -32,21 +32,21 @@ class OnlyCgroupV2IT {
               RUN
                   + "DeclaredIT.aMissingNodeIsNotIsolation"
                   + " DeclaredIT.onAHybridHostBothHierarchiesApply"
-                  + " SlurmHealthyIT.shardJobsShareAGpu");
+                  + " SlurmLeakIT.gresConfLacksAGpu");
       assertThat(run.out().lines())
           .as(run.err())
           .containsExactlyInAnyOrder(
               "aMissingNodeIsNotIsolation V1: ABORTED",
               "aMissingNodeIsNotIsolation V2: SUCCESSFUL",
               "onAHybridHostBothHierarchiesApply: ABORTED",
-              "shardJobsShareAGpu V1: ABORTED",
-              "shardJobsShareAGpu V2: SUCCESSFUL");
+              "gresConfLacksAGpu V1: ABORTED",
+              "gresConfLacksAGpu V2: SUCCESSFUL");
       String why = " node needs the cgroup v1 devices hierarchy, which this host lacks";
       assertThat(run.err().lines())
           .contains(
               "skipping DeclaredIT.aMissingNodeIsNotIsolation: a v1" + why,
               "skipping DeclaredIT.onAHybridHostBothHierarchiesApply: a hybrid" + why,
-              "skipping SlurmHealthyIT.shardJobsShareAGpu: a v1" + why);
+              "skipping SlurmLeakIT.gresConfLacksAGpu: a v1" + why);
       assertThat(guest.sh("find /sys/fs/cgroup -name 'gpu-audit-lab*'")).isEmpty();
     }
   }
