@@ -114,12 +114,14 @@ echo "Ten times the node: $(squeue -h | wc -l) jobs, $(pgrep -c '') processes, $
 gpu-audit check | grep -q 'OK: All 560'
 for _ in {1..5}; do
   timed large-check 0 gpu-audit check
+  [ ! -d /opt/earlier ] || timed large-earlier-check 0 /opt/earlier/bin/gpu-audit check
   timed large-cold 0 gpu-audit check --no-cache
   timed large-scan 0 gpu-audit scan --format json
   [ ! -d /opt/earlier ] || timed large-earlier 0 /opt/earlier/bin/gpu-audit scan --format json
   timed large-packaged 0 /opt/packaged/bin/gpu-audit scan --format json
 done
-show large-check '  check' check
+[ ! -d /opt/earlier ] || show large-earlier-check '  check of the earlier revision' earlier
+show large-check '  check' check large-earlier-check
 show large-cold '  check --no-cache'
 [ ! -d /opt/earlier ] || show large-earlier '  scan of the earlier revision' earlier-scan
 show large-packaged '  scan, from the packages'
