@@ -36,6 +36,7 @@
 #define PLACE_US 1000000
 #define CONTROL_US 2000000
 #define REAP_US 200000
+#define STACK_BYTES 4096
 
 enum call { OPEN, FACCESSAT2, ACCESS };
 static const char *const CALL_NAMES[] = {"open", "faccessat2", "access"};
@@ -109,9 +110,18 @@ static bool take_credentials(const struct place *place) {
          prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
-static _Noreturn void be_probe(const struct place *place, pid_t parent, int ready, int go) {
-  // Faults in every page now. If it is refused, the rehearsal still touches all that matter.
-  (void)mlockall(MCL_CURRENT);
+// Inside, a first write to a page would copy it at the job's cost. The rehearsal writes the
+// results, and this writes the rest: errno, and the stack on which be_probe will run. So neither
+// may be inlined. The lock keeps every page that has been touched.
+static __attribute__((noinline)) void own_pages(void) {
+  if (mlockall(MCL_CURRENT | MCL_ONFAULT) != 0) (void)mlockall(MCL_CURRENT);  // before Linux 4.4
+  char stack[STACK_BYTES];
+  explicit_bzero(stack, sizeof stack);
+  *(volatile int *)&errno = 0;
+}
+
+static __attribute__((noinline)) _Noreturn void be_probe(const struct place *place, pid_t parent,
+                                                         int ready, int go) {
   if (!take_credentials(place)) _exit(errno);
   die_with_parent(parent);
   try_nodes(false, 1);  // the other ways take the same path, and touch the same memory
@@ -190,7 +200,10 @@ static bool visit(const struct place *place) {
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
   pid_t parent = getpid(), child = fork_child();
-  if (child == 0) be_probe(place, parent, ready[1], go[0]);
+  if (child == 0) {
+    own_pages();
+    be_probe(place, parent, ready[1], go[0]);
+  }
   close(ready[1]);
   bool in_time = escort(place, child, ready[0], go[1]);
   sigprocmask(SIG_SETMASK, &before, NULL);
@@ -285,7 +298,10 @@ int run_reach(void) {
   signal(SIGCHLD, SIG_DFL);
   check_call = syscall(NR_FACCESSAT2, AT_FDCWD, "/", F_OK, AT_EACCESS) == 0 ? FACCESSAT2 : ACCESS;
 
-  malloc_trim(0);  // each child would fault in the unused heap, as it does all static arrays
+  // Our code stays in memory, so no child reads a page of it from disk inside a job. The unused
+  // heap goes first, since the lock would fault it in.
+  malloc_trim(0);
+  (void)mlockall(MCL_CURRENT);
   patience_us = budget / 2 < PLACE_US ? budget / 2 : PLACE_US;
   long long control_us = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
   pid_t control = start_control(nodes, node_count, now_us() + control_us);
