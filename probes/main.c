@@ -1,15 +1,20 @@
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "probe.h"
 
+#define BULK (32 << 10)
+
 int main(int argc, char **argv) {
   // SIGTERM, not SIGKILL: `reach` holds it back until its child has left the job.
   if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0) die("prctl");
-  // Whole lines only, so that an answer cut short is still worth what it says.
-  setvbuf(stdout, NULL, _IOLBF, 1 << 16);
+  // An answer that is cut short is worth the lines that it has, so each goes out at once.
+  // `programs` waits for no job and no driver, and would wake the reader hundreds of times.
+  bool in_bulk = argc > 1 && strcmp(argv[argc - 1], "programs") == 0;
+  setvbuf(stdout, in_bulk ? malloc(BULK) : NULL, in_bulk ? _IOFBF : _IOLBF, BULK);
 
   if (argc > 3 && strcmp(argv[1], "--root") == 0) {
     enter_node(argv[2]);

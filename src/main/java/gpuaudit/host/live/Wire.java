@@ -8,7 +8,6 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -25,9 +24,17 @@ final class Wire {
   record Answer(List<List<String>> lines, @Nullable String failure) {
     static Answer of(String text, @Nullable String failure) {
       List<List<String>> lines = new ArrayList<>();
+      // The fields are cut straight from the text, since one of them may be a whole program.
+      int tab = text.indexOf('\t');
       for (int start = 0, end; (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
         if (end > start) {
-          lines.add(Arrays.asList(text.substring(start, end).split("\t", -1)));
+          List<String> fields = new ArrayList<>();
+          for (; tab >= 0 && tab < end; tab = text.indexOf('\t', start)) {
+            fields.add(text.substring(start, tab));
+            start = tab + 1;
+          }
+          fields.add(text.substring(start, end));
+          lines.add(fields);
         }
       }
       return new Answer(lines, failure);
