@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -53,7 +54,7 @@ public final class LocalFiles {
   private static byte[] bytesOfRegular(Path file, int limit) throws IOException {
     byte[] content;
     try (InputStream in = open(file)) {
-      content = in.readNBytes(limit + 1);
+      content = readAtMost(in, limit + 1);
     } catch (IOException e) {
       throw failure(file, e);
     }
@@ -61,6 +62,16 @@ public final class LocalFiles {
       throw new IOException(file + ": larger than the limit of " + (limit >> 10) + " KiB");
     }
     return content;
+  }
+
+  /** Most files hold one word, and the library would clear 8 KiB for each. */
+  private static byte[] readAtMost(InputStream in, int most) throws IOException {
+    byte[] start = new byte[Math.min(256, most)];
+    int length = in.readNBytes(start, 0, start.length);
+    byte[] rest = length < start.length ? new byte[0] : in.readNBytes(most - length);
+    byte[] whole = Arrays.copyOf(start, length + rest.length);
+    System.arraycopy(rest, 0, whole, length, rest.length);
+    return whole;
   }
 
   /** The old stream starts faster, but takes only plain names and does not say why it fails. */
