@@ -32,7 +32,15 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
 
   /** Reads each cgroup once, however many places lie below it. */
   public static final class Reader {
-    private final Map<Path, Hazards> known = new HashMap<>();
+    /**
+     * One cgroup. A controller is handed down from the top, so where a cgroup lacks one, there is
+     * no such limit to look for below it.
+     */
+    private record Level(Hazards hazards, boolean pidsBelow, boolean memoryBelow) {}
+
+    private static final Level ABOVE_THE_TOP = new Level(NONE, true, true);
+
+    private final Map<Path, Level> known = new HashMap<>();
     private final Host host;
 
     public Reader(Host host) {
@@ -41,23 +49,32 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
 
     /** Looks at {@code dir} and at each cgroup above it, up to {@code top}. */
     public Hazards of(Path dir, Path top) {
-      Hazards hazards = known.get(dir);
-      if (hazards == null) {
+      return level(dir, top).hazards;
+    }
+
+    private Level level(Path dir, Path top) {
+      Level level = known.get(dir);
+      if (level == null) {
         Path parent = dir.getParent();
-        Hazards above = parent == null || dir.equals(top) ? NONE : of(parent, top);
+        boolean isTop = dir.equals(top);
+        Level above = parent == null || isTop ? ABOVE_THE_TOP : level(parent, top);
         // At the top, only cgroup.events tells of a freeze that was ordered out of our sight.
         boolean frozen =
-            dir.equals(top)
+            isTop
                 ? mayHave(dir.resolve("cgroup.events"), "frozen 1")
                 : mayHave(dir.resolve("cgroup.freeze"), "1");
-        hazards =
+        boolean pids = above.pidsBelow && host.exists(dir.resolve("pids.max"));
+        boolean memory = above.memoryBelow && host.exists(dir.resolve("memory.max"));
+        Hazards hazards =
             new Hazards(
-                above.frozen || frozen,
-                above.shortOfPids || !hasSpare(dir, "pids", PIDS),
-                above.hasRoom && hasSpare(dir, "memory", BYTES));
-        known.put(dir, hazards);
+                above.hazards.frozen || frozen,
+                above.hazards.shortOfPids || (pids && !hasSpare(dir, "pids", PIDS)),
+                above.hazards.hasRoom && (!memory || hasSpare(dir, "memory", BYTES)));
+        // The root cgroup has every controller, and no file for a limit.
+        level = new Level(hazards, pids || isTop, memory || isTop);
+        known.put(dir, level);
       }
-      return hazards;
+      return level;
     }
 
     private boolean mayHave(Path file, String text) {
@@ -69,8 +86,7 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
     }
 
     private boolean hasSpare(Path dir, String controller, long wanted) {
-      Path limit = dir.resolve(controller + ".max");
-      String max = host.exists(limit) ? host.ifReadable(limit, Excerpt.WHOLE).orElse("") : "max";
+      String max = host.ifReadable(dir.resolve(controller + ".max"), Excerpt.WHOLE).orElse("");
       try {
         return max.equals("max")
             || Long.parseLong(max)
