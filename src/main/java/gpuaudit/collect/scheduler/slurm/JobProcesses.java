@@ -6,6 +6,7 @@ import gpuaudit.host.Aliases;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -14,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.concurrent.Future;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -38,17 +39,9 @@ record JobProcesses(
 
   private record Step(String job, String name, @Nullable Proc stepd) {}
 
-  static List<JobProcesses> find(NodeView view) {
+  static List<JobProcesses> find(NodeView view) throws IOException {
     ProcessTable processes = view.processes();
-    Map<Integer, Step> stepds = new HashMap<>();
-    for (Proc process : processes.roots()) {
-      Daemon.named(view.host(), process, "slurmstepd")
-          .map(stepd -> title(stepd.arguments("title", JobProcesses::usedTitle)))
-          .filter(Matcher::lookingAt)
-          .ifPresent(
-              title ->
-                  stepds.put(process.pid(), new Step(title.group(1), title.group(2), process)));
-    }
+    Future<Map<Integer, Step>> titles = view.deadline().start(() -> stepds(view));
     IdentityHashMap<Map<String, String>, Optional<StepPath>> parsed = new IdentityHashMap<>();
     Map<List<String>, Boolean> tops = new HashMap<>();
     BiPredicate<String, String> isRoots =
@@ -56,25 +49,24 @@ record JobProcesses(
             tops.computeIfAbsent(List.of(hierarchy, top), unseen -> view.isRoots(hierarchy, top));
     Function<Proc, Optional<StepPath>> pathOf =
         process -> parsed.computeIfAbsent(process.cgroups(), cgroups -> stepPath(cgroups, isRoots));
+    List<Proc> underSluids =
+        processes.all().stream()
+            .filter(
+                process ->
+                    pathOf.apply(process).filter(path -> path.job().startsWith("s")).isPresent())
+            .toList();
+    Map<Integer, Step> stepds = view.deadline().await("reading the titles of slurmstepd", titles);
     Function<Proc, Optional<Step>> descentOf = processes.inheritance(stepds);
 
     // A SLUID doesn't encode the job id, but the title of a slurmstepd in that cgroup has it.
     Map<String, String> ids = new HashMap<>();
-    for (Proc process : processes.all()) {
-      pathOf
-          .apply(process)
-          .filter(path -> path.job().startsWith("s"))
-          .ifPresent(
-              path ->
-                  descentOf
-                      .apply(process)
-                      .ifPresent(step -> ids.putIfAbsent(path.job(), step.job())));
+    for (Proc process : underSluids) {
+      String sluid = pathOf.apply(process).orElseThrow().job();
+      descentOf.apply(process).ifPresent(step -> ids.putIfAbsent(sluid, step.job()));
     }
 
     Map<String, Boolean> isSteps = new HashMap<>();
-    Map<String, JobProcesses> jobs =
-        new TreeMap<>(
-            Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder()));
+    Map<String, JobProcesses> jobs = new HashMap<>();
     for (Proc process : processes.all()) {
       Optional<StepPath> path = pathOf.apply(process);
       Step step =
@@ -116,7 +108,25 @@ record JobProcesses(
             Claim.Member.of(process, step.name(), WHOLE_STEPS.contains(step.name()), left));
       }
     }
-    return List.copyOf(jobs.values());
+    return jobs.values().stream()
+        .sorted(
+            Comparator.comparingInt((JobProcesses job) -> job.id.length())
+                .thenComparing(JobProcesses::id))
+        .toList();
+  }
+
+  /** The step that each slurmstepd names in its title, by pid. */
+  private static Map<Integer, Step> stepds(NodeView view) {
+    Map<Integer, Step> stepds = new HashMap<>();
+    for (Proc process : view.processes().roots()) {
+      Daemon.named(view.host(), process, "slurmstepd")
+          .map(stepd -> title(stepd.arguments("title", JobProcesses::usedTitle)))
+          .filter(Matcher::lookingAt)
+          .ifPresent(
+              title ->
+                  stepds.put(process.pid(), new Step(title.group(1), title.group(2), process)));
+    }
+    return stepds;
   }
 
   /**
