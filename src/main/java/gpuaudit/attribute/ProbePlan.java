@@ -115,7 +115,8 @@ public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> 
               ids.uid(),
               ids.gid(),
               ids.groups(),
-              cgroups == null ? "" : cgroups.v1() + "\n" + cgroups.v2());
+              cgroups == null ? "" : String.valueOf(cgroups.v1()),
+              cgroups == null ? "" : String.valueOf(cgroups.v2()));
       alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(member);
     }
     return alike.values().stream().map(same -> place(job, same, attribution)).toList();

@@ -36,28 +36,32 @@ record ScopeMatch(
       JobOwnership ownership,
       Map<Integer, Classification> classes,
       Function<String, Optional<Cgroups>> locate) {
-    // An array has the number of one of its tasks. The id as reports give it means that task alone.
-    List<Claim> exact =
-        ownership.claims().stream()
-            .filter(claim -> claim.job().id().toString().equals(scope.target()))
-            .toList();
-    List<Claim> jobs =
-        exact.isEmpty()
-            ? ownership.claims().stream()
-                .filter(claim -> claim.job().answersTo(scope.target()))
-                .toList()
-            : exact;
     return switch (scope.kind()) {
       case NODE, EVERYONE -> new ScopeMatch(Selection.NODE, ownership, List.of(), List.of());
       case CGROUP ->
           ofCgroup(snapshot.mounts().pathOf(scope.target()), snapshot, ownership, locate);
-      case JOB -> ofJobs(scope.target(), jobs, ownership);
+      case JOB -> ofJobs(scope.target(), called(scope.target(), ownership), ownership);
       case PROCESS -> ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes);
-      case JOB_OR_PROCESS ->
-          jobs.isEmpty()
-              ? ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes)
-              : ofJobs(scope.target(), jobs, ownership);
+      case JOB_OR_PROCESS -> {
+        List<Claim> jobs = called(scope.target(), ownership);
+        yield jobs.isEmpty()
+            ? ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes)
+            : ofJobs(scope.target(), jobs, ownership);
+      }
     };
+  }
+
+  /**
+   * An array has the number of one of its tasks. The id as reports give it means that task alone.
+   */
+  private static List<Claim> called(String typed, JobOwnership ownership) {
+    List<Claim> exact =
+        ownership.claims().stream()
+            .filter(claim -> claim.job().id().toString().equals(typed))
+            .toList();
+    return exact.isEmpty()
+        ? ownership.claims().stream().filter(claim -> claim.job().answersTo(typed)).toList()
+        : exact;
   }
 
   /** One name may stand for several jobs, as an array's does. */

@@ -53,12 +53,12 @@ public final class PlaceReach {
     this.seen = seen;
     this.policies = policies;
     this.nodes = nodes;
-    this.attempts = byNode(seen.probe().attempts());
-    this.attemptsAsRoot = byNode(seen.probe().asRoot());
+    this.attempts = byNode(seen.probe().attempts(), nodes.size());
+    this.attemptsAsRoot = byNode(seen.probe().asRoot(), nodes.size());
   }
 
-  private static Map<String, Probe.Attempt> byNode(List<Probe.Attempt> attempts) {
-    Map<String, Probe.Attempt> byNode = new HashMap<>();
+  private static Map<String, Probe.Attempt> byNode(List<Probe.Attempt> attempts, int nodes) {
+    Map<String, Probe.Attempt> byNode = new HashMap<>(2 * nodes);
     for (Probe.Attempt attempt : attempts) {
       for (String node : attempt.nodes()) {
         byNode.put(node, attempt);
@@ -282,22 +282,11 @@ public final class PlaceReach {
   /** Whether some GPU's node is closed to it only until the driver puts the node's mode back. */
   public boolean restsOnModes() {
     for (DeviceNode node : nodes.values()) {
-      if (node.isPartOfAGpu()
-          && !isDeniedByCgroup(node.path())
-          && opensOnReset(node)
-          && reaches(node.path()) == Answer.DENY) {
+      if (node.isPartOfAGpu() && opensOnReset(node) && reaches(node.path()) == Answer.DENY) {
         return true;
       }
     }
     return false;
-  }
-
-  private boolean isDeniedByCgroup(String path) {
-    Probe.Attempt attempt = attempts.get(path);
-    return attempt != null
-        && attempt.read().equals(Errno.EPERM)
-        && attempt.write().equals(Errno.EPERM)
-        && attempt.readWrite().equals(Errno.EPERM);
   }
 
   /** Whether it would reach the node once the driver had put the node's mode back. */
@@ -311,8 +300,12 @@ public final class PlaceReach {
     if (resetTo == null || ownMode(path) != null) {
       return false;
     }
-    for (Access way : Access.OPENS) {
-      if (grants(resetTo, way)
+    Probe.Attempt attempt = attempts.get(path);
+    for (int i = 0; i < Access.OPENS.size(); i++) {
+      Access way = Access.OPENS.get(i);
+      // The cgroup's refusal settles nearly every node, and quickly.
+      if ((attempt == null || !attempt.result(way).equals(Errno.EPERM))
+          && grants(resetTo, way)
           && outcome(path, way) == Outcome.DENIED_BY_MODE
           && kernel(path, way).or(policy(path, way)) == Answer.ALLOW) {
         return true;
