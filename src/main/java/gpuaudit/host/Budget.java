@@ -37,6 +37,8 @@ public enum Budget {
   /** Waiting to learn which GPUs are open, and so awake. */
   AWAKE(0.1),
   PROBES(0.8),
+  /** Waiting for the end of a step whose cgroup a probe may have kept from being removed. */
+  LEFTOVERS(0.6),
 
   /** Of {@code accept}, before the canaries. */
   WAKING(0.5),

@@ -10,6 +10,9 @@ public interface Cleanup {
   /** Whether the cgroup exists, and has no process. */
   boolean isEmpty(Path cgroup);
 
+  /** Whether the cgroup exists, and has none below it. */
+  boolean isLeaf(Path cgroup);
+
   boolean stillRuns(Proc process);
 
   /** The kernel refuses a cgroup that has a process or a child, so nothing live is hit. */

@@ -15,6 +15,12 @@ record LiveCleanup(Root root) implements Cleanup {
   }
 
   @Override
+  public boolean isLeaf(Path cgroup) {
+    File[] children = root.resolve(cgroup).toFile().listFiles(File::isDirectory);
+    return children != null && children.length == 0;
+  }
+
+  @Override
   public boolean stillRuns(Proc process) {
     return new ProcReader(root)
         .read(process.pid())
