@@ -14,6 +14,15 @@ start_anew() {
   rm -r /dev/nvidia* "$NVIDIA" /var/spool/slurmctld/*
 }
 
+time_leak() { # NAME WHO
+  for _ in {1..5}; do
+    timed "$1" 2 gpu-audit check
+    [ ! -d /opt/earlier ] || timed "earlier-$1" 2 /opt/earlier/bin/gpu-audit check
+  done
+  show "$1" "  check, with $2 leaking" "earlier-$1"
+  [ ! -d /opt/earlier ] || show "earlier-$1" '  the same at the earlier revision'
+}
+
 # The largest shape: each node has its own lines, and every hundredth counts too few GPUs.
 mkdir site
 echo ConstrainDevices=yes >site/cgroup.conf
@@ -128,8 +137,6 @@ show large-packaged '  scan, from the packages'
 show large-scan '  scan --format json' scan large-earlier
 echo "  its memory: $(ratio "$(megabytes large-scan)" "$(megabytes scan)") times the scan's"
 strip_policy "$(job_cgroup "$(squeue -h -o %A | tail -n 1)")"
-for _ in {1..5}; do timed one-leak 2 gpu-audit check; done
-show one-leak '  check, with one job leaking'
+time_leak one-leak 'one job'
 strip_policy /sys/fs/cgroup/system.slice
-for _ in {1..5}; do timed all-leak 2 gpu-audit check; done
-show all-leak '  check, with every job leaking'
+time_leak all-leak 'every job'
