@@ -15,11 +15,13 @@ condor_inventory() { # POSITION...
 condor_start() {
   cat >/etc/condor/inventory
   install -d -o condor /run/condor /run/lock/condor
+  # On a busy machine the schedd would space out its updates, and a new user's job would wait minutes.
   printf '%s\n' 'DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD' 'CONDOR_HOST = 127.0.0.1' \
     'NETWORK_INTERFACE = 127.0.0.1' 'BIND_ALL_INTERFACES = false' 'ENABLE_KERNEL_TUNING = false' \
     'MACHINE_RESOURCE_INVENTORY_GPUs = /bin/cat /etc/condor/inventory' \
     'ENVIRONMENT_FOR_AssignedGPUs = CUDA_VISIBLE_DEVICES' 'NUM_CPUS = 8' 'RUNBENCHMARKS = false' \
-    'NEGOTIATOR_INTERVAL = 2' 'NEGOTIATOR_CYCLE_DELAY = 1' 'UPDATE_INTERVAL = 2' "$@" >/etc/condor/config.d/99-lab
+    'NEGOTIATOR_INTERVAL = 2' 'NEGOTIATOR_CYCLE_DELAY = 1' 'UPDATE_INTERVAL = 2' \
+    'SCHEDD_INTERVAL = 5' 'SCHEDD_INTERVAL_TIMESLICE = 0' "$@" >/etc/condor/config.d/99-lab
   condor_master </dev/null >/dev/null 2>&1
   await sh -c 'condor_status -af Name | grep 1@ && condor_q'
 }
