@@ -78,13 +78,13 @@ class HtCondorIT {
       lab.keep("htcondor-v2-hiding-off");
       assertThat(lab.openedBy("1.0")).hasSize(2);
       assertThat(finding.fix())
-          .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 13)");
+          .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 15)");
       lab.sh(
           "gpu-audit check --output /run/gpu-audit/last.json || true; await sh -c 'condor_status"
               + " -af GpuAuditStatus | grep CRITICAL'");
 
       lab.sh(
-          "sed -i 13s/false/true/ /etc/condor/config.d/99-lab; condor_rm -all; condor_reconfig;"
+          "sed -i 15s/false/true/ /etc/condor/config.d/99-lab; condor_rm -all; condor_reconfig;"
               + " await sh -c '! pgrep condor_starter'; condor_job vision 1");
       Expect.healthy(lab.scan(), "htcondor:2.0");
     }
