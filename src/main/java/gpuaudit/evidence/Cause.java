@@ -99,6 +99,7 @@ public record Cause(String id) {
   public static final Cause UNIT_DENIES = known(Group.REFUSAL, "unit-denies");
   public static final Cause NODE_NOT_IN_DEV = known(Group.REFUSAL, "node-not-in-dev");
   public static final Cause NODE_STALE = known(Group.REFUSAL, "node-stale");
+  public static final Cause OLD_MAJOR_ALLOWED = known(Group.REFUSAL, "old-major-allowed");
   public static final Cause LOST_ON_DAEMON_RELOAD = known(Group.REFUSAL, "lost-on-daemon-reload");
 
   public static final Cause MODIFY_DEVICE_FILES = known(Group.RESET, "modify-device-files");
@@ -124,6 +125,7 @@ public record Cause(String id) {
   public static final Cause BAD_CONFIG = known(Group.DOUBT, "bad-config");
   public static final Cause NO_GPU = known(Group.DOUBT, "no-gpu");
   public static final Cause GPU_UNAVAILABLE = known(Group.DOUBT, "gpu-unavailable");
+  public static final Cause NOT_AUDITED = known(Group.DOUBT, "not-audited");
   public static final Cause NO_SCHEDULER = known(Group.DOUBT, "no-scheduler");
   public static final Cause NOTHING_ALLOCATES = known(Group.DOUBT, "nothing-allocates");
   public static final Cause SCHEDULER_FAILED = known(Group.DOUBT, "scheduler-failed");
@@ -137,6 +139,7 @@ public record Cause(String id) {
   public static final Cause TOO_MANY_PROCESSES = known(Group.DOUBT, "too-many-processes");
   public static final Cause CHANGED_BETWEEN_LOOKS = known(Group.DOUBT, "changed-between-looks");
   public static final Cause NOT_CONFIRMED = known(Group.DOUBT, "not-confirmed");
+  public static final Cause STATE_UNKNOWN = known(Group.DOUBT, "state-unknown");
   public static final Cause NOT_FOUND = known(Group.DOUBT, "not-found");
   public static final Cause STALE_REPORT = known(Group.DOUBT, "stale-report");
   public static final Cause BAD_REPORT = known(Group.DOUBT, "bad-report");
