@@ -7,4 +7,5 @@ compile() {
     -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -pthread -static -s "$@"
 }
 compile -o "$1/gpu-audit-probe" probes/*.c
+compile -o "$1/gpu-audit-run" src/main/c/run.c
 compile -o "$1/gpu-audit-stage" src/main/c/stage.c

@@ -19,7 +19,9 @@ public final class Main {
     System.setProperty("picocli.converters.excludes", "java.(sql|time)..*");
     System.setProperty("picocli.disable.closures", "true");
     HeadStart.begin(List.of(arguments));
-    System.exit(run(List.of(arguments), Terminal.ofThisProcess()));
+    int code = run(List.of(arguments), Terminal.ofThisProcess());
+    // This is how gpu-audit-run tells a verdict from the JVM's own exit codes.
+    System.exit(Integer.getInteger("gpuaudit.verdict", 0) + code);
   }
 
   public static int run(List<String> arguments, Terminal terminal) {
