@@ -36,6 +36,9 @@ public final class ConfigFile {
   private static final List<String> RULES =
       Arrays.stream(Rule.values()).map(Rule::toString).toList();
 
+  private static final List<String> KEYS =
+      List.of(
+          "expect", "exempt", "ignore", "severity", "waivers", "history", "report-group", "format");
   private static final List<String> MATCHERS = List.of("hosts", "cause", "job", "user", "gpus");
   private static final Pattern GPU_ID =
       Pattern.compile(
@@ -54,30 +57,28 @@ public final class ConfigFile {
   public static Settings parse(String file, String text, String hostName, List<String> schedulers)
       throws IOException {
     ConfigFile reader = new ConfigFile(hostName, schedulers);
-    Function<String, Yaml> top =
-        Yaml.parse(file, text)
-            .fields(
-                List.of("expect", "exempt", "ignore", "severity", "waivers", "history", "format"));
+    Yaml whole = Yaml.parse(file, text);
+    Function<String, Yaml> top = whole.fields(KEYS, List.of("exempt"));
     Yaml format = top.apply("format");
     if (format.isPresent() && !format.text().equals("1")) {
       throw format.error("this release reads only format 1");
     }
-    Function<String, Yaml> exempt =
-        top.apply("exempt")
-            .fields(List.of("users", "groups", "cgroups", "units", "containers", "pods"));
     return new Settings(
         reader.expected(top.apply("expect")),
-        new Settings.Exempt(
-            exempt.apply("users").words(),
-            exempt.apply("groups").words(),
-            cgroups(exempt.apply("cgroups")),
-            exempt.apply("units").words(),
-            exempt.apply("containers").words(),
-            pods(exempt.apply("pods"))),
+        Exemptions.of(whole.every("exempt", KEYS)),
         severities(top.apply("severity")),
         reader.waivers(top.apply("waivers")),
         reader.ignored(top.apply("ignore")),
-        history(top.apply("history")));
+        history(top.apply("history")),
+        group(top.apply("report-group")));
+  }
+
+  private static @Nullable String group(Yaml value) throws IOException {
+    String name = value.textOrNull();
+    if (name != null && name.matches("(?s)-.*|.*[,:\\p{Cntrl}].*")) {
+      throw value.error(value.name() + " must be one group, not \"" + name + "\"");
+    }
+    return name;
   }
 
   /** The first entry that fits the host counts. */
@@ -122,29 +123,6 @@ public final class ConfigFile {
             Objects.requireNonNullElse(count(limits.apply("days")), usual.days()),
             Objects.requireNonNullElse(count(limits.apply("megabytes")), usual.megabytes()))
         : null;
-  }
-
-  private static List<String> cgroups(Yaml list) throws IOException {
-    List<String> paths = list.words();
-    for (String path : paths) {
-      if (!path.matches("/+[^/].*")) {
-        throw list.error(
-            "the cgroup \""
-                + path
-                + "\" must be a path below the root, such as /system.slice/jupyter.service");
-      }
-    }
-    return paths;
-  }
-
-  private static List<String> pods(Yaml list) throws IOException {
-    List<String> pods = list.words();
-    for (String pod : pods) {
-      if (!pod.matches("[^/]+/[^/]+(/[^/]+)?")) {
-        throw list.error("the pod \"" + pod + "\" must be NAMESPACE/POD, such as calico-system/*");
-      }
-    }
-    return pods;
   }
 
   private static Map<Rule, Severity> severities(Yaml map) throws IOException {

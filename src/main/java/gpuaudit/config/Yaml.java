@@ -80,18 +80,39 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
 
   /** A value for each of {@code keys}, present or not. Letter case and "_" for "-" don't matter. */
   Function<String, Yaml> fields(List<String> keys) throws IOException {
-    if (node != null && !(node instanceof MappingNode)) {
-      throw error(name + " must have keys, such as \"" + keys.get(0) + ":\"");
-    }
+    return fields(keys, List.of());
+  }
+
+  /** The {@code repeatable} keys may be given often, and are read with {@link #every}. */
+  Function<String, Yaml> fields(List<String> keys, List<String> repeatable) throws IOException {
     Map<String, Yaml> fields = new HashMap<>();
-    for (NodeTuple entry : node == null ? List.<NodeTuple>of() : ((MappingNode) node).getValue()) {
+    for (NodeTuple entry : entries(keys)) {
       Yaml key = child("a key", entry.getKeyNode());
       String known = key.oneOf("key", keys);
-      if (fields.put(known, child(known, entry.getValueNode())) != null) {
+      if (fields.put(known, child(known, entry.getValueNode())) != null
+          && !repeatable.contains(known)) {
         throw key.error("\"" + known + "\" is given twice");
       }
     }
     return key -> fields.getOrDefault(key, child(key, null));
+  }
+
+  /** Each value that is given for one of {@code keys}. */
+  List<Yaml> every(String wanted, List<String> keys) throws IOException {
+    List<Yaml> values = new ArrayList<>();
+    for (NodeTuple entry : entries(keys)) {
+      if (child("a key", entry.getKeyNode()).oneOf("key", keys).equals(wanted)) {
+        values.add(child(wanted, entry.getValueNode()));
+      }
+    }
+    return values;
+  }
+
+  private List<NodeTuple> entries(List<String> keys) throws IOException {
+    if (node != null && !(node instanceof MappingNode)) {
+      throw error(name + " must have keys, such as \"" + keys.get(0) + ":\"");
+    }
+    return node instanceof MappingNode map ? map.getValue() : List.of();
   }
 
   /** Refuses any of these keys that is written down without a value. */

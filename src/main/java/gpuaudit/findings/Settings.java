@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param ignored the PCI addresses of the cards to leave out of the audit
  * @param history null for the defaults
+ * @param reportGroup the group that may read saved reports
  */
 public record Settings(
     @Nullable Expected expected,
@@ -19,7 +20,8 @@ public record Settings(
     Map<Rule, Severity> severities,
     List<Waiver> waivers,
     List<String> ignored,
-    @Nullable History history) {
+    @Nullable History history,
+    @Nullable String reportGroup) {
   public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
 
   /** A bundle may be older than {@code ignored}. */
@@ -33,6 +35,17 @@ public record Settings(
       Map<Rule, Severity> severities,
       List<Waiver> waivers) {
     this(expected, exempt, severities, waivers, List.of(), null);
+  }
+
+  /** Without a group for the reports, which is nothing to an audit. */
+  public Settings(
+      @Nullable Expected expected,
+      Exempt exempt,
+      Map<Rule, Severity> severities,
+      List<Waiver> waivers,
+      List<String> ignored,
+      @Nullable History history) {
+    this(expected, exempt, severities, waivers, ignored, history, null);
   }
 
   /** How much of the history is kept. Either at 0 turns it off. */
@@ -96,6 +109,6 @@ public record Settings(
             exempt.units(),
             exempt.containers(),
             exempt.pods());
-    return new Settings(expected, more, severities, waivers, ignored, history);
+    return new Settings(expected, more, severities, waivers, ignored, history, reportGroup);
   }
 }

@@ -152,7 +152,7 @@ class ConfigFileTest {
         Arguments.of(
             WAIVER.replace("user: vision", "gpus: 3") + "2027-01-01",
             "c.yaml:3: \"3\" is not a PCI address"),
-        Arguments.of("exempt:\nExempt:", "c.yaml:2: \"exempt\" is given twice"),
+        Arguments.of("severity:\nSeverity:", "c.yaml:2: \"severity\" is given twice"),
         Arguments.of("expect:\n- hosts: other[2-1]\n  gpus: 1", "c.yaml:2: bad range"),
         Arguments.of("expect:\n- gpus: eight", "c.yaml:2: gpus must be a whole number"),
         Arguments.of("expect: {hosts: gpu[1-2], gpus: 1}", "put a host range in quotes"),
