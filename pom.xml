@@ -5,7 +5,7 @@
 
   <groupId>gpuaudit</groupId>
   <artifactId>gpu-audit</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>gpu-audit</name>
   <description>Proves that each job on a Linux node can reach only the GPUs it was given.</description>
   <licenses>
