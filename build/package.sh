@@ -49,6 +49,8 @@ Suggests: clustershell
 $about
 %install
 cp -a "$root/." %{buildroot}
+%posttrans -p <lua>
+os.execute("/usr/lib/gpu-audit/libexec/after-upgrade.sh")
 %files
 /usr/bin/gpu-audit
 /usr/lib/gpu-audit
@@ -63,6 +65,10 @@ rpmbuild --quiet -bb --define "_topdir $dist/rpm" --define "_rpmdir $dist" \
 
 mkdir "$root/DEBIAN"
 echo /etc/gpu-audit/config.yaml >"$root/DEBIAN/conffiles"
+install -m 755 /dev/stdin "$root/DEBIAN/postinst" <<'SCRIPT'
+#!/bin/sh
+[ "$1" != configure ] || /usr/lib/gpu-audit/libexec/after-upgrade.sh
+SCRIPT
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: gpu-audit
 Version: $version

@@ -32,6 +32,9 @@ history:
   days: 30
   megabytes: 50
 
+# Saved reports name users and jobs. Besides their owner, this group may read them.
+report-group: nagios
+
 severity:
   side-door: warning
 

@@ -32,11 +32,11 @@ nagios_start() {
   await test -p $NAGIOS/nagios.cmd || { cat $NAGIOS/out >&2 && false; }
 }
 
-# Runs the shipped cron entry's command as cron would, without its wait.
+# Runs the shipped cron entry's command as a hardened host's cron would, without its wait.
 cron_run() {
   local command
   command=$(sed -n 's/^\*\/5 \* \* \* \* root //p' $SHIPPED/gpu-audit.cron | sed 's/\\%/%/g')
-  env -i PATH=/usr/bin:/bin sh -c "sleep() { [ \"\$1\" -lt 280 ] || exit 9; }; $command" || [ $? -le 3 ]
+  env -i PATH=/usr/bin:/bin sh -c "umask 077; sleep() { [ \"\$1\" -lt 280 ] || exit 9; }; $command" || [ $? -le 3 ]
 }
 
 nagios_check() { echo "[$(date +%s)] SCHEDULE_FORCED_SVC_CHECK;gpu01;$1;$(date +%s)" >>$NAGIOS/nagios.cmd; }

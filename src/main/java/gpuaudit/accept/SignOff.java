@@ -89,18 +89,19 @@ final class SignOff {
                 findings.stream().map(Finding::status))
             .reduce(proved ? Status.OK : Status.UNKNOWN, Status::worse);
     return new Report(
-        Report.SCHEMA,
-        Reports.version(),
-        scans.get(0).host(),
-        time,
-        millis,
-        status,
-        summary(status, cases, findings, last),
-        jobs,
-        findings,
-        Stream.concat(last.notes().stream(), notTested.stream()).toList(),
-        cases,
-        evidence);
+            Report.SCHEMA,
+            Reports.version(),
+            scans.get(0).host(),
+            time,
+            millis,
+            status,
+            summary(status, cases, findings, last),
+            jobs,
+            findings,
+            Stream.concat(last.notes().stream(), notTested.stream()).toList(),
+            cases,
+            evidence)
+        .within(last.scope());
   }
 
   /** The faults in the settings that explain what some job could open. */

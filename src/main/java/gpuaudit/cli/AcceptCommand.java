@@ -71,7 +71,7 @@ final class AcceptCommand implements Callable<Integer> {
   @Mixin private PodOptions pods = new PodOptions();
   @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
-  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Timeout timeout = new Timeout(600);
 
   AcceptCommand(Terminal terminal) {

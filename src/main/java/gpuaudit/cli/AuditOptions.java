@@ -51,6 +51,8 @@ final class AuditOptions {
       description = "The same for every member of a group.")
   private List<String> groups = new ArrayList<>();
 
+  private @Nullable String reportGroup;
+
   AuditOptions(ProbeMode probe) {
     this.probe = probe;
   }
@@ -66,10 +68,16 @@ final class AuditOptions {
   Scan.Request request(ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
       throws IOException {
     Settings settings = settings(node, config, deadline);
+    reportGroup = node.captured() == null ? settings.reportGroup() : null;
     // A replay has only the probes that were made.
     ProbeMode mode =
         node.captured() == null || probe == ProbeMode.NONE ? probe : node.captured().probe();
     return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
+  }
+
+  /** That of the config which the last {@link #request} read. */
+  @Nullable String reportGroup() {
+    return reportGroup;
   }
 
   static Settings settings(ReplayOption.Node node, @Nullable Path config, Deadline deadline)

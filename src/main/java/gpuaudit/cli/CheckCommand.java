@@ -7,13 +7,16 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.monitor.Monitor;
 import gpuaudit.monitor.SavedCheck;
 import gpuaudit.render.Format;
 import gpuaudit.render.PluginOutput;
+import gpuaudit.render.PrometheusReport;
 import gpuaudit.scan.Reports;
 import gpuaudit.scan.Scan;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -43,7 +46,8 @@ final class CheckCommand implements Callable<Integer> {
   @Option(
       names = "--from",
       paramLabel = "FILE",
-      description = "Don't audit; read a saved JSON report. Needs no root.")
+      description =
+          "Don't audit; read a saved JSON report, or the summary beside it. Needs no root.")
   private @Nullable Path from;
 
   @Option(
@@ -67,7 +71,9 @@ final class CheckCommand implements Callable<Integer> {
   @Option(
       names = {"-H", "--hostname"},
       paramLabel = "NAME",
-      description = "The host in a passive result (default: the short host name).")
+      description =
+          "The host in a passive result (default: the short host name), and that of a saved"
+              + " report.")
   private @Nullable String host;
 
   @Option(
@@ -81,7 +87,7 @@ final class CheckCommand implements Callable<Integer> {
 
   @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
-  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Timeout timeout = new Timeout(8);
 
   CheckCommand(Terminal terminal) {
@@ -99,47 +105,90 @@ final class CheckCommand implements Callable<Integer> {
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = live.node();
 
-    Optional<Report> result =
+    Optional<SavedCheck.Result> result =
         from == null
-            ? audit(node, deadline)
-            : Optional.of(SavedCheck.read(node.host(), from, maxAge.duration(), deadline));
+            ? audit(node, deadline).map(SavedCheck.Result::of)
+            : Optional.of(saved(node.host(), from, deadline));
     // The run that holds the lock owns the output files too.
-    Report report =
+    SavedCheck.Result shown =
         result.orElseGet(
             () ->
-                Reports.ofFailure(
+                failure(
                     node.host(),
-                    Problem.onNode(
-                        Cause.ALREADY_RUNNING,
-                        "An earlier check is still running.",
-                        "If this lasts, look for a gpu-audit process that is stuck.")));
-    List<String> failures = result.isPresent() ? output.write(report) : List.of();
+                    Cause.ALREADY_RUNNING,
+                    "An earlier check is still running.",
+                    "If this lasts, look for a gpu-audit process that is stuck."));
+    List<String> failures = result.map(this::write).orElse(List.of());
     failures.forEach(terminal::say);
-    if (!failures.isEmpty() && report.status() == Status.OK) {
-      report =
-          Reports.ofFailure(
+    if (!failures.isEmpty() && shown.summary().status() == Status.OK) {
+      shown =
+          failure(
               node.host(),
-              Problem.onNode(
-                  Cause.NOT_WRITTEN,
-                  Words.capital(failures.get(0)) + ".",
-                  "Check the file's directory, and the free space."));
+              Cause.NOT_WRITTEN,
+              Words.capital(failures.get(0)) + ".",
+              "Check the file's directory, and the free space.");
     }
-    terminal.print(
-        output.format() == Format.TEXT ? pluginText(report) : output.format().render(report));
-    return report.status().exitCode();
+    terminal.print(render(shown));
+    return shown.summary().status().exitCode();
   }
 
-  private String pluginText(Report report) {
-    String text = PluginOutput.render(report, verbose.length);
+  private SavedCheck.Result saved(Host node, Path file, Deadline deadline) {
+    SavedCheck.Result saved =
+        new SavedCheck(node, file, maxAge.duration(), name -> isMeant(name, node)).read(deadline);
+    return saved.report() != null || output.isOnlyMetricsAndText()
+        ? saved
+        : failure(
+            node,
+            Cause.BAD_REPORT,
+            file + ": Permission denied, and its summary gives only text and metrics.",
+            "Set report-group in the config to a group of this user.");
+  }
+
+  /** A passive result carries the report's own host, so that one server can relay many nodes'. */
+  private boolean isMeant(String name, Host node) {
+    return (host == null ? passive != null : HostNames.same(name, host))
+        || HostNames.same(name, node.auditor().hostName())
+        || HostNames.same(name, LiveHost.local().auditor().hostName());
+  }
+
+  private static SavedCheck.Result failure(Host node, Cause cause, String message, String fix) {
+    return SavedCheck.Result.of(Reports.ofFailure(node, Problem.onNode(cause, message, fix)));
+  }
+
+  private List<String> write(SavedCheck.Result result) {
+    Report report = result.report();
+    return report == null
+        ? output.write(pluginText(result), PrometheusReport.render(result.summary()))
+        : output.write(report);
+  }
+
+  private String render(SavedCheck.Result result) {
+    Report report = result.report();
+    if (output.format() != Format.TEXT) {
+      return report == null
+          ? PrometheusReport.render(result.summary())
+          : output.format().render(report);
+    }
+    String text = pluginText(result);
+    if (passive == null) {
+      return text;
+    }
+    Status status = result.summary().status();
     String name =
         host == null
-            ? report.host().name().replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_")
+            ? result.summary().host().replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_")
             : host;
-    return passive == null
-        ? text
-        : passive == Passive.NSCA
-            ? PluginOutput.asNsca(name, service, report.status(), text)
-            : PluginOutput.asCommand(name, service, report.status(), text, LiveHost.local().now());
+    return passive == Passive.NSCA
+        ? PluginOutput.asNsca(name, service, status, text)
+        : PluginOutput.asCommand(name, service, status, text, LiveHost.local().now());
+  }
+
+  private String pluginText(SavedCheck.Result result) {
+    Report report = result.report();
+    return report == null
+        ? PluginOutput.render(
+            result.summary(), result.caveat(), String.valueOf(from), verbose.length)
+        : PluginOutput.render(report, result.caveat(), verbose.length);
   }
 
   private Optional<Report> audit(ReplayOption.Node node, Deadline deadline) {

@@ -3,8 +3,8 @@ package gpuaudit.cli;
 import gpuaudit.demo.Demo;
 import gpuaudit.findings.Report;
 import gpuaudit.host.Host;
+import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.LiveHost;
-import gpuaudit.host.live.LocalFiles;
 import gpuaudit.render.Format;
 import gpuaudit.render.JsonReport;
 import gpuaudit.render.TextReport;
@@ -42,7 +42,7 @@ final class DemoCommand implements Callable<Integer> {
     Report report =
         JsonReport.parse(live ? Demo.stageAndScan(host, timeout.deadline()) : Demo.recorded());
 
-    LocalFiles.makeDirectory(Path.of("reports"));
+    AtomicFile.makeDirectory(Path.of("reports"));
     output.add("reports/demo.html");
     output.add("reports/demo.json");
     List<String> failures = output.write(report);

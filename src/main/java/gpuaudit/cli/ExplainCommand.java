@@ -41,7 +41,7 @@ final class ExplainCommand implements Callable<Integer> {
   private boolean disassemble;
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
-  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);

@@ -5,8 +5,6 @@ import gpuaudit.findings.HistoryReport;
 import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
 import gpuaudit.findings.Status;
-import gpuaudit.host.Deadline;
-import gpuaudit.host.live.AtomicFile;
 import gpuaudit.render.FleetFormats;
 import gpuaudit.render.Format;
 import gpuaudit.render.HistoryPage;
@@ -16,10 +14,8 @@ import gpuaudit.render.LintFormats;
 import gpuaudit.render.Style;
 import gpuaudit.render.TextReport;
 import gpuaudit.scan.Scan;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -27,14 +23,13 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
 /** {@code --format} and {@code --output}. */
 final class OutputOptions {
-  private static final Duration PATIENCE = Duration.ofSeconds(2);
-
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
@@ -49,6 +44,17 @@ final class OutputOptions {
           "Also write this file, atomically, in the format that its extension names: .txt .json"
               + " .html .xml .prom. May be repeated.")
   private List<Output> outputs = new ArrayList<>();
+
+  private final OutputFiles files;
+
+  OutputOptions() {
+    this(() -> null);
+  }
+
+  /** {@code reportGroup} is asked at each writing. */
+  OutputOptions(Supplier<@Nullable String> reportGroup) {
+    files = new OutputFiles(reportGroup);
+  }
 
   /** A file to write. */
   record Output(Path file, Format format) {}
@@ -103,13 +109,14 @@ final class OutputOptions {
             each == Format.TEXT
                 ? TextReport.render(report, Style.PLAIN, verbose.isOn())
                 : each.render(report);
+    List<String> failures = files.ofNode(outputs, report, render);
     if (format == Format.JSON) {
-      List<String> failures = write(render);
       JsonReport.print(report, terminal.out());
       return exitCode(report.status(), failures, terminal);
     }
     return emit(
         report.status(),
+        failures,
         render,
         terminal,
         () -> TextReport.render(report, terminal.style(), verbose.isOn()));
@@ -117,7 +124,7 @@ final class OutputOptions {
 
   /** {@code text} is the command's own text output. */
   int emit(Report report, Terminal terminal, Supplier<String> text) {
-    return emit(report.status(), each -> each.render(report), terminal, text);
+    return emit(report.status(), write(report), each -> each.render(report), terminal, text);
   }
 
   int emit(FleetReport fleet, Terminal terminal) {
@@ -131,6 +138,7 @@ final class OutputOptions {
   int emit(LintReport lint, Terminal terminal) {
     return emit(
         lint.status(),
+        write(lint),
         each -> LintFormats.render(lint, each, Style.PLAIN),
         terminal,
         () -> LintFormats.render(lint, Format.TEXT, terminal.style()));
@@ -157,14 +165,21 @@ final class OutputOptions {
 
   /** Writes only the files, and returns the exit code. */
   int save(LintReport lint, Terminal terminal) {
-    return exitCode(
-        lint.status(), write(each -> LintFormats.render(lint, each, Style.PLAIN)), terminal);
+    return exitCode(lint.status(), write(lint), terminal);
   }
 
   /** The files first, so that a closed pipe does not cost them. */
   private int emit(
       Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
-    List<String> failures = write(render);
+    return emit(status, files.withNames(outputs, render), render, terminal, text);
+  }
+
+  private int emit(
+      Status status,
+      List<String> failures,
+      Function<Format, String> render,
+      Terminal terminal,
+      Supplier<String> text) {
     terminal.print(format == Format.TEXT ? text.get() : render.apply(format));
     return exitCode(status, failures, terminal);
   }
@@ -176,25 +191,20 @@ final class OutputOptions {
 
   /** Returns a message for each file that could not be written. Such a file keeps its content. */
   List<String> write(Report report) {
-    return write(each -> each.render(report));
+    return files.ofNode(outputs, report, each -> each.render(report));
   }
 
-  private List<String> write(Function<Format, String> render) {
-    List<String> failures = new ArrayList<>();
-    for (Output output : outputs) {
-      String content = render.apply(output.format());
-      try {
-        Deadline.in(PATIENCE)
-            .call(
-                "writing " + output.file(),
-                () -> {
-                  AtomicFile.write(output.file(), content, "rw-r--r--");
-                  return true;
-                });
-      } catch (IOException e) {
-        failures.add("could not write " + Errors.reason(e));
-      }
-    }
-    return failures;
+  /** Only for {@link #isOnlyMetricsAndText}. */
+  List<String> write(String text, String metrics) {
+    return files.withoutNames(outputs, each -> each == Format.TEXT ? text : metrics);
+  }
+
+  /** Whether a report's summary is enough for every output. */
+  boolean isOnlyMetricsAndText() {
+    return !showsEvidence() && !writes(Format.JUNIT);
+  }
+
+  private List<String> write(LintReport lint) {
+    return files.withoutNames(outputs, each -> LintFormats.render(lint, each, Style.PLAIN));
   }
 }

@@ -26,7 +26,7 @@ final class ScanCommand implements Callable<Integer> {
   private @Nullable String cgroup;
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
-  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);

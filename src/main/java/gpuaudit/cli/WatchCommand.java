@@ -53,7 +53,7 @@ final class WatchCommand implements Callable<Integer>, Watch.Options {
 
   @Mixin private HostOption live = new HostOption();
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
-  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Timeout timeout = new Timeout(30);
 
   /** Reads "127.0.0.1:9835", "[::1]:9835", "localhost:9835" or ":9835". */

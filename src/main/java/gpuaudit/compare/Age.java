@@ -25,9 +25,15 @@ public final class Age {
 
   private Age() {}
 
+  /** Likewise, an OK of one job must not pass for the node's. */
   public static Report noted(Report report, Instant now) {
-    return report.aged(
-        of(report.time(), now).map(age -> "This report is " + age + ".").orElse(null));
+    String limits =
+        Words.sentences(
+            report.covers().isNode()
+                ? ""
+                : "This report covers only " + report.covers().inWords() + ", not the node.",
+            of(report.time(), now).map(age -> "This report is " + age + ".").orElse(""));
+    return report.aged(limits.isEmpty() ? null : limits);
   }
 
   /** The oldest first. A fleet report may be new, and made of reports that are not. */

@@ -3,20 +3,16 @@ package gpuaudit.compare;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.GpuId;
-import gpuaudit.evidence.Job;
-import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Observation;
 import gpuaudit.findings.Finding;
-import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportScope;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** What became of each finding between two audits. {@code diff} and syslog both go by this. */
@@ -121,16 +117,14 @@ public final class Changes {
   /** The audit was about something else, or skipped the job as starting or ending. */
   private boolean leftOut(Trace trace) {
     Evidence evidence = report.evidence();
-    Set<JobId> judged = report.jobs().stream().map(JobResult::id).collect(Collectors.toSet());
-    boolean narrow =
-        judged.stream().anyMatch(JobId::isCgroup)
-            || !evidence.jobs().stream().map(Job::id).allMatch(judged::contains);
+    ReportScope scope = report.covers();
     if (trace.job() != null) {
-      return !isJudged(trace)
-          && (narrow
-              || evidence.passing().stream().anyMatch(id -> id.toString().equals(trace.job())));
+      return isJudged(trace)
+          ? !scope.coversItsJobs()
+          : !scope.isNode()
+              || evidence.passing().stream().anyMatch(id -> id.toString().equals(trace.job()));
     }
-    return narrow || isUnprobed(trace.user());
+    return !scope.isNode() || isUnprobed(trace.user());
   }
 
   /** Whether the user still has processes outside jobs, none of which was looked at. */

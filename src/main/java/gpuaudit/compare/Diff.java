@@ -7,11 +7,14 @@ import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.Difference;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportScope;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -42,6 +45,10 @@ public final class Diff {
     before.forEach(
         (key, findings) -> traces.put(key, findings.stream().map(Changes.Trace::of).toList()));
     Map<Key, Changes.Kind> kinds = Changes.between(traces, after, now, Changes.Subject.NODE);
+    if (!isSameNode(old, now)) {
+      kinds.replaceAll(
+          (key, kind) -> kind == Changes.Kind.CLEARED ? Changes.Kind.NOT_CHECKED : kind);
+    }
     List<Difference.Item> added =
         items(after, kinds, EnumSet.of(Changes.Kind.NEW, Changes.Kind.WAIVER_LAPSED));
     List<Difference.Item> fixed = items(before, kinds, EnumSet.of(Changes.Kind.CLEARED));
@@ -52,7 +59,7 @@ public final class Diff {
       notes.add(
           "The new report verified no job, so a job's finding may be gone only with the job.");
     }
-    if (!old.host().name().equals(now.host().name())) {
+    if (!HostNames.same(old.host().name(), now.host().name())) {
       notes.add(
           "The reports are of two hosts, " + old.host().name() + " and " + now.host().name() + ".");
     }
@@ -62,11 +69,10 @@ public final class Diff {
     Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
     String summary =
         tally(added, fixed, unchanged, notChecked)
-            + ". The node was "
-            + old.status()
-            + " and is "
-            + now.status()
-            + ".";
+            + ". "
+            + (old.covers().isNode() && now.covers().isNode()
+                ? "The node was " + old.status() + " and is " + now.status() + "."
+                : "The old report is " + verdict(old) + ", and the new one " + verdict(now) + ".");
     return new Difference(
         status,
         summary,
@@ -76,6 +82,23 @@ public final class Diff {
         notChecked,
         changes(facts(old), facts(now)),
         notes);
+  }
+
+  /** A node that was renamed still has its GPUs. */
+  private static boolean isSameNode(Report old, Report now) {
+    return HostNames.same(old.host().name(), now.host().name())
+        || !Collections.disjoint(uuids(old), uuids(now));
+  }
+
+  private static Set<String> uuids(Report report) {
+    return report.evidence().inventory().gpus().stream()
+        .flatMap(gpu -> Stream.ofNullable(gpu.uuid()))
+        .collect(Collectors.toSet());
+  }
+
+  private static String verdict(Report report) {
+    ReportScope scope = report.covers();
+    return report.status() + " for " + (scope.isNode() ? "the node" : scope.inWords() + " alone");
   }
 
   static String tally(List<?> added, List<?> fixed, List<?> unchanged, List<?> notChecked) {

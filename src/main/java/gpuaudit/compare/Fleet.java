@@ -1,5 +1,6 @@
 package gpuaudit.compare;
 
+import gpuaudit.evidence.Cause;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Report;
@@ -51,9 +52,22 @@ public final class Fleet {
                         each.result().status(),
                         "Case " + each.name() + ": " + each.message(),
                         ""));
+    boolean whole = report.covers().isNode();
+    String limit =
+        whole ? "" : "Its report covers only " + report.covers().inWords() + ", not the node.";
+    Stream<NodeSummary.Cause> partial =
+        whole
+            ? Stream.empty()
+            : Stream.of(
+                new NodeSummary.Cause(
+                    Rule.UNVERIFIED.toString(),
+                    Cause.BAD_REPORT.id(),
+                    Status.UNKNOWN,
+                    limit,
+                    "Scan the whole node, without --job or --cgroup."));
     Set<List<Object>> seen = new HashSet<>();
     List<NodeSummary.Cause> causes =
-        Stream.concat(findings, cases)
+        Stream.concat(Stream.concat(findings, cases), partial)
             .filter(
                 cause ->
                     seen.add(
@@ -63,9 +77,9 @@ public final class Fleet {
     int verified = (int) report.verified();
     return new NodeSummary(
         name,
-        report.status(),
+        whole ? report.status() : report.status().worse(Status.UNKNOWN),
         report.time(),
-        report.summary(),
+        whole ? report.summary() : Words.sentences(limit, report.summary()),
         report.jobs().size(),
         verified,
         Profile.hardware(report.evidence().inventory()),

@@ -54,18 +54,19 @@ public final class Recheck {
                 saved.status(),
                 status);
     return new Report(
-        saved.schema(),
-        saved.version(),
-        saved.host(),
-        saved.time(),
-        saved.millis(),
-        status,
-        summary,
-        jobs,
-        saved.worstFirst(),
-        saved.notes(),
-        saved.cases(),
-        saved.evidence());
+            saved.schema(),
+            saved.version(),
+            saved.host(),
+            saved.time(),
+            saved.millis(),
+            status,
+            summary,
+            jobs,
+            saved.worstFirst(),
+            saved.notes(),
+            saved.cases(),
+            saved.evidence())
+        .within(saved.scope());
   }
 
   public static FleetReport of(FleetReport saved) {

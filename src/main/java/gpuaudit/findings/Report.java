@@ -18,15 +18,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * The result of an audit, with the evidence behind it. Every output format is made from this.
  *
+ * @param scope null in a report of 0.1.0; {@link #covers} always has one
  * @param time when the audit ended, in ISO 8601 and UTC
  * @param findings worst first
  * @param cases the cases of an acceptance test; empty for a scan
- * @param age a sentence for whoever reads a saved report long after it was written
+ * @param age a sentence for whoever reads a saved report long after it was written, or takes it for
+ *     more than it covers
  */
 public record Report(
     int schema,
     String version,
     HostFacts host,
+    @Nullable ReportScope scope,
     String time,
     long millis,
     Status status,
@@ -45,7 +48,7 @@ public record Report(
           .thenComparing(Finding::severity)
           .thenComparing(finding -> finding.rule() != Rule.FOREIGN_HOLDER);
 
-  /** A report that is new. */
+  /** A report that is new. {@link #within} gives it its scope. */
   public Report(
       int schema,
       String version,
@@ -60,14 +63,24 @@ public record Report(
       List<TestCase> cases,
       Evidence evidence) {
     this(
-        schema, version, host, time, millis, status, summary, jobs, findings, notes, cases,
+        schema, version, host, null, time, millis, status, summary, jobs, findings, notes, cases,
         evidence, null);
   }
 
   public Report aged(@Nullable String sentence) {
     return new Report(
-        schema, version, host, time, millis, status, summary, jobs, findings, notes, cases,
+        schema, version, host, scope, time, millis, status, summary, jobs, findings, notes, cases,
         evidence, sentence);
+  }
+
+  public Report within(@Nullable ReportScope part) {
+    return new Report(
+        schema, version, host, part, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, age);
+  }
+
+  public ReportScope covers() {
+    return scope == null ? ReportScope.shownBy(jobs, evidence) : scope;
   }
 
   /** The findings as they are shown, whichever command or release put them in order. */

@@ -3,6 +3,7 @@ package gpuaudit.fleet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.compare.Fleet;
+import gpuaudit.compare.Recheck;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
@@ -11,9 +12,11 @@ import gpuaudit.findings.NodeSummary;
 import gpuaudit.findings.Report;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
 import gpuaudit.host.live.AtomicFile;
-import gpuaudit.host.live.LocalFiles;
+import gpuaudit.host.live.Ownership;
 import gpuaudit.render.JsonReport;
+import gpuaudit.saved.SummaryFile;
 import gpuaudit.scan.Reports;
 import gpuaudit.text.Errors;
 import java.io.IOException;
@@ -81,7 +84,7 @@ public final class FleetRun {
       throws IOException {
     Route route = Route.of(host, plan, deadline);
     if (plan.keep() != null) {
-      LocalFiles.makeDirectory(plan.keep());
+      AtomicFile.makeDirectory(plan.keep());
     }
     long left = Math.max(1, deadline.millisLeft() / 1000 - 1);
     long own =
@@ -138,7 +141,10 @@ public final class FleetRun {
     progress.answered(node, report.status(), route.nodes().size() + route.cutOff().size());
     try {
       if (plan.keep() != null) {
-        AtomicFile.write(plan.keep().resolve(node.replace('/', '_') + ".json"), json, "rw-r--r--");
+        Path file = plan.keep().resolve(node.replace('/', '_') + ".json");
+        Ownership ownership = Ownership.ofPrivate(file, null);
+        Stat saved = AtomicFile.write(file, json.getBytes(UTF_8), ownership);
+        SummaryFile.write(file, saved, ownership, Recheck.of(report));
       }
     } catch (IOException e) {
       allKept = false;

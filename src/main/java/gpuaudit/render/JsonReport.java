@@ -202,6 +202,17 @@ public final class JsonReport {
     }
   }
 
+  /** Reads a record that {@link #render} wrote. */
+  public static <T extends Record> T parseRecord(byte[] json, Class<T> type) throws IOException {
+    try {
+      T value = Reading.MAPPER.readValue(json, type);
+      Records.requireWhole(value, "its content");
+      return value;
+    } catch (JsonProcessingException e) {
+      throw new IOException("it is damaged or cut short", e);
+    }
+  }
+
   private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
     T value = Reading.MAPPER.treeToValue(tree, type);
     Records.requireWhole(value, "the report");

@@ -1,11 +1,10 @@
 package gpuaudit.render;
 
-import gpuaudit.evidence.Inventory;
-import gpuaudit.evidence.Note;
 import gpuaudit.findings.Finding;
-import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportSummary;
 import gpuaudit.findings.Status;
+import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,31 +23,62 @@ public final class PluginOutput {
 
   /** One line up to verbosity 1. Then every finding at 2, and its evidence at 3. */
   public static String render(Report report, int verbosity) {
-    List<Finding> standing =
-        report.worstFirst().stream().filter(finding -> finding.status() != Status.OK).toList();
+    return render(report, "", verbosity);
+  }
+
+  /** {@code caveat} comes before the message, which may be cut. */
+  public static String render(Report report, String caveat, int verbosity) {
+    ReportSummary summary = ReportSummary.of(report);
     String text = report.summary();
-    if (!standing.isEmpty()) {
-      Finding worst = standing.get(0);
-      String more = standing.size() > 1 ? " +" + (standing.size() - 1) + " more" : "";
-      text =
-          worst.rule()
-              + " ("
-              + worst.cause()
-              + ")"
-              + more
-              + ": "
-              + worst.message()
-              + (verbosity > 0 ? " Fix: " + worst.fix() : "");
-    } else if (report.notes().stream().anyMatch(note -> note.kind() == Note.Kind.IDLE_WAIVER)) {
+    if (summary.standingCount() > 0) {
+      Finding worst = report.worstFirst().get(0);
+      text = worst.message() + (verbosity > 0 ? " Fix: " + worst.fix() : "");
+    }
+    return render(
+        summary, caveat, text, verbosity < 2 ? List.of() : details(report, verbosity), verbosity);
+  }
+
+  /** For a reader who may not see {@code file}, the report that has the names. */
+  public static String render(ReportSummary summary, String caveat, String file, int verbosity) {
+    String text =
+        Words.sentences(
+            jobs(summary),
+            summary.waived() == 0 ? "" : Words.count(summary.waived(), "finding") + " waived.",
+            summary.status() == Status.OK ? "" : "For more, run: sudo gpu-audit report " + file);
+    List<String> details =
+        summary.findings().stream()
+            .filter(any -> verbosity > 1)
+            .map(
+                each ->
+                    each.severity().name()
+                        + " "
+                        + each.rule()
+                        + " ("
+                        + each.cause()
+                        + "): "
+                        + Words.count(each.count(), "finding"))
+            .toList();
+    return render(summary, caveat, text, details, verbosity);
+  }
+
+  private static String render(
+      ReportSummary summary, String caveat, String message, List<String> details, int verbosity) {
+    String text = Words.sentences(caveat, message);
+    long standing = summary.standingCount();
+    if (standing > 0) {
+      ReportSummary.Count worst = summary.standing().get(0);
+      String more = standing > 1 ? " +" + (standing - 1) + " more" : "";
+      text = worst.rule() + " (" + worst.cause() + ")" + more + ": " + text;
+    } else if (summary.idleWaiver()) {
       text += " A waiver is expired or unused.";
     }
     StringBuilder output =
         new StringBuilder(
-            firstLine(report.status(), text, verbosity > 0 ? VERBOSE_TEXT_LIMIT : TEXT_LIMIT)
+            firstLine(summary.status(), text, verbosity > 0 ? VERBOSE_TEXT_LIMIT : TEXT_LIMIT)
                 + " | "
-                + perfdata(report)
+                + perfdata(summary)
                 + "\n");
-    for (String line : verbosity < 2 ? List.<String>of() : details(report, verbosity)) {
+    for (String line : details) {
       String clean = Safe.cut(clean(line), VERBOSE_TEXT_LIMIT);
       if (output.length() + clean.length() > TOTAL_LIMIT) {
         return output + "(cut short, run gpu-audit scan for the rest)\n";
@@ -56,6 +86,29 @@ public final class PluginOutput {
       output.append(clean).append('\n');
     }
     return output.toString();
+  }
+
+  /** An OK reads as it does from the report. */
+  private static String jobs(ReportSummary summary) {
+    ReportSummary.Jobs jobs = summary.jobs();
+    if (jobs.all() == 0) {
+      return summary.status() != Status.OK
+          ? ""
+          : summary.gpus() == 0 ? "The node has no GPU to audit." : "No job was there to verify.";
+    }
+    if (summary.status() == Status.OK && jobs.isolated() == jobs.all()) {
+      return jobs.all() == 1
+          ? "The only job is isolated."
+          : jobs.all() == 2
+              ? "Both jobs are isolated."
+              : "All " + jobs.all() + " jobs are isolated.";
+    }
+    return Words.count(jobs.all(), "job")
+        + " checked: "
+        + jobs.leaking()
+        + " leaking, "
+        + jobs.unverified()
+        + " unverified.";
   }
 
   /** For a check that has no report to show. */
@@ -109,23 +162,21 @@ public final class PluginOutput {
   }
 
   /** Without String.format, which takes longer to set up than all of this. */
-  private static String perfdata(Report report) {
-    Inventory inventory = report.evidence().inventory();
-    long open = report.findings().stream().filter(finding -> finding.status() != Status.OK).count();
-    long waived = report.findings().stream().filter(finding -> finding.waiver() != null).count();
+  private static String perfdata(ReportSummary report) {
+    ReportSummary.Jobs jobs = report.jobs();
     String thousandths = String.valueOf(1000 + Math.abs(report.millis() % 1000)).substring(1);
     return String.join(
         " ",
-        "jobs=" + report.jobs().size() + ";;;0",
-        "verified=" + report.verified() + ";;;0",
-        "leaking=" + report.count(JobResult.Verdict.LEAKING) + ";;0;0",
-        "unverified=" + report.count(JobResult.Verdict.UNVERIFIED) + ";;;0",
-        "findings=" + open + ";;;0",
-        "waived=" + waived + ";;;0",
-        "gpus=" + inventory.cardCount() + ";;;0",
-        "mig=" + inventory.migCount() + ";;;0",
+        "jobs=" + jobs.all() + ";;;0",
+        "verified=" + jobs.verified() + ";;;0",
+        "leaking=" + jobs.leaking() + ";;0;0",
+        "unverified=" + jobs.unverified() + ";;;0",
+        "findings=" + report.standingCount() + ";;;0",
+        "waived=" + report.waived() + ";;;0",
+        "gpus=" + report.gpus() + ";;;0",
+        "mig=" + report.migInstances() + ";;;0",
         "time=" + report.millis() / 1000 + "." + thousandths + "s;;;0",
-        "inferred=" + report.inferred() + ";;;0");
+        "inferred=" + jobs.inferred() + ";;;0");
   }
 
   /**

@@ -1,12 +1,11 @@
 package gpuaudit.render;
 
-import gpuaudit.evidence.Inventory;
-import gpuaudit.findings.Finding;
 import gpuaudit.findings.FleetReport;
 import gpuaudit.findings.Gap;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.LintReport;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportSummary;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import java.time.Instant;
@@ -14,39 +13,38 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 
 /** Metrics for node_exporter's textfile collector. No label holds a job, a user or a pid. */
-final class PrometheusReport {
+public final class PrometheusReport {
   private final StringBuilder text = new StringBuilder();
 
   private PrometheusReport() {}
 
   static String render(Report report) {
-    List<Finding> standing =
-        report.findings().stream().filter(finding -> finding.waiver() == null).toList();
+    return render(ReportSummary.of(report));
+  }
+
+  public static String render(ReportSummary report) {
     Map<String, Long> byRule = new LinkedHashMap<>();
     for (Rule rule : Rule.values()) {
-      byRule.put(
-          label("rule", rule), standing.stream().filter(finding -> finding.rule() == rule).count());
+      byRule.put(label("rule", rule), 0L);
     }
-    Map<String, Long> byCause =
-        standing.stream()
-            .collect(
-                Collectors.groupingBy(
-                    finding ->
-                        String.join(
-                            ",",
-                            label("rule", finding.rule()),
-                            label("cause", finding.cause()),
-                            label("severity", finding.severity())),
-                    TreeMap::new,
-                    Collectors.counting()));
+    Map<String, Long> byCause = new TreeMap<>();
+    for (ReportSummary.Count each : report.findings()) {
+      byRule.merge(label("rule", each.rule()), each.count(), Long::sum);
+      byCause.put(
+          String.join(
+              ",",
+              label("rule", each.rule()),
+              label("cause", each.cause()),
+              label("severity", each.severity())),
+          each.count());
+    }
+    ReportSummary.Jobs jobs = report.jobs();
     Map<String, Long> byVerdict = new LinkedHashMap<>();
-    for (JobResult.Verdict verdict : JobResult.Verdict.values()) {
-      byVerdict.put(label("verdict", verdict), report.count(verdict));
-    }
-    Inventory inventory = report.evidence().inventory();
+    byVerdict.put(label("verdict", JobResult.Verdict.ISOLATED), jobs.isolated());
+    byVerdict.put(label("verdict", JobResult.Verdict.LEAKING), jobs.leaking());
+    byVerdict.put(label("verdict", JobResult.Verdict.UNVERIFIED), jobs.unverified());
     return new PrometheusReport()
         .gauge("status", "0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.", report.status().exitCode())
         .gauges("findings", "Findings that are not waived, by rule.", byRule)
@@ -54,19 +52,15 @@ final class PrometheusReport {
             "findings_by_cause",
             "Findings that are not waived, by rule, cause and severity.",
             byCause)
-        .gauge(
-            "findings_waived",
-            "Findings that a waiver covers.",
-            report.findings().size() - standing.size())
+        .gauge("findings_waived", "Findings that a waiver covers.", report.waived())
         .gauges("jobs", "Running and suspended jobs, by verdict.", byVerdict)
         .gauge(
             "jobs_verified",
             "Jobs found either isolated or leaking. OK with 0 means an idle node.",
-            report.verified())
-        .gauge(
-            "jobs_inferred", "Jobs whose verdict rests on an inferred GPU map.", report.inferred())
-        .gauge("gpus", "GPUs that the driver shows.", inventory.cardCount())
-        .gauge("mig_instances", "MIG instances that the driver shows.", inventory.migCount())
+            jobs.verified())
+        .gauge("jobs_inferred", "Jobs whose verdict rests on an inferred GPU map.", jobs.inferred())
+        .gauge("gpus", "GPUs that the driver shows.", report.gpus())
+        .gauge("mig_instances", "MIG instances that the driver shows.", report.migInstances())
         .gauge("duration_seconds", "How long the audit took.", report.millis() / 1000.0)
         .gauge(
             "last_run_timestamp_seconds",

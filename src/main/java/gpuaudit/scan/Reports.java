@@ -6,6 +6,7 @@ import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportScope;
 import gpuaudit.findings.Status;
 import gpuaudit.host.Host;
 import gpuaudit.rules.Unverified;
@@ -38,17 +39,18 @@ public final class Reports {
 
   private static Report unverified(HostFacts host, String time, Problem problem) {
     return new Report(
-        Report.SCHEMA,
-        version(),
-        host,
-        time,
-        0,
-        Status.UNKNOWN,
-        problem.message(),
-        List.of(),
-        List.of(Unverified.of(problem)),
-        List.of(),
-        List.of(),
-        Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()));
+            Report.SCHEMA,
+            version(),
+            host,
+            time,
+            0,
+            Status.UNKNOWN,
+            problem.message(),
+            List.of(),
+            List.of(Unverified.of(problem)),
+            List.of(),
+            List.of(),
+            Evidence.incomplete(ProbeMode.NONE, Inventory.EMPTY, List.of()))
+        .within(ReportScope.NODE);
   }
 }

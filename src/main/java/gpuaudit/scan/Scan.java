@@ -13,6 +13,7 @@ import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
+import gpuaudit.findings.ReportScope;
 import gpuaudit.findings.Settings;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
@@ -85,14 +86,31 @@ public final class Scan {
    */
   public static Result run(
       Host host, Request request, AnswerCache answers, Set<JobId> confirmed, Deadline limit) {
+    Result result;
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
-      return deadline
-          .plus(LAST_WORDS)
-          .call("the scan", () -> new Scan(host, request, answers, confirmed).audit(deadline));
+      result =
+          deadline
+              .plus(LAST_WORDS)
+              .call("the scan", () -> new Scan(host, request, answers, confirmed).audit(deadline));
     } catch (IOException e) {
-      return new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE);
+      result = new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE);
     }
+    return new Result(
+        result.report().within(covered(request.scope(), result.selection())), result.selection());
+  }
+
+  private static ReportScope covered(Scope scope, Selection found) {
+    return switch (scope.kind()) {
+      case NODE, EVERYONE -> ReportScope.NODE;
+      case JOB -> ReportScope.ofJob(scope.target());
+      case CGROUP -> ReportScope.ofCgroup(scope.target());
+      case PROCESS -> ReportScope.ofProcess(scope.target());
+      case JOB_OR_PROCESS ->
+          found.pid() == null
+              ? ReportScope.ofJob(scope.target())
+              : ReportScope.ofProcess(scope.target());
+    };
   }
 
   /** Asks the host all that a pass could ask under any config, and judges nothing. */

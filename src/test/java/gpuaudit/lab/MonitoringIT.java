@@ -39,15 +39,25 @@ class MonitoringIT {
       lab.sh(HEALTHY + "; nagios_start");
       nagiosShows(lab, "0 GPU_AUDIT OK: The only job is isolated.");
       lab.sh(BREAK);
-      nagiosShows(
-          lab, "2 GPU_AUDIT CRITICAL: gpu-leak (slurm-constrain-devices-off): Job 2 (vision)");
+      nagiosShows(lab, "2 GPU_AUDIT CRITICAL: gpu-leak (slurm-constrain-devices-off): ");
+      assertThat(lab.sh("nagios_status live")).contains("Job 2 (vision)");
+      assertThat(lab.sh("nagios_status saved")).contains("1 leaking").doesNotContain("vision");
+      assertThat(lab.run("run_as nagios grep -rs vision /run/gpu-audit").out()).isEmpty();
+      lab.sh(
+          """
+          mkdir /etc/gpu-audit; echo 'report-group: nagios' >/etc/gpu-audit/config.yaml
+          cron_run; nagios_check saved; await nagios_shows saved '2 .*Job 2 (vision)'
+          rm /etc/gpu-audit/config.yaml /run/gpu-audit/last.json
+          """);
       lab.sh(MEND);
       nagiosShows(lab, "0 GPU_AUDIT OK");
 
       lab.sh(
           """
           sed -i "s/\\"time\\": .*/\\"time\\": \\"$(date -u -d '16 minutes ago' +%FT%TZ)\\",/" /run/gpu-audit/last.json
-          nagios_check saved; await nagios_shows saved '3 GPU_AUDIT UNKNOWN.*stale'
+          nagios_check saved; await nagios_shows saved '3 GPU_AUDIT UNKNOWN.*summary is stale'
+          gpu-audit report /run/gpu-audit/last.json --output /run/gpu-audit/last.json
+          nagios_check saved; await nagios_shows saved '3 GPU_AUDIT UNKNOWN.*is stale, .* s old'
           nagios_check nsca; await nagios_shows nsca '3 GPU_AUDIT UNKNOWN: no result'
           """);
       for (String more :
@@ -131,8 +141,10 @@ class MonitoringIT {
                   + " /tmp/last.json");
       assertThat(check.exitCode()).isEqualTo(2);
       assertThat(check.out()).hasLineCount(1).hasSizeLessThan(512);
+      assertThat(lab.run("gpu-audit check --from /tmp/last.json").out()).isEqualTo(check.out());
       assertThat(lab.run("run_as vision gpu-audit check --from /tmp/last.json").out())
-          .isEqualTo(check.out());
+          .startsWith("GPU_AUDIT CRITICAL: gpu-leak (policy-not-applied): ")
+          .endsWith(check.out().substring(check.out().indexOf('|')));
       assertThat(lab.sh("promtool check metrics </tmp/m.prom; cat /tmp/m.prom"))
           .contains(
               "gpu_audit_status 2\n",
@@ -285,7 +297,8 @@ class MonitoringIT {
       Lab.Run run = lab.run("gpu-audit scan --output /small/r.json");
       assertThat(run.exitCode()).isEqualTo(3);
       assertThat(run.err()).contains("/small/r.json: No space left on device");
-      assertThat(lab.sh("cmp /small/r.json /tmp/r.json; ls -A /small")).isEqualTo("filler\nr.json");
+      assertThat(lab.sh("cmp /small/r.json /tmp/r.json; ls -A /small").lines())
+          .containsExactlyInAnyOrder("filler", "r.json", ".r.json.summary");
     }
   }
 }

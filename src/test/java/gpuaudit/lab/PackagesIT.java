@@ -18,6 +18,10 @@ class PackagesIT {
   private static final String BARE =
       "bare() { env -i /usr/sbin/chroot /bare /bin/sh -ec \"cd /tmp; $1\"; }\n";
 
+  /** What the cron entry of 0.1.0 left. */
+  private static final String RELEASED_REPORT =
+      "gpu-audit scan --format json | install -m 644 /dev/stdin /run/gpu-audit/last.json\n";
+
   @BeforeAll
   static void build() throws Exception {
     Lab.require(
@@ -61,10 +65,18 @@ class PackagesIT {
     lab.sh("umount '/bare%s'".formatted(home));
   }
 
+  private static void theReportIsPrivateAndMonitored(Lab lab) {
+    assertThat(lab.sh("stat -c %a /run/gpu-audit/last.json")).isEqualTo("600");
+    assertThat(lab.sh("run_as vision gpu-audit check --from /run/gpu-audit/last.json"))
+        .startsWith("GPU_AUDIT OK");
+  }
+
   @Test
   void theDebInstallsRunsAndRemovesCleanly() {
     try (Lab lab = bareNode()) {
-      lab.sh(BARE + "bare 'export PATH; dpkg -i /root/*.deb'");
+      lab.sh(BARE + RELEASED_REPORT + "bare 'export PATH; dpkg -i /root/*.deb'");
+      theReportIsPrivateAndMonitored(lab);
+      lab.sh("dpkg --compare-versions $(dpkg-deb -f /bare/root/*.deb Version) gt 0.1.0");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
       assertThat(Expect.flat(lab.sh("man -l /bare/usr/share/man/man1/gpu-audit-scan.1.gz")))
           .contains("--probe", "(default open)");
@@ -87,7 +99,15 @@ class PackagesIT {
   @Test
   void theRpmAndTheTarballRun() {
     try (Lab lab = bareNode()) {
-      lab.sh("rpm --root /bare -i /bare/root/*.rpm");
+      lab.sh(RELEASED_REPORT + "rpm --root /bare -i /bare/root/*.rpm");
+      theReportIsPrivateAndMonitored(lab);
+      assertThat(
+              lab.sh(
+                  """
+                  version=$(rpm -qp --qf '%{EVR}' /bare/root/*.rpm)
+                  rpm --eval "%{lua: print(rpm.vercmp('$version', '0.1.0-1'))}"
+                  """))
+          .isEqualTo("1");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
       lab.sh(
           "rpm --root /bare -e gpu-audit; test ! -e /bare/usr/lib/gpu-audit; mkdir '/bare/opt/my"

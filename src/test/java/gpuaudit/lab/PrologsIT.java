@@ -60,6 +60,8 @@ class PrologsIT {
           "unverified bad-record declared:5");
       assertThat(report.jobs()).hasSize(6);
       assertThat(lab.sh("cat /run/gpu-audit/allocations/1")).contains("inferred=no");
+      assertThat(lab.sh("stat -c %a /run/gpu-audit /run/gpu-audit/allocations/1"))
+          .isEqualTo("755\n600");
 
       lab.sh(
           LSF

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Objects;
+import java.util.Optional;
 
 /** Root's private state under /run/gpu-audit, which a reboot clears. */
 public final class RunDirectory {
@@ -15,6 +16,16 @@ public final class RunDirectory {
   public static void write(Path file, String content) throws IOException {
     prepare(file);
     AtomicFile.write(file, content, "rw-------");
+  }
+
+  /** Whether the file is directly in /run/gpu-audit. */
+  static boolean holds(Path file) {
+    Optional<Path> top = LocalFiles.realPath(Path.of("/run/gpu-audit"));
+    return top.isPresent() && top.equals(realParentOf(file));
+  }
+
+  static Optional<Path> realParentOf(Path file) {
+    return Optional.ofNullable(file.toAbsolutePath().getParent()).flatMap(LocalFiles::realPath);
   }
 
   public static void prepare(Path file) throws IOException {

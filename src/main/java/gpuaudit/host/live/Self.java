@@ -11,10 +11,26 @@ public final class Self {
   }
 
   static boolean isRoot() {
+    return uid() == 0;
+  }
+
+  /** -1 if it can't be read. */
+  static long uid() {
     return new ProcReader(new Root(Path.of("/")))
         .read(pid())
-        .map(self -> self.credentials().uid() == 0)
-        .orElse(false);
+        .map(self -> self.credentials().uid())
+        .orElse(-1L);
+  }
+
+  /** Linux shows it since 4.7. */
+  static int umask() {
+    return LocalFiles.value(Path.of("/proc/self/status"))
+        .orElse("")
+        .lines()
+        .filter(line -> line.startsWith("Umask:"))
+        .map(line -> Integer.parseInt(line.substring("Umask:".length()).strip(), 8))
+        .findFirst()
+        .orElse(022);
   }
 
   /** A file of the install, such as "libexec/gpu-audit-probe". The launcher says where that is. */
