@@ -1,14 +1,17 @@
-// gpu-audit-run JAVA ARG... runs the JVM, and makes UNKNOWN of any end that is no verdict.
+// gpu-audit-run COMMAND JAVA ARG... runs the JVM, and makes UNKNOWN of any end that is no verdict.
 //
 // A JVM that can't start, or crashes, exits 1, which reads as WARNING. So Main adds VERDICT to its
 // own exit codes, and this takes it off again. A shell could not do the job: its background
 // commands ignore SIGINT, and outlive a SIGKILL.
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +26,26 @@ static int unknown(const char *what, const char *why) {
   return UNKNOWN;
 }
 
-static void become_java(char **command, pid_t parent, const sigset_t *mask) {
+// A failing JVM complains on standard output, where a plugin's first line must be its own. So a
+// check's output is held back until its end. -1 where no file can hold it.
+static int make_held_output(void) {
+  struct rlimit size;
+  if (getrlimit(RLIMIT_FSIZE, &size) != 0 || size.rlim_cur != RLIM_INFINITY) return -1;
+  return memfd_create("output", MFD_CLOEXEC);
+}
+
+static bool release(int held, FILE *to) {
+  if (held < 0) return true;
+  char part[8192];
+  off_t at = 0;
+  for (ssize_t length; (length = pread(held, part, sizeof part, at)) > 0; at += length) {
+    if (fwrite(part, 1, (size_t)length, to) != (size_t)length) return false;
+  }
+  return fflush(to) == 0;
+}
+
+static void become_java(char **command, int held, pid_t parent, const sigset_t *mask) {
+  if (held >= 0) dup2(held, STDOUT_FILENO);
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
     sigprocmask(SIG_SETMASK, mask, NULL);
     execv(command[0], command);
@@ -48,7 +70,7 @@ static int end_by(int number, const sigset_t *mask) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 2) return unknown("could not start", "no command");
+  if (argc < 3) return unknown("could not start", "no command");
 
   sigset_t awaited, callers, received;
   sigemptyset(&received);
@@ -58,10 +80,13 @@ int main(int argc, char **argv) {
   signal(SIGCHLD, SIG_DFL);  // if the caller ignores it, there would be no status to read
   sigprocmask(SIG_BLOCK, &awaited, &callers);
 
+  bool open = fcntl(STDOUT_FILENO, F_GETFD) >= 0;  // or else the held output would take its number
+  int held = open && strcmp(argv[1], "check") == 0 ? make_held_output() : -1;
   pid_t self = getpid();
   pid_t java = fork();
   if (java < 0) return unknown("could not start", strerror(errno));
-  if (java == 0) become_java(argv + 1, self, &callers);
+  if (java == 0) become_java(argv + 2, held, self, &callers);
+  signal(SIGPIPE, SIG_IGN);
 
   int status;
   while (!reap(java, &status)) {
@@ -73,7 +98,12 @@ int main(int argc, char **argv) {
   }
 
   int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  if (code >= VERDICT && code <= VERDICT + UNKNOWN) return code - VERDICT;
+  if (code >= VERDICT && code <= VERDICT + UNKNOWN) {
+    if (release(held, stdout)) return code - VERDICT;
+    fputs("gpu-audit: standard output could not be written\n", stderr);
+    return code == VERDICT ? UNKNOWN : code - VERDICT;
+  }
+  release(held, stderr);
   if (code > 128 && sigismember(&received, code - 128) == 1) return end_by(code - 128, &callers);
 
   char why[32];

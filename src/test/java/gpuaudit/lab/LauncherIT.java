@@ -82,6 +82,7 @@ class LauncherIT {
       assertThat(lab.run("gpu-audit report /dev/stdin </tmp/r.json").exitCode()).isEqualTo(2);
       assertThat(lab.run("env --ignore-signal=CHLD gpu-audit report /tmp/r.json").exitCode())
           .isEqualTo(2);
+      assertThat(lab.run("gpu-audit check 1</dev/null").err()).contains("could not be written");
       assertThat(lab.sh("watch_start; cat /proc/$!/comm; kill $!; wait $!")).isEqualTo("java");
     }
   }

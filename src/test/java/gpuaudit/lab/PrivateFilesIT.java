@@ -6,10 +6,12 @@ import org.junit.jupiter.api.Test;
 
 /** Who can read the files that we write, and whose they are. */
 class PrivateFilesIT {
-  private static final String LEAK =
+  private static final String LEAKING_JOB =
       """
-      gpus 0 1; process_in /jobs/secret-job vision; declare_job secret-job /dev/nvidia0 name=secret-name
+      process_in /jobs/secret-job vision; declare_job secret-job /dev/nvidia1 name=secret-name
       """;
+
+  private static final String LEAK = "gpus 0 1; " + LEAKING_JOB;
 
   /** {@code audit} fails unless it exits with a verdict. */
   private static final String SHELL =
@@ -116,7 +118,7 @@ class PrivateFilesIT {
           .startsWith("GPU_AUDIT OK")
           .isEqualTo(lab.sh("gpu-audit check --from /tmp/out/r.json"));
 
-      lab.sh(SHELL + LEAK.replace("gpus 0 1;", "") + "audit check --output r.json --output r.prom");
+      lab.sh(SHELL + LEAKING_JOB + "audit check --output r.json --output r.prom");
       assertThat(lab.run(CHECK + "/tmp/out/r.json -vvv").out())
           .startsWith("GPU_AUDIT CRITICAL: ")
           .contains("CRITICAL gpu-leak (no-policy): 1 finding")
