@@ -57,6 +57,10 @@ public interface Host {
   /** A directory's entries, sorted. A missing directory has none. */
   List<Path> list(Path dir) throws IOException;
 
+  /**
+   * Nothing if there is no such file. Any other failure is an UncheckedIOException, here and in the
+   * next three. To an auditor that is not root, what is closed to it is not there.
+   */
   Optional<Stat> stat(Path file);
 
   /** Like {@link #stat}, but of a symbolic link itself. */
@@ -69,6 +73,7 @@ public interface Host {
   /** Every process but the {@code skipped} pids. */
   ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException;
 
+  /** True if that can't be told, since only a process that has ended is excused. */
   boolean isRunning(int pid);
 
   /** Looks up users or groups, each by name or number, in one go. */

@@ -4,7 +4,10 @@ import gpuaudit.snapshot.Proc;
 import java.util.List;
 import java.util.Optional;
 
-/** A node's processes one by one, for a reader that follows them and reads only the new ones. */
+/**
+ * A node's processes one by one, for a reader that follows them and reads only the new ones. What
+ * can't be read is an UncheckedIOException.
+ */
 public interface ProcessFeed {
   List<Integer> pids();
 

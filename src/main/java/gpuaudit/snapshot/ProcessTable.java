@@ -3,6 +3,7 @@ package gpuaudit.snapshot;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,9 +24,16 @@ public final class ProcessTable {
   private final List<Proc> roots;
   private final Set<String> cgroupPaths = new HashSet<>();
   private final Instant boot;
-  private final Set<Long> unreadUsers;
+  private final Set<Long> unreadUsers = new HashSet<>();
+  private final Map<Long, String> failures;
 
   public ProcessTable(Collection<Proc> unsorted, Instant boot, Set<Long> unreadUsers) {
+    this(unsorted, boot, unreadUsers, Map.of());
+  }
+
+  /** {@code late} are the uids with more processes than there was time to read. */
+  public ProcessTable(
+      Collection<Proc> unsorted, Instant boot, Set<Long> late, Map<Long, String> failures) {
     List<Proc> processes = new ArrayList<>(unsorted);
     processes.sort(Comparator.comparingInt(Proc::pid));
     Map<String, String> last = Map.of();
@@ -38,7 +46,9 @@ public final class ProcessTable {
     }
     this.roots = processes.stream().filter(process -> process.realUid() == 0).toList();
     this.boot = boot;
-    this.unreadUsers = Set.copyOf(unreadUsers);
+    this.failures = Map.copyOf(failures);
+    unreadUsers.addAll(late);
+    unreadUsers.addAll(failures.keySet());
   }
 
   /** By pid. */
@@ -46,9 +56,14 @@ public final class ProcessTable {
     return byPid.values();
   }
 
-  /** The uids that have more processes than there was time to read. */
+  /** The uids that have processes which are not here, for lack of time or by a failure. */
   public Set<Long> unreadUsers() {
-    return unreadUsers;
+    return Collections.unmodifiableSet(unreadUsers);
+  }
+
+  /** By uid, why one of its processes could not be read. */
+  public Map<Long, String> failures() {
+    return failures;
   }
 
   public Optional<Proc> find(int pid) {

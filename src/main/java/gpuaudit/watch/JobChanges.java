@@ -3,6 +3,7 @@ package gpuaudit.watch;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.host.ProcessFeed;
 import gpuaudit.snapshot.Proc;
+import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -36,6 +37,9 @@ final class JobChanges {
     }
   }
 
+  /** Of a process that can't be read. That is a change too, and the audit says what is wrong. */
+  private static final Setting UNREAD = new Setting(Map.of(), Credentials.ROOT, -1);
+
   /** {@code setting} is null for a kernel thread or a probe. */
   private record Known(long firstPoll, @Nullable Setting setting) {}
 
@@ -51,8 +55,7 @@ final class JobChanges {
     for (Integer pid : pids) {
       Known known = processes.get(pid);
       if (known == null || isDue(polls - known.firstPoll())) {
-        Setting setting =
-            feed.read(pid).filter(process -> !process.isProbe()).map(Setting::of).orElse(null);
+        Setting setting = settingOf(pid, feed);
         if (known == null || !Objects.equals(setting, known.setting())) {
           processes.put(pid, new Known(known == null ? polls : known.firstPoll(), setting));
           any = true;
@@ -72,6 +75,14 @@ final class JobChanges {
             .filter(Objects::nonNull)
             .collect(Collectors.toSet());
     return !settings.equals(before);
+  }
+
+  private static @Nullable Setting settingOf(int pid, ProcessFeed feed) {
+    try {
+      return feed.read(pid).filter(process -> !process.isProbe()).map(Setting::of).orElse(null);
+    } catch (UncheckedIOException e) {
+      return UNREAD;
+    }
   }
 
   private static boolean isDue(long age) {

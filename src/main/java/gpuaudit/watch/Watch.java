@@ -11,6 +11,7 @@ import gpuaudit.monitor.Monitor;
 import gpuaudit.scan.Scan;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -57,6 +58,7 @@ public final class Watch {
   private final Set<String> complaints = new LinkedHashSet<>();
   private Set<String> lastComplaints = Set.of();
   private Optional<Instant> lastDeclared = Optional.empty();
+  private boolean blind;
   private long heapBytes = Runtime.getRuntime().totalMemory();
   private Scan.Request request;
   private volatile State state;
@@ -121,11 +123,19 @@ public final class Watch {
     }
   }
 
+  /** A node that goes out of sight, or comes back, earns one audit, which says what is wrong. */
   private boolean hasNodeChanged() {
     Optional<Instant> before = lastDeclared;
-    lastDeclared =
-        host.exists(DECLARED) ? host.stat(DECLARED).map(Stat::modified) : Optional.empty();
-    return jobs.poll(host.processFeed()) || !lastDeclared.equals(before);
+    boolean wasBlind = blind;
+    try {
+      lastDeclared = host.stat(DECLARED).map(Stat::modified);
+      boolean changed = jobs.poll(host.processFeed());
+      blind = false;
+      return changed || wasBlind || !lastDeclared.equals(before);
+    } catch (UncheckedIOException e) {
+      blind = true;
+      return !wasBlind;
+    }
   }
 
   private boolean readConfig() {

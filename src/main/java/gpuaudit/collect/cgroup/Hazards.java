@@ -3,6 +3,7 @@ package gpuaudit.collect.cgroup;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -63,8 +64,8 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
             isTop
                 ? mayHave(dir.resolve("cgroup.events"), "frozen 1")
                 : mayHave(dir.resolve("cgroup.freeze"), "1");
-        boolean pids = above.pidsBelow && host.exists(dir.resolve("pids.max"));
-        boolean memory = above.memoryBelow && host.exists(dir.resolve("memory.max"));
+        boolean pids = above.pidsBelow && mayExist(dir.resolve("pids.max"));
+        boolean memory = above.memoryBelow && mayExist(dir.resolve("memory.max"));
         Hazards hazards =
             new Hazards(
                 above.hazards.frozen || frozen,
@@ -75,6 +76,14 @@ public record Hazards(boolean frozen, boolean shortOfPids, boolean hasRoom) {
         known.put(dir, level);
       }
       return level;
+    }
+
+    private boolean mayExist(Path file) {
+      try {
+        return host.exists(file);
+      } catch (UncheckedIOException unknown) {
+        return true;
+      }
     }
 
     private boolean mayHave(Path file, String text) {

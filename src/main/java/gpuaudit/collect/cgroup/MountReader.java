@@ -9,12 +9,17 @@ import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.RawPath;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
@@ -41,12 +46,26 @@ public final class MountReader {
             .orElseThrow(() -> new IOException("/proc does not show this process"));
     MountReader reader = new MountReader(host, self);
     List<CgroupMounts.Mount> mounts = new ArrayList<>();
+    Set<String> seen = new HashSet<>();
+    Map<String, UncheckedIOException> failures = new LinkedHashMap<>();
     for (String line :
         Words.split(
             host.text(Path.of("/proc/self/mountinfo"), Excerpt.matching(CGROUP_LINE)), '\n')) {
       if (line.contains(" - cgroup")) {
-        reader.mount(line).ifPresent(mounts::add);
+        String hierarchy = Words.split(line, ' ').get(2);
+        try {
+          Optional<CgroupMounts.Mount> mount = reader.mount(line);
+          mount.ifPresent(mounts::add);
+          mount.ifPresent(found -> seen.add(hierarchy));
+        } catch (UncheckedIOException e) {
+          failures.putIfAbsent(hierarchy, e);
+        }
       }
+    }
+    // A second mount may lie below a user's FUSE mount, which is closed to root. One is enough.
+    failures.keySet().removeAll(seen);
+    if (!failures.isEmpty()) {
+      throw failures.values().iterator().next();
     }
     // The widest view first. Among equals the last mounted, which is the one on top.
     Collections.reverse(mounts);

@@ -6,6 +6,7 @@ import gpuaudit.host.Host;
 import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,9 +65,14 @@ public record SystemdUnit(String name, List<Setting> settings) {
         return Optional.empty();
       }
     }
-    List<Path> all =
-        Stream.concat(files.stream().filter(host::exists).limit(1), dropIns.values().stream())
-            .toList();
+    List<Path> all;
+    try {
+      all =
+          Stream.concat(files.stream().filter(host::exists).limit(1), dropIns.values().stream())
+              .toList();
+    } catch (UncheckedIOException e) {
+      return Optional.empty(); // a unit only explains what the probe has found
+    }
     List<Setting> settings = new ArrayList<>();
     for (Path file : all) {
       LINE.matcher(host.ifReadable(file, Excerpt.matching(LINE)).orElse(""))

@@ -44,6 +44,8 @@ public record NodeView(
     Set<JobId> doubted,
     boolean everyAllocation,
     Deadline deadline) {
+  /** Only a user nests cgroups so deep, and must not make a scheduler's survey fail with them. */
+  private static final int PATH_MAX = 4096;
 
   /** A job's owner may have no process, and then has not been looked up yet. */
   public String userName(long uid) {
@@ -68,6 +70,7 @@ public record NodeView(
   public boolean isRoots(String controllers, String path) {
     return mounts
         .directory(controllers, path)
+        .filter(dir -> dir.length() < PATH_MAX)
         .flatMap(dir -> host.stat(RawPath.toPath(dir)))
         .filter(stat -> stat.mode().uid() == 0)
         .isPresent();

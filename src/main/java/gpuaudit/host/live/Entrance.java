@@ -6,6 +6,7 @@ import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.WellKnown;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -71,7 +72,7 @@ final class Entrance {
     }
     ProcReader reader = new ProcReader(new Root(OURS));
     for (int pid : reader.pids()) {
-      String name = reader.read(pid).filter(Proc::privileged).map(Proc::name).orElse("");
+      String name = privilegedName(reader, pid);
       boolean beside =
           (WellKnown.SCHEDULER_DAEMONS.has(name) || name.equals("dockerd"))
               && LocalFiles.stat(Path.of("/proc/" + pid + "/root"))
@@ -86,6 +87,15 @@ final class Entrance {
       return to(FIRST_ROOT);
     } catch (IOException e) {
       return Optional.empty(); // the scan then says what it can't see
+    }
+  }
+
+  /** The scan reports a process that can't be read. */
+  private static String privilegedName(ProcReader reader, int pid) {
+    try {
+      return reader.read(pid).filter(Proc::privileged).map(Proc::name).orElse("");
+    } catch (UncheckedIOException e) {
+      return "";
     }
   }
 

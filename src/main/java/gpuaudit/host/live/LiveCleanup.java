@@ -23,9 +23,7 @@ record LiveCleanup(Root root) implements Cleanup {
   @Override
   public boolean stillRuns(Proc process) {
     return new ProcReader(root)
-        .read(process.pid())
-        .filter(now -> now.startTicks() == process.startTicks())
-        .isPresent();
+        .mayRun(process.pid(), now -> now.startTicks() == process.startTicks());
   }
 
   @Override

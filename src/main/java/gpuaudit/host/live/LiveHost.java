@@ -130,7 +130,7 @@ public final class LiveHost implements Host {
     if (asOnNode.isPresent()) {
       return asOnNode;
     }
-    Path here = root.resolve(file);
+    Path here = reach(file);
     boolean regular = Files.isRegularFile(here);
     // Many are missing, and an exception for each would be slow.
     if (!regular && isMissing(here)) {
@@ -151,6 +151,15 @@ public final class LiveHost implements Host {
     return new DriverReader(root, patterns, deadline);
   }
 
+  /** For the questions that fail with an IOException. */
+  private Path reach(Path file) throws IOException {
+    try {
+      return root.resolve(file);
+    } catch (UncheckedIOException e) {
+      throw new IOException(Errors.reason(e), e);
+    }
+  }
+
   /** As opposed to out of our sight. Below a plain file, nothing exists. */
   private static boolean isMissing(Path file) {
     return Files.notExists(file)
@@ -159,29 +168,32 @@ public final class LiveHost implements Host {
 
   @Override
   public List<Path> list(Path dir) throws IOException {
-    return LocalFiles.list(root.resolve(dir)).stream()
+    return LocalFiles.list(reach(dir)).stream()
         .map(entry -> dir.resolve(entry.getFileName()))
         .toList();
   }
 
   @Override
   public Optional<Stat> stat(Path file) {
-    return LocalFiles.stat(root.resolve(file));
+    Path here = root.resolve(file);
+    return Lookup.ifThere(file, () -> LocalFiles.attributes(here));
   }
 
   @Override
   public boolean exists(Path file) {
-    return Files.exists(root.resolve(file));
+    return Files.exists(root.resolve(file)) || stat(file).isPresent();
   }
 
   @Override
   public Optional<Stat> lstat(Path file) {
-    return LocalFiles.stat(root.resolveLink(file), LinkOption.NOFOLLOW_LINKS);
+    Path here = root.resolveLink(file);
+    return Lookup.ifThere(file, () -> LocalFiles.attributes(here, LinkOption.NOFOLLOW_LINKS));
   }
 
   @Override
   public Optional<Path> linkTarget(Path link) {
-    return LocalFiles.linkTarget(root.resolveLink(link));
+    Path here = root.resolveLink(link);
+    return Lookup.ifThere(link, () -> Files.readSymbolicLink(here));
   }
 
   @Override
@@ -202,7 +214,7 @@ public final class LiveHost implements Host {
 
   @Override
   public boolean isRunning(int pid) {
-    return new ProcReader(root).read(pid).isPresent();
+    return new ProcReader(root).mayRun(pid, process -> true);
   }
 
   @Override

@@ -145,15 +145,18 @@ public final class LocalFiles {
     }
   }
 
+  /**
+   * Nothing on any failure, as from {@link #linkTarget} and {@link #realPath}. What a verdict rests
+   * on is asked of a {@link LiveHost}, which tells a failure from absence.
+   */
   public static Optional<Stat> stat(Path file, LinkOption... options) {
-    Map<String, Object> all;
-    try {
-      all =
-          Files.readAttributes(
-              file, "unix:mode,uid,gid,dev,ino,rdev,lastModifiedTime,ctime", options);
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Lookup.ifVisible(() -> attributes(file, options));
+  }
+
+  static Stat attributes(Path file, LinkOption... options) throws IOException {
+    Map<String, Object> all =
+        Files.readAttributes(
+            file, "unix:mode,uid,gid,dev,ino,rdev,lastModifiedTime,ctime", options);
     int mode = (int) number(all, "mode");
     Stat.Type type =
         switch (mode & 0170000) {
@@ -162,18 +165,17 @@ public final class LocalFiles {
           case 0120000 -> Stat.Type.LINK;
           default -> Stat.Type.OTHER;
         };
-    return Optional.of(
-        new Stat(
-            type,
-            new FileMode(
-                mode & 0777, number(all, "uid") & 0xffffffffL, number(all, "gid") & 0xffffffffL),
-            (mode & 01000) != 0,
-            major(number(all, "dev")) + ":" + minor(number(all, "dev")),
-            number(all, "ino"),
-            major(number(all, "rdev")),
-            minor(number(all, "rdev")),
-            micros(all, "lastModifiedTime"),
-            micros(all, "ctime")));
+    return new Stat(
+        type,
+        new FileMode(
+            mode & 0777, number(all, "uid") & 0xffffffffL, number(all, "gid") & 0xffffffffL),
+        (mode & 01000) != 0,
+        major(number(all, "dev")) + ":" + minor(number(all, "dev")),
+        number(all, "ino"),
+        major(number(all, "rdev")),
+        minor(number(all, "rdev")),
+        micros(all, "lastModifiedTime"),
+        micros(all, "ctime"));
   }
 
   private static long number(Map<String, Object> attributes, String name) {
@@ -193,19 +195,11 @@ public final class LocalFiles {
   }
 
   public static Optional<Path> linkTarget(Path link) {
-    try {
-      return Optional.of(Files.readSymbolicLink(link));
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Lookup.ifVisible(() -> Files.readSymbolicLink(link));
   }
 
   public static Optional<Path> realPath(Path file) {
-    try {
-      return Optional.of(file.toRealPath());
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Lookup.ifVisible(file::toRealPath);
   }
 
   /** Says why in the shell's words. Java's own messages are often just the path. */

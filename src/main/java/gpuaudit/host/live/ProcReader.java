@@ -7,11 +7,14 @@ import gpuaudit.evidence.Credentials;
 import gpuaudit.host.ProcessFeed;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.RawPath;
+import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,7 +23,10 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,7 +61,7 @@ final class ProcReader implements ProcessFeed {
     return numbersIn(proc);
   }
 
-  /** Root, if the process has gone. */
+  /** Root, if that can't be told. */
   long ownerOf(int pid) {
     return LocalFiles.stat(Path.of(proc + pid)).map(stat -> stat.mode().uid()).orElse(0L);
   }
@@ -65,12 +71,33 @@ final class ProcReader implements ProcessFeed {
     return read(pid, pid);
   }
 
+  /** False only if the process is known to have ended, or to be another than the one meant. */
+  boolean mayRun(int pid, Predicate<Proc> meant) {
+    try {
+      return read(pid).filter(meant).isPresent();
+    } catch (UncheckedIOException unknown) {
+      return true;
+    }
+  }
+
   private static List<Integer> numbersIn(String dir) {
     String[] names = new File(dir).list();
-    return Arrays.stream(names == null ? new String[0] : names)
-        .filter(name -> Character.isDigit(name.charAt(0)))
-        .map(Integer::valueOf)
-        .toList();
+    return (names == null ? namesIn(Path.of(dir)) : Arrays.asList(names))
+        .stream().filter(name -> Character.isDigit(name.charAt(0))).map(Integer::valueOf).toList();
+  }
+
+  /** The slower way to list a directory, which says why it fails. */
+  private static List<String> namesIn(Path dir) {
+    return Lookup.ifThere(
+            dir,
+            () -> {
+              try (Stream<Path> entries = Files.list(dir)) {
+                return entries.map(entry -> String.valueOf(entry.getFileName())).toList();
+              } catch (UncheckedIOException e) {
+                throw new IOException(Errors.reason(Objects.requireNonNull(e.getCause())), e);
+              }
+            })
+        .orElse(List.of());
   }
 
   private Optional<Proc> read(int pid, int tid) {
@@ -87,7 +114,7 @@ final class ProcReader implements ProcessFeed {
       return tid == pid ? throughAnotherThread(pid) : Optional.empty();
     }
     Ids ids = idsIn(file(tid, "status"));
-    String cgroup = file(tid, "cgroup");
+    String cgroup = cgroupFile(tid);
     if (ids == null || (cgroup.isEmpty() && file(tid, "stat").isEmpty())) {
       return Optional.empty();
     }
@@ -146,9 +173,31 @@ final class ProcReader implements ProcessFeed {
         .findFirst();
   }
 
-  /** One character per byte; empty if the file can't be read. */
+  /** Empty if a path is too long for the kernel to show, which any job can bring about. */
+  private String cgroupFile(int tid) {
+    try {
+      return file(tid, "cgroup");
+    } catch (UncheckedIOException e) {
+      if (Lookup.says(e, "File name too long")) {
+        return "";
+      }
+      throw e;
+    }
+  }
+
+  /** One character per byte; empty if the process has gone. */
   private String file(int tid, String name) {
-    try (InputStream in = new FileInputStream(proc + tid + "/" + name)) {
+    String file = proc + tid + "/" + name;
+    try {
+      return content(file);
+    } catch (IOException e) {
+      Path path = Path.of(file);
+      return Lookup.ifThere(path, () -> Files.readString(path, ISO_8859_1)).orElse("");
+    }
+  }
+
+  private String content(String file) throws IOException {
+    try (InputStream in = new FileInputStream(file)) {
       int length = in.read(buffer);
       // The kernel gives all of such a file at once, if it fits.
       while (length == buffer.length) {
@@ -156,8 +205,6 @@ final class ProcReader implements ProcessFeed {
         length += in.readNBytes(buffer, length, length);
       }
       return new String(buffer, 0, Math.max(0, length), ISO_8859_1);
-    } catch (IOException gone) {
-      return "";
     }
   }
 

@@ -4,8 +4,10 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -14,8 +16,10 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
 
@@ -44,13 +48,15 @@ final class ProcessList {
             ? deadline.plus(Duration.ofDays(1))
             : Budget.PROCESSES_IN_ORDER.of(deadline);
     Queue<Integer> waiting = new ConcurrentLinkedQueue<>(pids);
+    Map<Long, String> failures = new ConcurrentHashMap<>();
     int readers = readersFor(pids.size());
     List<Future<List<Proc>>> helpers = new ArrayList<>();
     for (int i = 1; i < readers; i++) {
       helpers.add(
-          deadline.start(() -> readUntil(inOrder, waiting, new ProcReader(root, cgroupRoots))));
+          deadline.start(
+              () -> readUntil(inOrder, waiting, new ProcReader(root, cgroupRoots), failures)));
     }
-    List<Proc> processes = readUntil(inOrder, waiting, reader);
+    List<Proc> processes = readUntil(inOrder, waiting, reader, failures);
     for (Future<List<Proc>> helper : helpers) {
       processes.addAll(deadline.await("reading the process list", helper));
     }
@@ -59,7 +65,7 @@ final class ProcessList {
     for (int pid : waiting) {
       long owner = reader.ownerOf(pid);
       if (owner == 0) {
-        reader.read(pid).ifPresent(processes::add);
+        readOne(pid, reader, failures).ifPresent(processes::add);
       } else {
         late.computeIfAbsent(owner, uid -> new ArrayList<>()).add(pid);
       }
@@ -69,13 +75,13 @@ final class ProcessList {
         turn++) {
       for (Iterator<List<Integer>> users = late.values().iterator(); users.hasNext(); ) {
         List<Integer> own = users.next();
-        reader.read(own.get(turn)).ifPresent(processes::add);
+        readOne(own.get(turn), reader, failures).ifPresent(processes::add);
         if (turn + 1 == own.size()) {
           users.remove();
         }
       }
     }
-    return new ProcessTable(processes, boot, late.keySet());
+    return new ProcessTable(processes, boot, late.keySet(), failures);
   }
 
   /** Among how many readers to share so many processes. */
@@ -97,11 +103,22 @@ final class ProcessList {
     return earliest;
   }
 
-  private static List<Proc> readUntil(Deadline deadline, Queue<Integer> pids, ProcReader reader) {
+  private static List<Proc> readUntil(
+      Deadline deadline, Queue<Integer> pids, ProcReader reader, Map<Long, String> failures) {
     List<Proc> processes = new ArrayList<>();
     for (Integer pid; !deadline.passed() && (pid = pids.poll()) != null; ) {
-      reader.read(pid).ifPresent(processes::add);
+      readOne(pid, reader, failures).ifPresent(processes::add);
     }
     return processes;
+  }
+
+  /** One that can't be read is put down to its owner, and the others are judged all the same. */
+  private static Optional<Proc> readOne(int pid, ProcReader reader, Map<Long, String> failures) {
+    try {
+      return reader.read(pid);
+    } catch (UncheckedIOException e) {
+      failures.putIfAbsent(reader.ownerOf(pid), Errors.reason(e));
+      return Optional.empty();
+    }
   }
 }

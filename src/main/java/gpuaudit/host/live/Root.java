@@ -1,7 +1,8 @@
 package gpuaudit.host.live;
 
 import gpuaudit.host.Command;
-import java.nio.file.Files;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -44,7 +45,8 @@ record Root(Path dir) {
       if (target == null) {
         at = next;
       } else if (++links > MAX_LINKS) {
-        return dir.resolve("a loop of links");
+        String why = file + ": Too many levels of symbolic links";
+        throw new UncheckedIOException(why, new IOException(why));
       } else {
         at = target.isAbsolute() ? dir : at;
         for (int i = target.getNameCount() - 1; i >= 0; i--) {
@@ -58,9 +60,9 @@ record Root(Path dir) {
   /** A file's name on the node, with no link in it; nothing if there is no such file. */
   Optional<Path> realPath(Path file) {
     return isOurs()
-        ? LocalFiles.realPath(file)
+        ? Lookup.ifThere(file, file::toRealPath)
         : Optional.of(walk(file, true, true))
-            .filter(Files::exists)
+            .filter(found -> Lookup.ifThere(file, () -> LocalFiles.attributes(found)).isPresent())
             .map(found -> Path.of("/").resolve(dir.relativize(found)));
   }
 
