@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Jobs start and end during a scan, and for a moment each can look as if it leaked. So an
  * accusation stands only if a second pass, with fresh answers, makes it again. One that the second
- * pass could not check is never dropped: it becomes {@code unverified}.
+ * pass could not check is never dropped: it becomes {@code unverified}. So does one that only the
+ * second pass makes, unless what it accuses has only just started.
  *
  * @param doubted the jobs that the second pass must ask about afresh
  * @param skipped the pids that it leaves out; none if it covers the whole node
@@ -44,7 +45,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     List<Finding> accusations =
         doubts.stream().filter(finding -> finding.rule() != Rule.UNVERIFIED).toList();
     // With less time than the first pass took, a second would only verify less.
-    if (doubts.isEmpty() || (accusations.isEmpty() && passesLeft < 1)) {
+    if ((doubts.isEmpty() && first.missed().isEmpty())
+        || (accusations.isEmpty() && passesLeft < 1)) {
       return Optional.empty();
     }
     // A whole second pass costs more than the first if that had its answers from the cache.
@@ -83,8 +85,29 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
 
   /** What stands after both passes. The report is that of the later one that covers the node. */
   Judgement settle(Judgement second) {
+    Set<JobId> inFlux = inFlux(second);
+    Judgement settled = settle(second, inFlux);
+    List<Finding> leaks = second.findings().stream().filter(this::isLeak).toList();
+    if (leaks.isEmpty()
+        || first.findings().stream().noneMatch(this::isLeak)
+        || settled.findings().stream().anyMatch(this::isLeak)) {
+      return settled;
+    }
+    // Jobs too short to be seen twice leak one after another, and that is no accident of timing.
+    if (coversTheNode()) {
+      Set<JobId> excused = new HashSet<>(inFlux);
+      leaks.forEach(leak -> excused.remove(leak.job()));
+      return settle(second, excused);
+    }
+    return settled.with(
+        Stream.concat(
+                settled.findings().stream(), leaks.stream().map(Confirmation::changedBetweenPasses))
+            .toList());
+  }
+
+  private Judgement settle(Judgement second, Set<JobId> inFlux) {
     boolean whole = coversTheNode() && second.pass().ran();
-    Judgement base = whole ? second.without(inFlux(second)) : first.without(ended(second));
+    Judgement base = whole ? second.without(inFlux) : first.without(ended(second));
     List<Finding> earlier = whole ? first.findings() : base.findings();
     List<Finding> later = whole ? base.findings() : second.findings();
 
@@ -99,7 +122,7 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     }
     Predicate<Finding> checked =
         whole
-            ? checkedBy(later)
+            ? checkedBy(later, second.missed())
             : finding -> finding.job() == null && second.pass().sawEverything();
     earlier.stream()
         .filter(finding -> needsProof(finding) && !has(later, finding) && !checked.test(finding))
@@ -108,16 +131,46 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     if (coversTheNode() && !second.pass().ran()) {
       settled.addAll(second.findings()); // they say why it failed
     }
+    first.missed().stream()
+        .filter(second.missed()::contains)
+        .map(Confirmation::missedTwice)
+        .forEach(settled::add);
     return base.with(settled);
   }
 
-  /** Jobs in which only the second pass found anything. They are starting or ending. */
+  /**
+   * Jobs in which only the second pass found anything, and which are starting or ending. A mere
+   * doubt takes nothing from what the first pass verified.
+   */
   private Set<JobId> inFlux(Judgement second) {
-    return second.findings().stream()
-        .filter(finding -> finding.severity() != Severity.INFO)
-        .flatMap(finding -> Stream.ofNullable(finding.job()))
-        .filter(job -> !doubted.contains(job))
-        .collect(Collectors.toSet());
+    Set<Integer> old = first.running();
+    Set<JobId> flux = new HashSet<>();
+    Set<JobId> steady = new HashSet<>(doubted);
+    steady.addAll(first.missed());
+    for (Finding finding : second.findings()) {
+      JobId job = finding.job();
+      if (job != null && finding.severity() != Severity.INFO) {
+        boolean excused =
+            finding.rule() == Rule.UNVERIFIED
+                || second.pass().evidence().passing().contains(job)
+                || hasJustStarted(finding, second, old);
+        (excused ? flux : steady).add(job);
+      }
+    }
+    flux.removeAll(steady);
+    return flux;
+  }
+
+  /** The job, or the step of it that is accused, was not running a moment ago. */
+  private static boolean hasJustStarted(Finding finding, Judgement second, Set<Integer> old) {
+    Stream<Integer> accused =
+        !finding.pids().isEmpty()
+            ? finding.pids().stream()
+            : second.pass().evidence().observations().stream()
+                .map(Observation::place)
+                .filter(place -> Objects.equals(place.job(), finding.job()))
+                .flatMap(place -> place.pids().stream());
+    return accused.noneMatch(old::contains);
   }
 
   private Set<JobId> ended(Judgement second) {
@@ -132,8 +185,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
    * A whole second pass has checked a finding unless a doubt hangs over its job, or a new one over
    * the node.
    */
-  private Predicate<Finding> checkedBy(List<Finding> later) {
-    Set<@Nullable JobId> blind = new HashSet<>(); // null is the whole node
+  private Predicate<Finding> checkedBy(List<Finding> later, Set<JobId> missed) {
+    Set<@Nullable JobId> blind = new HashSet<>(missed); // null is the whole node
     later.stream()
         .filter(
             finding ->
@@ -148,6 +201,10 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
   /** A doubt accuses nobody, settings don't race with jobs, and a waived finding pages nobody. */
   private boolean needsProof(Finding finding) {
     return finding.rule() != Rule.UNVERIFIED && isAboutSomeone(finding) && first.counts(finding);
+  }
+
+  private boolean isLeak(Finding finding) {
+    return finding.rule().severity() == Severity.CRITICAL && needsProof(finding);
   }
 
   private static boolean isAboutSomeone(Finding finding) {
@@ -175,6 +232,17 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
         .pids(later.job() == null ? later.pids() : List.of())
         .exposesIds(later.exposes())
         .saying("Only the second of two looks found this: " + later.message(), "Scan again.");
+  }
+
+  private static Finding missedTwice(JobId job) {
+    return Finding.of(Rule.UNVERIFIED, Cause.STATE_UNKNOWN)
+        .job(job)
+        .saying(
+            "Job "
+                + job.local()
+                + " is still running, but in both looks its processes ended before they could be"
+                + " probed.",
+            "Scan again. If this lasts, ask its owner why it keeps replacing its processes.");
   }
 
   private static Finding notConfirmed(Finding earlier) {

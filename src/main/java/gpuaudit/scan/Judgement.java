@@ -1,16 +1,20 @@
 package gpuaudit.scan;
 
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.ProcessClass;
+import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.Status;
 import gpuaudit.rules.Judge;
 import gpuaudit.rules.Waivers;
 import java.time.LocalDate;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -49,6 +53,30 @@ record Judgement(
 
   Judgement with(List<Finding> others) {
     return new Judgement(pass, judge, others, settings, today);
+  }
+
+  /** The running jobs that count as passing because each of their processes ended unprobed. */
+  Set<JobId> missed() {
+    Evidence evidence = pass.evidence();
+    return evidence.processes().stream()
+        .map(ProcessGroup::classification)
+        .filter(its -> its.kind() == ProcessClass.JOB && its.basis() != Basis.PASSING_JOB)
+        .flatMap(its -> Stream.ofNullable(its.job()))
+        .filter(job -> evidence.passing().contains(job) && pass.selection().includesJob(job))
+        .collect(Collectors.toCollection(LinkedHashSet::new));
+  }
+
+  /** Every pid but those that may have been a job's first process on its way in. */
+  Set<Integer> running() {
+    Evidence evidence = pass.evidence();
+    return Stream.concat(
+            evidence.observations().stream().map(seen -> seen.place().pids()),
+            evidence.processes().stream()
+                .filter(group -> group.classification().kind() != ProcessClass.HELPER)
+                .filter(group -> group.classification().basis() != Basis.PASSING_JOB)
+                .map(ProcessGroup::pids))
+        .flatMap(List::stream)
+        .collect(Collectors.toSet());
   }
 
   Waivers ranked() {

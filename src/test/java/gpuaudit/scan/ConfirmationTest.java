@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.attribute.Selection;
 import gpuaudit.config.ConfigFile;
+import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.Job;
@@ -20,6 +22,7 @@ import java.io.IOException;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
@@ -56,6 +59,20 @@ class ConfirmationTest {
 
   private static TestNode withLogin(TestNode node) {
     return node.outsider("eve", Origin.SSH_NOT_ADOPTED, TestPlace.opens("2"));
+  }
+
+  /** Job 1 has gone, and job 2 has come. */
+  private static Judgement afterJob1(TestPlace next) {
+    return judged(
+        node(confined(0), next).evidence().without(Set.of(TestNode.id(1))), true, Settings.DEFAULT);
+  }
+
+  /** Job 1 is running, and its one process ended before its probe. */
+  private static TestNode missingJob1() {
+    return TestNode.gpus(3)
+        .outsider("ana", null, TestPlace.opens())
+        .classed(Classification.inJob(Basis.IN_JOB, TestNode.id(1)))
+        .passing(1);
   }
 
   private static Judgement judged(TestNode node) {
@@ -176,8 +193,53 @@ class ConfirmationTest {
             "scan-failed node"));
   }
 
+  static Stream<Arguments> jobsThatComeAndGo() {
+    return Stream.of(
+        after(
+            "one job leaks and ends, and the next leaks too",
+            node(leaking(0)),
+            afterJob1(leaking(1)),
+            "changed-between-looks slurm:2"),
+        after(
+            "one job leaks and ends, and the next is sound",
+            node(leaking(0)),
+            afterJob1(confined(1))),
+        after(
+            "a job that was sound a moment ago is not starting",
+            node(lost(), confined(1)),
+            node(confined(0), leaking(1)),
+            "changed-between-looks slurm:2"),
+        after(
+            "but a new step of it is",
+            node(lost(), confined(1)),
+            TestNode.gpus(3)
+                .job("ana", "0", confined(0))
+                .job("bob", "1", confined(1), leaking(1).step(0))),
+        after("so is a new job", node(lost()), node(confined(0), leaking(1))),
+        after(
+            "a new doubt about a job that was verified",
+            node(lost(), confined(1)),
+            node(confined(0), lost())),
+        after("a job that ends before its probe", missingJob1(), node()),
+        after(
+            "a job whose processes always do",
+            missingJob1(),
+            missingJob1(),
+            "state-unknown slurm:1"),
+        after(
+            "one that is caught in the end",
+            missingJob1(),
+            node(leaking(0)),
+            "changed-between-looks slurm:1"),
+        after(
+            "one that was caught at first",
+            node(leaking(0)),
+            missingJob1(),
+            "not-confirmed slurm:1"));
+  }
+
   @ParameterizedTest(name = "{0}")
-  @MethodSource("wholePasses")
+  @MethodSource({"wholePasses", "jobsThatComeAndGo"})
   void aWholeSecondPass(Judgement first, Judgement second, List<String> expected) {
     Confirmation confirmation = Confirmation.plan(first, PLENTY).orElseThrow();
 
@@ -200,6 +262,17 @@ class ConfirmationTest {
             LEAK_1,
             "probe-lost slurm:2"),
         after("the job has ended", node(leaking(0), confined(1)), node()),
+        after(
+            "it has ended, and a new one leaks",
+            node(leaking(0), confined(1)),
+            judged(
+                node(confined(0), confined(1))
+                    .job("eve", "0", leaking(0))
+                    .evidence()
+                    .without(Set.of(TestNode.id(1), TestNode.id(2))),
+                true,
+                Settings.DEFAULT),
+            "changed-between-looks slurm:3"),
         after(
             "the job may only be hidden",
             node(leaking(0), confined(1)),
