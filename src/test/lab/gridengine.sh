@@ -39,3 +39,55 @@ sge_job() { # USER NAME
     run_as "$1" qsub -terse -N "$2" -wd /tmp -S /bin/sh)
   await test -e "/tmp/truth.$id.1" || { qstat -j "$id" >&2 && false; }
 }
+
+# Open Cluster Scheduler is not packaged. These stage what the source of its 9.1 makes under systemd.
+OCS=/lab/ocs
+
+ocs_start() {
+  mkdir -p $OCS "$CGROUPS"/ocs6444.slice/ocs6444-{execd.service,shepherds.scope}
+  cp /bin/sleep $OCS/sge_execd
+  cp /bin/bash $OCS/sge_shepherd
+  cat >$OCS/qstat <<'SCRIPT'
+#!/bin/sh
+[ "$1" = -j ] && exec cat "$0-j$2"
+exec cat "$0$1"
+SCRIPT
+  chmod +x $OCS/qstat
+  cp $OCS/qstat $OCS/qconf
+  echo 'OCS 9.1.4' >$OCS/qstat-help
+  echo 'gpu gpu RSMAP <= YES YES 0 0' >$OCS/qconf-sc
+  echo 'complex_values gpu=3(0 1 2)' >$OCS/qconf-se
+  echo 'shepherd_cmd none' >$OCS/qconf-sconf
+  (echo $BASHPID >"$CGROUPS/ocs6444.slice/ocs6444-execd.service/cgroup.procs" && exec $OCS/sge_execd 600) </dev/null >/dev/null 2>&1 &
+}
+
+# $CONFIG is the job's devices_allow line. If that lists anything, every other GPU node is denied.
+ocs_job() { # SPOOL_DIRECTORY USER SCOPE [RSMAP_ID]
+  local task=${1%/*} spool=$OCS/gpu01/active_jobs/$1 scope=/ocs6444.slice/ocs6444-jobs.slice/$3 node denied=()
+  mkdir -p "$spool" "$CGROUPS$scope"
+  printf '%s\n' add_grp_id=0 "job_owner=$2" enable_systemd=1 "${CONFIG:-devices_allow=}" >"$spool/config"
+  echo 0 >"$spool/addgrpid"
+  local map=${4:+gpu=gpu01=($4)}
+  printf '%-17s %11d:   %s\n' exec_host_list "${task#*.}" gpu01=1 resource_map "${task#*.}" "${map:-NONE}" >"$OCS/qstat-j${task%.*}"
+  for node in /dev/nvidia[0-9] /dev/nvidiactl; do
+    [[ -z ${CONFIG:-} || $CONFIG == *"$node=rw"* ]] || denied+=("$(stat -c %Hr:%Lr "$node")")
+  done
+  [ ${#denied[@]} = 0 ] || deny "$scope" "${denied[@]}"
+  rm -f "/tmp/truth.$task"
+  (
+    echo $BASHPID >"$CGROUPS/ocs6444.slice/ocs6444-shepherds.scope/cgroup.procs"
+    cd "$spool" || exit
+    # shellcheck disable=SC2016 # expanded in the shepherd
+    exec $OCS/sge_shepherd -c '(echo $BASHPID >"$1/cgroup.procs"; exec setpriv --reuid "$2" --regid "$2" --init-groups sh -c "$3"); :' - \
+      "$CGROUPS$scope" "$2" "/lab/try-open /dev/nvidia[0-9] >/tmp/tried.\$\$; mv /tmp/tried.\$\$ /tmp/truth.$task; exec sleep 600"
+  ) </dev/null >/dev/null 2>&1 &
+  echo $! >"$spool/pid"
+  await test -e "/tmp/truth.$task"
+}
+
+ocs_end() { # SPOOL_DIRECTORY
+  local shepherd
+  shepherd=$(<"$OCS/gpu01/active_jobs/$1/pid")
+  pkill -P "$shepherd"
+  await test ! -e "/proc/$shepherd/cwd"
+}

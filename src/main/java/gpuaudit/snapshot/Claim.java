@@ -26,7 +26,7 @@ public record Claim(
   public enum Phase {
     /** Running or suspended: the only phase that is judged. */
     ACTIVE,
-    /** Starting, or within its time to end. */
+    /** Starting or ending, for as long as its scheduler's {@code Grace} holds. */
     PASSING,
     /** Over, so its processes are outside every job. */
     ENDED

@@ -1,9 +1,11 @@
 package gpuaudit.collect.scheduler.container;
 
+import gpuaudit.collect.scheduler.Grace;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.JobId;
 import gpuaudit.host.Stat;
+import gpuaudit.text.Words;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -72,11 +74,31 @@ final class Departures {
         droppedBy(tenant, !named.containsAll(passed))
             .map(latest -> Stream.concat(Stream.of(latest), successors(tenant, lost)))
             .flatMap(times -> times.min(Comparator.naturalOrder()))
-            .filter(born::isBefore);
+            .filter(born::isBefore)
+            .map(time -> earliestSeen(tenant, time));
     Duration grace =
         Collections.min(List.of(tenant.spec().grace().orElse(USUAL_GRACE), LONGEST_GRACE));
-    return dropped.map(
-        time -> new Loss(lost, view.host().now().isBefore(time.plus(grace).plus(MARGIN))));
+    return dropped.map(time -> new Loss(lost, new Grace(time, grace.plus(MARGIN)).holds(view)));
+  }
+
+  /**
+   * Each admission writes the books anew, and successors come and go, so on a busy node the time
+   * that they give keeps moving. What an earlier audit saw stands.
+   */
+  private Instant earliestSeen(Tenant tenant, Instant dropped) {
+    String key = "dropped " + tenant.spec().podUid();
+    Instant born = birthOf(tenant.running());
+    Instant earliest =
+        view.answers()
+            .recall(key)
+            .filter(Words::isNumber)
+            .map(seconds -> Instant.ofEpochSecond(Long.parseLong(seconds)))
+            .filter(time -> time.isAfter(born) && time.isBefore(dropped))
+            .orElse(dropped);
+    view.answers()
+        .remember(
+            key, String.valueOf(earliest.getEpochSecond() + (earliest.getNano() > 0 ? 1 : 0)));
+    return earliest;
   }
 
   /** The latest moment at which the kubelet may have dropped it; nothing if it has not. */

@@ -10,10 +10,12 @@ import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.Problem;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.text.Errors;
@@ -52,6 +54,15 @@ public final class GridEngine implements Scheduler {
   private static final Pattern CHANGES_MODES = Pattern.compile("chgrp|chown|chmod|setfacl|nvidia");
   private static final Pattern SCRIPT = Pattern.compile("/[^\\s,\\]]+");
 
+  /** Nothing says which job has started a container of Docker's. */
+  private static final Diagnosis FOR_CONTAINERS =
+      Diagnosis.against(
+          NAME,
+          Origin.CONTAINER,
+          "Stop the container. Have jobs use Apptainer, or rootless Podman with `--cgroups=disabled"
+              + " --group-add keep-groups`, which keep the job's group and its cgroup. Keep users"
+              + " from the engine's socket.");
+
   @Override
   public SchedulerNames names() {
     return NAMES;
@@ -74,11 +85,23 @@ public final class GridEngine implements Scheduler {
     Modes modes =
         new Modes(
             view.inventory(),
-            tasks.stream().flatMap(task -> task.groups().stream()).collect(Collectors.toSet()));
+            tasks.stream().flatMap(task -> task.groups().stream()).collect(Collectors.toSet()),
+            Marking.of(tasks, daemon.get().process()));
     List<Problem> problems = new ArrayList<>();
     Map<JobId, List<Grant>> grants = new HashMap<>();
+    Function<Proc, Optional<String>> scopes = TaskProcesses.scopes(view);
     List<Claim> claims =
-        tasks.stream().map(task -> claim(task, qmaster, modes, view, grants, problems)).toList();
+        tasks.stream()
+            .map(
+                task ->
+                    claim(
+                        task,
+                        TaskProcesses.of(task, scopes, view),
+                        qmaster,
+                        modes,
+                        grants,
+                        problems))
+            .toList();
     Set<Grant> shared = shared(grants.values(), qmaster, problems);
     claims =
         claims.stream()
@@ -94,7 +117,10 @@ public final class GridEngine implements Scheduler {
                   ? qmaster.prologs()
                   : tasks.stream().map(task -> task.config().getOrDefault("prolog", "")).toList();
       boolean mapped = modes.anyOpen() && !qmaster.gpuMaps().isEmpty();
-      boolean setsModes = prologs.stream().anyMatch(prolog -> setsModes(view.host(), prolog));
+      // A prolog can give nothing to jobs that have no group.
+      boolean setsModes =
+          modes.marking() == Marking.GROUPS
+              && prologs.stream().anyMatch(prolog -> setsModes(view.host(), prolog));
       diagnoses =
           !mapped
               ? modes.diagnoses(setsModes)
@@ -113,30 +139,42 @@ public final class GridEngine implements Scheduler {
     }
     return Optional.of(
         new Survey(
-            NAMES.facts(qmaster.version().orElse(null)), claims, diagnoses, problems, true, null));
+            NAMES.facts(qmaster.version().orElse(null)),
+            claims,
+            Stream.concat(diagnoses.stream(), Stream.of(FOR_CONTAINERS)).toList(),
+            problems,
+            true,
+            null));
   }
 
   /** A task that holds ids of an RSMAP is added to {@code grants}, and has no allocation yet. */
   private static Claim claim(
       Task task,
+      TaskProcesses processes,
       Qmaster qmaster,
       Modes modes,
-      NodeView view,
       Map<JobId, List<Grant>> grants,
       List<Problem> problems) {
     JobId id = NAMES.job(task.id());
-    List<Claim.Member> members = Claim.everyOne(task.processes(view.processes()));
-    String owner = task.config().getOrDefault("job_owner", "unknown");
+    String owner = task.owner();
     Function<@Nullable Allocation, Job> job =
         given -> new Job(id, NAME, owner, task.config().getOrDefault("job_name", ""), false, given);
-    Function<Job, Claim> claim =
-        found ->
-            Claim.of(
-                found,
-                task.groups().isEmpty() ? Claim.Phase.PASSING : Claim.Phase.ACTIVE,
-                owner.equals("root"),
-                members,
-                task.shepherds());
+    Function<Job, Claim> claim = found -> processes.claim(found, owner.equals("root"));
+    if (processes.isStuck()) {
+      problems.add(
+          new Problem(
+              Cause.STATE_UNKNOWN,
+              id,
+              "Whether "
+                  + job.apply(null).title()
+                  + " is running is unknown: it has seemed to be in its "
+                  + (task.started() ? "epilog" : "prolog")
+                  + " for over "
+                  + TaskProcesses.FOR_A_SCRIPT.toMinutes()
+                  + " minutes.",
+              "Look at the end of the trace file in its spool directory."));
+      return claim.apply(job.apply(null));
+    }
     try {
       List<String> maps = qmaster.gpuMaps();
       if (!maps.isEmpty()) {
@@ -146,7 +184,9 @@ public final class GridEngine implements Scheduler {
     } catch (IOException e) {
       problems.add(
           Problem.noAllocation(
-              job.apply(null), Errors.reason(e), "Check that `qstat -j` answers on this node."));
+              job.apply(null),
+              Errors.reason(e),
+              "Check that `qstat -j` answers on this node, and gives this node's own name."));
       return claim.apply(job.apply(null)).as(Claim.Standing.PROVISIONAL);
     }
     Job byGroup = job.apply(modes.allocation(task.groups()).orElse(null));
@@ -157,9 +197,14 @@ public final class GridEngine implements Scheduler {
               id,
               "Nothing says which GPUs "
                   + byGroup.title()
-                  + " was given, and the nodes are open to all.",
-              "Have a prolog give each job its GPUs by group, or declare them in"
-                  + " /run/gpu-audit/allocations."));
+                  + " was given"
+                  + (modes.anyOpen()
+                      ? ", and the nodes are open to all."
+                      : ", and it has no group."),
+              (modes.marking() == Marking.GROUPS
+                      ? "Have a prolog give each job its GPUs by group"
+                      : "Give out the GPUs with an RSMAP that has gpu in its name")
+                  + ", or declare them in /run/gpu-audit/allocations."));
     }
     return claim.apply(byGroup).as(Claim.Standing.PROVISIONAL);
   }

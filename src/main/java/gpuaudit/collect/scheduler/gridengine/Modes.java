@@ -20,12 +20,7 @@ import java.util.stream.Stream;
  *
  * @param jobGroups the extra group ids of all running jobs
  */
-record Modes(Inventory inventory, Set<Long> jobGroups) {
-  private static final String USE_MODES =
-      "Make the GPU nodes root:root 0660, have a prolog chgrp each job's nodes to its add_grp_id"
-          + " and an epilog undo that, and load the driver with NVreg_ModifyDeviceFiles=0. "
-          + DeviceNode.MAKE_AT_BOOT;
-
+record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
   private DeviceNode nodeOf(Gpu gpu) {
     return inventory.node(gpu.ownNode()).orElseThrow();
   }
@@ -47,9 +42,10 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
    * The GPUs whose nodes have one of a job's groups; nothing where groups give out no GPU at all.
    */
   Optional<Allocation> allocation(Set<Long> groups) {
-    if (anyOpen()
-        && inventory.gpus().stream()
-            .noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid()))) {
+    if (groups.isEmpty()
+        || (anyOpen()
+            && inventory.gpus().stream()
+                .noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid())))) {
       return Optional.empty();
     }
     List<List<Gpu>> own =
@@ -75,7 +71,7 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
               Cause.GRIDENGINE_NO_ISOLATION,
               List.of(),
               "Grid Engine does not keep jobs from each other's GPUs here.",
-              USE_MODES));
+              marking.fix()));
     }
     boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
     return List.of(
@@ -129,9 +125,11 @@ record Modes(Inventory inventory, Set<Long> jobGroups) {
                     List.of(),
                     jobs,
                     "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",
-                    USE_MODES
-                        + " Or have the shepherd confine jobs, with devices= on each id of the"
-                        + " RSMAP or a shepherd_cmd that sets devices_allow."))
+                    marking == Marking.SCOPES
+                        ? marking.fix()
+                        : marking.fix()
+                            + " Or have the shepherd confine jobs, with devices= on each id of the"
+                            + " RSMAP or a shepherd_cmd that sets devices_allow."))
         .toList();
   }
 

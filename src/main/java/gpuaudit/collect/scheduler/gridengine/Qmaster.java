@@ -2,7 +2,6 @@ package gpuaudit.collect.scheduler.gridengine;
 
 import gpuaudit.collect.scheduler.Daemon;
 import gpuaudit.collect.scheduler.NodeView;
-import gpuaudit.host.Aliases;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Command;
 import gpuaudit.host.Excerpt;
@@ -15,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -27,9 +25,6 @@ final class Qmaster {
   private static final Pattern VERSION = Pattern.compile("\\d+\\.\\d+\\.\\w+");
   private static final Pattern GPU_MAP =
       Pattern.compile("(?im)^(\\S*(?:gpu|cuda|mig)\\S*)\\s+\\S+\\s+RSMAP\\b");
-  private static final Pattern RESOURCE_MAP =
-      Pattern.compile("(?m)^resource[_ ]map\\s+(\\d+):\\s*(.*)$");
-  private static final Pattern GRANT = Pattern.compile("([^\\s,=]+)=([^\\s,=]+)=\\(([^)]*)\\)");
 
   private static final Pattern COMPLEX_VALUES =
       Pattern.compile("(?m)^complex_values\\s(?:[^\\\\\n]++|\\\\\n?)*+");
@@ -48,20 +43,6 @@ final class Qmaster {
               prologs(text).stream()
                   .map(prolog -> "prolog " + GridEngine.usedOfProlog(prolog) + " -\n")
                   .collect(Collectors.joining()));
-  static final Excerpt GRANTS =
-      Excerpt.of(
-          (text, aliases) ->
-              GRANT
-                  .matcher(Excerpt.matching(RESOURCE_MAP).keep().apply(text, aliases))
-                  .replaceAll(
-                      grant ->
-                          Matcher.quoteReplacement(
-                              grant.group(1)
-                                  + "="
-                                  + aliases.of(Aliases.Kind.HOST, grant.group(2))
-                                  + "=("
-                                  + grant.group(3)
-                                  + ")")));
 
   private final NodeView view;
   private final List<Path> directories;
@@ -137,38 +118,15 @@ final class Qmaster {
             "grants " + task + " " + run,
             fresh,
             () ->
-                granted(
-                        run(GRANTS, "qstat", "-j", number),
+                ResourceMap.granted(
+                        run(ResourceMap.EXCERPT, "qstat", "-j", number),
                         task.substring(number.length() + 1),
                         maps,
-                        view.host().auditor().shortHostName())
+                        view.host().auditor().hostName())
                     .stream()
                     .map(Grant::toString)
                     .collect(Collectors.joining(" ")));
     return Words.split(grants, ' ').stream().map(Grant::parse).toList();
-  }
-
-  /** The text has the job's own variables in it, so a line that appears twice is not believed. */
-  static List<Grant> granted(String qstat, String task, List<String> maps, String host)
-      throws IOException {
-    List<MatchResult> lines =
-        RESOURCE_MAP.matcher(qstat).results().filter(line -> line.group(1).equals(task)).toList();
-    if (lines.size() != 1) {
-      throw new IOException(
-          "qstat shows " + Words.count(lines.size(), "resource_map line") + " for it");
-    }
-    return GRANT
-        .matcher(lines.get(0).group(2))
-        .results()
-        .filter(
-            entry ->
-                maps.contains(entry.group(1))
-                    && entry.group(2).replaceFirst("\\..*", "").equals(host))
-        .flatMap(
-            entry ->
-                Words.split(entry.group(3), ' ').stream()
-                    .map(label -> new Grant(entry.group(1), label)))
-        .toList();
   }
 
   /** Whether this host's RSMAP lists an id more than once. */

@@ -16,7 +16,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -25,12 +24,19 @@ import java.util.stream.Collectors;
  * A job's task on this node, from the spool directories in which its shepherds work.
  *
  * @param groups the extra group ids; a parallel job has one for each of its parts here
+ * @param started a shepherd is past the prolog
  * @param config the first value of each key in the spool's config file
  */
-record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, String> config) {
+record Task(
+    String id,
+    List<Proc> shepherds,
+    Set<Long> groups,
+    boolean started,
+    Map<String, String> config) {
   private static final Pattern SPOOL = Pattern.compile(".*/active_jobs/(\\d+\\.\\d+)(/[^/]+)?");
 
-  private static final Pattern USED = Pattern.compile("(?m)^(job_owner|job_name|prolog)=(.*)$");
+  private static final Pattern USED =
+      Pattern.compile("(?m)^(job_owner|job_name|prolog|enable_systemd)=(.*)$");
 
   /** The rest of the spool's config has the job's command line and mail addresses. */
   private static final Excerpt CONFIG =
@@ -45,6 +51,7 @@ record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, Strin
                               + switch (line.group(1)) {
                                 case "job_owner" -> aliases.of(Aliases.Kind.USER, line.group(2));
                                 case "job_name" -> aliases.of(Aliases.Kind.JOB, line.group(2));
+                                case "enable_systemd" -> line.group(2).equals("1") ? "1" : "0";
                                 default -> GridEngine.usedOfProlog(line.group(2));
                               })
                   .collect(Collectors.joining("\n")));
@@ -61,12 +68,17 @@ record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, Strin
       Task task =
           tasks.computeIfAbsent(
               spool.group(1),
-              id -> new Task(id, new ArrayList<>(), new HashSet<>(), new HashMap<>()));
+              id -> new Task(id, new ArrayList<>(), new HashSet<>(), false, new HashMap<>()));
       task.shepherds.add(process);
-      // It appears only once the prolog is done.
-      host.value(dir.get().resolve("addgrpid"), Excerpt.WHOLE)
-          .filter(gid -> gid.matches("[1-9]\\d{0,9}"))
-          .ifPresent(gid -> task.groups.add(Long.valueOf(gid)));
+      // It appears only once the prolog is done. Under systemd it holds 0, which is no group.
+      Optional<Long> gid =
+          host.value(dir.get().resolve("addgrpid"), Excerpt.WHOLE)
+              .filter(text -> text.matches("\\d{1,10}"))
+              .map(Long::valueOf);
+      gid.filter(number -> number != 0).ifPresent(task.groups::add);
+      if (gid.isPresent()) {
+        tasks.put(task.id, new Task(task.id, task.shepherds, task.groups, true, task.config));
+      }
       host.value(dir.get().resolve("config"), CONFIG)
           .orElse("")
           .lines()
@@ -77,17 +89,14 @@ record Task(String id, List<Proc> shepherds, Set<Long> groups, Map<String, Strin
     return tasks.values();
   }
 
-  /** By group, which a daemonised process keeps, and by descent, which one that drops it keeps. */
-  List<Proc> processes(ProcessTable table) {
-    Map<Integer, Boolean> tops =
-        shepherds.stream().collect(Collectors.toMap(Proc::pid, shepherd -> true));
-    Function<Proc, Optional<Boolean>> descent = table.inheritance(tops);
-    return table.all().stream()
-        .filter(
-            process ->
-                !tops.containsKey(process.pid())
-                    && (groups.stream().anyMatch(process.credentials()::inGroup)
-                        || descent.apply(process).isPresent()))
-        .toList();
+  /**
+   * Whether its shepherd puts it in a scope of systemd's, as from Open Cluster Scheduler 9.1 on.
+   */
+  boolean hasScope() {
+    return "1".equals(config.get("enable_systemd"));
+  }
+
+  String owner() {
+    return config.getOrDefault("job_owner", "unknown");
   }
 }

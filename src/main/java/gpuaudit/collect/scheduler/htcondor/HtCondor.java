@@ -1,7 +1,9 @@
 package gpuaudit.collect.scheduler.htcondor;
 
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.DockerAdvice;
 import gpuaudit.collect.scheduler.GpuNames;
+import gpuaudit.collect.scheduler.Grace;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.collect.scheduler.Submitter;
@@ -20,12 +22,14 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,6 +51,15 @@ public final class HtCondor implements Scheduler {
           Pattern.compile("condor.*"),
           null,
           Pattern.compile("HTCJob(\\d+)_(\\d+)_"));
+
+  /** The starter sets the variable to the slot's UUIDs, and names its own containers so. */
+  private static final Diagnosis FOR_DOCKER =
+      DockerAdvice.of(
+          NAME,
+          "--name HTCJob${CLUSTER}_${PROC}_$$",
+          "$NVIDIA_VISIBLE_DEVICES",
+          "For that, submit with `environment = \"CLUSTER=$(Cluster) PROC=$(Process)\"`. With"
+              + " `universe = docker`, HTCondor does all this itself.");
 
   private static Optional<Daemon> startd(Host host, ProcessTable processes) {
     return Daemon.oldest(host, processes, "condor_startd");
@@ -98,7 +111,9 @@ public final class HtCondor implements Scheduler {
               failure != null,
               view);
       claims.put(claim.job().id(), claim);
-      if (claim.job().allocation() == null) {
+      if (slot != null && claim.job().allocation() == null) {
+        problems.add(stateUnknown(claim.job(), slot));
+      } else if (claim.job().allocation() == null) {
         problems.add(
             Problem.noAllocation(
                 claim.job(),
@@ -109,10 +124,12 @@ public final class HtCondor implements Scheduler {
       }
     }
     List<Diagnosis> diagnoses =
-        failure == null
-            ? Hiding.diagnoses(
-                evaluated(knobs, tools, view, problems), view.inventory(), undescribed)
-            : List.of();
+        new ArrayList<>(
+            failure == null
+                ? Hiding.diagnoses(
+                    evaluated(knobs, tools, view, problems), view.inventory(), undescribed)
+                : List.of());
+    diagnoses.add(FOR_DOCKER);
     return Optional.of(
         new Survey(
             facts(knobs, slots, name -> GpuNames.named(name, null, view)),
@@ -126,14 +143,17 @@ public final class HtCondor implements Scheduler {
   private static Claim claim(
       JobId id, @Nullable SlotAd slot, SlotProcesses found, boolean unanswered, NodeView view) {
     List<Claim.Member> members = found.members();
+    Claim.Phase phase = unanswered ? Claim.Phase.ACTIVE : phase(slot, found.starters(), view);
     Allocation allocation = null;
-    if (slot != null) {
+    if (slot != null && (phase != Claim.Phase.ACTIVE || slot.hasWork())) {
       // A startd gives two slots one GPU only if its inventory repeats it, as -divide does.
       List<List<Gpu>> units =
-          slot.gpus().stream()
-              .distinct()
-              .map(name -> GpuNames.named(SlotAd.gpuName(name), id, view))
-              .toList();
+          new ArrayList<>(
+              slot.gpus().stream()
+                  .distinct()
+                  .map(name -> GpuNames.named(SlotAd.gpuName(name), id, view))
+                  .toList());
+      units.addAll(Collections.nCopies(slot.count() - slot.gpus().size(), List.of()));
       allocation =
           GpuNames.allocation(
               "the startd: " + slot.name() + " has AssignedGPUs=" + String.join(",", slot.gpus()),
@@ -150,13 +170,37 @@ public final class HtCondor implements Scheduler {
             slot == null ? "" : slot.name(),
             slot != null && slot.activity().equals("Suspended"),
             allocation);
-    // A starter whose slot the startd does not show is running something all the same.
-    boolean tended = !found.starters().isEmpty();
-    Claim.Phase phase =
-        unanswered || (slot == null ? tended : slot.isActive())
-            ? Claim.Phase.ACTIVE
-            : tended ? Claim.Phase.PASSING : Claim.Phase.ENDED;
     return Claim.of(job, phase, false, members, found.starters());
+  }
+
+  /** A slot keeps its GPUs until its job has gone, so one that is slow to go is simply judged. */
+  private static Claim.Phase phase(@Nullable SlotAd slot, List<Proc> starters, NodeView view) {
+    if (slot != null && slot.isActive()) {
+      return Claim.Phase.ACTIVE;
+    }
+    if (starters.isEmpty()) {
+      return Claim.Phase.ENDED;
+    }
+    // A starter whose slot the startd does not show is running something all the same.
+    return slot != null
+            && ((slot.isBetweenJobs() && Grace.fromEpoch(slot.since(), Grace.BRIEF).holds(view))
+                || Grace.fromStartOf(starters, Grace.BRIEF, view).holds(view))
+        ? Claim.Phase.PASSING
+        : Claim.Phase.ACTIVE;
+  }
+
+  private static Problem stateUnknown(Job job, SlotAd slot) {
+    return new Problem(
+        Cause.STATE_UNKNOWN,
+        job.id(),
+        "Whether "
+            + job.title()
+            + " is running is unknown: it has a starter, and the startd gives its slot as "
+            + slot.state()
+            + "/"
+            + slot.activity()
+            + (slot.job().isEmpty() ? ", with no job." : "."),
+        "Look in the StartLog and the StarterLog of " + slot.name() + ".");
   }
 
   /** The switch may be any expression. One that has no value stays as it is, and is a problem. */

@@ -1,11 +1,13 @@
 package gpuaudit.collect.scheduler.oar;
 
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.DockerAdvice;
 import gpuaudit.collect.scheduler.GpuNames;
 import gpuaudit.collect.scheduler.JobCgroups;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
 import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
@@ -146,14 +148,10 @@ public final class Oar implements Scheduler {
             script,
             serverHere ? host.read(Path.of(script), Isolation.EXCERPT).orElse(null) : null,
             host.exists(Path.of(Isolation.EXCLUSION)));
+    List<Diagnosis> diagnoses = new ArrayList<>(isolation.diagnoses(withoutGpu));
+    diagnoses.add(DockerAdvice.of(NAME, "-e OAR_JOB_ID", DockerAdvice.WHAT_IT_SEES));
     return Optional.of(
-        new Survey(
-            NAMES.facts(null),
-            claims,
-            isolation.diagnoses(withoutGpu),
-            problems,
-            daemonSeen,
-            null));
+        new Survey(NAMES.facts(null), claims, diagnoses, problems, daemonSeen, null));
   }
 
   /** It is an sshd of OAR's own. Other nodes' sshds are not asked for their command lines. */

@@ -1,6 +1,8 @@
 package gpuaudit.collect.scheduler.pbs;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.DockerAdvice;
 import gpuaudit.collect.scheduler.GpuNames;
 import gpuaudit.collect.scheduler.JobCgroups;
 import gpuaudit.collect.scheduler.NodeView;
@@ -33,6 +35,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Collects OpenPBS's jobs from their cgroups, and their allocations from the hook's records. */
@@ -50,7 +53,9 @@ public final class Pbs implements Scheduler {
   private static final Pattern DISABLED =
       Pattern.compile("(?im)^\\s*enabled\\s*=\\s*(?:false|f|n|0)\\s*$");
   private static final Excerpt DEVICE_NAMES =
-      Excerpt.ofJson((record, aliases) -> Json.only(record, "device_names"));
+      Excerpt.ofJson(
+          (record, aliases) ->
+              record.isObject() ? Json.only(record, "device_names") : Json.array(Stream.of()));
 
   /**
    * From 20.0 on; on PBS Professional's v2; and in 19.1, where systemd's escapes hide the id's
@@ -97,9 +102,9 @@ public final class Pbs implements Scheduler {
               problems));
     }
     claims.addAll(withoutProcesses(byJob.keySet(), records, view));
-    List<Diagnosis> diagnoses = List.of();
+    List<Diagnosis> diagnoses = new ArrayList<>();
     try {
-      diagnoses = diagnoses(conf, !byJob.isEmpty(), view);
+      diagnoses.addAll(diagnoses(conf, !byJob.isEmpty(), view));
     } catch (IOException e) {
       problems.add(
           Problem.onNode(
@@ -107,6 +112,7 @@ public final class Pbs implements Scheduler {
               Errors.reason(e) + ".",
               "Correct the hook's configuration, and import it again with qmgr."));
     }
+    diagnoses.add(DockerAdvice.of(NAME, "-e PBS_JOBID", DockerAdvice.WHAT_IT_SEES));
     return Optional.of(
         new Survey(NAMES.facts(null), claims, diagnoses, problems, mom.isPresent(), null));
   }
@@ -185,6 +191,16 @@ public final class Pbs implements Scheduler {
                     Character.toString(Integer.parseInt(escape.group(1), 16))));
   }
 
+  /** The hook leaves the list out for a job that has no device. */
+  private static List<String> deviceNames(Host host, Path record) throws IOException {
+    JsonNode assigned = Json.read(host, record, DEVICE_NAMES);
+    JsonNode names = assigned.path("device_names");
+    if (!assigned.isObject() || !(names.isArray() || names.isMissingNode())) {
+      throw new IOException(record + ": its device_names are no list");
+    }
+    return Json.texts(names);
+  }
+
   private static Claim claim(
       String id, List<Proc> processes, Path records, NodeView view, List<Problem> problems) {
     List<Claim.Member> members = Claim.everyOne(processes);
@@ -197,7 +213,7 @@ public final class Pbs implements Scheduler {
       Trust.requireRootOnly(view.host(), record);
       // A MIG instance is named by the capability of its GPU instance.
       List<List<Gpu>> units =
-          Json.texts(Json.read(view.host(), record, DEVICE_NAMES).path("device_names")).stream()
+          deviceNames(view.host(), record).stream()
               .filter(name -> !name.startsWith("mic"))
               .map(
                   name ->

@@ -48,9 +48,15 @@ final class Inquiry {
   }
 
   void ask(List<JobProcesses> jobs) throws IOException {
-    // A job that has no process of its own is not judged, so there is nothing to ask.
+    // A job that has no process of its own is not judged, so there is nothing to ask. If it has
+    // started a container, the first look leaves it in doubt.
     List<JobProcesses> open =
-        jobs.stream().filter(job -> !job.members().isEmpty() && !recall(job)).toList();
+        jobs.stream()
+            .filter(job -> !recall(job))
+            .filter(
+                job ->
+                    !job.members().isEmpty() || view.doubted().contains(Slurm.NAMES.job(job.id())))
+            .toList();
     Queue<List<JobProcesses>> batches = new ConcurrentLinkedQueue<>();
     for (int i = 0; i < open.size(); i += BATCH) {
       batches.add(open.subList(i, Math.min(open.size(), i + BATCH)));

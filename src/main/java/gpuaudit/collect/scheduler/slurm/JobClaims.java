@@ -1,5 +1,6 @@
 package gpuaudit.collect.scheduler.slurm;
 
+import gpuaudit.collect.scheduler.Grace;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
@@ -10,11 +11,13 @@ import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Turns each job's processes, and the controller's answer about it, into a claim. */
@@ -71,8 +74,14 @@ final class JobClaims {
                 allocation,
                 record.partOf().isEmpty() ? null : record.partOf(),
                 Stream.concat(record.aliases().stream(), steps).toList());
-    Claim claim = Claim.of(job, phase(found, answer), owner == 0, found.members(), found.helpers());
-    if (claim.isJudged() && allocation == null) {
+    Claim.Phase phase = phase(found, answer).orElse(null);
+    if (phase == null) {
+      problems.add(stateUnknown(job, Objects.requireNonNull(record)));
+      return Claim.of(
+          job.given(null), Claim.Phase.ACTIVE, owner == 0, found.members(), found.helpers());
+    }
+    // Also with no process of its own, since a container may turn out to be one.
+    if (phase == Claim.Phase.ACTIVE && allocation == null) {
       problems.add(
           Problem.noAllocation(
               job,
@@ -81,7 +90,24 @@ final class JobClaims {
                   + id.local()
                   + "` on this node."));
     }
-    return claim;
+    return Claim.of(job, phase, owner == 0, found.members(), found.helpers());
+  }
+
+  private static Problem stateUnknown(Job job, JobRecord record) {
+    return new Problem(
+        Cause.STATE_UNKNOWN,
+        job.id(),
+        "Whether "
+            + job.title()
+            + " is running is unknown: Slurm gives its state as "
+            + record.state()
+            + (record.hasStopped()
+                ? ", and no past time at which it stopped."
+                : ", which gpu-audit does not know."),
+        "Look at `scontrol show job "
+            + job.id().local()
+            + "`"
+            + (record.hasStopped() ? ", and compare this node's clock with slurmctld's." : "."));
   }
 
   /** The jobs that have GPUs here and no process, as after {@code salloc --no-shell}. */
@@ -129,22 +155,30 @@ final class JobClaims {
             > map.managed().size();
   }
 
-  private Claim.Phase phase(JobProcesses found, Inquiry.Answer answer) {
+  /** Nothing if the controller's answer does not tell. */
+  private Optional<Claim.Phase> phase(JobProcesses found, Inquiry.Answer answer) {
     JobRecord record = answer.record();
     boolean tended = !found.stepds().isEmpty();
-    if (record != null && record.isActive()) {
-      return Claim.Phase.ACTIVE;
-    }
-    if (found.members().isEmpty()) {
-      return Claim.Phase.PASSING;
-    }
+    boolean young = Grace.fromStartOf(found.stepds().values(), Grace.BRIEF, view).holds(view);
     if (record == null) {
       // A job that slurmstepd still tends and the controller has never heard of is unverified.
-      return answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED;
+      return Optional.of(
+          young && found.members().isEmpty()
+              ? Claim.Phase.PASSING
+              : answer.failure() != null || tended ? Claim.Phase.ACTIVE : Claim.Phase.ENDED);
     }
-    boolean overdue =
-        record.stoppedAt() > 0
-            && view.host().now().getEpochSecond() > record.stoppedAt() + config.secondsToEnd();
-    return overdue || (record.isOver() && !tended) ? Claim.Phase.ENDED : Claim.Phase.PASSING;
+    if (record.isActive() || record.isStarting()) {
+      return Optional.of(record.isStarting() && young ? Claim.Phase.PASSING : Claim.Phase.ACTIVE);
+    }
+    if (!record.hasStopped()) {
+      return Optional.empty();
+    }
+    // Slurm's times are cut to the second.
+    Grace toEnd =
+        Grace.fromEpoch(record.stoppedAt(), Duration.ofSeconds(config.secondsToEnd() + 1));
+    if (toEnd.hasRunOut(view) || (record.isOver() && !tended)) {
+      return Optional.of(Claim.Phase.ENDED);
+    }
+    return toEnd.holds(view) ? Optional.of(Claim.Phase.PASSING) : Optional.empty();
   }
 }

@@ -1,6 +1,7 @@
 package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.Grace;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.host.Aliases;
 import gpuaudit.snapshot.Claim;
@@ -84,9 +85,9 @@ record JobProcesses(
       if (stepds.containsKey(process.pid())) {
         job.stepds.merge(step.name(), process, (a, b) -> a.startTicks() <= b.startTicks() ? a : b);
       }
+      boolean besideStepd = path.filter(StepPath::helper).isPresent();
       if (stepds.containsKey(process.pid())
-          || path.filter(StepPath::helper).isPresent()
-          || isSlurms(process, step)) {
+          || isSlurms(process, step, besideStepd, descentOf.apply(process), view)) {
         job.helpers.add(process);
       } else {
         boolean left =
@@ -105,7 +106,8 @@ record JobProcesses(
                 .isPresent();
         // Numbered steps, and their tasks, may be given less than the job.
         job.members.add(
-            Claim.Member.of(process, step.name(), WHOLE_STEPS.contains(step.name()), left));
+            Claim.Member.of(
+                process, step.name(), !besideStepd && WHOLE_STEPS.contains(step.name()), left));
       }
     }
     return jobs.values().stream()
@@ -130,12 +132,19 @@ record JobProcesses(
   }
 
   /**
-   * Root keeps the extern step alive, adopts logins into it, and forks each task before it is the
-   * user's.
+   * Root keeps the extern step alive, adopts logins into it, and works beside slurmstepd. Each task
+   * is forked there and under Slurm's name, but those excuse it only while its step is starting.
    */
-  private static boolean isSlurms(Proc process, Step step) {
-    return process.realUid() == 0
-        && (step.name().equals("extern") || process.name().startsWith("slurm"));
+  private static boolean isSlurms(
+      Proc process, Step step, boolean besideStepd, Optional<Step> above, NodeView view) {
+    boolean root = process.realUid() == 0;
+    if (root && (besideStepd || step.name().equals("extern"))) {
+      return true;
+    }
+    return (besideStepd || (root && process.name().startsWith("slurm")))
+        && (Grace.fromStartOf(above.map(Step::stepd).stream().toList(), Grace.BRIEF, view)
+                .holds(view)
+            || !view.host().isRunning(process.pid()));
   }
 
   private static Matcher title(List<String> arguments) {

@@ -63,6 +63,17 @@ record JobRecord(
           "PENDING",
           "REQUEUE_HOLD",
           "SPECIAL_EXIT");
+  private static final Set<String> ENDING =
+      Set.of(
+          "COMPLETING",
+          "STAGE_OUT",
+          "REQUEUED",
+          "REQUEUE_FED",
+          "RESV_DEL_HOLD",
+          "REVOKED",
+          "EXPEDITING",
+          "LAUNCH_FAILED");
+  private static final Set<String> STARTING = Set.of("CONFIGURING", "POWER_UP_NODE");
   private static final Pattern SHARING =
       Pattern.compile("\n   (?:OverSubscribe|Shared)=(\\S+)(?: Exclusive=(\\S+))?");
 
@@ -223,9 +234,7 @@ record JobRecord(
   /** When it stopped running here, in seconds since the epoch; 0 if it has not. */
   long stoppedAt() {
     // A requeued job has no end yet, or that of its next run.
-    boolean requeued =
-        state.equals("PENDING")
-            || (endTime == 0 && (isOver() || state.matches("COMPLETING|REQUEUED")));
+    boolean requeued = state.equals("PENDING") || (endTime == 0 && hasStopped());
     return requeued ? submitTime : endTime;
   }
 
@@ -238,6 +247,15 @@ record JobRecord(
 
   boolean isActive() {
     return ACTIVE.contains(state);
+  }
+
+  /** It has its allocation, and waits for its nodes or their prologs. */
+  boolean isStarting() {
+    return STARTING.contains(state);
+  }
+
+  boolean hasStopped() {
+    return isOver() || ENDING.contains(state);
   }
 
   /** Whether Slurm is done with the job, having waited for its processes on every node. */

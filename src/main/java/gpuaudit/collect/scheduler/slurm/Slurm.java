@@ -1,6 +1,7 @@
 package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.collect.scheduler.Daemon;
+import gpuaudit.collect.scheduler.DockerAdvice;
 import gpuaudit.collect.scheduler.Drainer;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
@@ -73,7 +74,8 @@ public final class Slurm implements Scheduler {
               NAME,
               Origin.LEFT_OVER,
               "End the processes, and have Slurm track jobs by cgroup, with"
-                  + " ProctrackType=proctrack/cgroup."));
+                  + " ProctrackType=proctrack/cgroup."),
+          DockerAdvice.of(NAME, "-e SLURM_JOB_ID", DockerAdvice.WHAT_IT_SEES));
 
   private volatile List<JobProcesses> lastSeen = List.of();
 

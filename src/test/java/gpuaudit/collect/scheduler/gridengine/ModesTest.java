@@ -24,7 +24,8 @@ class ModesTest {
             .mode("/dev/nvidia1", second, resetTo)
             .evidence()
             .inventory(),
-        Set.of(JOB_GROUP));
+        Set.of(JOB_GROUP),
+        Marking.GROUPS);
   }
 
   @ParameterizedTest(name = "{0}")

@@ -19,16 +19,16 @@ class ResourceMapTest {
 
   @Test
   void aTaskHoldsTheLabelsOfItsOwnHost() throws IOException {
-    assertThat(Qmaster.granted(QSTAT, "1", List.of("gpu"), "node02"))
+    assertThat(ResourceMap.granted(QSTAT, "1", List.of("gpu"), "node02"))
         .containsExactly(new Grant("gpu", "gpu3"));
-    assertThat(Qmaster.granted(QSTAT, "2", List.of("gpu"), "node02")).isEmpty();
+    assertThat(ResourceMap.granted(QSTAT, "2", List.of("gpu"), "node02")).isEmpty();
   }
 
   @Test
   void aMissingOrRepeatedLineIsNoAllocation() {
-    assertThatThrownBy(() -> Qmaster.granted(QSTAT, "3", List.of("gpu"), "node01"))
+    assertThatThrownBy(() -> ResourceMap.granted(QSTAT, "3", List.of("gpu"), "node01"))
         .hasMessageContaining("0 resource_map lines");
-    assertThatThrownBy(() -> Qmaster.granted(QSTAT + QSTAT, "1", List.of("gpu"), "node01"))
+    assertThatThrownBy(() -> ResourceMap.granted(QSTAT + QSTAT, "1", List.of("gpu"), "node01"))
         .hasMessageContaining("2 resource_map lines");
   }
 
