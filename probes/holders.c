@@ -1,10 +1,10 @@
 // `holders`: finds which processes have the given character devices open, under any path.
 //
-// Request:  device   MAJOR MINOR       all of these first
+// Request:  device   MAJOR MINOR MOST  all of these first
 //           process  PID
 //           name     NAME              a node's path without /dev; all of these before the next
 //           inside   PID               look for those in this process's /dev
-// Answer:   holds    PID MAJOR MINOR   at least once per process and device
+// Answer:   holds    PID MAJOR MINOR FD   for a process's first MOST descriptors of a device
 //           denied   PID ERRNO         its descriptors could not be listed
 //           has      PID INDEX MAJOR MINOR MODE UID GID   what its /dev has under one of the names
 //           dev      PID LISTED_PID    it has a /dev of its own, whose lines have that pid
@@ -26,7 +26,7 @@
 
 struct device {
   unsigned major, minor;
-  unsigned long last_holder;
+  unsigned long most, told;
 };
 
 static struct device *devices;
@@ -54,9 +54,9 @@ static void look_at(int dir, const char *fd, unsigned long pid) {
   if (!S_ISCHR(file.stx_mode)) return;
   for (struct device *d = devices; d < devices + device_count; d++) {
     if (d->major != file.stx_rdev_major || d->minor != file.stx_rdev_minor) continue;
-    if (d->last_holder == pid || is_path_only(dir, fd)) return;
-    d->last_holder = pid;
-    printf("holds\t%lu\t%u\t%u\n", pid, d->major, d->minor);
+    if (d->told >= d->most || is_path_only(dir, fd)) return;
+    d->told++;
+    printf("holds\t%lu\t%u\t%u\t%s\n", pid, d->major, d->minor, fd);
   }
 }
 
@@ -69,6 +69,7 @@ static bool scan(unsigned long pid, size_t limit) {
     if (errno != ENOENT && errno != ESRCH) printf("denied\t%lu\t%d\n", pid, errno);
     return true;
   }
+  for (struct device *d = devices; d < devices + device_count; d++) d->told = 0;
   for (struct dirent *fd; limit > 0 && (fd = readdir(fds)); limit--) {
     if (fd->d_name[0] != '.') look_at(dirfd(fds), fd->d_name, pid);
   }
@@ -91,7 +92,8 @@ int run_holders(void) {
     } else if (strcmp(kind, "device") == 0) {
       devices = grow(devices, device_count, sizeof *devices);
       devices[device_count].major = (unsigned)take_number(&line, UINT_MAX);
-      devices[device_count++].minor = (unsigned)take_number(&line, UINT_MAX);
+      devices[device_count].minor = (unsigned)take_number(&line, UINT_MAX);
+      devices[device_count++].most = take_number(&line, INT_MAX);
     } else if (strcmp(kind, "name") == 0) {
       names = grow(names, name_count, sizeof *names);
       names[name_count++] = take_path(&line) + 1;

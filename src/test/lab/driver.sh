@@ -51,3 +51,40 @@ cd "\${0%/*}/../.." && if [ "\$1" = -L ]; then cat smi.list; else cat smi.xml; f
 SCRIPT
   chmod +x "$1/usr/bin/nvidia-smi"
 }
+
+# Makes GPU 0 and nvidia-uvm nodes that can be held open, and writes an nvidia-smi that lists the
+# processes of /tmp/listed, which has a line "PID TYPE [GI CI]" for each on the first card. It
+# notes each of its runs in /tmp/smi.runs.
+cuda_driver() {
+  holdable /dev/nvidia0 7
+  mknod -m 666 /dev/nvidia-uvm c 1 5
+  touch /tmp/listed /tmp/smi.runs
+  cat >/usr/bin/nvidia-smi <<'SCRIPT'
+#!/bin/bash
+echo "$*" >>/tmp/smi.runs
+[ ! -e /tmp/smi.fault ] || . /tmp/smi.fault
+[ "$1" = -q ] || exec awk '$2 != "G" { print $1 }' /tmp/listed
+echo '<nvidia_smi_log><gpu id="00000000:10:00.0"><processes>'
+while read -r pid type gi ci; do
+  echo "<process_info><gpu_instance_id>${gi:-N/A}</gpu_instance_id><compute_instance_id>${ci:-N/A}</compute_instance_id>"
+  echo "<pid>$pid</pid><type>$type</type><process_name>$(cat "/tmp/name.$pid" 2>/dev/null)</process_name></process_info>"
+done </tmp/listed
+echo '</processes></gpu></nvidia_smi_log>'
+SCRIPT
+  chmod +x /usr/bin/nvidia-smi
+}
+
+# Opens what a CUDA program does, in the shell that runs it.
+# shellcheck disable=SC2034
+CUDA='exec 3</dev/nvidia0 4</dev/nvidia-uvm'
+
+# Like process_in, for a process of the given name. It prints the pid.
+program_in() { # CGROUP USER NAME [SCRIPT]
+  local pid
+  cp /bin/sleep "/tmp/$3" 2>/dev/null || true
+  pid=$(process_in "$1" "$2" "${4:-:}; exec() { builtin exec /tmp/$3 600; }")
+  await grep -qx "${3:0:15}" "/proc/$pid/comm"
+  echo "$pid"
+}
+
+listed() { echo "$*" >>/tmp/listed && echo "$1"; } # PID TYPE [GI CI]

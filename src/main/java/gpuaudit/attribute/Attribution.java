@@ -14,7 +14,11 @@ import gpuaudit.evidence.ProbeMode;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.evidence.ProcessGroup;
+import gpuaudit.evidence.Use;
 import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Logins;
+import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.snapshot.Opener;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
@@ -33,6 +37,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Whose each process is, and which of them the scan is about. */
 public final class Attribution {
@@ -87,11 +92,18 @@ public final class Attribution {
     return claims().stream().filter(this::isJudged).map(Claim::job).toList();
   }
 
-  /** Puts what the probes found together with whose it is. */
-  public Evidence evidence(ProbeMode mode, ProbePlan plan, Probed probed) {
+  /** The processes to put to the drivers. */
+  public List<Opener> openers(Probed probed) {
+    return Openers.of(this, probed.open());
+  }
+
+  /** Puts what the probes and the drivers found together with whose it is. */
+  public Evidence evidence(
+      ProbeMode mode, ProbePlan plan, Probed probed, Map<Integer, Use> uses, Logins logins) {
     List<JobId> passing =
         claims().stream().filter(claim -> !isJudged(claim)).map(claim -> claim.job().id()).toList();
-    Map<Integer, List<String>> held = probed.open().byThread();
+    OpenNodes open = probed.open();
+    Traces traces = new Traces(this, logins);
     Evidence evidence =
         new Evidence(
             mode,
@@ -103,8 +115,14 @@ public final class Attribution {
             probed.observations(),
             probed.programs(),
             snapshot.processes().all().stream()
-                .filter(process -> held.containsKey(process.tid()))
-                .map(process -> holder(process, held.getOrDefault(process.tid(), List.of())))
+                .filter(process -> !open.gpuNodesOf(process.tid()).isEmpty())
+                .map(
+                    process ->
+                        holder(
+                            process,
+                            open.gpuNodesOf(process.tid()),
+                            uses.get(process.pid()),
+                            traces))
                 .toList(),
             Stream.of(
                     match.ownership().diagnoses().stream(),
@@ -126,13 +144,12 @@ public final class Attribution {
     List<String> pods =
         snapshot.processes().all().stream()
             .map(this::classOf)
-            .filter(its -> its.basis() == Basis.SYSTEM_POD)
+            .filter(its -> its.basis() == Basis.SYSTEM_POD || its.basis() == Basis.KUBELET_PLUGIN)
             .map(its -> String.valueOf(its.subject()))
             .distinct()
             .toList();
     return Stream.concat(
-            Stream.of(
-                    "Exempt, as the GPU operator's or the cluster's own: " + Words.list(pods) + ".")
+            Stream.of("Presumed to be the cluster's own: " + Words.some(pods, 12) + ".")
                 .filter(note -> !pods.isEmpty()),
             snapshot.staff().unknown().stream()
                 .map(name -> "The exempt " + name + " is not known on this node."))
@@ -174,7 +191,7 @@ public final class Attribution {
         || emptyPlaces().stream().anyMatch(place -> claim.job().id().equals(place.job()));
   }
 
-  private Holder holder(Proc process, List<String> nodes) {
+  private Holder holder(Proc process, List<String> nodes, @Nullable Use use, Traces traces) {
     Classification its = classOf(process);
     boolean ordinary =
         its.kind() == ProcessClass.PERSON
@@ -187,8 +204,12 @@ public final class Attribution {
         cgroupOf(process),
         snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS).toString(),
         ordinary,
-        its.origin(),
-        nodes);
+        ordinary ? its.origin() : null,
+        nodes,
+        use,
+        its.basis().presumed() && use != null && !use.idle()
+            ? traces.of(process).orElse(null)
+            : null);
   }
 
   private List<Problem> problems(ProbePlan plan, Probed probed) {

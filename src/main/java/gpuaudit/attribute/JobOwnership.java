@@ -3,6 +3,7 @@ package gpuaudit.attribute;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.JobId;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
@@ -25,6 +26,7 @@ final class JobOwnership {
   private final List<Claim> claims = new ArrayList<>();
   private final Map<Integer, Claim> claimOf = new HashMap<>();
   private final Map<Integer, Workload> containers = new HashMap<>();
+  private final Map<Integer, JobId> prologs = new HashMap<>();
   private final Set<Integer> leftOver = new HashSet<>();
   private final List<Diagnosis> diagnoses = new ArrayList<>();
 
@@ -60,6 +62,7 @@ final class JobOwnership {
     claims.addAll(other.claims);
     claimOf.putAll(other.claimOf);
     containers.putAll(other.containers);
+    prologs.putAll(other.prologs);
     leftOver.addAll(other.leftOver);
     diagnoses.addAll(other.diagnoses);
   }
@@ -82,7 +85,29 @@ final class JobOwnership {
     return !claimOf.containsKey(process.pid())
         && !containers.containsKey(process.pid())
         && !leftOver.contains(process.pid())
-        && !process.isProbe();
+        && !isProbe(process);
+  }
+
+  /**
+   * Whether it is a probe of this scan or another. Root in a container can take that name too, but
+   * can't have a parent of that name in another cgroup, as a probe has that is visiting.
+   */
+  boolean isProbe(Proc process) {
+    if (!process.isProbe()) {
+      return false;
+    }
+    Proc parent = snapshot.processes().find(process.parent()).orElse(process);
+    return !isContained(process)
+        || parent.pid() == snapshot.auditor()
+        || (parent.isProbe() && !parent.cgroups().equals(process.cgroups()));
+  }
+
+  private boolean isContained(Proc process) {
+    return CgroupShape.of(process, Set.of()).unattributed() != null
+        || snapshot.surveys().stream()
+            .flatMap(survey -> survey.claims().stream())
+            .flatMap(claim -> claim.members().stream())
+            .anyMatch(member -> member.process().pid() == process.pid());
   }
 
   private void add(Claim claim) {
@@ -90,7 +115,7 @@ final class JobOwnership {
         claim.members().stream()
             .filter(
                 member ->
-                    !claimOf.containsKey(member.process().pid()) && !member.process().isProbe())
+                    !claimOf.containsKey(member.process().pid()) && !isProbe(member.process()))
             .toList();
     Claim earlier =
         claim.members().stream()
@@ -120,7 +145,7 @@ final class JobOwnership {
                         .findFirst())
             .orElse(null);
     if (host == null) {
-      container.processes().forEach(process -> containers.put(process.pid(), workload));
+      lodgeBesideJobs(container, workload);
       return;
     }
     Set<Integer> inside =
@@ -128,7 +153,7 @@ final class JobOwnership {
     List<Claim.Member> joining =
         container
             .processes()
-            .filter(process -> !inside.contains(process.pid()) && !process.isProbe())
+            .filter(process -> !inside.contains(process.pid()) && !isProbe(process))
             .map(
                 process ->
                     new Claim.Member(
@@ -149,6 +174,29 @@ final class JobOwnership {
                   + ", which the job's policy does not cover.",
               "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
                   + " --cgroup-parent), and keep users from the engine's socket."));
+    }
+  }
+
+  /**
+   * A site may start a container for each job that has the whole node, as for its network. One that
+   * was started ahead of the job's own processes is the prolog's, and may work on the job's GPUs.
+   */
+  private void lodgeBesideJobs(Claim container, Workload workload) {
+    WholeNode whole =
+        workload.site() == null
+            ? WholeNode.of(claims, snapshot)
+                .filter(job -> job.sawTheStartOf(container))
+                .orElse(null)
+            : null;
+    Workload lodged =
+        whole == null
+            ? workload
+            : new Workload(false, workload.name(), List.of(), Basis.WHOLE_NODE_CONTAINER);
+    container.processes().forEach(process -> containers.put(process.pid(), lodged));
+    if (whole != null && whole.hadNoProcessAtTheStartOf(container)) {
+      container
+          .processes()
+          .forEach(process -> prologs.put(process.pid(), whole.claim().job().id()));
     }
   }
 
@@ -194,6 +242,11 @@ final class JobOwnership {
   /** The container that it runs in, if that is no job and no part of one. */
   Optional<Workload> containerOf(Proc process) {
     return Optional.ofNullable(containers.get(process.pid()));
+  }
+
+  /** The job whose prolog started its container. */
+  Optional<JobId> prologOf(Proc process) {
+    return Optional.ofNullable(prologs.get(process.pid()));
   }
 
   /** Whether it is of a job that has ended. */

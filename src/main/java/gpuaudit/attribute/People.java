@@ -9,6 +9,7 @@ import gpuaudit.snapshot.WellKnown;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,6 +30,8 @@ final class People {
   private final Set<Long> jobOwners = new HashSet<>();
   private final Set<Long> loggedIn = new HashSet<>();
   private final Map<String, Proc> managers = new HashMap<>();
+  private final Map<String, Set<Long>> serviceUsers = new HashMap<>();
+  private final IdentityHashMap<CgroupShape, Optional<String>> services = new IdentityHashMap<>();
 
   /** {@code outside} are the processes of no job. */
   People(
@@ -88,6 +91,44 @@ final class People {
                 || originOf(process) != Origin.SYSTEM_SERVICE));
   }
 
+  /** For a container, where a uid that has no account here is only the image's choice. */
+  boolean hasPersonsAccount(Proc process) {
+    return process.realUid() != 0
+        && snapshot.users().hasAccount(process.realUid())
+        && isPerson(process);
+  }
+
+  /** Whether systemd started a process of the service under another uid. */
+  boolean runsAsAnother(String unit, long uid) {
+    return serviceUsers.computeIfAbsent(unit, this::usersOf).stream().anyMatch(user -> user != uid);
+  }
+
+  private Set<Long> usersOf(String unit) {
+    Predicate<Proc> inside =
+        process -> shapes.apply(process).service().filter(unit::equals).isPresent();
+    return snapshot.processes().all().stream()
+        .filter(inside)
+        .filter(process -> snapshot.processes().find(process.parent()).filter(inside).isEmpty())
+        .map(Proc::realUid)
+        .collect(Collectors.toSet());
+  }
+
+  /** The service that a cgroup is in, unless that starts things for users, as sshd and cron do. */
+  Optional<String> serviceOf(CgroupShape shape) {
+    return services.computeIfAbsent(
+        shape,
+        first ->
+            shape
+                .service()
+                .filter(
+                    unit -> {
+                      String name = CgroupShape.stem(unit);
+                      return !WellKnown.LOGINS.has(name)
+                          && !WellKnown.TIMERS.has(name)
+                          && !WellKnown.CONSOLES.has(name);
+                    }));
+  }
+
   boolean hasJob(long uid) {
     return jobOwners.contains(uid);
   }
@@ -113,14 +154,20 @@ final class People {
             || (process.parent() == manager.pid() && process.name().equals("(sd-pam)")));
   }
 
-  /** Root's MPS daemon runs a server under each client's uid, often from a scheduler's prolog. */
-  boolean isMpsServer(Proc process) {
+  /**
+   * Root's MPS daemon runs a server under each client's uid, often from a scheduler's prolog. The
+   * server does the computing for the jobs.
+   */
+  static boolean isMpsServer(Proc process, Snapshot snapshot) {
     Predicate<Proc> mps = each -> each.name().startsWith("nvidia-cuda-mps");
     return mps.test(process)
         && snapshot
             .processes()
             .find(process.parent())
-            .filter(parent -> mps.test(parent) && parent.realUid() == 0)
+            .filter(
+                parent ->
+                    parent.realUid() == 0
+                        && (mps.test(parent) || (process.realUid() == 0 && parent.pid() == 1)))
             .isPresent();
   }
 

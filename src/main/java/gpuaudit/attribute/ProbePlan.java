@@ -11,6 +11,7 @@ import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
+import gpuaudit.snapshot.Threads;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -30,10 +31,9 @@ import org.jspecify.annotations.Nullable;
  * other. So each job's first place comes before any job's second.
  *
  * @param places in the order in which to probe them
- * @param watched the threads whose open GPUs could be a finding
  * @param problems about the places that are left out
  */
-public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> problems) {
+public record ProbePlan(List<Place> places, Threads threads, List<Problem> problems) {
   private static final int PLACES_PER_JOB = 1024;
   private static final int CGROUPS_PER_NODE = 16_384;
   private static final int MAX_DEPTH = 32;
@@ -64,27 +64,33 @@ public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> 
               Classification its = attribution.classOf(process);
               return selection.isNode()
                   ? its.answersForItsReach()
+                      || its.wouldAnswerForItsReach()
                       || (everyone && its.job() == null && its.basis() != Basis.AUDITOR)
                   : selection.jobs().isEmpty() && Objects.equals(selection.pid(), process.pid());
             }));
-    return rationed(groups, watched(attribution));
+    return rationed(groups, threads(attribution));
   }
 
-  private static Set<Integer> watched(Attribution attribution) {
-    return attribution.snapshot().processes().all().stream()
-        .filter(
-            process ->
-                attribution.classOf(process).kind() != ProcessClass.SITE
-                    && attribution.classOf(process).kind() != ProcessClass.HELPER)
-        .map(Proc::tid)
-        .collect(Collectors.toSet());
+  private static Threads threads(Attribution attribution) {
+    Set<Integer> watched = new HashSet<>();
+    Set<Integer> own = new HashSet<>();
+    for (Proc process : attribution.snapshot().processes().all()) {
+      Classification its = attribution.classOf(process);
+      if (its.kind() != ProcessClass.SITE && its.kind() != ProcessClass.HELPER) {
+        watched.add(process.tid());
+      } else if (its.basis() == Basis.AUDITOR
+          && (process.isProbe() || process.pid() == attribution.snapshot().auditor())) {
+        own.add(process.tid());
+      }
+    }
+    return new Threads(watched, own);
   }
 
   /** Every place that a scan could need under some config, or about some process. */
   public static ProbePlan ofEveryone(Attribution attribution) {
     return rationed(
         byUser(attribution, process -> attribution.classOf(process).kind() != ProcessClass.HELPER),
-        watched(attribution));
+        threads(attribution));
   }
 
   private static List<List<Place>> byUser(Attribution attribution, Predicate<Proc> wanted) {
@@ -139,7 +145,7 @@ public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> 
   }
 
   /** Each of {@code groups} is the places of one job, or of one user outside every job. */
-  static ProbePlan rationed(List<List<Place>> groups, Set<Integer> watched) {
+  static ProbePlan rationed(List<List<Place>> groups, Threads threads) {
     List<Place> admitted = new ArrayList<>();
     Set<String> cgroups = new HashSet<>();
     int[] refused = new int[groups.size()];
@@ -164,7 +170,7 @@ public record ProbePlan(List<Place> places, Set<Integer> watched, List<Problem> 
         problems.add(tooMany(groups.get(i), left));
       }
     }
-    return new ProbePlan(admitted, watched, problems);
+    return new ProbePlan(admitted, threads, problems);
   }
 
   private static boolean isWithinLimits(Place place) {

@@ -8,11 +8,11 @@ import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.findings.Settings;
+import gpuaudit.findings.Vouching;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
 import gpuaudit.snapshot.Users;
-import gpuaudit.snapshot.WellKnown;
 import gpuaudit.snapshot.Workload;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -50,8 +50,13 @@ final class ProcessClassifier {
   static Map<Integer, Classification> classify(Snapshot snapshot, JobOwnership ownership) {
     Map<Integer, Classification> classes = new HashMap<>();
     for (Claim claim : ownership.claims()) {
-      Classification helper = Classification.inJob(Basis.JOB_HELPER, claim.job().id());
-      claim.staff().forEach(process -> classes.putIfAbsent(process.pid(), helper));
+      for (Proc process : claim.staff()) {
+        Basis basis =
+            ownership.isProbe(process)
+                ? Basis.AUDITOR
+                : People.isMpsServer(process, snapshot) ? Basis.MPS_SERVER : Basis.JOB_HELPER;
+        classes.putIfAbsent(process.pid(), Classification.inJob(basis, claim.job().id()));
+      }
       for (Claim.Member member : claim.members()) {
         classes.put(
             member.process().pid(),
@@ -73,17 +78,17 @@ final class ProcessClassifier {
   }
 
   private Classification outsideJobs(Proc process) {
-    if (process.pid() == snapshot.auditor() || process.isProbe()) {
+    if (process.pid() == snapshot.auditor() || ownership.isProbe(process)) {
       return Classification.of(Basis.AUDITOR);
     }
     if (ownership.isLeftOver(process)) {
-      return process.privileged()
-          ? Classification.of(Basis.ROOT)
-          : exemptions
-              .ofUser(process)
-              .orElseGet(
-                  () ->
-                      person(
+      return exemptions
+          .ofUser(process)
+          .orElseGet(
+              () ->
+                  process.privileged()
+                      ? presumed(Basis.ROOT, null)
+                      : person(
                           process,
                           Basis.OUTSIDE_JOB,
                           Origin.LEFT_OVER,
@@ -95,8 +100,9 @@ final class ProcessClassifier {
         .of(shape)
         .or(() -> ownership.containerOf(process).map(container -> inContainer(process, container)))
         .or(() -> unattributed(process, shape))
-        .or(() -> theSites(process))
-        .orElseGet(() -> ofPerson(process, shape));
+        .or(() -> vouchedByAccount(process, shape))
+        .or(() -> theSites(process, shape))
+        .orElseGet(() -> sparingTheAdmin(process, ofPerson(process, shape)));
   }
 
   private Classification inContainer(Proc process, Workload container) {
@@ -105,8 +111,18 @@ final class ProcessClassifier {
         .or(
             () ->
                 Optional.ofNullable(container.site())
+                    .filter(basis -> basis == Basis.AUDITOR)
                     .map(basis -> Classification.of(basis, container.name())))
         .or(() -> exemptions.ofUser(process))
+        .or(
+            () ->
+                presumption(process, container)
+                    .map(
+                        basis ->
+                            ownership
+                                .prologOf(process)
+                                .map(job -> Classification.inJob(Basis.PROLOG_CONTAINER, job))
+                                .orElse(presumed(basis, container.name()))))
         .orElseGet(
             () ->
                 person(
@@ -115,6 +131,18 @@ final class ProcessClassifier {
                     Origin.CONTAINER,
                     container.name(),
                     container.exemption()));
+  }
+
+  /** Any user of an engine can set a restart policy, or start a container beside a job. */
+  private Optional<Basis> presumption(Proc process, Workload container) {
+    Basis basis = container.site();
+    if (container.inPod() && People.isMpsServer(process, snapshot)) {
+      return Optional.ofNullable(basis).map(site -> Basis.MPS_SERVER);
+    }
+    boolean anyUsers = basis == Basis.RESTARTING_CONTAINER || basis == Basis.WHOLE_NODE_CONTAINER;
+    return anyUsers && people.hasPersonsAccount(process)
+        ? Optional.empty()
+        : Optional.ofNullable(basis);
   }
 
   private Optional<Classification> unattributed(Proc process, CgroupShape shape) {
@@ -137,27 +165,57 @@ final class ProcessClassifier {
     return uid != null && snapshot.staff().uids().contains(uid);
   }
 
-  private Optional<Classification> theSites(Proc process) {
-    long uid = process.realUid();
-    if (process.privileged()) {
-      return Optional.of(Classification.of(Basis.ROOT));
-    }
+  private Optional<Classification> vouchedByAccount(Proc process, CgroupShape shape) {
     // In a rootless container, a user's processes have other uids than the user's.
-    Long slice = shapeOf(process).slice();
-    if (slice != null && !snapshot.users().hasAccount(uid) && isVouchedFor(slice)) {
-      return Optional.of(Classification.of(Basis.EXEMPT_USER, slice.toString()));
+    Long slice = shape.slice();
+    return slice != null && !snapshot.users().hasAccount(process.realUid()) && isVouchedFor(slice)
+        ? Optional.of(Classification.of(Basis.EXEMPT_USER, slice.toString()))
+        : exemptions.ofUser(process);
+  }
+
+  private Optional<Classification> theSites(Proc process, CgroupShape shape) {
+    Basis basis;
+    if (People.isMpsServer(process, snapshot)) {
+      basis = Basis.MPS_SERVER;
+    } else if (process.privileged()) {
+      basis = Basis.ROOT;
+    } else if (snapshot.users().dynamic().contains(process.realUid())) {
+      basis = Basis.DYNAMIC_USER;
+    } else if (!people.isPerson(process)) {
+      basis = Basis.SERVICE_ACCOUNT;
+    } else {
+      return Optional.empty();
     }
-    Basis basis =
-        snapshot.users().dynamic().contains(uid)
-            ? Basis.DYNAMIC_USER
-            : !people.isPerson(process)
-                ? Basis.SERVICE_ACCOUNT
-                : people.isMpsServer(process)
-                    ? Basis.MPS_SERVER
-                    : snapshot.staff().admins().contains(uid) ? Basis.ADMIN : null;
-    return basis == null
-        ? exemptions.ofUser(process)
-        : Optional.of(Classification.of(basis, shapeOf(process).service().orElse(null)));
+    return Optional.of(presumed(basis, people.serviceOf(shape).orElse(null)));
+  }
+
+  private Classification presumed(Basis basis, @Nullable String subject) {
+    String failure = snapshot.staff().failure();
+    return new Classification(
+        basis.kind(),
+        basis,
+        null,
+        subject,
+        null,
+        null,
+        failure == null ? null : accountUnknown("Who is exempt", failure));
+  }
+
+  /**
+   * Whoever runs the scan has to be logged in for it. What would be held against the process is
+   * kept, so that the report can say so.
+   */
+  private Classification sparingTheAdmin(Proc process, Classification asPerson) {
+    return snapshot.staff().admins().contains(process.realUid())
+        ? new Classification(
+            ProcessClass.SITE,
+            Basis.ADMIN,
+            null,
+            asPerson.subject(),
+            asPerson.origin(),
+            asPerson.answersForItsReach() ? asPerson.exemption() : null,
+            null)
+        : asPerson;
   }
 
   private Classification ofPerson(Proc process, CgroupShape shape) {
@@ -171,21 +229,18 @@ final class ProcessClassifier {
           null,
           userExemption(process));
     }
-    // A transient unit was started on someone's behalf, as a notebook server starts sessions.
-    boolean installed = !snapshot.transientUnits().contains(unit);
-    if (installed && WellKnown.EXPORTERS.has(CgroupShape.stem(unit))) {
-      return Classification.of(Basis.EXPORTER, unit);
-    }
+    // A notebook server starts each session in a transient unit, or in its own under the user's
+    // uid.
+    boolean session =
+        snapshot.transientUnits().contains(unit)
+            || people.runsAsAnother(unit, process.realUid())
+            || people.hasJob(process.realUid());
     return person(
-        process,
-        installed && !people.hasJob(process.realUid()) ? Basis.IN_SERVICE : Basis.OUTSIDE_JOB,
-        origin,
-        unit,
-        Settings.Exempt.line("units", unit));
+        process, session ? Basis.OUTSIDE_JOB : Basis.IN_SERVICE, origin, unit, Vouching.unit(unit));
   }
 
   private String userExemption(Proc process) {
-    return Settings.Exempt.line("users", snapshot.users().name(process.realUid()));
+    return Vouching.user(snapshot.users().name(process.realUid()));
   }
 
   private Classification person(
@@ -214,14 +269,16 @@ final class ProcessClassifier {
             : snapshot.staff().failure();
     return failure == null
         ? null
-        : Problem.onNode(
-            Cause.ACCOUNT_UNKNOWN,
-            "Whether user "
-                + users.name(process.realUid())
-                + " is exempt, or a service account, is unknown: "
-                + failure
-                + ".",
-            "Check that getent answers on this node, or raise --timeout. Exempt users and groups"
-                + " that are given as numbers need no lookup.");
+        : accountUnknown(
+            "Whether user " + users.name(process.realUid()) + " is exempt, or a service account,",
+            failure);
+  }
+
+  private static Problem accountUnknown(String question, String failure) {
+    return Problem.onNode(
+        Cause.ACCOUNT_UNKNOWN,
+        question + " is unknown: " + failure + ".",
+        "Check that getent answers on this node, or raise --timeout. Exempt users and groups"
+            + " that are given as numbers need no lookup.");
   }
 }

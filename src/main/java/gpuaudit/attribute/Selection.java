@@ -32,7 +32,7 @@ public record Selection(List<JobId> jobs, @Nullable Integer pid) {
    * A job's own findings, and those on whoever uses its GPUs or keeps the node from being audited.
    */
   public boolean includes(Finding finding) {
-    if ((finding.rule() == Rule.FOREIGN_HOLDER || finding.rule() == Rule.UNVERIFIED)
+    if ((finding.rule().accusesHolder() || finding.rule() == Rule.UNVERIFIED)
         && !Collections.disjoint(jobs, finding.exposes())) {
       return true;
     }

@@ -9,14 +9,19 @@ public enum Basis {
   JOB_CONTAINER(ProcessClass.JOB, "runs in a container that the job started"),
   PASSING_JOB(ProcessClass.JOB, "belongs to a job that is starting or ending"),
   JOB_HELPER(ProcessClass.HELPER, "is the scheduler's or root's, in a job"),
+  PROLOG_CONTAINER(
+      ProcessClass.HELPER, "runs in a container that was started for a job with the whole node"),
   AUDITOR(ProcessClass.HELPER, "is gpu-audit's own"),
   ROOT(ProcessClass.SITE, "runs as root"),
   SERVICE_ACCOUNT(ProcessClass.SITE, "runs under a service account"),
   DYNAMIC_USER(ProcessClass.SITE, "runs under a user that systemd has allocated"),
-  EXPORTER(ProcessClass.SITE, "is a well-known exporter"),
+  EXPORTER(ProcessClass.SITE, "runs in a container of a well-known exporter's image"),
   RESTARTING_CONTAINER(ProcessClass.SITE, "runs in a container that restarts with the host"),
   UNIT_CONTAINER(ProcessClass.SITE, "runs in a container that belongs to a systemd unit"),
-  SYSTEM_POD(ProcessClass.SITE, "runs in a well-known system pod"),
+  WHOLE_NODE_CONTAINER(
+      ProcessClass.SITE, "runs in a container that started while one job had the whole node"),
+  SYSTEM_POD(ProcessClass.SITE, "runs in a pod of a namespace that only admins use"),
+  KUBELET_PLUGIN(ProcessClass.SITE, "runs in a pod that has mounted the kubelet's plugin sockets"),
   POD_SANDBOX(ProcessClass.SITE, "only keeps a pod's namespaces open"),
   MPS_SERVER(ProcessClass.SITE, "is an MPS server that root's control daemon started"),
   ADMIN(ProcessClass.SITE, "belongs to the admin who runs the scan"),
@@ -50,6 +55,43 @@ public enum Basis {
 
   public ProcessClass kind() {
     return kind;
+  }
+
+  /** Whether the config excuses it. Nothing else excuses a process whatever it does. */
+  public boolean vouched() {
+    return switch (this) {
+      case EXEMPT_USER, EXEMPT_GROUP, EXEMPT_CGROUP, EXEMPT_UNIT, EXEMPT_CONTAINER, EXEMPT_POD ->
+          true;
+      default -> false;
+    };
+  }
+
+  /**
+   * Whether it is taken to be the site's only until it computes on a job's GPU. An MPS server
+   * computes there by design.
+   */
+  public boolean presumed() {
+    return (kind == ProcessClass.SITE || kind == ProcessClass.HELPER)
+        && !vouched()
+        && this != MPS_SERVER
+        && this != AUDITOR;
+  }
+
+  /** Whether the subject of a process with this basis is a Docker or Podman container. */
+  public boolean inContainer() {
+    return switch (this) {
+      case EXPORTER, RESTARTING_CONTAINER, UNIT_CONTAINER, WHOLE_NODE_CONTAINER, EXEMPT_CONTAINER ->
+          true;
+      default -> false;
+    };
+  }
+
+  /** Whether the subject is a pod's container. */
+  public boolean inPod() {
+    return this == SYSTEM_POD
+        || this == KUBELET_PLUGIN
+        || this == POD_SANDBOX
+        || this == EXEMPT_POD;
   }
 
   /** Completes "It ...". */

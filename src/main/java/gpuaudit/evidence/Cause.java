@@ -24,6 +24,10 @@ public record Cause(String id) {
     DESCRIPTOR,
     /** How a process came to be outside every job. */
     ORIGIN,
+    /** Whose a process is that is otherwise not judged. */
+    TRACE,
+    /** What a process runs in that is presumed to be the site's. */
+    PRESUMPTION,
     /** Why a job is refused its own GPU. */
     REFUSAL,
     RESET,
@@ -88,6 +92,14 @@ public record Cause(String id) {
   public static final Cause SYSTEM_SERVICE = known(Group.ORIGIN, "system-service");
   public static final Cause UNKNOWN_ORIGIN = known(Group.ORIGIN, "unknown-origin");
 
+  public static final Cause STARTED_BY_USER = known(Group.TRACE, "started-by-user");
+  public static final Cause STARTED_BY_JOB = known(Group.TRACE, "started-by-job");
+  public static final Cause STARTING_OR_ENDING = known(Group.TRACE, "starting-or-ending");
+
+  public static final Cause SITE_SERVICE = known(Group.PRESUMPTION, "site-service");
+  public static final Cause SITE_CONTAINER = known(Group.PRESUMPTION, "site-container");
+  public static final Cause SITE_POD = known(Group.PRESUMPTION, "site-pod");
+
   public static final Cause POLICY_DENIES = known(Group.REFUSAL, "policy-denies");
   public static final Cause FILE_MODE_DENIES = known(Group.REFUSAL, "file-mode-denies");
   public static final Cause DEVICE_NODE_MISSING = known(Group.REFUSAL, "device-node-missing");
@@ -135,6 +147,7 @@ public record Cause(String id) {
   public static final Cause PROBE_LOST = known(Group.DOUBT, "probe-lost");
   public static final Cause REACH_UNKNOWN = known(Group.DOUBT, "reach-unknown");
   public static final Cause HOLDERS_UNKNOWN = known(Group.DOUBT, "holders-unknown");
+  public static final Cause USE_UNKNOWN = known(Group.DOUBT, "use-unknown");
   public static final Cause TOO_MANY_PLACES = known(Group.DOUBT, "too-many-places");
   public static final Cause TOO_MANY_PROCESSES = known(Group.DOUBT, "too-many-processes");
   public static final Cause CHANGED_BETWEEN_LOOKS = known(Group.DOUBT, "changed-between-looks");

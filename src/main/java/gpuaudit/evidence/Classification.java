@@ -37,6 +37,11 @@ public record Classification(
     return basis == Basis.OUTSIDE_JOB || kind == ProcessClass.UNATTRIBUTED;
   }
 
+  /** Whether it is spared that finding only because its user runs the scan. */
+  public boolean wouldAnswerForItsReach() {
+    return basis == Basis.ADMIN && exemption != null;
+  }
+
   /** Equal for equal classifications. A record's own hashCode is slow to link. */
   public List<@Nullable Object> key() {
     return Arrays.asList(

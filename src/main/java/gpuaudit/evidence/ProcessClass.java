@@ -6,9 +6,9 @@ import gpuaudit.text.Words;
 public enum ProcessClass {
   /** Judged against its job's allocation. */
   JOB,
-  /** In a job but not of it, or the audit's own. Not judged. */
+  /** In a job but not of it, or the audit's own. Judged as the site's are. */
   HELPER,
-  /** The site's own, or exempt. Never a finding. */
+  /** Exempt, or presumed to be the site's until it computes on a job's GPU. */
   SITE,
   /** Any other process of a person, and any other container beside a scheduler. */
   PERSON,

@@ -3,13 +3,14 @@ package gpuaudit.explain;
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Credentials;
 import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.Policy;
+import gpuaudit.evidence.Use;
 import gpuaudit.findings.Explanation;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
-import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
@@ -52,8 +53,7 @@ public final class Explainer {
     List<Explanation.Section> sections = new ArrayList<>();
     List<String> uses =
         report.findings().stream()
-            .filter(
-                finding -> finding.rule() == Rule.FOREIGN_HOLDER && finding.status() != Status.OK)
+            .filter(finding -> finding.rule().accusesHolder() && finding.status() != Status.OK)
             .map(Finding::message)
             .toList();
     if (!uses.isEmpty()) {
@@ -73,6 +73,7 @@ public final class Explainer {
               Optional.of(job),
               shown));
     }
+    use(pid, jobs).ifPresent(sections::add);
     sections.add(new Explanation.Section("Verdict", verdict()));
     brevity.hint().ifPresent(sections::add);
     String title =
@@ -80,6 +81,47 @@ public final class Explainer {
             ? target
             : Words.some(jobs.stream().map(job -> job.job().title()).toList(), 3);
     return new Explanation(Words.capital(title) + " on " + report.host().name(), sections);
+  }
+
+  /** What the processes that were asked about do with GPUs now. */
+  private Optional<Explanation.Section> use(@Nullable Integer pid, List<JobReach> jobs) {
+    List<Holder> holders =
+        report.evidence().holders().stream()
+            .filter(
+                holder ->
+                    pid == null
+                        ? jobs.stream().anyMatch(job -> job.job().id().equals(holder.job()))
+                        : pid == holder.pid())
+            .toList();
+    return Optional.of(
+            new Explanation.Section(
+                "Use", brevity.some(holders, 8).stream().map(this::use).toList()))
+        .filter(section -> !holders.isEmpty());
+  }
+
+  private String use(Holder holder) {
+    Use use = holder.use();
+    String open =
+        "Process "
+            + holder.pid()
+            + " ("
+            + holder.name()
+            + ") has "
+            + Gpu.describe(facts.gpusBehind(holder.nodes()))
+            + " open";
+    if (use == null) {
+      return open + ".";
+    }
+    if (!use.computes().isEmpty()) {
+      return open
+          + ", and computes on "
+          + Gpu.describe(report.evidence().inventory().withIds(use.computes()))
+          + ".";
+    }
+    return open
+        + (use.unknown() == null
+            ? ", and does not compute."
+            : ". Whether it computes is unknown: " + use.unknown() + ".");
   }
 
   private List<Explanation.Section> steps(

@@ -8,11 +8,10 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.findings.Explanation;
-import gpuaudit.findings.Settings;
+import gpuaudit.findings.Vouching;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -70,13 +69,20 @@ final class Standing {
   /** The config's line stands alone, so that it can be copied. */
   private static List<String> exemption(ProcessGroup group) {
     Classification its = group.classification();
-    if (its.kind() == ProcessClass.HELPER) {
+    if (its.basis() == Basis.AUDITOR) {
       return List.of("It is not judged, and needs no exemption.");
+    }
+    if (its.kind() == ProcessClass.HELPER) {
+      return List.of("It is a finding only if it computes on another job's GPU.");
     }
     if (its.kind() == ProcessClass.SITE) {
       return List.of(
-          "It is never a finding. The line of the config that vouches for it by name is:",
-          "    " + siteLine(group));
+          (its.basis().presumed()
+                  ? "It is only presumed to be the site's, and is a finding if it computes on a"
+                      + " job's GPU."
+                  : "It is never a finding.")
+              + " The line of the config that vouches for it is:",
+          "    " + Vouching.site(group));
     }
     return Optional.ofNullable(its.exemption())
         .or(() -> containerLine(its.job()))
@@ -94,32 +100,10 @@ final class Standing {
         .flatMap(
             id ->
                 switch (id.scheduler()) {
-                  case "docker", "podman" ->
-                      Optional.of(Settings.Exempt.line("containers", id.local()));
-                  case "kubernetes" -> Optional.of(Settings.Exempt.line("pods", id.local()));
+                  case "docker", "podman" -> Optional.of(Vouching.container(id.local()));
+                  case "kubernetes" -> Optional.of(Vouching.pod(id.local()));
                   default -> Optional.empty();
                 });
-  }
-
-  private static String siteLine(ProcessGroup group) {
-    String subject = Objects.requireNonNullElse(group.classification().subject(), "");
-    String byUser = Settings.Exempt.line("users", group.user());
-    String byUnit = unitOf(group).map(unit -> Settings.Exempt.line("units", unit)).orElse(byUser);
-    return switch (group.classification().basis()) {
-      case ADMIN, EXEMPT_USER -> byUser;
-      case EXEMPT_GROUP -> Settings.Exempt.line("groups", subject);
-      case EXEMPT_CGROUP -> Settings.Exempt.line("cgroups", subject);
-      case EXEMPT_UNIT -> Settings.Exempt.line("units", subject);
-      // The subject is a unit, a pod as NAMESPACE/POD/CONTAINER, or a container.
-      default ->
-          subject.isEmpty()
-              ? byUnit
-              : Settings.Exempt.line(
-                  subject.endsWith(".service")
-                      ? "units"
-                      : subject.contains("/") ? "pods" : "containers",
-                  subject);
-    };
   }
 
   private static Optional<String> unitOf(ProcessGroup group) {

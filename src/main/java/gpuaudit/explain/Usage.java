@@ -8,6 +8,7 @@ import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Place;
 import gpuaudit.evidence.ProcessGroup;
+import gpuaudit.findings.Finding;
 import gpuaudit.findings.GpuUse;
 import gpuaudit.reach.Answer;
 import gpuaudit.reach.NodeReach;
@@ -26,9 +27,16 @@ import org.jspecify.annotations.Nullable;
 /** Turns the evidence round: for each GPU, who was given it, has it open, or could open it. */
 public final class Usage {
   private final NodeReach facts;
+  private final List<Finding> accusations;
   private final Map<Integer, ProcessGroup> groups = new HashMap<>();
 
   public Usage(Evidence evidence) {
+    this(evidence, List.of());
+  }
+
+  /** {@code findings} tell the intruders among the holders. */
+  public Usage(Evidence evidence, List<Finding> findings) {
+    accusations = findings.stream().filter(finding -> finding.rule().accusesHolder()).toList();
     facts = new NodeReach(evidence);
     evidence.processes().forEach(group -> group.pids().forEach(pid -> groups.put(pid, group)));
   }
@@ -62,6 +70,10 @@ public final class Usage {
         owners.stream().map(Job::title).toList(),
         owners.stream().map(Job::id).toList(),
         holders,
+        accusations.stream()
+            .filter(finding -> finding.gpus().contains(gpu.id()))
+            .flatMap(finding -> finding.pids().stream())
+            .toList(),
         others(gpu, owners, Answer.ALLOW),
         others(gpu, owners, Answer.UNKNOWN),
         parties(holders.stream().map(Holder::pid), true),

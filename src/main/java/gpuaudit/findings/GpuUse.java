@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param jobsOwnNumber what the job that was asked about calls it
  * @param owners the ids of the jobs in {@code givenTo}
+ * @param intruders the pids of the holders that a finding accuses of being on it
  * @param couldOpen who else a new open() would admit
  * @param unverified for whom that could not be established
  * @param holderClasses the class of each holder
@@ -24,6 +25,7 @@ public record GpuUse(
     List<String> givenTo,
     List<JobId> owners,
     List<Holder> holders,
+    List<Integer> intruders,
     List<String> couldOpen,
     List<String> unverified,
     List<GpuUse.Party> holderClasses,

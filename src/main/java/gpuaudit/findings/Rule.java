@@ -9,7 +9,13 @@ public enum Rule {
   GPU_LEAK(Severity.CRITICAL, Cause.Group.LEAK),
   MIG_ADMIN_LEAK(Severity.CRITICAL, Cause.Group.MIG_ADMIN),
   SHARED_GPU(Severity.CRITICAL, Cause.Group.SHARING, Cause.Group.LEAK),
-  FOREIGN_HOLDER(Severity.CRITICAL, Cause.Group.DESCRIPTOR, Cause.Group.ORIGIN, Cause.Group.LEAK),
+  FOREIGN_HOLDER(
+      Severity.CRITICAL,
+      Cause.Group.DESCRIPTOR,
+      Cause.Group.ORIGIN,
+      Cause.Group.TRACE,
+      Cause.Group.LEAK),
+  SERVICE_ON_GPU(Severity.WARNING, Cause.Group.PRESUMPTION),
   OUTSIDE_JOB(Severity.WARNING, Cause.Group.ORIGIN),
   LOCKED_OUT(Severity.WARNING, Cause.Group.REFUSAL),
   PERMISSIONS_RESET(Severity.WARNING, Cause.Group.RESET),
@@ -32,6 +38,11 @@ public enum Rule {
   /** The causes that its findings can have in this release. */
   public List<Cause> causes() {
     return Cause.in(groups);
+  }
+
+  /** Whether its findings are about a process that is on a GPU which is not its own. */
+  public boolean accusesHolder() {
+    return this == FOREIGN_HOLDER || this == SERVICE_ON_GPU;
   }
 
   /** The severity that it has unless the config says otherwise. */

@@ -65,7 +65,7 @@ public record Timeline(
   public enum Standing {
     /** Its job was given the GPU. */
     OWN,
-    /** It had none, which was a {@code foreign-holder} finding. */
+    /** It had none, which was a {@code foreign-holder} or {@code service-on-gpu} finding. */
     FOREIGN,
     /** It was no finding: the process was the site's, or its job could not be judged. */
     OTHER;
@@ -76,7 +76,11 @@ public record Timeline(
     }
   }
 
-  /** A process that had GPUs open. */
+  /**
+   * A process that had GPUs open.
+   *
+   * @param computes true if the driver saw it at work there; otherwise null
+   */
   public record Holding(
       int pid,
       String name,
@@ -84,6 +88,7 @@ public record Timeline(
       @Nullable JobId job,
       List<GpuId> gpus,
       Standing standing,
+      @Nullable Boolean computes,
       Period seen) {}
 
   /** A finding, with its last message. The severity of a waived one is "waived". */

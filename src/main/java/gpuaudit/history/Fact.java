@@ -11,7 +11,6 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
-import gpuaudit.findings.Rule;
 import gpuaudit.findings.Severity;
 import gpuaudit.findings.Timeline;
 import gpuaudit.text.Words;
@@ -21,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -28,7 +28,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,6 +52,9 @@ record Fact(
   }
 
   private static final int FIELDS = 9;
+
+  /** The detail of a holder that the driver saw at work. */
+  static final String COMPUTES = "computes";
 
   /** A job's name and a message are hostile text, of any length. */
   private static final int LONGEST = 600;
@@ -124,11 +126,11 @@ record Fact(
   private static void addHolder(Holder holder, List<GpuId> given, Report report, List<Fact> facts) {
     Set<GpuId> foreign = new HashSet<>();
     for (Finding finding : report.findings()) {
-      if (finding.rule() == Rule.FOREIGN_HOLDER && finding.pids().contains(holder.pid())) {
+      if (finding.rule().accusesHolder() && finding.pids().contains(holder.pid())) {
         foreign.addAll(finding.gpus());
       }
     }
-    Map<Timeline.Standing, List<String>> held = new TreeMap<>();
+    Map<List<String>, List<String>> held = new LinkedHashMap<>();
     for (Gpu gpu : report.evidence().inventory().gpus()) {
       boolean open =
           holder.nodes().contains(gpu.ownNode())
@@ -139,21 +141,26 @@ record Fact(
             foreign.contains(gpu.id())
                 ? Timeline.Standing.FOREIGN
                 : given.contains(gpu.id()) ? Timeline.Standing.OWN : Timeline.Standing.OTHER;
-        held.computeIfAbsent(standing, first -> new ArrayList<>()).add(gpu.id().toString());
+        // Of those who are no finding the driver tells only now and then, which would chop them up.
+        boolean computes =
+            standing == Timeline.Standing.FOREIGN && holder.computesOn().contains(gpu.id());
+        held.computeIfAbsent(
+                List.of(standing.toString(), computes ? COMPUTES : ""), first -> new ArrayList<>())
+            .add(gpu.id().toString());
       }
     }
     held.forEach(
-        (standing, gpus) ->
+        (how, gpus) ->
             facts.add(
                 new Fact(
                     Kind.HOLDER,
                     text(holder.job()),
                     holder.user(),
                     gpus,
-                    standing.toString(),
+                    how.get(0),
                     holder.pid(),
                     holder.name(),
-                    "",
+                    how.get(1),
                     List.of())));
   }
 
@@ -175,7 +182,7 @@ record Fact(
         String.join(",", gpus),
         kind == Kind.JOB ? "" : state,
         String.valueOf(number),
-        kind == Kind.FINDING ? name : "");
+        kind == Kind.FINDING ? name : kind == Kind.HOLDER ? detail : "");
   }
 
   String line() {

@@ -108,6 +108,7 @@ public final class History {
                   fact.jobId(),
                   fact.gpuIds(),
                   Timeline.Standing.valueOf(fact.state().toUpperCase(Locale.ROOT)),
+                  fact.detail().equals(Fact.COMPUTES) ? true : null,
                   seen));
       case FINDING -> {
         String[] names = fact.name().split("/", 2);

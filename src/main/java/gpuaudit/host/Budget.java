@@ -37,6 +37,8 @@ public enum Budget {
   /** Waiting to learn which GPUs are open, and so awake. */
   AWAKE(0.1),
   PROBES(0.8),
+  /** Asking the drivers who computes. nvidia-smi can take seconds. */
+  USE(0.8),
   /** Waiting for the end of a step whose cgroup a probe may have kept from being removed. */
   LEFTOVERS(0.6),
 

@@ -6,6 +6,7 @@ import gpuaudit.text.Words;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The history for a terminal: whoever had another's GPU open comes first, then each job. */
 public final class HistoryText {
@@ -69,15 +70,24 @@ public final class HistoryText {
         timeline.holders().stream()
             .filter(holder -> !run.id().equals(holder.job()) && run.concerns(holder))
             .toList();
-    List<String> intruders =
-        others.stream()
-            .filter(holder -> holder.standing() == Timeline.Standing.FOREIGN)
-            .map(holder -> "pid " + holder.pid() + " of user " + holder.user())
-            .distinct()
-            .toList();
+    List<Timeline.Holding> intruders =
+        others.stream().filter(holder -> holder.standing() == Timeline.Standing.FOREIGN).toList();
     String its = "its " + Words.plural(run.gpus().size(), "GPU");
     if (!intruders.isEmpty()) {
-      page.wrapped("  ", 4, "Meanwhile " + Words.some(intruders, 3) + " had " + its + " open.");
+      List<String> computing =
+          names(intruders.stream().filter(holder -> holder.computes() != null));
+      List<String> holding =
+          names(intruders.stream()).stream().filter(name -> !computing.contains(name)).toList();
+      page.wrapped(
+          "  ",
+          4,
+          Words.sentences(
+              computing.isEmpty()
+                  ? ""
+                  : "Meanwhile " + Words.some(computing, 3) + " computed on " + its + ".",
+              holding.isEmpty()
+                  ? ""
+                  : "Meanwhile " + Words.some(holding, 3) + " had " + its + " open."));
     } else if (!run.gpus().isEmpty()) {
       page.wrapped(
           "  ",
@@ -86,6 +96,13 @@ public final class HistoryText {
               ? "No audit saw an intruder on " + its + "."
               : "Others had " + its + " open, which was no finding.");
     }
+  }
+
+  private static List<String> names(Stream<Timeline.Holding> holders) {
+    return holders
+        .map(holder -> "pid " + holder.pid() + " of user " + holder.user())
+        .distinct()
+        .toList();
   }
 
   private <T> void section(String heading, List<T> items, Function<T, String> sentence) {

@@ -123,7 +123,12 @@ final class JunitReport {
     if (findings.isEmpty()) {
       // A rule that had nothing to look at has not passed.
       boolean aboutNode =
-          EnumSet.of(Rule.MISCONFIGURED, Rule.OUTSIDE_JOB, Rule.FOREIGN_HOLDER, Rule.GPU_COUNT)
+          EnumSet.of(
+                      Rule.MISCONFIGURED,
+                      Rule.OUTSIDE_JOB,
+                      Rule.FOREIGN_HOLDER,
+                      Rule.SERVICE_ON_GPU,
+                      Rule.GPU_COUNT)
                   .contains(rule)
               && !report.evidence().schedulers().isEmpty();
       boolean looked = rule == Rule.UNVERIFIED || aboutNode || report.verified() > 0;

@@ -97,9 +97,9 @@ final class TimelineWords {
         + ") of user "
         + holder.user()
         + whose
-        + " had "
-        + gpus(holder.gpus())
-        + " open "
+        + (holder.computes() == null
+            ? " had " + gpus(holder.gpus()) + " open "
+            : " computed on " + gpus(holder.gpus()) + " ")
         + during(holder.seen())
         + (holder.standing() == Timeline.Standing.OTHER ? "; that was no finding" : "");
   }

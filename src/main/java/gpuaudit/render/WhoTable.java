@@ -51,19 +51,26 @@ final class WhoTable {
 
   private static String holders(GpuUse use) {
     List<Holder> own = use.holders().stream().filter(holder -> isOwner(holder, use)).toList();
-    long intruders = strangers(use).stream().filter(Holder::ordinary).count();
+    long intruders = strangers(use).stream().filter(holder -> isIntruder(holder, use)).count();
     int site = use.holders().size() - own.size() - (int) intruders;
     List<String> parts = new ArrayList<>();
     if (!own.isEmpty()) {
       parts.add(
-          own.size() > 1
-              ? own.size() + " of its own"
-              : "pid " + own.get(0).pid() + " (" + own.get(0).name() + ")");
+          (own.size() > 1
+                  ? own.size() + " of its own"
+                  : "pid " + own.get(0).pid() + " (" + own.get(0).name() + ")")
+              + (own.stream().anyMatch(holder -> holder.computesOn().contains(use.gpu().id()))
+                  ? ", computing"
+                  : ""));
     }
     parts.add(intruders == 0 ? "" : intruders + " NOT GIVEN IT");
     parts.add(site == 0 ? "" : site + (site == 1 ? " other" : " others"));
     parts.removeIf(String::isEmpty);
     return parts.isEmpty() ? "no process" : String.join(", ", parts);
+  }
+
+  private static boolean isIntruder(Holder holder, GpuUse use) {
+    return holder.ordinary() || use.intruders().contains(holder.pid());
   }
 
   private static boolean isOwner(Holder holder, GpuUse use) {
@@ -82,12 +89,10 @@ final class WhoTable {
           .forEach(holder -> held.computeIfAbsent(holder, first -> new ArrayList<>()).add(use));
     }
     return held.entrySet().stream()
-        .sorted(Comparator.comparing(each -> !each.getKey().ordinary()))
-        .map(
-            each ->
-                names(each.getValue())
-                    + ": "
-                    + WhoText.holder(each.getKey(), each.getValue().get(0)))
+        .sorted(
+            Comparator.comparing(
+                each -> each.getValue().stream().noneMatch(use -> isIntruder(each.getKey(), use))))
+        .map(each -> names(each.getValue()) + ": " + WhoText.holder(each.getKey(), each.getValue()))
         .toList();
   }
 

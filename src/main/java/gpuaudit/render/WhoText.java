@@ -3,6 +3,7 @@ package gpuaudit.render;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.ProcessClass;
+import gpuaudit.evidence.Use;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.GpuUse;
 import gpuaudit.text.Words;
@@ -47,7 +48,7 @@ public final class WhoText {
       list(
           page,
           "open in",
-          use.holders().stream().map(holder -> holder(holder, use)).toList(),
+          use.holders().stream().map(holder -> holder(holder, List.of(use))).toList(),
           "no process");
       List<String> others = parties(use, true);
       String earlier = others.size() > REPEATED ? firstWith.putIfAbsent(others, name) : null;
@@ -84,12 +85,31 @@ public final class WhoText {
   private static String excuse(Holder holder, GpuUse use) {
     return use.holderClasses().stream()
         .filter(party -> party.pids().contains(holder.pid()) && !holder.ordinary())
-        .map(party -> "; " + reason(party))
+        .map(
+            party ->
+                use.intruders().contains(holder.pid())
+                    ? "; A FINDING, although it " + party.why()
+                    : "; " + reason(party))
         .findFirst()
         .orElse("");
   }
 
-  static String holder(Holder holder, GpuUse use) {
+  /** What the driver says that it does on these GPUs. */
+  static String activity(Holder holder, List<GpuUse> uses) {
+    Use use = holder.use();
+    if (holder.computesOnAny(uses.stream().map(each -> each.gpu().id()).toList())) {
+      return ", computing";
+    }
+    return use == null ? "" : use.unknown() == null ? ", not computing" : ", perhaps computing";
+  }
+
+  /** {@code uses} are of the GPUs that it is shown under. */
+  static String holder(Holder holder, List<GpuUse> uses) {
+    GpuUse use =
+        uses.stream()
+            .filter(each -> each.intruders().contains(holder.pid()))
+            .findFirst()
+            .orElse(uses.get(0));
     boolean unattributed =
         use.holderClasses().stream()
             .anyMatch(
@@ -99,12 +119,16 @@ public final class WhoText {
     String standing =
         holder.job() != null
             ? "job " + holder.job()
-            : holder.ordinary() || unattributed ? "OUTSIDE every job" : "a site service or staff";
+            : holder.ordinary() || unattributed || use.intruders().contains(holder.pid())
+                ? "OUTSIDE every job"
+                : "a site service or staff";
     return "pid "
         + holder.pid()
         + " ("
         + holder.name()
-        + "), user "
+        + ")"
+        + activity(holder, uses)
+        + ", user "
         + holder.user()
         + ", "
         + standing

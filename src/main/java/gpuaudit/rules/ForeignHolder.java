@@ -11,6 +11,7 @@ import gpuaudit.reach.JobReach;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -28,7 +29,11 @@ final class ForeignHolder {
 
   static List<Finding> findings(NodeReach facts) {
     Map<String, List<Holder>> groups = new LinkedHashMap<>();
-    for (Holder holder : facts.evidence().holders()) {
+    // Those who compute come first, in a finding and among the findings.
+    for (Holder holder :
+        facts.evidence().holders().stream()
+            .sorted(Comparator.comparing(each -> each.computesOn().isEmpty()))
+            .toList()) {
       if (!foreignNodes(facts, holder).isEmpty()) {
         String key =
             holder.job() != null
@@ -100,24 +105,10 @@ final class ForeignHolder {
         .gpus(gpus)
         .nodes(nodes)
         .exposes(exposed)
-        .evidence(
-            holders.stream()
-                .limit(8)
-                .map(
-                    holder ->
-                        "holder: pid "
-                            + holder.pid()
-                            + ", started "
-                            + holder.started()
-                            + ", in "
-                            + holder.cgroup()
-                            + ", has "
-                            + Words.some(foreignNodes(facts, holder), 3)
-                            + " open")
-                .toList())
+        .evidence(Witness.ofHolders(holders, holder -> foreignNodes(facts, holder), facts))
         .saying(
             Words.sentences(
-                who + " has " + Gpu.describe(gpus) + " open.",
+                who + " " + Witness.act(holders, gpus) + ".",
                 reason.message(),
                 Witness.exposure(exposed)),
             reason.fix());

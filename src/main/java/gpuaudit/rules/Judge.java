@@ -25,6 +25,8 @@ public final class Judge {
           MigAdminLeak::findings,
           SharedGpu::findings,
           ForeignHolder::findings,
+          PassingHolder::findings,
+          ServiceOnGpu::findings,
           OutsideJob::findings,
           LockedOut::findings,
           PermissionsReset::findings,

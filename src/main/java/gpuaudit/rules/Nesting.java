@@ -24,6 +24,14 @@ final class Nesting {
         && !Collections.disjoint(pods(facts, one), pods(facts, other));
   }
 
+  /** Whether a cgroup lies in the pod that the job is a container of. */
+  static boolean isInPodOf(NodeReach facts, String cgroup, Job job) {
+    Matcher pod = POD.matcher(cgroup);
+    return job.scheduler().equals("kubernetes")
+        && pod.lookingAt()
+        && pods(facts, job).contains(pod.group());
+  }
+
   private static List<String> pods(NodeReach facts, Job job) {
     return facts.evidence().observations().stream()
         .map(Observation::place)

@@ -1,12 +1,17 @@
 package gpuaudit.rules;
 
+import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.Job;
+import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -61,6 +66,47 @@ final class Witness {
     nodes
         .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
         .forEach((text, paths) -> lines.add(label + "on " + Words.some(paths, 3) + ", " + text));
+  }
+
+  /** A line for each of the first few, with the nodes by which it is accused. */
+  static List<String> ofHolders(
+      List<Holder> holders, Function<Holder, List<String>> nodes, NodeReach facts) {
+    return holders.stream()
+        .limit(LINES_SHOWN)
+        .map(
+            holder ->
+                "holder: pid "
+                    + holder.pid()
+                    + ", started "
+                    + holder.started()
+                    + ", in "
+                    + holder.cgroup()
+                    + ", has "
+                    + Words.some(nodes.apply(holder), 3)
+                    + " open"
+                    + (holder.computesOn().isEmpty()
+                        ? ""
+                        : "; the driver says that it computes on "
+                            + Gpu.describe(
+                                facts.evidence().inventory().withIds(holder.computesOn()))))
+        .toList();
+  }
+
+  /** "computes on GPU 0, and has GPU 1 open". */
+  static String act(List<Holder> holders, List<Gpu> gpus) {
+    Map<Boolean, List<Gpu>> byUse =
+        gpus.stream()
+            .collect(
+                Collectors.partitioningBy(
+                    gpu ->
+                        holders.stream()
+                            .anyMatch(holder -> holder.computesOn().contains(gpu.id()))));
+    List<Gpu> used = Objects.requireNonNull(byUse.get(true));
+    List<Gpu> open = Objects.requireNonNull(byUse.get(false));
+    String holding = "has " + Gpu.describe(open) + " open";
+    return used.isEmpty()
+        ? holding
+        : "computes on " + Gpu.describe(used) + (open.isEmpty() ? "" : ", and " + holding);
   }
 
   /** "job 1 (ana) and job 2 (bo)". */

@@ -9,12 +9,15 @@ import gpuaudit.collect.cgroup.MountReader;
 import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.collect.probe.PlaceProber;
 import gpuaudit.collect.scheduler.AnswerCache;
+import gpuaudit.collect.use.LoginReader;
+import gpuaudit.collect.use.UseReader;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Note;
 import gpuaudit.evidence.Problem;
+import gpuaudit.evidence.Use;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.InternalFault;
@@ -101,9 +104,16 @@ record Pass(
       ProbePlan plan = extent.planner().apply(attribution);
       PlaceProber prober = new PlaceProber(host, snapshot, request.probe());
       try {
-        Probed probed = prober.probe(plan.places(), plan.watched(), extent.withRules(), deadline);
+        Probed probed = prober.probe(plan.places(), plan.threads(), extent.withRules(), deadline);
+        Map<Integer, Use> uses =
+            UseReader.read(host, snapshot, attribution.openers(probed), answers, deadline);
         return new Pass(
-            attribution.evidence(request.probe(), plan, probed),
+            attribution.evidence(
+                request.probe(),
+                plan,
+                probed,
+                uses,
+                new LoginReader(host, snapshot.users(), deadline)),
             attribution.selection(),
             attribution.notes(),
             true,

@@ -1,6 +1,9 @@
 package gpuaudit.scan;
 
 import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.Basis;
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
@@ -15,10 +18,12 @@ import gpuaudit.findings.Report;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Severity;
 import gpuaudit.findings.Status;
+import gpuaudit.rules.SparedAdmins;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -63,7 +68,7 @@ final class Summary {
   /** Use comes first. What sets the status is always said, and before any good news. */
   private String alarm() {
     List<Finding> uses =
-        standing.stream().filter(finding -> finding.rule() == Rule.FOREIGN_HOLDER).toList();
+        standing.stream().filter(finding -> finding.rule().accusesHolder()).toList();
     List<Finding> leaks = ofJobs(JobResult.Verdict.LEAKING, Summary::isLeak);
     List<Finding> doubts =
         ofJobs(JobResult.Verdict.UNVERIFIED, finding -> finding.rule() == Rule.UNVERIFIED);
@@ -72,9 +77,7 @@ final class Summary {
         && !jobs.isEmpty()
         && allIsolated()
         && standing.stream()
-            .allMatch(
-                finding ->
-                    finding.status() == Status.WARNING && finding.rule() != Rule.UNVERIFIED)) {
+            .allMatch(finding -> finding.status() == Status.WARNING && !shakesIsolation(finding))) {
       return isolated()
           + ", but "
           + Words.count(standing.size(), "finding")
@@ -90,6 +93,13 @@ final class Summary {
             share(jobsIn(leaks), "is not isolated.", "are not isolated."),
             share(jobsIn(doubts), "could not be verified.", "could not be verified."));
     return Words.sentences(use(uses), said ? "" : brief(worst), tally.isEmpty() ? rest() : tally);
+  }
+
+  /** A container outside every job may be any job's work. */
+  private static boolean shakesIsolation(Finding finding) {
+    return finding.rule() == Rule.UNVERIFIED
+        || finding.rule() == Rule.SERVICE_ON_GPU
+        || finding.cause().equals(Cause.CONTAINER);
   }
 
   private static boolean isLeak(Finding finding) {
@@ -157,12 +167,30 @@ final class Summary {
         : accepted();
   }
 
+  /** Those who compute, and then those who only have a GPU open. */
   private String use(List<Finding> uses) {
+    return Words.sentences(
+        use(uses.stream().filter(finding -> !computedOn(finding).isEmpty()).toList(), true),
+        use(uses.stream().filter(finding -> computedOn(finding).isEmpty()).toList(), false));
+  }
+
+  private List<GpuId> computedOn(Finding finding) {
+    return evidence.holders().stream()
+        .filter(holder -> holder.use() != null && finding.pids().contains(holder.pid()))
+        .flatMap(holder -> holder.computesOn().stream())
+        .filter(finding.gpus()::contains)
+        .toList();
+  }
+
+  private String use(List<Finding> uses, boolean computing) {
     List<String> who = uses.stream().map(this::subject).distinct().toList();
     if (who.isEmpty()) {
       return "";
     }
-    List<GpuId> gpus = uses.stream().flatMap(finding -> finding.gpus().stream()).toList();
+    List<GpuId> gpus =
+        uses.stream()
+            .flatMap(finding -> (computing ? computedOn(finding) : finding.gpus()).stream())
+            .toList();
     List<String> exposed =
         uses.stream()
             .flatMap(finding -> finding.exposes().stream())
@@ -170,9 +198,10 @@ final class Summary {
             .map(this::title)
             .toList();
     return Words.capital(Words.some(who, 2))
-        + (who.size() == 1 ? " has " : " have ")
-        + describe(gpus)
-        + " open without an allocation"
+        + (computing
+            ? (who.size() == 1 ? " computes on " : " compute on ") + describe(gpus)
+            : (who.size() == 1 ? " has " : " have ") + describe(gpus) + " open")
+        + " without an allocation"
         + (exposed.isEmpty() ? "." : ", which exposes " + Words.some(exposed, 2) + ".");
   }
 
@@ -205,13 +234,24 @@ final class Summary {
     }
     // A container's uid says little.
     return evidence.processes().stream()
-        .filter(
-            group ->
-                group.classification().origin() == Origin.CONTAINER
-                    && !Collections.disjoint(group.pids(), finding.pids()))
-        .map(group -> "container " + group.classification().subject())
+        .filter(group -> !Collections.disjoint(group.pids(), finding.pids()))
+        .flatMap(group -> nameOf(group.classification(), finding).stream())
         .findFirst()
         .orElse(finding.user() == null ? "a process" : "user " + finding.user());
+  }
+
+  private static Optional<String> nameOf(Classification its, Finding finding) {
+    if (its.basis() == Basis.PASSING_JOB) {
+      return Optional.of("job " + its.job());
+    }
+    if (its.subject() == null || finding.cause().equals(Cause.STARTED_BY_USER)) {
+      return Optional.empty();
+    }
+    if (its.origin() == Origin.CONTAINER || its.basis().inContainer()) {
+      return Optional.of("container " + its.subject());
+    }
+    return Optional.of((its.basis().inPod() ? "pod " : "service ") + its.subject())
+        .filter(name -> its.basis().presumed());
   }
 
   private String title(JobId id) {
@@ -263,6 +303,7 @@ final class Summary {
               + Words.some(evidence.passing(), 5)
               + ".");
     }
+    notes.addAll(SparedAdmins.notes(evidence));
     for (JobResult result : jobs) {
       Allocation allocation =
           evidence.jobs().size() == 1

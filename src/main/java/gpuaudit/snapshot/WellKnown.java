@@ -19,10 +19,8 @@ public enum WellKnown {
   SCHEDULER_DAEMONS,
   JOB_CGROUPS,
   EXPORTERS,
-  EXPORTER_IMAGES,
-  SYSTEM_NAMESPACES,
-  WATCHER_PODS,
-  SYSTEM_PODS;
+  MONITORS,
+  SYSTEM_NAMESPACES;
 
   private static final Map<WellKnown, List<String>> PATTERNS = load();
 

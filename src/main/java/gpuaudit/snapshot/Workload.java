@@ -2,7 +2,7 @@ package gpuaudit.snapshot;
 
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.JobId;
-import gpuaudit.findings.Settings;
+import gpuaudit.findings.Vouching;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  * @param site why it is the site's own, if it is
  */
 public record Workload(boolean inPod, String name, List<JobId> startedBy, @Nullable Basis site) {
-  /** The line of the config that would exempt it. */
+  /** The line of the config that would exempt it, and those that will take its place. */
   public String exemption() {
-    return inPod ? Settings.Exempt.line("pods", pod()) : Settings.Exempt.line("containers", name);
+    return inPod ? Vouching.pod(name) : Vouching.container(name);
   }
 
   /** NAMESPACE/POD. */

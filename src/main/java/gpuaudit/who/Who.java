@@ -37,7 +37,7 @@ public record Who(List<GpuUse> gpus, List<Finding> unverified) {
     if (!evidence.coversJobs()) {
       throw new IOException(report.summary());
     }
-    Usage usage = new Usage(evidence);
+    Usage usage = new Usage(evidence, report.findings());
     Job asker = job == null ? null : find(job, evidence);
     List<Gpu> own = asker == null ? List.of() : ownGpus(asker, usage.givenTo(asker), gpu);
     List<Gpu> gpus = own.isEmpty() ? Devices.named(host, gpu, evidence.inventory(), deadline) : own;

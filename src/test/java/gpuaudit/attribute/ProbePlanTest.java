@@ -65,7 +65,9 @@ class ProbePlanTest {
                 .evidence(
                     ProbeMode.NONE,
                     plan,
-                    new Probed(List.of(), List.of(), new OpenNodes(Map.of(), null)))
+                    new Probed(List.of(), List.of(), new OpenNodes(Map.of(), null)),
+                    Map.of(),
+                    null)
                 .problems())
         .map(Problem::cause)
         .map(Cause::id)

@@ -182,9 +182,17 @@ class ProcessClassifierTest {
               node().job().process(ANA, NOTEBOOK),
               "outside-job system-service"),
           is(
-              "an exporter under a person's account",
+              "a person's service under an exporter's name",
               node().process(BO, "/system.slice/dcgm-exporter.service"),
-              "exporter"),
+              "in-service system-service"),
+          is(
+              "a session in a service that runs as root",
+              node().child(1, 90, "rserver", 0, NOTEBOOK).child(90, 100, "rsession", BO, NOTEBOOK),
+              "outside-job system-service"),
+          is(
+              "a person's service that has used sudo",
+              node().process(BO, NOTEBOOK).child(100, 101, "sudo", 0, NOTEBOOK),
+              "in-service system-service"),
           is(
               "a user's own unit of that name",
               node().process(ANA, MANAGER + "/dcgm-exporter.service"),
@@ -208,7 +216,16 @@ class ProcessClassifierTest {
               "a console",
               node().process(ANA, "/system.slice/getty@tty1.service"),
               "outside-job unknown-origin"),
-          is("the admin", node().process(ANA, LOGIN).with(it -> it.admins.add(ANA)), "admin"),
+          is(
+              "the admin",
+              node().process(ANA, LOGIN).with(it -> it.admins.add(ANA)),
+              "admin ssh-not-adopted"),
+          is(
+              "an admin who is exempt",
+              node().process(ANA, LOGIN).with(it -> it.admins.add(ANA)).exempt("users", "4001"),
+              "exempt-user"),
+          is("root, if exempt", node().process(0, NOTEBOOK).exempt("users", "0"), "exempt-user"),
+          is("another scan's probe", node().child(1, 100, "gpu-audit-probe", 0, "/"), "auditor"),
           is(
               "root's MPS server",
               node()
@@ -239,7 +256,26 @@ class ProcessClassifierTest {
               node().container(0, docker(Basis.RESTARTING_CONTAINER)),
               "restarting-container"),
           is(
-              "the same where containers are the jobs",
+              "a restart policy, under a person's uid",
+              node().container(BO, docker(Basis.RESTARTING_CONTAINER)),
+              "outside-job container"),
+          is(
+              "a restart policy, under a uid of the image's",
+              node().container(4711, docker(Basis.RESTARTING_CONTAINER)),
+              "restarting-container"),
+          is(
+              "root in a container, under the probe's name",
+              node().unscheduled().container("gpu-audit-probe", 1, docker(null)),
+              "in-job"),
+          is(
+              "a probe that visits a container",
+              node()
+                  .unscheduled()
+                  .child(1, 90, "gpu-audit-probe", 0, "/")
+                  .container("gpu-audit-probe", 90, docker(null)),
+              "auditor"),
+          is(
+              "a restart policy where containers are the jobs",
               node().unscheduled().container(0, docker(Basis.RESTARTING_CONTAINER)),
               "in-job"),
           is(

@@ -39,6 +39,7 @@ final class TestSnapshot {
   static final long ANA = 4001;
   static final long BO = 4002;
   static final String JOB = "/slurm/job_7";
+  static final String CONTAINER = "/docker/" + "ab".repeat(32);
   static final String LOGIN = "/user.slice/user-4001.slice/session-3.scope";
   static final String MANAGER = "/user.slice/user-4001.slice/user@4001.service";
 
@@ -109,11 +110,19 @@ final class TestSnapshot {
   }
 
   TestSnapshot container(long uid, Workload workload) {
-    String cgroup = "/docker/" + "ab".repeat(32);
-    process(uid, cgroup);
+    process(uid, CONTAINER);
+    return container(workload);
+  }
+
+  /** One whose process is root's. */
+  TestSnapshot container(String name, int parent, Workload workload) {
+    return child(parent, 100, name, 0, CONTAINER).container(workload);
+  }
+
+  private TestSnapshot container(Workload workload) {
     Job job = new Job(DOCKER.job(workload.name()), "docker", "root", "", false, null);
     Claim claim =
-        Claim.of(job, Claim.Phase.ACTIVE, true, Claim.everyOne(within(cgroup)), List.of());
+        Claim.of(job, Claim.Phase.ACTIVE, true, Claim.everyOne(within(CONTAINER)), List.of());
     containers.add(
         claim.as(workload.inPod() ? Claim.Standing.FIRM : Claim.Standing.GUEST).running(workload));
     return this;
@@ -196,7 +205,9 @@ final class TestSnapshot {
     return attribution.evidence(
         ProbeMode.NONE,
         ProbePlan.of(attribution),
-        new Probed(List.of(), List.of(), new OpenNodes(Map.of(), null)));
+        new Probed(List.of(), List.of(), new OpenNodes(Map.of(), null)),
+        Map.of(),
+        null);
   }
 
   Set<Integer> pids() {

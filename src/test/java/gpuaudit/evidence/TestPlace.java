@@ -152,7 +152,9 @@ public final class TestPlace {
                 "2027-01-12T09:00:00Z",
                 uid != 0,
                 place.origin(),
-                held));
+                held,
+                null,
+                null));
   }
 
   private Probe probeOf(Inventory inventory) {

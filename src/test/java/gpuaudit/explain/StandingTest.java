@@ -38,7 +38,7 @@ class StandingTest {
           EXEMPT_GROUP         | hpc           | groups: [hpc]
           EXEMPT_CGROUP        | /a.slice      | cgroups: [/a.slice]
           RESTARTING_CONTAINER | dashboard     | containers: [dashboard]
-          SYSTEM_POD           | ns/pod/main   | pods: [ns/pod/main]
+          SYSTEM_POD           | ns/pod/main   | pods: [ns/pod]
           """)
   void aSiteProcessIsToldWhyAndWhatExemptsIt(Basis basis, String subject, String line) {
     assertThat(explained(gpus(1).site("op", basis, subject, opens("0"))))

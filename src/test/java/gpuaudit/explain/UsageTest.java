@@ -83,6 +83,7 @@ class UsageTest {
                 List.of("job 1 (ana)"),
                 List.of(TestNode.id(1)),
                 List.of(),
+                List.of(),
                 List.of("job 2 (bo)", "di, outside every job, in /user.slice"),
                 List.of("job 3 (cy)"),
                 List.of(),

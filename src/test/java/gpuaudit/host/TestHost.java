@@ -1,5 +1,7 @@
 package gpuaudit.host;
 
+import java.util.List;
+
 import gpuaudit.evidence.FileMode;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.snapshot.OpenNodes;
@@ -31,6 +33,7 @@ public final class TestHost {
   private final Host live;
   private final Map<String, String> outputs = new LinkedHashMap<>();
   private final Map<Path, Stat> devices = new HashMap<>();
+  private final Map<Integer, List<String>> held = new HashMap<>();
   private Path hanging;
 
   public TestHost(Path root) {
@@ -117,6 +120,11 @@ public final class TestHost {
         .file("/proc/" + pid + "/cmdline", String.join("\0", commandLine));
   }
 
+  public TestHost holds(int pid, String... nodes) {
+    held.put(pid, List.of(nodes));
+    return this;
+  }
+
   /** Any command that starts with these words prints this. The others fail. */
   public TestHost prints(String command, String output) {
     outputs.put(command, output);
@@ -151,7 +159,7 @@ public final class TestHost {
         case "find" -> Optional.of(Path.of("/usr/bin/" + arguments[0]));
         case "run" -> run((Command) arguments[0]);
         case "variable", "shortcut", "cleanup" -> Optional.empty();
-        case "openNodes" -> new OpenNodes(Map.of(), null);
+        case "openNodes" -> new OpenNodes(held, null);
         default -> method.invoke(live, arguments);
       };
     } catch (InvocationTargetException e) {

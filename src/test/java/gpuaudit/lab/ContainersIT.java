@@ -71,7 +71,8 @@ class ContainersIT {
       lab.sh(
           """
           slurm_gpus 0 1 2 3; docker_start; slurm_start
-          docker_job exporter --device-cgroup-rule 'c 195:* rwm'; docker_job dashboard --restart unless-stopped --user 1999 --device /dev/nvidia3
+          docker tag lab nvidia/dcgm-exporter; docker run -d --network none --device-cgroup-rule 'c 195:* rwm' nvidia/dcgm-exporter sleep 600
+          docker_job dashboard --restart unless-stopped --user 1999 --device /dev/nvidia3
           mkdir -p $CGROUPS/system.slice/proxy.service
           (echo $BASHPID >$CGROUPS/system.slice/proxy.service/cgroup.procs; exec /usr/bin/docker run --network none --name proxy --device /dev/nvidia3 lab sleep 600) &
           await docker exec proxy sleep 0

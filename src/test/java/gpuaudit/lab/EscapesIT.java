@@ -22,8 +22,7 @@ class EscapesIT {
           slurm_gpus 0 1; holdable /dev/nvidia0 7; holdable /dev/nvidia1 5; rm /dev/zero; slurm_start; submit vision --gres=gpu:1
           hold='exec 3</dev/nvidia0 4</dev/nvidia1'
           process_in /system.slice/nvidia-dcgm.service root "$hold"
-          process_in /system.slice/exporter.service speech "$hold"
-          process_in /elsewhere daemon "$hold"
+                    process_in /elsewhere daemon "$hold"
           process_in /user.slice/user-4001.slice/user@4001.service/init.scope vision
           cp /bin/bash /usr/bin/nvidia-cuda-mps-control; cp /bin/sleep /usr/bin/nvidia-cuda-mps-server
           nvidia-cuda-mps-control -c 'setpriv --reuid speech nvidia-cuda-mps-server 600 3</dev/nvidia1; :' &

@@ -54,11 +54,15 @@ public final class PrintedFix {
     lab.sh("cancel_all\n" + edits + "slurm_restart");
   }
 
-  /** Scans under a config that holds just the line which the finding's fix would exempt it with. */
-  public static Report scanAsExempted(Lab lab, Finding finding) {
-    Matcher line = Pattern.compile("`(exempt: [^`]+)`").matcher(finding.fix());
-    assertThat(line.find()).as(finding.fix()).isTrue();
-    lab.sh("cat >/run/exempt.yaml <<'YAML'\n" + line.group(1) + "\nYAML");
+  /** Scans under a config of just the lines that the findings' fixes would exempt them with. */
+  public static Report scanAsExempted(Lab lab, Finding... findings) {
+    StringBuilder config = new StringBuilder();
+    for (Finding finding : findings) {
+      Matcher line = Pattern.compile("`(exempt: [^`]+)`").matcher(finding.fix());
+      assertThat(line.find()).as(finding.fix()).isTrue();
+      config.append(line.group(1)).append('\n');
+    }
+    lab.sh("cat >/run/exempt.yaml <<'YAML'\n" + config + "YAML");
     return lab.scan("--config /run/exempt.yaml");
   }
 }

@@ -73,6 +73,7 @@ public final class ReportJson {
   }
 
   public record Finding(
+      String user,
       Rule rule,
       String severity,
       String job,

@@ -1,5 +1,7 @@
 package gpuaudit.replay;
 
+import org.junit.jupiter.api.Test;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -26,7 +28,7 @@ import net.jqwik.api.ShrinkingMode;
 class BrokenAnswersTest {
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  /** What can go wrong with a file, a directory or a command. */
+  /** What can go wrong with a file, a directory, a command, a probe or a device program. */
   enum Break {
     MISSING,
     UNREADABLE,
@@ -48,7 +50,7 @@ class BrokenAnswersTest {
   static List<Trial> all() throws IOException {
     List<Trial> trials = new ArrayList<>();
     for (Fixture fixture : Fixture.all()) {
-      if (expected(fixture) == Status.OK || expected(fixture) == Status.CRITICAL) {
+      if (expected(fixture) == Status.OK || expected(fixture) == Status.CRITICAL || hasAService(fixture)) {
         for (String line : Files.readAllLines(fixture.directory().resolve("first.jsonl"))) {
           ObjectNode answer = (ObjectNode) JSON.readTree(line);
           Stream.of(Break.values())
@@ -65,6 +67,20 @@ class BrokenAnswersTest {
       }
     }
     return trials;
+  }
+
+  private static boolean hasAService(Fixture fixture) throws IOException {
+    return Files.readString(fixture.directory().resolve(Fixture.EXPECTED)).contains("service-on-gpu");
+  }
+
+  /** These are few, and would seldom be drawn. */
+  @Test
+  void noBreakInWhatTheDriverSaysOfUseHidesAService() throws IOException {
+    assertThat(all())
+        .filteredOn(trial -> trial.subject().matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
+        .filteredOn(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
+        .isNotEmpty()
+        .allSatisfy(BrokenAnswersTest::check);
   }
 
   /** {@link BrokenAnswersIT} runs every trial. */
@@ -119,7 +135,7 @@ class BrokenAnswersTest {
     String topic = answer.path("ask").asText();
     JsonNode value = answer.path("is");
     if (how == Break.UNREADABLE
-        && List.of("read", "list", "run", "user", "group", "processes").contains(topic)) {
+        && List.of("read", "list", "run", "user", "group", "processes", "stat", "lstat", "exists", "readlink", "realpath", "running").contains(topic)) {
       return answer.put("failed", "Input/output error").without("is");
     }
     if (how == Break.MISSING && List.of("read", "which").contains(topic)) {
@@ -127,6 +143,9 @@ class BrokenAnswersTest {
     }
     if (topic.equals("read") && value.isTextual()) {
       return answer.put("is", cut(value.asText(), how));
+    }
+    if (value instanceof ObjectNode fields) {
+      breakKernelsAnswer(topic, fields, how);
     }
     if (topic.equals("run") && value instanceof ObjectNode result) {
       result.put(
@@ -139,6 +158,26 @@ class BrokenAnswersTest {
       }
     }
     return answer;
+  }
+
+  private static void breakKernelsAnswer(String topic, ObjectNode answer, Break how) {
+    switch (topic + " " + how) {
+      case "probe TIMES_OUT" -> answer.put("outcome", "lost").put("note", "timed out").putArray("attempts");
+      case "probe EMPTY" -> answer.putArray("attempts");
+      case "probe FAILS" ->
+          answer.path("attempts")
+              .forEach(attempt -> ((ObjectNode) attempt).put("read", "ENOMEM").put("write", "ENOMEM").put("readWrite", "ENOMEM"));
+      case "attached FAILS" -> {
+        answer.put("failure", "EPERM").putArray("attached");
+        answer.putArray("effective");
+      }
+      case "program EMPTY", "program CUT_IN_HALF" -> {
+        String code = answer.path("code").asText();
+        answer.put("code", how == Break.EMPTY ? "" : code.substring(0, code.length() / 32 * 16));
+      }
+      case "open-nodes TIMES_OUT" -> answer.put("failure", "it did not finish in time").putObject("byThread");
+      default -> {}
+    }
   }
 
   private static String cut(String text, Break how) {

@@ -5,16 +5,13 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
-import gpuaudit.host.Trust;
 import gpuaudit.snapshot.ProcessTable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -41,13 +38,6 @@ final class NvidiaSmi {
           "<gpu\\s+id=[\"'](?<id>[\\w:.]+)[\"'][^<>]*>|<(?<edge>/gpu|/?mig_device)>"
               + "|<(?<field>minor_number|uuid|current_mig|index|gpu_instance_id|compute_instance_id)>(?<value>[\\w\\s/-]*)</\\k<field>>");
 
-  private static final Pattern PENDING_SIGNALS =
-      Pattern.compile("(?m)^SigPnd:\\s*(\\p{XDigit}{16})$");
-  private static final long SIGKILL = 1 << 8;
-
-  /** With this, chroot and the loader say that a program could not be started. */
-  private static final int NOT_STARTED = 125;
-
   private final List<Card> cards = new ArrayList<>();
   private final Map<String, Listed> listed = new HashMap<>();
 
@@ -62,21 +52,26 @@ final class NvidiaSmi {
   /** Knows nothing if nvidia-smi is missing, fails or hangs. It only ever adds to what is known. */
   static NvidiaSmi ask(Host host, Callable<ProcessTable> processes, Deadline deadline) {
     try {
-      List<Command> ways = waysToRun(host);
+      List<Command> ways = SmiProgram.waysToRun(host);
       if (ways.isEmpty()
-          || anEarlierOneIsStuck(host, deadline.call("reading the process list", processes))) {
+          || SmiProgram.anEarlierOneIsStuck(
+              host, deadline.call("reading the process list", processes))) {
         return new NvidiaSmi();
       }
       for (Command way : ways) {
         // Side by side, since each may take seconds to start.
         Future<Command.Result> query =
             deadline.start(
-                () -> host.run(with(way, "-q", "-x").keeping(Excerpt.matching(USED)), deadline));
-        Command.Result list = host.run(with(way, "-L").keeping(Excerpt.WHOLE), deadline);
+                () ->
+                    host.run(
+                        SmiProgram.with(way, List.of("-q", "-x")).keeping(Excerpt.matching(USED)),
+                        deadline));
+        Command.Result list =
+            host.run(SmiProgram.with(way, List.of("-L")).keeping(Excerpt.WHOLE), deadline);
         // The wait goes past the deadline, so that one which hangs has been ended by then.
         Command.Result xml = deadline.plus(Duration.ofSeconds(1)).await("nvidia-smi", query);
         // It fails if any one GPU is lost, and still tells of the others.
-        if (list.exitCode() < NOT_STARTED) {
+        if (list.exitCode() < SmiProgram.NOT_STARTED) {
           return parse(list.out(), xml.out());
         }
       }
@@ -84,58 +79,6 @@ final class NvidiaSmi {
     } catch (IOException | UncheckedIOException e) {
       return new NvidiaSmi();
     }
-  }
-
-  /** A driver container's program needs that container's library, and only root can chroot. */
-  private static List<Command> waysToRun(Host host) throws IOException {
-    Optional<Path> own = host.find("nvidia-smi", List.of());
-    if (own.isPresent()) {
-      return List.of(Command.of(own.get(), List.of(), Map.of()));
-    }
-    Path root = Path.of(Nvidia.DRIVER_CONTAINER);
-    Path program = host.find("nvidia-smi", List.of(root.resolve("usr/bin"))).orElse(null);
-    if (program == null) {
-      return List.of();
-    }
-    Trust.requireRootOnly(host, program);
-    String library =
-        Stream.of("lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
-            .map(dir -> root.resolve("usr/" + dir + "/libnvidia-ml.so.1"))
-            .filter(host::exists)
-            .map(Path::toString)
-            .findFirst()
-            .orElse("");
-    return Stream.concat(
-            host.find("chroot", List.of()).stream()
-                .map(
-                    chroot ->
-                        Command.of(
-                            chroot, List.of(root.toString(), "/usr/bin/nvidia-smi"), Map.of())),
-            Stream.of(Command.of(program, List.of(), Map.of("LD_PRELOAD", library))))
-        .toList();
-  }
-
-  private static Command with(Command way, String... arguments) {
-    return Command.of(
-        way.program(),
-        Stream.concat(way.arguments().stream(), Stream.of(arguments)).toList(),
-        way.environment());
-  }
-
-  /**
-   * One that has been killed and is still there is inside the driver, and the next would join it.
-   */
-  private static boolean anEarlierOneIsStuck(Host host, ProcessTable processes) {
-    return processes.roots().stream()
-        .filter(process -> process.name().equals("nvidia-smi"))
-        .map(
-            process ->
-                host.ifReadable(
-                        Path.of("/proc/" + process.tid() + "/status"),
-                        Excerpt.matching(PENDING_SIGNALS))
-                    .orElse(""))
-        .flatMap(status -> PENDING_SIGNALS.matcher(status).results())
-        .anyMatch(pending -> (Long.parseUnsignedLong(pending.group(1), 16) & SIGKILL) != 0);
   }
 
   /**
@@ -156,14 +99,7 @@ final class NvidiaSmi {
     for (Matcher element = USED.matcher(xml); element.find(); ) {
       if (element.group("id") != null) {
         fields = new HashMap<>();
-        card =
-            new Card(
-                element
-                    .group("id")
-                    .toLowerCase(Locale.ROOT)
-                    .replaceFirst("^0+(?=\\p{XDigit}{4,}:)", ""),
-                fields,
-                new ArrayList<>());
+        card = new Card(SmiProgram.address(element.group("id")), fields, new ArrayList<>());
       } else if (element.group("field") != null) {
         // A card's own come before those of the same name in its processes.
         fields.putIfAbsent(element.group("field"), element.group("value").strip());

@@ -23,6 +23,7 @@ import gpuaudit.snapshot.OpenNodes;
 import gpuaudit.snapshot.Probed;
 import gpuaudit.snapshot.RawPath;
 import gpuaudit.snapshot.Snapshot;
+import gpuaudit.snapshot.Threads;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
@@ -103,15 +104,13 @@ public final class PlaceProber {
   /**
    * Probes the places, and searches every process for open GPUs.
    *
-   * @param watched the threads whose descriptors must be seen
    * @param withRules also turns the device programs into rules, which no verdict needs
    */
-  public Probed probe(
-      List<Place> places, Set<Integer> watched, boolean withRules, Deadline deadline)
+  public Probed probe(List<Place> places, Threads threads, boolean withRules, Deadline deadline)
       throws IOException {
     Future<OpenNodes> search =
         deadline.start(
-            () -> HolderSearch.find(host, snapshot, watched, Budget.WITH_MARGIN.of(deadline)));
+            () -> HolderSearch.find(host, snapshot, threads, Budget.WITH_MARGIN.of(deadline)));
     Future<Policies> policies = deadline.start(() -> readPolicies(places, deadline));
     Future<List<Program>> programs =
         deadline.start(

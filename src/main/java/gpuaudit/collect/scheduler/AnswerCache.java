@@ -38,10 +38,15 @@ public final class AnswerCache {
   }
 
   public Optional<String> recall(String key) {
+    return recall(key, MAX_AGE);
+  }
+
+  /** For an answer that goes out of date sooner. */
+  public Optional<String> recall(String key, Duration maxAge) {
     String entry = used.getProperty(key, saved.getProperty(key, ""));
     String stamp = entry.substring(0, Math.max(0, entry.indexOf('@')));
     long age = Words.isNumber(stamp) ? now.getEpochSecond() - Long.parseLong(stamp) : -1;
-    if (age < 0 || age > MAX_AGE.toSeconds()) {
+    if (age < 0 || age > maxAge.toSeconds()) {
       return Optional.empty();
     }
     used.setProperty(key, entry);

@@ -32,7 +32,7 @@ final class Descriptors {
       Set<Integer> vital,
       Deadline deadline) {
     Map<List<String>, List<String>> paths = new HashMap<>();
-    for (DeviceNode node : nodes.stream().filter(DeviceNode::isPartOfAGpu).toList()) {
+    for (DeviceNode node : nodes.stream().filter(OpenNodes::isSought).toList()) {
       paths
           .computeIfAbsent(
               List.of(String.valueOf(node.major()), String.valueOf(node.minor())),
@@ -69,8 +69,9 @@ final class Descriptors {
   private static Wire request(List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital) {
     Wire wire = new Wire();
     for (DeviceNode node : nodes) {
-      if (node.isPartOfAGpu()) {
-        wire.line("device", node.major(), node.minor());
+      if (OpenNodes.isSought(node)) {
+        int most = OpenNodes.hasFdinfo(node.path()) ? OpenNodes.MOST_DESCRIPTORS : 1;
+        wire.line("device", node.major(), node.minor(), most);
       }
     }
     for (Integer thread : threads) {
@@ -101,13 +102,22 @@ final class Descriptors {
     List<Integer> gone = new ArrayList<>();
 
     Map<Integer, List<String>> held = new TreeMap<>();
+    Map<Integer, Map<String, List<Integer>>> descriptors = new TreeMap<>();
     String failure = answer.failure();
     for (List<String> line : answer.lines()) {
       Integer thread = Integer.valueOf(line.get(1));
       switch (line.get(0)) {
-        case "holds" ->
-            held.computeIfAbsent(thread, id -> new ArrayList<>())
-                .addAll(paths.getOrDefault(line.subList(2, 4), List.of()));
+        case "holds" -> {
+          for (String node : paths.getOrDefault(line.subList(2, 4), List.of())) {
+            held.computeIfAbsent(thread, id -> new ArrayList<>()).add(node);
+            if (OpenNodes.hasFdinfo(node)) {
+              descriptors
+                  .computeIfAbsent(thread, id -> new TreeMap<>())
+                  .computeIfAbsent(node, path -> new ArrayList<>())
+                  .add(Integer.valueOf(line.get(4)));
+            }
+          }
+        }
         case "has" ->
             listed.computeIfAbsent(line.get(1), id -> new ArrayList<>()).add(node(line, names));
         case "dev" -> sharing.computeIfAbsent(line.get(2), id -> new ArrayList<>()).add(thread);
@@ -125,19 +135,25 @@ final class Descriptors {
         (first, threads) ->
             devs.add(
                 new OpenNodes.Dev(new OwnDev(listed.getOrDefault(first, List.of())), threads)));
-    return devs.isEmpty() ? new OpenNodes(held, failure) : new OpenNodes(held, failure, devs, gone);
+    return new OpenNodes(
+        held,
+        failure,
+        devs.isEmpty() ? null : devs,
+        devs.isEmpty() ? null : gone,
+        descriptors.isEmpty() ? null : descriptors);
   }
 
   private static boolean isWellFormed(List<String> line, int names) {
     int size =
         switch (line.get(0)) {
-          case "holds" -> 4;
+          case "holds" -> 5;
           case "has" -> 8;
           case "gone" -> 2;
           default -> 3;
         };
     return line.size() == size
         && Wire.isNumber(line.get(1))
+        && (size != 5 || Wire.isNumber(line.get(4)))
         && (size < 8
             || (line.stream().skip(2).allMatch(Words::isNumber)
                 && Long.parseLong(line.get(2)) < names));

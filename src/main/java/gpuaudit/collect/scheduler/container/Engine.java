@@ -81,12 +81,7 @@ abstract class Engine implements Scheduler {
                     setup.names(),
                     id,
                     view);
-        Workload workload =
-            new Workload(
-                false,
-                setup.name(),
-                setup.startedBy(),
-                WellKnown.EXPORTERS.has(setup.name()) ? Basis.EXPORTER : setup.site());
+        Workload workload = new Workload(false, setup.name(), setup.startedBy(), setup.site());
         Claim claim =
             container.claim(id, allocation, view).as(Claim.Standing.GUEST).running(workload);
         claims.add(claim);
@@ -124,8 +119,7 @@ abstract class Engine implements Scheduler {
 
   /** Whether an image is that of a well-known exporter, whatever its registry and its tag. */
   static boolean isExporter(String image) {
-    return WellKnown.EXPORTER_IMAGES.has(
-        image.replaceFirst("@.*", "").replaceAll(".*/|:[^/]*$", ""));
+    return WellKnown.EXPORTERS.has(image.replaceFirst("@.*", "").replaceAll(".*/|:[^/]*$", ""));
   }
 
   /** What a bundle keeps of an image's name. */
@@ -133,9 +127,8 @@ abstract class Engine implements Scheduler {
     return isExporter(image) ? "dcgm-exporter" : "";
   }
 
-  /** What a bundle calls a container. An exporter's new name must still be an exporter's. */
+  /** What a bundle calls a container. */
   static String alias(String name, Aliases aliases) {
-    return aliases.of(Aliases.Kind.CONTAINER, name)
-        + (aliases.equals(Aliases.NONE) || !WellKnown.EXPORTERS.has(name) ? "" : "-exporter");
+    return aliases.of(Aliases.Kind.CONTAINER, name);
   }
 }

@@ -83,15 +83,13 @@ final class PodClaims {
     }
     List<Booking> byPlugins = kubelet.byPlugins(spec, id(each));
     List<Booking> byClaims = kubelet.byClaims(spec);
-    // Device plugins ask for every GPU by the variable. A workload has it from the plugin.
-    if (spec.isInSystemNamespace()
-        && spec.grants().helpsItself()
-        && byPlugins.isEmpty()
-        && byClaims.isEmpty()) {
-      claims.add(claim(each, null, Basis.SYSTEM_POD));
+    Tenant tenant = Tenant.of(each, byPlugins, byClaims, running, view.inventory());
+    Basis presumption = presumption(each);
+    if (presumption != null && !isWorkload(tenant)) {
+      claims.add(claim(each, null, presumption));
       return Optional.empty();
     }
-    return Optional.of(Tenant.of(each, byPlugins, byClaims, running, view.inventory()));
+    return Optional.of(tenant);
   }
 
   /** Drivers and network plugins need every device. A sandbox does not show why it does. */
@@ -102,10 +100,26 @@ final class PodClaims {
             || running.stream().anyMatch(it -> it.isInPodOf(each) && !it.spec().sandbox()))) {
       return Basis.POD_SANDBOX;
     }
-    return spec.isWellKnown()
-            || (spec.isInSystemNamespace() && (spec.sandbox() || spec.grants().privileged()))
-        ? Basis.SYSTEM_POD
+    return spec.sandbox() || spec.grants().privileged() ? presumption(each) : null;
+  }
+
+  /** Why its pod may be the cluster's own. The pod's name is no reason: a tenant chooses that. */
+  private @Nullable Basis presumption(PodContainer each) {
+    if (each.spec().isInSystemNamespace()) {
+      return Basis.SYSTEM_POD;
+    }
+    return running.stream()
+            .anyMatch(it -> it.isInPodOf(each) && !it.spec().pluginSockets().isEmpty())
+        ? Basis.KUBELET_PLUGIN
         : null;
+  }
+
+  /** One that has requested some of the GPUs is an ordinary job, also where admins run it. */
+  private boolean isWorkload(Tenant tenant) {
+    boolean takesAll =
+        tenant.spec().grants().visibleDevices().filter("all"::equals).isPresent()
+            || (tenant.gpus().size() > 1 && tenant.gpus().containsAll(view.inventory().gpus()));
+    return !tenant.bookings().isEmpty() && !takesAll;
   }
 
   private void addJudged(Tenant tenant, List<Gpu> lost, List<Tenant> all) {

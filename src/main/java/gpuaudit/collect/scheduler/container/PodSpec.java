@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * A pod's container, as its runtime's config.json has it.
@@ -36,6 +37,10 @@ record PodSpec(
     Grants grants) {
   /** Stands for the container's name where a whole pod runs in its sandbox. */
   private static final String WHOLE_POD = "POD";
+
+  /** Where the kubelet meets its plugins, and tells monitors who has which device. */
+  private static final List<String> PLUGIN_SOCKETS =
+      List.of("device-plugins", "pod-resources", "plugins_registry");
 
   private static final String GRACE = "io.kubernetes.pod.terminationGracePeriod";
 
@@ -92,16 +97,15 @@ record PodSpec(
           .addObject()
           .put("source", spec.kubeletRoot + "/pods/" + spec.podUid + "/etc-hosts");
     }
+    spec.pluginSockets().forEach(dir -> kept.withArray("mounts").addObject().put("source", dir));
     kept.withObject("/process").putArray("args").add(spec.command);
-    // A well-known name says nothing about the site, and must stay well known.
-    boolean known = spec.isWellKnown();
     ObjectNode annotations =
         kept.putObject("annotations")
             .put("io.kubernetes.cri.sandbox-uid", spec.podUid)
             .put(
                 "io.kubernetes.cri.sandbox-namespace",
-                known || spec.isInSystemNamespace() ? spec.namespace : alias.apply(spec.namespace))
-            .put("io.kubernetes.cri.sandbox-name", known ? spec.pod : alias.apply(spec.pod))
+                spec.isInSystemNamespace() ? spec.namespace : alias.apply(spec.namespace))
+            .put("io.kubernetes.cri.sandbox-name", alias.apply(spec.pod))
             .put(
                 "io.kubernetes.cri.container-name", spec.sandbox ? "" : alias.apply(spec.container))
             .put("io.kubernetes.cri.container-type", spec.sandbox ? "sandbox" : "container");
@@ -123,9 +127,18 @@ record PodSpec(
     return WellKnown.SYSTEM_NAMESPACES.has(namespace);
   }
 
-  /** Whether its pod is one that watches every GPU, where admins install that. */
-  boolean isWellKnown() {
-    return WellKnown.SYSTEM_PODS.has(namespace + "/" + pod)
-        || (isInSystemNamespace() && WellKnown.WATCHER_PODS.has(pod));
+  /**
+   * Those that it has mounted from the host, which Pod Security keeps a tenant from. The whole path
+   * must fit, since a tenant can give a volume of its own any name.
+   */
+  List<String> pluginSockets() {
+    return Stream.of(Kubelet.USUAL_ROOT.toString(), kubeletRoot)
+        .filter(root -> !root.isEmpty())
+        .distinct()
+        .flatMap(root -> PLUGIN_SOCKETS.stream().map(name -> root + "/" + name))
+        .filter(
+            dir ->
+                grants.mounts().stream().anyMatch(source -> (source + "/").startsWith(dir + "/")))
+        .toList();
   }
 }

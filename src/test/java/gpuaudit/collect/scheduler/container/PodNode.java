@@ -64,12 +64,13 @@ final class PodNode {
     private final String container;
     private final List<String> rules = new ArrayList<>(List.of("c 1:3 rw"));
     private String program = "python";
-    private String cgroup = "/kubepods/pod1/" + id;
+    private String cgroup;
     private int age = 600;
 
     private Pod(String name) {
       String[] parts = name.split("/");
       uid = uid(parts[1]);
+      cgroup = "/kubepods/pod" + uid + "/" + id;
       container = parts.length > 2 ? parts[2] : "app";
       spec.putObject("annotations")
           .put("io.kubernetes.cri.sandbox-uid", uid)

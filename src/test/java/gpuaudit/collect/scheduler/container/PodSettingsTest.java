@@ -85,7 +85,7 @@ class PodSettingsTest {
             node -> nvidiaByDefault(node).with(TOOLKIT, "[SECRET\n")),
         row(
             "k3s, whose DNS pod shows the default",
-            "coredns=; misconfigured visible-devices-variable",
+            "misconfigured visible-devices-variable",
             node ->
                 node.with(
                     PodNode.TASKS + "/" + node.pod("kube-system/coredns").id + "/options.json",
