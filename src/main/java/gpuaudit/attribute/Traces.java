@@ -87,6 +87,8 @@ record Traces(Attribution attribution, Logins logins) {
   private boolean isPersons(Proc process) {
     Classification its = attribution.classOf(process);
     boolean exempt = its.basis() == Basis.EXEMPT_USER || its.basis() == Basis.EXEMPT_GROUP;
-    return its.basis() == Basis.ADMIN || (exempt && attribution.snapshot().users().isOrdinary(process.realUid())) || (its.kind() == ProcessClass.PERSON && its.origin() != Origin.CONTAINER);
+    return its.basis() == Basis.ADMIN
+        || (exempt && attribution.snapshot().users().isOrdinary(process.realUid()))
+        || (its.kind() == ProcessClass.PERSON && its.origin() != Origin.CONTAINER);
   }
 }

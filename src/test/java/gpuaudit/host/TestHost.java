@@ -1,7 +1,5 @@
 package gpuaudit.host;
 
-import java.util.List;
-
 import gpuaudit.evidence.FileMode;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.snapshot.OpenNodes;
@@ -15,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;

@@ -88,8 +88,7 @@ class UseIT {
 
       stage(lab, ": >/tmp/go; await test -e /tmp/loaded; listed " + pid + " C");
 
-      assertThat(lab.run("gpu-audit check").out())
-          .startsWith("GPU_AUDIT WARNING: service-on-gpu");
+      assertThat(lab.run("gpu-audit check").out()).startsWith("GPU_AUDIT WARNING: service-on-gpu");
       Finding found = Expect.only(lab.scan(), Status.WARNING, "service-on-gpu site-service");
       assertThat(found.pids()).containsExactly(Integer.valueOf(pid));
       assertThat(found.exposes()).containsExactly("declared:a");
@@ -208,11 +207,11 @@ class UseIT {
       assertThat(Expect.flat(lab.sh("SUDO_UID=4002 gpu-audit scan")))
           .contains(
               "process " + pid + " (sleep) has GPU 0 open", "reports as foreign-holder (CRITICAL)");
-      assertThat(lab.run("gpu-audit check").out()).contains("CRITICAL: foreign-holder", "of user speech has GPU 0 open");
+      assertThat(lab.run("gpu-audit check").out())
+          .contains("CRITICAL: foreign-holder", "of user speech has GPU 0 open");
 
       stage(lab, "listed " + pid + " C");
-      assertThat(lab.run("gpu-audit check").out())
-          .contains("of user speech computes on GPU 0");
+      assertThat(lab.run("gpu-audit check").out()).contains("of user speech computes on GPU 0");
       Expect.only(
           lab.report("SUDO_UID=4002 gpu-audit scan --format json"),
           Status.CRITICAL,

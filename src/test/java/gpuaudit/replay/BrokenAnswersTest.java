@@ -1,7 +1,5 @@
 package gpuaudit.replay;
 
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -21,6 +19,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.ShrinkingMode;
+import org.junit.jupiter.api.Test;
 
 /**
  * One answer of a captured node goes wrong. A leak must not pass for that, nor a healthy node leak.
@@ -50,7 +49,9 @@ class BrokenAnswersTest {
   static List<Trial> all() throws IOException {
     List<Trial> trials = new ArrayList<>();
     for (Fixture fixture : Fixture.all()) {
-      if (expected(fixture) == Status.OK || expected(fixture) == Status.CRITICAL || hasAService(fixture)) {
+      if (expected(fixture) == Status.OK
+          || expected(fixture) == Status.CRITICAL
+          || hasAService(fixture)) {
         for (String line : Files.readAllLines(fixture.directory().resolve("first.jsonl"))) {
           ObjectNode answer = (ObjectNode) JSON.readTree(line);
           Stream.of(Break.values())
@@ -70,14 +71,19 @@ class BrokenAnswersTest {
   }
 
   private static boolean hasAService(Fixture fixture) throws IOException {
-    return Files.readString(fixture.directory().resolve(Fixture.EXPECTED)).contains("service-on-gpu");
+    return Files.readString(fixture.directory().resolve(Fixture.EXPECTED))
+        .contains("service-on-gpu");
   }
 
   /** These are few, and would seldom be drawn. */
   @Test
   void noBreakInWhatTheDriverSaysOfUseHidesAService() throws IOException {
     assertThat(all())
-        .filteredOn(trial -> trial.subject().matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
+        .filteredOn(
+            trial ->
+                trial
+                    .subject()
+                    .matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
         .filteredOn(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
         .isNotEmpty()
         .allSatisfy(BrokenAnswersTest::check);
@@ -135,7 +141,20 @@ class BrokenAnswersTest {
     String topic = answer.path("ask").asText();
     JsonNode value = answer.path("is");
     if (how == Break.UNREADABLE
-        && List.of("read", "list", "run", "user", "group", "processes", "stat", "lstat", "exists", "readlink", "realpath", "running").contains(topic)) {
+        && List.of(
+                "read",
+                "list",
+                "run",
+                "user",
+                "group",
+                "processes",
+                "stat",
+                "lstat",
+                "exists",
+                "readlink",
+                "realpath",
+                "running")
+            .contains(topic)) {
       return answer.put("failed", "Input/output error").without("is");
     }
     if (how == Break.MISSING && List.of("read", "which").contains(topic)) {
@@ -162,11 +181,18 @@ class BrokenAnswersTest {
 
   private static void breakKernelsAnswer(String topic, ObjectNode answer, Break how) {
     switch (topic + " " + how) {
-      case "probe TIMES_OUT" -> answer.put("outcome", "lost").put("note", "timed out").putArray("attempts");
+      case "probe TIMES_OUT" ->
+          answer.put("outcome", "lost").put("note", "timed out").putArray("attempts");
       case "probe EMPTY" -> answer.putArray("attempts");
       case "probe FAILS" ->
-          answer.path("attempts")
-              .forEach(attempt -> ((ObjectNode) attempt).put("read", "ENOMEM").put("write", "ENOMEM").put("readWrite", "ENOMEM"));
+          answer
+              .path("attempts")
+              .forEach(
+                  attempt ->
+                      ((ObjectNode) attempt)
+                          .put("read", "ENOMEM")
+                          .put("write", "ENOMEM")
+                          .put("readWrite", "ENOMEM"));
       case "attached FAILS" -> {
         answer.put("failure", "EPERM").putArray("attached");
         answer.putArray("effective");
@@ -175,7 +201,8 @@ class BrokenAnswersTest {
         String code = answer.path("code").asText();
         answer.put("code", how == Break.EMPTY ? "" : code.substring(0, code.length() / 32 * 16));
       }
-      case "open-nodes TIMES_OUT" -> answer.put("failure", "it did not finish in time").putObject("byThread");
+      case "open-nodes TIMES_OUT" ->
+          answer.put("failure", "it did not finish in time").putObject("byThread");
       default -> {}
     }
   }

@@ -1,23 +1,24 @@
 package gpuaudit.replay;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import java.util.ArrayList;
-import java.nio.file.Files;
-import net.jqwik.api.ForAll;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.findings.Status;
+import gpuaudit.lab.ReportJson.Report;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.ShrinkingMode;
-import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
-import gpuaudit.findings.Status;
 import net.jqwik.api.Tuple;
-import gpuaudit.lab.ReportJson.Report;
 
 /** Whatever a tenant calls its container, pod or unit, a node that leaks is never OK. */
 class RenamedTenantsTest {
@@ -25,8 +26,19 @@ class RenamedTenantsTest {
 
   /** Names that monitors have, or that sound as if they might. */
   private static final List<String> WELL_KNOWN =
-      List.of("dcgm-exporter", "dcgm-exporter-x7k2p", "nvidia-dcgm", "nv-hostengine", "cadvisor", "node-exporter",
-          "onnx-exporter", "gpu-audit", "gpu-audit-probe", "nvidia-device-plugin", "nvidia-cuda-mps", "nvidia-smi");
+      List.of(
+          "dcgm-exporter",
+          "dcgm-exporter-x7k2p",
+          "nvidia-dcgm",
+          "nv-hostengine",
+          "cadvisor",
+          "node-exporter",
+          "onnx-exporter",
+          "gpu-audit",
+          "gpu-audit-probe",
+          "nvidia-device-plugin",
+          "nvidia-cuda-mps",
+          "nvidia-smi");
 
   /** {@code name} is that of a container, a pod or a unit in the fixture. */
   record Tenant(Fixture fixture, String name) {}
@@ -36,7 +48,8 @@ class RenamedTenantsTest {
     List<Tenant> tenants = new ArrayList<>();
     for (Fixture fixture : Fixture.all()) {
       String expected = Files.readString(fixture.directory().resolve(Fixture.EXPECTED));
-      if (expected.matches("(?s).*finding (gpu-leak|shared-gpu|foreign-holder|service-on-gpu|outside-job) .*")) {
+      if (expected.matches(
+          "(?s).*finding (gpu-leak|shared-gpu|foreign-holder|service-on-gpu|outside-job) .*")) {
         accused(fixture).distinct().forEach(name -> tenants.add(new Tenant(fixture, name)));
       }
     }
@@ -52,9 +65,16 @@ class RenamedTenantsTest {
               String job = Objects.toString(finding.job(), "");
               String text = finding.message() + " " + finding.evidence();
               return Stream.of(
-                      Stream.of(job).filter(id -> id.matches("(docker|podman):.*")).map(id -> id.split(":")[1]),
-                      Stream.of(job).filter(id -> id.startsWith("kubernetes:")).map(id -> id.split("/")[1]),
-                      Pattern.compile("of container (\\S+) \\(user").matcher(text).results().map(found -> found.group(1)),
+                      Stream.of(job)
+                          .filter(id -> id.matches("(docker|podman):.*"))
+                          .map(id -> id.split(":")[1]),
+                      Stream.of(job)
+                          .filter(id -> id.startsWith("kubernetes:"))
+                          .map(id -> id.split("/")[1]),
+                      Pattern.compile("of container (\\S+) \\(user")
+                          .matcher(text)
+                          .results()
+                          .map(found -> found.group(1)),
                       UNIT.matcher(text).results().map(found -> found.group(1)))
                   .flatMap(names -> names);
             });
@@ -68,7 +88,8 @@ class RenamedTenantsTest {
   }
 
   @Property(tries = 200, seed = "20261231", shrinking = ShrinkingMode.OFF)
-  void noNameExcusesALeak(@ForAll("tenants") Tenant tenant, @ForAll("names") String name) throws IOException {
+  void noNameExcusesALeak(@ForAll("tenants") Tenant tenant, @ForAll("names") String name)
+      throws IOException {
     // As a unit, as Docker and Podman name a container, and as the runtime names a pod.
     Pattern place =
         Pattern.compile(
@@ -77,14 +98,21 @@ class RenamedTenantsTest {
     Path dir = Files.createTempDirectory("renamed");
     try {
       for (String file : Fixture.BUNDLE_FILES) {
-        Files.writeString(dir.resolve(file), place.matcher(Files.readString(tenant.fixture().directory().resolve(file))).replaceAll(name));
+        Files.writeString(
+            dir.resolve(file),
+            place
+                .matcher(Files.readString(tenant.fixture().directory().resolve(file)))
+                .replaceAll(name));
       }
       assertThat(dir.resolve("first.jsonl")).content().contains(name);
 
       Report before = new Replay(tenant.fixture().directory()).scan();
       Report after = new Replay(dir).scan();
 
-      assertThat(after.status()).as("%s", after.text()).isNotEqualTo(Status.OK).isEqualTo(before.status());
+      assertThat(after.status())
+          .as("%s", after.text())
+          .isNotEqualTo(Status.OK)
+          .isEqualTo(before.status());
       assertThat(after.findings()).as("%s", after.text()).hasSameSizeAs(before.findings());
     } finally {
       for (String file : Fixture.BUNDLE_FILES) {
