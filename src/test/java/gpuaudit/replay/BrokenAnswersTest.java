@@ -78,15 +78,15 @@ class BrokenAnswersTest {
   /** These are few, and would seldom be drawn. */
   @Test
   void noBreakInWhatTheDriverSaysOfUseHidesAService() throws IOException {
-    assertThat(all())
-        .filteredOn(
-            trial ->
-                trial
-                    .subject()
-                    .matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
-        .filteredOn(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
-        .isNotEmpty()
-        .allSatisfy(BrokenAnswersTest::check);
+    List<Trial> trials = all().stream()
+        .filter(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
+        .filter(trial -> trial.subject().matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
+        .toList();
+
+    assertThat(trials).isNotEmpty();
+    for (Trial trial : trials) {
+      check(trial);
+    }
   }
 
   /** {@link BrokenAnswersIT} runs every trial. */

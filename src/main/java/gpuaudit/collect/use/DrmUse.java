@@ -70,14 +70,12 @@ record DrmUse(Drivers drivers) implements UseReader.Source {
             : Use.unknown("it has too many descriptors of " + gpu.ownNode());
     for (Path info : infos) {
       try {
-        // A file that has gone is a descriptor that has been closed.
-        String text = files.read(info, EXCERPT).orElse(null);
-        Map<String, Boolean> busy = engines(Objects.requireNonNullElse(text, ""));
+        Map<String, Boolean> busy = engines(files.read(info, EXCERPT).orElseThrow(() -> new IOException(info + " has gone")));
         if (computes(busy, gpu.drmCard() != null && opener.nodes().contains(gpu.drmCard()))) {
           return Use.on(List.of(gpu.id()));
         }
         // amdgpu lists only the engines that were used, and ROCm's work shows in KFD.
-        if (text != null && busy.isEmpty() && !gpu.vendor().equals("AMD")) {
+        if (busy.isEmpty() && !gpu.vendor().equals("AMD")) {
           use = Use.unknown("the driver of " + gpu.ownNode() + " does not say who uses it");
         }
       } catch (IOException e) {

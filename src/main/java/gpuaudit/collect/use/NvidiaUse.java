@@ -116,7 +116,7 @@ record NvidiaUse(Drivers drivers, ProcessTable processes, AnswerCache answers)
             .filter(pid -> !Objects.requireNonNull(uses.get(pid)).computes().isEmpty())
             .toList();
     if (!accused.isEmpty()) {
-      forged(accused, cards).forEach(pid -> uses.put(pid, Use.IDLE));
+      forged(accused, cards).forEach(pid -> uses.put(pid, Use.unknown("nvidia-smi's two lists disagree")));
     }
     return uses;
   }

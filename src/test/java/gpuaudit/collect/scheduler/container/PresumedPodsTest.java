@@ -25,7 +25,7 @@ class PresumedPodsTest {
     node.host
         .holds(pod.pid, "/dev/nvidia0", "/dev/nvidia-uvm")
         .prints(
-            "nvidia-smi -q -x",
+            "nvidia-smi for processes",
             """
             <gpu id="00000000:10:00.0"><processes>
             <process_info><pid>%d</pid><type>%s</type></process_info></processes></gpu>
