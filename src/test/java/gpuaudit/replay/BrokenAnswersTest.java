@@ -78,10 +78,15 @@ class BrokenAnswersTest {
   /** These are few, and would seldom be drawn. */
   @Test
   void noBreakInWhatTheDriverSaysOfUseHidesAService() throws IOException {
-    List<Trial> trials = all().stream()
-        .filter(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
-        .filter(trial -> trial.subject().matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
-        .toList();
+    List<Trial> trials =
+        all().stream()
+            .filter(trial -> trial.fixture().name().matches(".*(monitors|service-on-gpu)"))
+            .filter(
+                trial ->
+                    trial
+                        .subject()
+                        .matches(".*(nvidia-smi|kfd|fdinfo|loginuid|its size|runtime_status).*"))
+            .toList();
 
     assertThat(trials).isNotEmpty();
     for (Trial trial : trials) {

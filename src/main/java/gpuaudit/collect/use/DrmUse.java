@@ -13,7 +13,6 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -70,7 +69,9 @@ record DrmUse(Drivers drivers) implements UseReader.Source {
             : Use.unknown("it has too many descriptors of " + gpu.ownNode());
     for (Path info : infos) {
       try {
-        Map<String, Boolean> busy = engines(files.read(info, EXCERPT).orElseThrow(() -> new IOException(info + " has gone")));
+        Map<String, Boolean> busy =
+            engines(
+                files.read(info, EXCERPT).orElseThrow(() -> new IOException(info + " has gone")));
         if (computes(busy, gpu.drmCard() != null && opener.nodes().contains(gpu.drmCard()))) {
           return Use.on(List.of(gpu.id()));
         }

@@ -116,7 +116,8 @@ record NvidiaUse(Drivers drivers, ProcessTable processes, AnswerCache answers)
             .filter(pid -> !Objects.requireNonNull(uses.get(pid)).computes().isEmpty())
             .toList();
     if (!accused.isEmpty()) {
-      forged(accused, cards).forEach(pid -> uses.put(pid, Use.unknown("nvidia-smi's two lists disagree")));
+      forged(accused, cards)
+          .forEach(pid -> uses.put(pid, Use.unknown("nvidia-smi's two lists disagree")));
     }
     return uses;
   }
