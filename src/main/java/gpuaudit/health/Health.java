@@ -190,7 +190,7 @@ public final class Health {
   }
 
   private static boolean isOurs(Drainer.State state) {
-    return state.reason().startsWith(Hold.MARK);
+    return Hold.isOurs(state.reason());
   }
 
   private static boolean needsProof(Finding finding) {

@@ -24,11 +24,16 @@ record Hold(String reason, boolean needsProof, String settings, String release, 
         .forEach(pair -> values.put(pair[0], pair[1]));
     String reason = values.getOrDefault("reason", "");
     return new Hold(
-        reason.matches(MARK + "( [a-z-]+=\\d+)+") ? reason : MARK + " drained",
+        isOurs(reason) ? reason : MARK + " drained",
         !"false".equals(values.get("needs-proof")),
         values.getOrDefault("settings", ""),
         values.getOrDefault("release", ""),
         "true".equals(values.get("told")));
+  }
+
+  /** A person who adds a word to our reason has made it theirs. */
+  static boolean isOurs(String reason) {
+    return reason.matches(MARK + "( [a-z-]+=\\d+)+");
   }
 
   String text() {

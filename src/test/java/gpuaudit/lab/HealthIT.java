@@ -72,10 +72,12 @@ class HealthIT {
               rm /usr/bin/s{control,info,queue} /usr/sbin/slurmd
               slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; strip_policy $(job_cgroup 1)
               mount -o remount,size=1m /run; cat /dev/zero >/run/filler || true
-              mv /opt/slurm/bin/sinfo /tmp
+              mv /opt/slurm/bin/scontrol /tmp
+              printf '#!/bin/sh\\ncase "$*" in *"show node"*) echo no answer >&2; exit 1;; esac; exec /tmp/scontrol "$@"\\n' >/opt/slurm/bin/scontrol
+              chmod +x /opt/slurm/bin/scontrol
               """);
-      lab.sh(HEALTH + "await grep -q 'health: .*sinfo is not installed' /tmp/syslog");
-      assertThat(lab.sh("mv /tmp/sinfo /opt/slurm/bin; " + HEALTH + "/opt/slurm/bin/" + STATE))
+      lab.sh(HEALTH + "await grep -q 'health: .*state is unknown.*no answer' /tmp/syslog");
+      assertThat(lab.sh("mv /tmp/scontrol /opt/slurm/bin; " + HEALTH + "/opt/slurm/bin/" + STATE))
           .isEqualTo("draining|gpu-audit: gpu-leak=1");
       assertThat(lab.sh("await grep -q 'drained gpu01' /tmp/syslog; cat /tmp/syslog"))
           .contains("new rule=gpu-leak");

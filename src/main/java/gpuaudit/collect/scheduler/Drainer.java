@@ -9,7 +9,7 @@ public interface Drainer {
   /**
    * What the scheduler says of the node.
    *
-   * @param drained it starts no job, although nothing else is wrong with it
+   * @param drained it starts no job, and nothing else is the matter with it or pending on it
    * @param reason empty if there is none
    */
   record State(boolean inService, boolean drained, String reason) {}
@@ -21,6 +21,7 @@ public interface Drainer {
 
   void drain(String reason, Deadline deadline) throws IOException;
 
+  /** Ends the drain, and changes nothing else of the node's state. */
   void resume(Deadline deadline) throws IOException;
 
   /**

@@ -5,6 +5,7 @@ import gpuaudit.collect.scheduler.Drainer;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -26,6 +28,21 @@ record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemon
   private static final Pattern BEARING =
       Pattern.compile(
           "(proctrack|task|prolog|epilog|gres|select|launch|namespace|jobcontainer|slurmdparam).*");
+
+  private static final Pattern STATE = Pattern.compile("(?m)^ +State=(\\S+)");
+
+  /** A reason's further lines are indented to its first. */
+  private static final Pattern REASON = Pattern.compile("(?m)^ +Reason=(.*(?:\\n {10}.*)*)");
+
+  /** Who gave the reason and when, and how far a reboot has come. */
+  private static final Pattern SLURMS_ADDITIONS =
+      Pattern.compile(
+          "(?i) \\[[^\\[\\]]*@[^\\[\\]]*]| : (reboot issued|reboot ASAP|not responding)");
+
+  /** The parts of a state that ask nothing of the node. Any other is somebody's unfinished work. */
+  private static final Pattern ORDINARY =
+      Pattern.compile(
+          "DRAIN|IDLE|MIXED|ALLOCATED|COMPLETING|RESERVED|PLANNED|BLOCKED|CLOUD|DYNAMIC\\w*");
 
   /** A node whose slurmd is down can be drained too, if the commands are in a usual place. */
   static Optional<Drainer> of(Host host, ProcessTable processes, Deadline deadline) {
@@ -47,24 +64,23 @@ record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemon
 
   @Override
   public State state(Deadline deadline) throws IOException {
-    String row =
-        run(
-                deadline,
-                "sinfo",
-                "--all",
-                "--noheader",
-                "--Node",
-                "--nodes=" + node(),
-                "--format=%T|%E")
-            .lines()
-            .filter(line -> line.contains("|"))
-            .findFirst()
-            .orElseThrow(() -> new IOException("sinfo shows no node named " + node()));
-    String state = row.substring(0, row.indexOf('|'));
-    String reason = row.substring(state.length() + 1).strip().replaceFirst("^none$", "");
+    // sinfo shows a node that is both down and drained as only drained.
+    return parse(node(), run(deadline, "scontrol", "--all", "show", "node", node()));
+  }
+
+  /** Reads what {@code scontrol show node} prints. */
+  static State parse(String node, String shown) throws IOException {
+    Matcher state = STATE.matcher(shown);
+    if (!state.find()) {
+      throw new IOException("scontrol shows no state of a node named " + node);
+    }
+    List<String> flags = Words.split(state.group(1), '+');
+    Matcher given = REASON.matcher(shown);
+    String reason =
+        given.find() ? SLURMS_ADDITIONS.matcher(given.group(1).strip()).replaceAll("") : "";
     return new State(
-        reason.isEmpty() && !state.matches("(drain|down|fail).*"),
-        state.startsWith("drain"),
+        reason.isEmpty() && flags.stream().noneMatch(flag -> flag.matches("(DRAIN|DOWN|FAIL).*")),
+        flags.contains("DRAIN") && flags.stream().allMatch(ORDINARY.asMatchPredicate()),
         reason);
   }
 
@@ -75,7 +91,8 @@ record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemon
 
   @Override
   public void resume(Deadline deadline) throws IOException {
-    run(deadline, "scontrol", "update", "NodeName=" + node(), "State=RESUME");
+    // RESUME would also cancel a reboot, or end a DOWN, that came after we looked.
+    run(deadline, "scontrol", "update", "NodeName=" + node(), "State=UNDRAIN");
   }
 
   @Override
