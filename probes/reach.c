@@ -37,6 +37,7 @@
 #define CONTROL_US 2000000
 #define REAP_US 200000
 #define STACK_BYTES 4096
+#define NOT_LOCKED 255  // a child's exit status that is no errno value
 
 enum call { OPEN, FACCESSAT2, ACCESS };
 static const char *const CALL_NAMES[] = {"open", "faccessat2", "access"};
@@ -61,6 +62,7 @@ static size_t node_count, place_count, outside_count;
 static int outside[HIERARCHIES];
 static enum call check_call;
 static long long patience_us;  // for one child
+static bool code_is_locked;
 
 // Raw system calls: libc's faccessat() and eaccess() may answer from the file modes alone.
 static int try_node(const struct node *node, enum call call, int way) {
@@ -112,12 +114,14 @@ static bool take_credentials(const struct place *place) {
 
 // Inside, a first write to a page would copy it at the job's cost. The rehearsal writes the
 // results, and this writes the rest: errno, and the stack on which be_probe will run. So neither
-// may be inlined. The lock keeps every page that has been touched.
-static __attribute__((noinline)) void own_pages(void) {
-  if (mlockall(MCL_CURRENT | MCL_ONFAULT) != 0) (void)mlockall(MCL_CURRENT);  // before Linux 4.4
+// may be inlined. The lock keeps every page that has been touched; returns whether it was granted.
+static __attribute__((noinline)) bool own_pages(void) {
+  // MCL_ONFAULT came with Linux 4.4.
+  bool locked = mlockall(MCL_CURRENT | MCL_ONFAULT) == 0 || mlockall(MCL_CURRENT) == 0;
   char stack[STACK_BYTES];
   explicit_bzero(stack, sizeof stack);
   *(volatile int *)&errno = 0;
+  return locked;
 }
 
 static __attribute__((noinline)) _Noreturn void be_probe(const struct place *place, pid_t parent,
@@ -170,7 +174,12 @@ static bool escort(const struct place *place, pid_t child, int ready, int go) {
   long long deadline = now_us() + patience_us;
   if (!await_byte(ready, deadline)) {
     int status = evict(child);
-    printf("refused\tprepare\t%d\n", WIFEXITED(status) && status ? WEXITSTATUS(status) : ETIMEDOUT);
+    int why = WIFEXITED(status) && status ? WEXITSTATUS(status) : ETIMEDOUT;
+    if (why == NOT_LOCKED) {
+      printf("refused\tlock\t%d\n", ENOMEM);
+    } else {
+      printf("refused\tprepare\t%d\n", why);
+    }
     return true;
   }
   long long entered;
@@ -201,7 +210,8 @@ static bool visit(const struct place *place) {
   sigprocmask(SIG_BLOCK, &all, &before);
   pid_t parent = getpid(), child = fork_child();
   if (child == 0) {
-    own_pages();
+    // A page that is not locked can be reclaimed, and would come back at the job's cost.
+    if (!(own_pages() && code_is_locked) && !place->has_room) _exit(NOT_LOCKED);
     be_probe(place, parent, ready[1], go[0]);
   }
   close(ready[1]);
@@ -301,7 +311,7 @@ int run_reach(void) {
   // Our code stays in memory, so no child reads a page of it from disk inside a job. The unused
   // heap goes first, since the lock would fault it in.
   malloc_trim(0);
-  (void)mlockall(MCL_CURRENT);
+  code_is_locked = mlockall(MCL_CURRENT) == 0;
   patience_us = budget / 2 < PLACE_US ? budget / 2 : PLACE_US;
   long long control_us = budget / 2 < CONTROL_US ? budget / 2 : CONTROL_US;
   pid_t control = start_control(nodes, node_count, now_us() + control_us);

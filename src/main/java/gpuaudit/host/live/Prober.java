@@ -142,6 +142,9 @@ final class Prober {
           switch (line.get(1)) {
             case "join" -> "it could not join the cgroup";
             case "room" -> "the job is near its memory limit, and this kernel has no faccessat2";
+            case "lock" ->
+                "the job is near its memory limit, and locking the probe's pages takes"
+                    + " CAP_IPC_LOCK";
             default -> "it could not take the job's credentials";
           };
       return Probe.without(Probe.Outcome.SKIPPED, step + " (" + Wire.errno(line.get(2)) + ")");
