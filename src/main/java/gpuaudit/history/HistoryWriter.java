@@ -24,9 +24,6 @@ public final class HistoryWriter {
   /** Each audit reads the last file, so a file takes only this much beside its first audit. */
   private static final int CHANGES_PER_FILE = 64 << 10;
 
-  /** A file expires whole, so it spans a day at most. */
-  private static final long DAY = 86_400;
-
   private final Path dir;
   private final Settings.History limits;
 
@@ -118,7 +115,7 @@ public final class HistoryWriter {
       Audit.parse(lines.get(lines.size() - 1));
       boolean open =
           first != null
-              && Math.abs(now - Audit.parse(first).time()) < DAY
+              && Math.abs(now - Audit.parse(first).time()) < Expiry.DAY
               && text.length() < 3L * firstSize + CHANGES_PER_FILE;
       return open ? new Tail(segment, text.length(), facts) : null;
     } catch (IllegalArgumentException damaged) {
@@ -128,11 +125,12 @@ public final class HistoryWriter {
 
   /** Keeps the newest files that fit the room, and have not expired. */
   private void prune(List<Segment> older, long room, long now) throws IOException {
+    int expired = Expiry.count(older.stream().map(Segment::endTime).toList(), now, limits.days());
     long left = room;
     for (int i = older.size() - 1; i >= 0; i--) {
       Path file = older.get(i).file();
       left -= GrowingFile.size(file);
-      if (left < 0 || GrowingFile.modifiedSeconds(file) < now - limits.days() * DAY) {
+      if (left < 0 || i < expired) {
         LocalFiles.remove(file);
       }
     }

@@ -1,5 +1,6 @@
 package gpuaudit.history;
 
+import gpuaudit.host.live.GrowingFile;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -16,6 +17,7 @@ record Segment(Path file, long number) {
   static final int FORMAT = 1;
   static final String MAGIC = "gpu-audit history ";
   private static final int SIZE_LIMIT = 64 << 20;
+  private static final int AUDIT_LINE_LIMIT = 64;
   private static final String SUFFIX = ".log";
 
   /** Oldest first. They go by number, since a clock can be set back. */
@@ -39,6 +41,19 @@ record Segment(Path file, long number) {
 
   static String header(String host) {
     return MAGIC + FORMAT + " " + host.replaceAll("[^!-~]", "?");
+  }
+
+  /** The time of its last audit. If it does not end in one, the time when it was last written. */
+  long endTime() {
+    try {
+      String end = GrowingFile.end(file, AUDIT_LINE_LIMIT);
+      int line = end.lastIndexOf("\n" + Audit.MARK) + 1;
+      return line == 0
+          ? GrowingFile.modifiedSeconds(file)
+          : Audit.parse(end.substring(line).strip()).time();
+    } catch (IOException | IllegalArgumentException cutShort) {
+      return GrowingFile.modifiedSeconds(file);
+    }
   }
 
   String text() throws IOException {

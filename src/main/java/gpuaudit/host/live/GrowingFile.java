@@ -1,5 +1,6 @@
 package gpuaudit.host.live;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -40,6 +41,19 @@ public final class GrowingFile {
       }
     } catch (IOException e) {
       throw LocalFiles.failure(file, e);
+    }
+  }
+
+  /** Its last bytes, up to this many, each as a char. */
+  public static String end(Path file, int bytes) throws IOException {
+    // Opening a pipe would wait for a writer.
+    if (!Files.isRegularFile(file)) {
+      throw new IOException(file + ": it is not a regular file");
+    }
+    try (FileChannel in = FileChannel.open(file)) {
+      ByteBuffer end = ByteBuffer.allocate(bytes);
+      in.read(end, Math.max(0, in.size() - bytes));
+      return ISO_8859_1.decode(end.flip()).toString();
     }
   }
 
