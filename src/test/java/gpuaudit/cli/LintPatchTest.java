@@ -120,6 +120,53 @@ class LintPatchTest {
     assertThat(conf.read("slurm.conf")).contains(expected);
   }
 
+  /** The repository shows the gres.conf of wren08 alone. wren07 has one of its own. */
+  @ParameterizedTest
+  @CsvSource({
+    "gpu:1, gpu:2, ''",
+    "gpu:v100:2, gpu:a100:2, Type=a100",
+    "gpu:v100:1, gpu:a100:2, Type=a100",
+    "gpu:v100:2, gpu:2, ''"
+  })
+  void withoutAReportNoCountOrTypeIsPatched(String wren07, String wren08, String type)
+      throws Exception {
+    conf.change(
+            "slurm.conf",
+            ConfDir.NODES,
+            "NodeName=wren07 Gres=%s~NodeName=wren08 Gres=%s".formatted(wren07, wren08))
+        .write("gres.conf", "Name=gpu %s File=/dev/nvidia[0-1]~".formatted(type));
+    assertThat(conf.findings()).containsExactly("slurm-gres-incomplete wren07 slurm.conf:3");
+    Cli.Result alone = conf.lint("--patch");
+    assertThat(alone).returns("", Cli.Result::out).returns(1, Cli.Result::code);
+    assertThat(conf.lint().out()).contains("disagree", "--inventory");
+
+    assertThat(conf.node("wren08", 2).lint("--patch").out()).as("another node's report").isEmpty();
+  }
+
+  @Test
+  void withoutAReportTheOtherSettingsAreStillPatched() throws Exception {
+    conf.change("slurm.conf", "gpu:2", "gpu:1")
+        .change("slurm.conf", "Types=gpu", "Types=mps")
+        .write("cgroup.conf", "");
+    assertThat(conf.lint("--patch").out().lines().filter(line -> line.matches("\\+\\w.*")))
+        .containsExactly("+ConstrainDevices=yes", "+GresTypes=mps,gpu");
+  }
+
+  @Test
+  void underAutoDetectTheModelOfASuspendedGpuIsNeverGuessed() throws Exception {
+    conf.change("slurm.conf", "gpu:2", "gpu:a100:1")
+        .write("gres.conf", "AutoDetect=nvml")
+        .node("wren07", 2);
+    String report = Files.readString(conf.report("wren07"));
+    Files.writeString(
+        conf.report("wren07"),
+        report.replaceFirst("(?s)(.*\"model\" ?: ?\")[^\"]*", "$1NVIDIA GPU"));
+
+    Cli.Result unknown = conf.lint("--patch");
+    assertThat(unknown.out()).isEmpty();
+    assertThat(unknown.err()).contains("under its model");
+  }
+
   @Test
   void aFileThatOneNodeLacksIsTakenFromThatNodeAlone() throws Exception {
     conf.write("gres.conf", "Name=gpu Count=2 File=/dev/nvidia[0-1]~")
@@ -181,6 +228,8 @@ class LintPatchTest {
             + "Prolog=x \\";
     conf.write("slurm.conf", main)
         .write("conf.d/nodes.conf", "NodeName=wren[07-08] Gres=gpu:\\~1")
+        .node("wren07", 2)
+        .node("wren08", 2)
         .patch();
 
     assertThat(conf.read("slurm.conf"))

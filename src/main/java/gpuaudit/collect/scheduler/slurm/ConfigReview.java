@@ -78,7 +78,7 @@ public final class ConfigReview {
     cluster = new Cluster(files);
     exclusive = new ExclusiveNodes(files);
     findings = new ReviewFindings(files);
-    inFiles = new FileCheck(cluster, findings);
+    inFiles = new FileCheck(findings);
     withReports = reports != null;
     files.faults().forEach(findings::notUnderstood);
     if (cluster.nodes().size() == HostRange.LIMIT) {
@@ -231,7 +231,7 @@ public final class ConfigReview {
                       .toList()));
     }
     if (declared && !unseen.isEmpty()) {
-      List<String> open = report(config, unseen, assumed ? null : inFiles.fault(config, unseen));
+      List<String> open = report(config, unseen, assumed ? null : inFiles.fault(config));
       if (withReports) {
         remark(assumed ? Remark.ASSUMED : Remark.UNREPORTED, unseen);
       } else if (!config.autoDetect().equals("off")) {
@@ -274,7 +274,7 @@ public final class ConfigReview {
                         && !slot.files().stream().allMatch(PLAIN_FILE.asMatchPredicate()));
     if (report.inPod() || unknownFiles) {
       remark(report.inPod() ? Remark.IN_POD : Remark.UNKNOWN_FILES, nodes);
-      return new Verdict(nodes, inFiles.fault(config, nodes), false);
+      return new Verdict(nodes, inFiles.fault(config), false);
     }
     GresCoverage coverage = new GresCoverage(config, map);
     shortage(config, map, inventory)

@@ -19,14 +19,12 @@ import org.jspecify.annotations.Nullable;
 final class FileCheck {
   private static final Pattern GPU_FILE = Pattern.compile("/dev/(nvidia|dri/|accel/)");
 
-  private final Cluster cluster;
   private final ReviewFindings findings;
   private final Map<List<String>, Boolean> declares = new HashMap<>();
   private final Set<List<String>> sound = new HashSet<>();
 
   /** {@code findings} hears of each line that can't be understood. */
-  FileCheck(Cluster cluster, ReviewFindings findings) {
-    this.cluster = cluster;
+  FileCheck(ReviewFindings findings) {
     this.findings = findings;
   }
 
@@ -46,17 +44,13 @@ final class FileCheck {
     return declared;
   }
 
-  /** The edits of the fault are for all of {@code nodes}. */
-  @Nullable Fault fault(NodeConfig config, List<String> nodes) {
+  @Nullable Fault fault(NodeConfig config) {
     List<String> wording = wording(config);
     if (sound.contains(wording)) {
       return null;
     }
     GresMap map = mapOf(config);
-    Fault fault =
-        map.fault() != null
-            ? null
-            : new GresCoverage(config, map).inFiles(cluster, nodes).orElse(null);
+    Fault fault = map.fault() != null ? null : new GresCoverage(config, map).inFiles().orElse(null);
     if (fault == null) {
       sound.add(wording);
     }

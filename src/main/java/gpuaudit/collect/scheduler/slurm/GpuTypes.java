@@ -33,6 +33,11 @@ final class GpuTypes {
         .forEach(slot -> slot.gpus().forEach(gpu -> listed.put(gpu.id(), slot.type())));
   }
 
+  /** Whether the type was made without the profile, or without the model of a suspended GPU. */
+  static boolean isStandIn(String type) {
+    return type.equals(UNKNOWN_PROFILE) || type.equals("nvidia_gpu");
+  }
+
   /**
    * {@code detected}: AutoDetect finds the GPU, so the type must be a part of NVML's name for it.
    */

@@ -97,8 +97,10 @@ final class GresCoverage {
           coverage
               + ". In Gres= of "
               + gresPlace()
-              + ", count every MIG instance under its profile, which `nvidia-smi -L` shows; then"
-              + " restart slurmctld and slurmd.");
+              + (inventory.migCount() > 0
+                  ? ", count every MIG instance under its profile"
+                  : ", count every GPU under its model")
+              + ", which `nvidia-smi -L` shows; then restart slurmctld and slurmd.");
     }
     List<String> stale = stale();
     return new Fault(
@@ -114,8 +116,12 @@ final class GresCoverage {
             : "");
   }
 
-  /** What the files show with no hardware to go by: slurm.conf and gres.conf must count alike. */
-  Optional<Fault> inFiles(Cluster cluster, List<String> nodes) {
+  /**
+   * What the files show with no hardware to go by: slurm.conf and gres.conf must count alike.
+   * Either may be the wrong one, and a node may have a gres.conf of its own, so no count or type is
+   * edited.
+   */
+  Optional<Fault> inFiles() {
     int listed = map.offered().size();
     boolean knowsGpus = GresEdits.knowsGpus(config);
     if (count() > listed && config.autoDetect().equals("off")) {
@@ -133,7 +139,7 @@ final class GresCoverage {
                   + config.gres().path()
                   + ", or set AutoDetect there. With --inventory, lint writes the lines."));
     }
-    if (!knowsGpus && count() > listed) {
+    if (!knowsGpus && count() > 0) {
       return Optional.of(
           new Fault(
               Cause.SLURM_GRES_INCOMPLETE,
@@ -147,24 +153,16 @@ final class GresCoverage {
     if (managed == listed) {
       return Optional.empty();
     }
-    String all = "the " + Words.count(listed, "GPU") + " in gres.conf";
-    String message = unmanaged((listed - managed) + " of " + all, listed - managed);
-    // AutoDetect may find more than is listed, so only the hardware can give the right counts.
     return Optional.of(
-        count() > listed
-            ? inWords(
-                List.of(),
-                message,
-                "Make the types in Gres= of "
-                    + gresPlace()
-                    + " agree with gres.conf. With --inventory, lint writes the line.")
-            : new Fault(
-                Cause.SLURM_GRES_INCOMPLETE,
-                List.of(),
-                message,
-                covers(managed, all),
-                new GresEdits(config, map, Inventory.EMPTY, cluster, nodes, List.of()).edits(),
-                ""));
+        inWords(
+            List.of(),
+            "slurm.conf and gres.conf disagree: "
+                + covers(managed, "the " + Words.count(listed, "GPU") + " in gres.conf")
+                + ". Where a node has a GPU that is not covered, every job can open it.",
+            "Make the counts and types in Gres= of "
+                + gresPlace()
+                + " and in gres.conf those of the nodes' GPUs. With --inventory, lint writes the"
+                + " lines."));
   }
 
   private String gresPlace() {

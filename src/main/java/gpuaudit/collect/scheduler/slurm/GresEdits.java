@@ -30,7 +30,7 @@ final class GresEdits {
   private final List<String> counted = new ArrayList<>();
 
   private boolean lacksProfile;
-  private boolean detectsUnknownProfile;
+  private boolean detectsUnknownName;
 
   /** {@code nodes} all get the edits. {@code unlisted} are the GPUs that gres.conf must gain. */
   GresEdits(
@@ -60,7 +60,7 @@ final class GresEdits {
     }
     config.gresLines().stream()
         .filter(line -> NodeConfig.value(line, "name").equalsIgnoreCase("gpu"))
-        .forEach(line -> mend(line, !inventory.gpus().isEmpty(), !unlisted.isEmpty()));
+        .forEach(line -> mend(line, !unlisted.isEmpty()));
     map.offered().stream()
         .filter(slot -> slot.source() == null)
         .forEach(slot -> counted.add(typed ? typeOf(slot.gpus().get(0), true) : ""));
@@ -86,7 +86,7 @@ final class GresEdits {
 
   /** None where a type would have to be guessed that NVML's name must hold. */
   List<Edit> edits() {
-    return detectsUnknownProfile ? List.of() : List.copyOf(edits);
+    return detectsUnknownName ? List.of() : List.copyOf(edits);
   }
 
   /** Whether some MIG instance needs its profile as a type, and that is not known. */
@@ -97,17 +97,17 @@ final class GresEdits {
   private String typeOf(Gpu gpu, boolean detected) {
     String type = types.of(gpu, detected);
     lacksProfile |= type.equals(GpuTypes.UNKNOWN_PROFILE);
-    detectsUnknownProfile |= detected && type.equals(GpuTypes.UNKNOWN_PROFILE);
+    detectsUnknownName |= detected && GpuTypes.isStandIn(type);
     return type;
   }
 
-  private void mend(List<Setting> line, boolean hardwareKnown, boolean gainsFiles) {
+  private void mend(List<Setting> line, boolean gainsFiles) {
     Setting files = ConfFile.last(line, "file", "files", "multiplefiles").orElse(null);
     List<Slot> slots =
         map.offered().stream()
             .filter(slot -> files != null && files.equals(slot.source()))
             .toList();
-    List<Slot> kept = slots.stream().filter(slot -> !hardwareKnown || !slot.isStale()).toList();
+    List<Slot> kept = slots.stream().filter(slot -> !slot.isStale()).toList();
     if (files == null || kept.isEmpty()) {
       // slurmd refuses a GRES of which only some lines have files.
       if (files != null || gainsFiles) {
