@@ -5,9 +5,10 @@
 //           files   PATTERN      a path below it, with the shell's wildcards
 // Answer:   file    PATH         each one that exists; all of these first
 //           listed
-//           text    PATH BYTES   in hexadecimal. These three come in any order
+//           text    PATH BYTES   in hexadecimal. These four come in any order
 //           failed  PATH ERRNO
 //           stuck   PATH PID     not tried, since an earlier run is still stuck in it
+//           asleep  PATH         not tried, since that would wake a suspended device
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -73,10 +74,28 @@ static int read_all(const char *path, unsigned char *text, size_t *length) {
   return error;
 }
 
+// A driver's directory in /proc is named after its device's PCI address, and NVIDIA's driver powers
+// the device up to answer from there. The PCI core's own file wakes nothing.
+static bool is_asleep(const char *path) {
+  char address[32], status[PATH_MAX], word[8] = "";
+  if (sscanf(path + root_length, "/proc/driver/%*[^/]/gpus/%31[^/]", address) != 1) return false;
+  snprintf(status, sizeof status, "%.*s/sys/bus/pci/devices/%s/power/runtime_status",
+           (int)root_length, path, address);
+  int fd = open(status, O_RDONLY);
+  if (fd < 0) return false;
+  bool was_read = read(fd, word, sizeof word - 1) > 0;
+  close(fd);
+  return was_read && strcmp(word, "suspend") == 0;  // -ed or -ing
+}
+
 static void *read_files(void *unused) {
   unsigned char text[MAX_TEXT];
   for (size_t i; (i = atomic_fetch_add(&next_file, 1)) < file_count;) {
     const char *path = files[i], *name = path + root_length;
+    if (is_asleep(path)) {
+      printf("asleep\t%s\n", name);
+      continue;
+    }
     pid_t stuck = claim(name);
     if (stuck) {
       printf("stuck\t%s\t%d\n", name, stuck);

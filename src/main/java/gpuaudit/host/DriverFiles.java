@@ -6,6 +6,12 @@ import java.util.Optional;
 
 /** The files that a GPU driver answers itself, so that a read of one can block past SIGKILL. */
 public interface DriverFiles {
+  /**
+   * Starts the text of a file that was not read, because that would have woken its GPU. What an
+   * earlier run read there may follow.
+   */
+  String SUSPENDED = "Runtime Status: suspended\n";
+
   /** Like {@link Host#read}. It fails if the driver has not answered in time. */
   Optional<String> read(Path file, Excerpt excerpt) throws IOException;
 

@@ -6,14 +6,18 @@ import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +26,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 final class Nvidia {
   private static final String VENDOR = "0x10de";
   private static final int MAJOR = 195;
+  private static final String MINOR = "Device Minor";
   private static final String CONTROL = "/dev/nvidiactl";
   private static final String UVM = "/dev/nvidia-uvm";
   private static final Pattern VERSION = Pattern.compile("\\d+\\.\\d+(\\.\\d+)?");
@@ -56,6 +63,7 @@ final class Nvidia {
   private final Deadline deadline;
   private final Map<String, String> parameters;
   private final Set<String> excludedNodes = new HashSet<>();
+  private final Set<String> suspended = new HashSet<>();
   private @Nullable NvidiaSmi smi;
 
   Nvidia(Gpus found, Deadline deadline) throws IOException {
@@ -70,19 +78,39 @@ final class Nvidia {
     List<String> cards =
         host.list(DRIVER.resolve("gpus")).stream().map(Sysfs::name).sorted(PciBus.ORDER).toList();
     List<String> shared = sharedNodes();
+    Map<String, Map<String, String>> known = new HashMap<>();
+    Map<String, String> failures = new HashMap<>();
     for (String pci : cards) {
-      Map<String, String> facts;
       try {
-        facts = Sysfs.fields(found.files().text(DRIVER.resolve("gpus/" + pci + "/information")));
+        String text = found.files().text(DRIVER.resolve("gpus/" + pci + "/information"));
+        known.put(pci, Sysfs.fields(text));
+        if (text.startsWith(DriverFiles.SUSPENDED)) {
+          suspended.add(pci);
+        }
       } catch (IOException e) {
+        failures.put(pci, Errors.reason(e));
+      }
+    }
+    if (!suspended.isEmpty()) {
+      minorsLeftOver(cards, known)
+          .forEach(
+              (pci, minor) ->
+                  known.computeIfPresent(
+                      pci,
+                      (same, facts) ->
+                          suspended.contains(pci) ? Map.of(MINOR, minor.toString()) : facts));
+    }
+    for (String pci : cards) {
+      Map<String, String> facts = known.get(pci);
+      if (facts == null) {
         found.nextIndex(); // the others keep their numbers
-        found.broken(pci, Errors.reason(e));
+        found.broken(pci, String.valueOf(failures.get(pci)));
         continue;
       }
       try {
         if ("Yes".equals(facts.getOrDefault("GPU Excluded", facts.get("Blacklisted")))) {
           found.withheld(pci, "excluded by a driver parameter");
-          excludedNodes.add("/dev/nvidia" + facts.get("Device Minor"));
+          excludedNodes.add("/dev/nvidia" + facts.get(MINOR));
         } else {
           addCard(pci, found.nextIndex(), facts, shared);
         }
@@ -106,6 +134,51 @@ final class Nvidia {
             found.files().label(DRIVER.resolve("version"), Excerpt.matching(VERSION)).orElse(""));
     if (version.find()) {
       found.driver("NVIDIA " + version.group());
+    }
+  }
+
+  /**
+   * The minors of the cards that did not give theirs, or none if /dev leaves a doubt. The driver
+   * gives each card the lowest free minor as it binds it. Sysfs makes the card's link to the driver
+   * just then, and numbers its files in the order in which it makes them.
+   */
+  private Map<String, Integer> minorsLeftOver(
+      List<String> cards, Map<String, Map<String, String>> known) throws IOException {
+    List<Integer> taken =
+        known.values().stream().flatMap(facts -> number(facts, MINOR).stream()).toList();
+    List<String> silent =
+        cards.stream()
+            .filter(pci -> number(known.getOrDefault(pci, Map.of()), MINOR).isEmpty())
+            .sorted(
+                Comparator.comparing(
+                    pci -> host.lstat(PciBus.file(pci, "driver")).map(Stat::inode).orElse(0L)))
+            .toList();
+    List<Integer> spare =
+        numbered(Path.of("/dev"), "nvidia").stream().filter(n -> !taken.contains(n)).toList();
+    // Nodes are made on demand, so some may be missing yet.
+    List<Integer> minors =
+        spare.size() == silent.size()
+            ? spare
+            : Stream.iterate(0, n -> n + 1)
+                .filter(n -> !taken.contains(n))
+                .limit(silent.size())
+                .toList();
+    return minors.containsAll(spare)
+        ? IntStream.range(0, silent.size())
+            .boxed()
+            .collect(Collectors.toMap(silent::get, minors::get))
+        : Map.of();
+  }
+
+  /** nvidia-smi wakes every GPU, whichever it is asked about. */
+  static boolean anyIsSuspended(Host host) throws IOException {
+    try {
+      return host.list(DRIVER.resolve("gpus")).stream()
+          .flatMap(
+              card -> host.value(PciBus.file(Sysfs.name(card), "power/runtime_status")).stream())
+          .anyMatch(status -> status.startsWith("suspend"));
+    } catch (UncheckedIOException notInTheBundle) {
+      return false; // a replay wakes nothing
     }
   }
 
@@ -146,9 +219,14 @@ final class Nvidia {
   private void addCard(String pci, int index, Map<String, String> facts, List<String> shared)
       throws IOException {
     int minor =
-        number(facts, "Device Minor")
-            .or(() -> smi().minorOf(pci))
-            .orElseThrow(() -> new IOException("the driver does not give its minor number"));
+        number(facts, MINOR)
+            .or(() -> suspended.isEmpty() ? smi().minorOf(pci) : Optional.empty())
+            .orElseThrow(
+                () ->
+                    new IOException(
+                        suspended.contains(pci)
+                            ? "it is suspended, and only waking it would tell its minor number"
+                            : "the driver does not give its minor number"));
     String uuid = facts.getOrDefault("GPU UUID", "?").contains("?") ? null : facts.get("GPU UUID");
     String model = facts.getOrDefault("Model", "NVIDIA GPU");
     String node = "/dev/nvidia" + minor;

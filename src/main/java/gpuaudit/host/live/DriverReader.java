@@ -49,7 +49,12 @@ final class DriverReader implements DriverFiles {
     Wire wire = new Wire().line("root", RawPath.encode(root.dir().toString()));
     patterns.forEach(pattern -> wire.line("files", pattern));
     answers =
-        deadline.start(() -> parse(wire.send(Root.OURS, "read", deadline), deadline.passed()));
+        deadline.start(
+            () -> {
+              Answers read = parse(wire.send(Root.OURS, "read", deadline), deadline.passed());
+              read.texts().replaceAll(new LastAwake(root)::complete);
+              return read;
+            });
   }
 
   @Override
@@ -74,6 +79,7 @@ final class DriverReader implements DriverFiles {
             texts.put(
                 line.get(1),
                 new String(HexFormat.of().parseHex(line.get(2)), StandardCharsets.UTF_8));
+        case "asleep" -> texts.put(line.get(1), SUSPENDED);
         case "failed" ->
             failures.put(line.get(1), "the read failed with " + Wire.errno(line.get(2)));
         default ->
@@ -88,7 +94,7 @@ final class DriverReader implements DriverFiles {
   private static boolean isWellFormed(List<String> line) {
     return switch (line.get(0)) {
       case "listed" -> line.size() == 1;
-      case "file" -> line.size() == 2;
+      case "file", "asleep" -> line.size() == 2;
       case "text" -> line.size() == 3 && Wire.isHex(line.get(2));
       case "failed", "stuck" -> line.size() == 3 && Wire.isNumber(line.get(2));
       default -> false;
