@@ -16,6 +16,7 @@ import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,12 +35,8 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     Report report = Scan.run(host, request, Budget.CAPTURED_SCAN.of(deadline)).report();
 
     List<String> warnings = new ArrayList<>();
-    // The places that no verdict needs are no reason to wake a GPU.
-    ProbeMode gentle = request.probe() == ProbeMode.NONE ? ProbeMode.NONE : ProbeMode.ACCESS;
     try {
-      askEverything(host, gentle, Budget.QUESTION.of(deadline));
-      askEverything(host.later(Duration.ZERO, deadline), gentle, Budget.QUESTION.of(deadline));
-      Devices.find(host, Budget.QUESTION.of(deadline));
+      askTheRest(host, request.probe(), deadline);
     } catch (IOException e) {
       warnings.add("a replay under another config may be UNKNOWN: " + Errors.reason(e));
     }
@@ -55,8 +52,7 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     if (!redact) {
       return new Capture(report, bundle, warnings);
     }
-    Redaction redaction =
-        Redaction.of(host, manifest, report.evidence().processes(), Outline.ofReplay(bundle));
+    Redaction redaction = Redaction.of(host, manifest, report, Outline.ofReplay(bundle));
     if (!redaction.left().isEmpty()) {
       warnings.add(
           "these names remain in paths and in the names of processes, because the audit itself uses"
@@ -64,6 +60,25 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
               + Words.list(redaction.left()));
     }
     return new Capture(report, redaction.bundle(), warnings);
+  }
+
+  /** Asks of a bundle all that its capture asked of the node. */
+  static void rehearse(Bundle bundle) {
+    Outline.ofReplay(bundle);
+    try {
+      askTheRest(bundle.host(), bundle.manifest().probe(), Deadline.in(Outline.PATIENCE));
+    } catch (IOException | UncheckedIOException e) {
+      // The bundle has noted what it lacks, and a later rehearsal gets further.
+    }
+  }
+
+  /** What the other commands, or a scan under another config, would ask. */
+  private static void askTheRest(Host host, ProbeMode probe, Deadline deadline) throws IOException {
+    // The places that no verdict needs are no reason to wake a GPU.
+    ProbeMode gentle = probe == ProbeMode.NONE ? ProbeMode.NONE : ProbeMode.ACCESS;
+    askEverything(host, gentle, Budget.QUESTION.of(deadline));
+    askEverything(host.later(Duration.ZERO, deadline), gentle, Budget.QUESTION.of(deadline));
+    Devices.find(host, Budget.QUESTION.of(deadline));
   }
 
   private static void askEverything(Host host, ProbeMode probe, Deadline deadline)

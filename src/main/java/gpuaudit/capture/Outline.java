@@ -7,6 +7,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.bundle.Bundle;
 import gpuaudit.scan.Scan;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -14,7 +15,7 @@ import java.util.stream.Stream;
 /** What a report says, without any name. Two scans with one outline came to the same result. */
 record Outline(Status status, List<String> lines) {
   /** A replay waits for nothing, so this is never reached but on a huge node. */
-  private static final Duration PATIENCE = Duration.ofMinutes(1);
+  static final Duration PATIENCE = Duration.ofMinutes(1);
 
   static Outline of(Report report) {
     Stream<List<?>> findings =
@@ -42,9 +43,17 @@ record Outline(Status status, List<String> lines) {
     Stream<List<?>> diagnoses =
         report.evidence().diagnoses().stream()
             .map(diagnosis -> List.of(diagnosis.cause(), diagnosis.kind()));
+    Stream<List<?>> processes =
+        report.evidence().processes().stream()
+            .flatMap(
+                group ->
+                    group.pids().stream().map(pid -> List.of(pid, group.classification().basis())));
+    Stream<List<?>> gpus =
+        report.evidence().inventory().gpus().stream()
+            .map(gpu -> Arrays.asList(gpu.id(), gpu.uuid(), gpu.mig(), gpu.nodes()));
     return new Outline(
         report.status(),
-        Stream.of(findings, jobs, places, diagnoses)
+        Stream.of(findings, jobs, places, diagnoses, processes, gpus)
             .flatMap(Function.identity())
             .map(String::valueOf)
             .sorted()

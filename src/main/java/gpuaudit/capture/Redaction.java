@@ -1,28 +1,40 @@
 package gpuaudit.capture;
 
-import gpuaudit.evidence.Basis;
-import gpuaudit.evidence.ProcessGroup;
-import gpuaudit.findings.Settings;
-import gpuaudit.findings.Waiver;
+import gpuaudit.findings.Report;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.bundle.Bundle;
 import gpuaudit.host.bundle.RecordingHost;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * A bundle without the site's names. Each excerpt replaces the names that it knows to be names.
- * Then those words are replaced wherever else they stand, such as in the names of cgroups.
+ * A bundle without the site's names. Each excerpt replaces the names that it knows to be names, and
+ * those are replaced wherever else they stand, such as in the names of cgroups. Then every other
+ * word goes too, unless it is the same on all sites or a replay shows that the audit reads it.
  *
  * @param left the names that are also words of the audit's, such as a user called "nvidia"
  */
 record Redaction(Bundle bundle, List<String> left) {
   /** {@code wanted} is what the bundle gives as it is, and must give afterwards. */
-  static Redaction of(
-      RecordingHost host, Bundle.Manifest manifest, List<ProcessGroup> processes, Outline wanted)
+  static Redaction of(RecordingHost host, Bundle.Manifest manifest, Report report, Outline wanted)
+      throws IOException {
+    Redaction known = ofKnownNames(host, manifest, report, wanted);
+    List<String> kept = new ArrayList<>(known.left());
+    report.evidence().inventory().nodes().forEach(node -> kept.add(node.path()));
+    Redaction rest = ofOtherWords(known.bundle(), kept, wanted);
+    return new Redaction(
+        rest.bundle(), Stream.concat(known.left().stream(), rest.left().stream()).toList());
+  }
+
+  private static Redaction ofKnownNames(
+      RecordingHost host, Bundle.Manifest manifest, Report report, Outline wanted)
       throws IOException {
     Pseudonyms pseudonyms = new Pseudonyms();
     host.bundle(manifest, pseudonyms); // to learn which names the settings must follow
@@ -33,16 +45,9 @@ record Redaction(Bundle bundle, List<String> left) {
                 manifest.format(),
                 manifest.version(),
                 manifest.probe(),
-                redacted(manifest.settings(), processes, pseudonyms)),
+                RedactedSettings.of(manifest.settings(), report, pseudonyms)),
             pseudonyms);
-    Predicate<List<String>> harmless =
-        names -> {
-          try {
-            return Outline.ofReplay(named.edited(pseudonyms.replacing(names))).equals(wanted);
-          } catch (IOException unreadable) {
-            return false;
-          }
-        };
+    Predicate<List<String>> harmless = harmless(named, pseudonyms::replacing, wanted);
 
     // A file may be found by the name of a host or a cluster, and then its path must change too.
     List<String> needed =
@@ -53,14 +58,40 @@ record Redaction(Bundle bundle, List<String> left) {
                 () ->
                     new IOException(
                         "replacing the names would change the findings; capture without --redact"));
-    List<String> replaced =
-        withAllThatPass(
-            needed,
-            pseudonyms.names().stream().filter(name -> !needed.contains(name)).toList(),
-            harmless);
+    List<String> replaced = withAllThatPass(needed, without(pseudonyms.names(), needed), harmless);
     return new Redaction(
-        named.edited(pseudonyms.replacing(replaced)),
-        pseudonyms.names().stream().filter(name -> !replaced.contains(name)).toList());
+        named.edited(pseudonyms.replacing(replaced)), without(pseudonyms.names(), replaced));
+  }
+
+  /** The words of the texts in {@code kept} stay. */
+  static Redaction ofOtherWords(Bundle bundle, List<String> kept, Outline wanted)
+      throws IOException {
+    SiteWords words =
+        new SiteWords(
+            bundle.texts(), Stream.concat(Vocabulary.texts().stream(), kept.stream()).toList());
+    // A replay that asks for a word which is nowhere in its bundle has that word from our own code.
+    List<String> candidates = words.all();
+    for (int before = -1; before != candidates.size(); ) {
+      before = candidates.size();
+      Bundle trial = bundle.edited(words.replacing(candidates));
+      Capture.rehearse(trial);
+      candidates = without(candidates, trial.unanswered().stream().flatMap(SiteWords::in).toList());
+    }
+    List<String> replaced =
+        withAllThatPass(List.of(), candidates, harmless(bundle, words::replacing, wanted));
+    return new Redaction(bundle.edited(words.replacing(replaced)), without(candidates, replaced));
+  }
+
+  /** Whether the bundle gives the same with some names replaced. */
+  private static Predicate<List<String>> harmless(
+      Bundle bundle, Function<List<String>, UnaryOperator<String>> replacing, Outline wanted) {
+    return names -> {
+      try {
+        return Outline.ofReplay(bundle.edited(replacing.apply(names))).equals(wanted);
+      } catch (IOException unreadable) {
+        return false;
+      }
+    };
   }
 
   /**
@@ -82,64 +113,8 @@ record Redaction(Bundle bundle, List<String> left) {
             test);
   }
 
-  /** Names that the excerpts have replaced change now. Any other changes as a word, if it can. */
-  private static Settings redacted(
-      Settings settings, List<ProcessGroup> processes, Pseudonyms pseudonyms) {
-    List<String> renamed = pseudonyms.names(Aliases.Kind.USER);
-    UnaryOperator<String> user =
-        name -> {
-          String alias = pseudonyms.of(Aliases.Kind.USER, name);
-          return renamed.contains(name) ? alias : name;
-        };
-    UnaryOperator<String> containers =
-        pseudonyms.replacing(pseudonyms.names(Aliases.Kind.CONTAINER));
-    UnaryOperator<String> job =
-        id ->
-            id.substring(0, id.indexOf(':') + 1)
-                + containers.apply(id.substring(id.indexOf(':') + 1));
-    Settings.Exempt exempt = settings.exempt();
-    return new Settings(
-        settings.expected(),
-        new Settings.Exempt(
-            spelledOut(exempt.users(), Basis.EXEMPT_USER, processes, user),
-            spelledOut(exempt.groups(), Basis.EXEMPT_GROUP, processes, user),
-            spelledOut(exempt.cgroups(), Basis.EXEMPT_CGROUP, processes, UnaryOperator.identity()),
-            spelledOut(exempt.units(), Basis.EXEMPT_UNIT, processes, UnaryOperator.identity()),
-            spelledOut(exempt.containers(), Basis.EXEMPT_CONTAINER, processes, containers),
-            spelledOut(exempt.pods(), Basis.EXEMPT_POD, processes, containers)),
-        settings.severities(),
-        settings.waivers().stream()
-            .map(
-                waiver ->
-                    new Waiver(
-                        waiver.rule(),
-                        waiver.cause(),
-                        waiver.job() == null ? null : job.apply(waiver.job()),
-                        waiver.user() == null ? null : user.apply(waiver.user()),
-                        waiver.gpus(),
-                        "(redacted)",
-                        waiver.expires(),
-                        waiver.source()))
-            .toList());
-  }
-
-  /**
-   * A pattern would not fit the new names, and is part of a name itself. So what it fitted takes
-   * its place.
-   */
-  private static List<String> spelledOut(
-      List<String> entries,
-      Basis basis,
-      List<ProcessGroup> processes,
-      UnaryOperator<String> alias) {
-    List<String> plain = entries.stream().filter(entry -> !entry.contains("*")).toList();
-    Stream<String> fitted =
-        plain.size() == entries.size()
-            ? Stream.of()
-            : processes.stream()
-                .map(ProcessGroup::classification)
-                .filter(its -> its.basis() == basis)
-                .flatMap(its -> Stream.ofNullable(its.subject()));
-    return Stream.concat(plain.stream(), fitted).distinct().map(alias).toList();
+  private static List<String> without(List<String> all, List<String> some) {
+    Set<String> out = new HashSet<>(some);
+    return all.stream().filter(name -> !out.contains(name)).toList();
   }
 }

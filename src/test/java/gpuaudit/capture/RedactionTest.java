@@ -65,14 +65,20 @@ class RedactionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"folding", "nvidia"})
-  void aWaiverFollowsItsContainerAndLosesItsReason(String name) throws IOException {
+  @CsvSource({
+    "folding,folding",
+    "nvidia,nvidia",
+    "folding,fol*",
+    "folding-2,folding-*",
+    "folding,*"
+  })
+  void aWaiverFollowsItsContainerAndLosesItsReason(String name, String pattern) throws IOException {
     TestHost node = SchedulerNodes.docker(new TestHost(root), name);
     Settings settings =
         ConfigFile.parse(
             "config",
             "waivers: {rule: gpu-leak, job: 'docker:"
-                + name
+                + pattern
                 + "', user: alice, reason: SECRET, expires: 2999-01-01}",
             "wren04",
             List.of());
@@ -83,7 +89,7 @@ class RedactionTest {
         .filteredOn(it -> it.rule() == Rule.GPU_LEAK)
         .singleElement()
         .matches(it -> it.waiver() != null);
-    assertThat(saved.text()).doesNotContain("SECRET", "alice", "folding");
+    assertThat(saved.text()).doesNotContain("SECRET", "alice", "fol");
   }
 
   @ParameterizedTest

@@ -7,10 +7,12 @@ import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.DateTimeException;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** All that a scan read of a node, in two passes. docs/bundles.md gives the format. */
 public final class Bundle {
@@ -45,6 +47,15 @@ public final class Bundle {
   /** The captured node. */
   public Host host() {
     return new ReplayHost(first, new ReplayHost(second, null));
+  }
+
+  public Texts texts() {
+    return Texts.of(manifest.settings(), List.of(first, second));
+  }
+
+  /** What replays have asked so far that it has no answer to. */
+  public List<String> unanswered() {
+    return Stream.of(first, second).flatMap(pass -> pass.unanswered().stream()).toList();
   }
 
   /** The same, with every path, name and text passed through {@code edit}. */

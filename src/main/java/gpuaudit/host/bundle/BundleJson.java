@@ -17,11 +17,14 @@ import gpuaudit.host.Json;
 import gpuaudit.json.Records;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The files of a bundle as text: a manifest, and for each pass a sorted line for each answer. */
 final class BundleJson {
@@ -77,6 +80,18 @@ final class BundleJson {
               }
             });
     return lines;
+  }
+
+  /** Every text in an answer that an edit would be given. */
+  static List<String> strings(@Nullable Object value) {
+    List<String> strings = new ArrayList<>();
+    edited(
+        MAPPER.valueToTree(value),
+        text -> {
+          strings.add(text);
+          return text;
+        });
+    return strings;
   }
 
   private static JsonNode edited(JsonNode node, UnaryOperator<String> edit) {

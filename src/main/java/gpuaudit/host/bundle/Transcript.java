@@ -11,6 +11,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +49,13 @@ final class Transcript {
 
   private final ConcurrentSkipListMap<Question<?>, Answer> answers = new ConcurrentSkipListMap<>();
 
+  private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
+
+  /** The subjects of the questions that {@link #get} had no answer to. */
+  Set<String> unanswered() {
+    return unanswered;
+  }
+
   Map<Question<?>, Answer> answers() {
     return answers;
   }
@@ -66,6 +75,7 @@ final class Transcript {
   <T> Optional<T> get(Question<T> question) throws IOException {
     Answer answer = answers.get(question);
     if (answer == null) {
+      unanswered.add(question.subject());
       throw unchecked(new IOException(lacks(question)));
     }
     if (answer.hung()) {
