@@ -11,7 +11,8 @@ class PendingStateIT {
   private static final String NODE =
       """
       mkdir /etc/gpu-audit; printf 'DRAIN_RULES=outside-job\\nDRAIN_AFTER=1\\n' >/etc/gpu-audit/health.conf
-      slurm_gpus 0 1; echo RebootProgram=/bin/true >>/etc/slurm/slurm.conf; slurm_start
+      slurm_gpus 0 1; sed -i /^ReturnToService/d /etc/slurm/slurm.conf
+      echo RebootProgram=/bin/true >>/etc/slurm/slurm.conf; slurm_start
       submit vision --gres=gpu:1
       """;
 
@@ -52,7 +53,7 @@ class PendingStateIT {
           OURS);
       assertThat(sh(lab, "scontrol delete Reservation=work; health; becomes MIXED; state"))
           .as("once nothing else is pending")
-          .isEqualTo("MIXED");
+          .matches("MIXED( .*)?");
 
       String update = "scontrol update NodeName=gpu01 ";
       isLeftAlone(lab, "drain; " + update + "State=DRAIN Reason='" + OURS + ", bad fan'", "fan");

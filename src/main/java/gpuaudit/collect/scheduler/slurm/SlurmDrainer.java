@@ -75,11 +75,16 @@ record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemon
       throw new IOException("scontrol shows no state of a node named " + node);
     }
     List<String> flags = Words.split(state.group(1), '+');
+    boolean out = flags.stream().anyMatch(flag -> flag.matches("(DRAIN|DOWN|FAIL).*"));
+    // Slurm 24.11 can go on showing the reason of a drain that has ended.
+    boolean hasReason = out || flags.stream().anyMatch(flag -> flag.matches("REBOOT.*|.*[@^]"));
     Matcher given = REASON.matcher(shown);
     String reason =
-        given.find() ? SLURMS_ADDITIONS.matcher(given.group(1).strip()).replaceAll("") : "";
+        hasReason && given.find()
+            ? SLURMS_ADDITIONS.matcher(given.group(1).strip()).replaceAll("")
+            : "";
     return new State(
-        reason.isEmpty() && flags.stream().noneMatch(flag -> flag.matches("(DRAIN|DOWN|FAIL).*")),
+        !out && reason.isEmpty(),
         flags.contains("DRAIN") && flags.stream().allMatch(ORDINARY.asMatchPredicate()),
         reason);
   }

@@ -47,6 +47,13 @@ class NodeStateTest {
         .isEqualTo(new Drainer.State(true, false, ""));
   }
 
+  @ParameterizedTest
+  @CsvSource({"IDLE, true", "MIXED+NOT_RESPONDING, true", "MIXED+REBOOT_REQUESTED, false"})
+  void theReasonOfADrainThatHasEndedHoldsNothingUp(String shown, boolean inService)
+      throws IOException {
+    assertThat(state(shown, "   Reason=a\n").inService()).isEqualTo(inService);
+  }
+
   @Test
   void anAnswerWithoutAStateIsNone() {
     assertThatThrownBy(() -> SlurmDrainer.parse("gpu01", "Node gpu01 not found\n"))
