@@ -19,14 +19,14 @@ final class Vocabulary {
   private Vocabulary() {}
 
   static List<String> texts() throws IOException {
-    Properties lists = new Properties();
+    List<String> texts = new ArrayList<>();
     for (String name : LISTS) {
+      Properties lists = new Properties();
       try (InputStream file = Objects.requireNonNull(Vocabulary.class.getResourceAsStream(name))) {
         lists.load(file);
       }
+      lists.values().forEach(list -> texts.add(list.toString()));
     }
-    List<String> texts = new ArrayList<>();
-    lists.values().forEach(list -> texts.add(list.toString()));
     for (Scheduler scheduler : Schedulers.all()) {
       SchedulerNames names = scheduler.names();
       Stream.of(names.id(), names.title(), names.daemons(), names.jobVariable(), names.containers())
