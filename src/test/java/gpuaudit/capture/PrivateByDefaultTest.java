@@ -136,6 +136,6 @@ class PrivateByDefaultTest {
 
     assertThat(redaction.left()).as("missing from plain-words.properties").isEmpty();
     assertThat(redaction.bundle().texts().names())
-        .noneMatch(text -> text.matches("(?s).*\\b(vision|speech|telegraf|jupyter)\\b.*"));
+        .noneMatch(text -> text.matches("(?s).*\\b(vision|speech|jupyter|singleuser)\\b.*"));
   }
 }
