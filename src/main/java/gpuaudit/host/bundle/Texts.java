@@ -30,7 +30,8 @@ public record Texts(List<String> standard, List<String> files, List<String> name
           Topic.OPEN_NODES);
 
   private static final Pattern KERNELS_FILE =
-      Pattern.compile("/sys/(?:bus|class|devices|module)\\b|/proc/(?:driver|devices)\\b");
+      Pattern.compile(
+          "/sys/(?:bus|class|devices|module)\\b|/proc/(?:driver|devices|\\d+/fdinfo)\\b");
   private static final Pattern PATH = Pattern.compile("/\\S+");
 
   static Texts of(Settings settings, List<Transcript> passes) {
