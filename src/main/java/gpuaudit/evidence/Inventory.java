@@ -1,10 +1,12 @@
 package gpuaudit.evidence;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.text.Words;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -15,8 +17,29 @@ public record Inventory(
     @Nullable String driver,
     List<Gpu> gpus,
     List<DeviceNode> nodes,
-    List<Unavailable> unavailable) {
+    List<Unavailable> unavailable,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Unaudited> unaudited) {
   public static final Inventory EMPTY = new Inventory(null, List.of(), List.of(), List.of());
+
+  /** A saved report has {@code unaudited} only if there are any. */
+  public Inventory {
+    unaudited = Objects.requireNonNullElse(unaudited, List.of());
+  }
+
+  public Inventory(
+      @Nullable String driver,
+      List<Gpu> gpus,
+      List<DeviceNode> nodes,
+      List<Unavailable> unavailable) {
+    this(driver, gpus, nodes, unavailable, List.of());
+  }
+
+  /**
+   * An accelerator of no known family.
+   *
+   * @param kind such as "TPU 1ae0:0063"
+   */
+  public record Unaudited(String pci, String kind) {}
 
   /**
    * A GPU on the bus that no job can be audited against.
@@ -65,6 +88,7 @@ public record Inventory(
   /** Whether the node has GPUs, and every one of them is rightly out of the audit. */
   public boolean allWithheld() {
     return gpus.isEmpty()
+        && unaudited.isEmpty()
         && !unavailable.isEmpty()
         && unavailable.stream().allMatch(Unavailable::deliberate);
   }
@@ -72,7 +96,8 @@ public record Inventory(
   /** The same, with this card out of the audit, whether or not it works. Its nodes stay. */
   public Inventory withholding(String pci, String reason) {
     if (gpus.stream().noneMatch(gpu -> gpu.pci().equals(pci))
-        && unavailable.stream().noneMatch(card -> card.pci().equals(pci))) {
+        && unavailable.stream().noneMatch(card -> card.pci().equals(pci))
+        && unaudited.stream().noneMatch(card -> card.pci().equals(pci))) {
       return this;
     }
     return new Inventory(
@@ -82,7 +107,8 @@ public record Inventory(
         Stream.concat(
                 unavailable.stream().filter(card -> !card.pci().equals(pci)),
                 Stream.of(new Unavailable(pci, reason, true)))
-            .toList());
+            .toList(),
+        unaudited.stream().filter(card -> !card.pci().equals(pci)).toList());
   }
 
   /** The same, and its nodes go too, so that nobody is asked about them. */
@@ -96,7 +122,8 @@ public record Inventory(
             driver,
             gpus,
             nodes.stream().filter(node -> !own.contains(node.path())).toList(),
-            unavailable)
+            unavailable,
+            unaudited)
         .withholding(pci, reason);
   }
 
@@ -127,7 +154,7 @@ public record Inventory(
    * of one, or a device node. Naming a card names all its instances. Empty if nothing fits.
    */
   public List<Gpu> named(String name) {
-    String wanted = name.strip().toLowerCase(Locale.ROOT);
+    String wanted = DeviceFamily.nodeOf(name.strip().toLowerCase(Locale.ROOT));
     String address =
         wanted
             .replaceFirst("^0000(\\p{XDigit}{4}:)", "$1")

@@ -55,10 +55,11 @@ public final class DevicesTable {
     if (!inventory.gpus().isEmpty()) {
       new DevicesTable(inventory, schedulers).print(page.blank(), style);
     }
-    if (!inventory.unavailable().isEmpty()) {
+    if (!inventory.unavailable().isEmpty() || !inventory.unaudited().isEmpty()) {
       page.blank();
     }
     inventory.unavailable().forEach(card -> DevicesText.unavailable(page, card, style));
+    inventory.unaudited().forEach(card -> DevicesText.unaudited(page, card, style));
     return page.toString();
   }
 

@@ -59,6 +59,7 @@ public final class DevicesText {
       }
     }
     inventory.unavailable().forEach(gpu -> unavailable(page.blank(), gpu, style));
+    inventory.unaudited().forEach(each -> unaudited(page.blank(), each, style));
     List<String> nodeWide =
         inventory.nodes().stream()
             .map(DeviceNode::path)
@@ -81,6 +82,11 @@ public final class DevicesText {
   static void unavailable(Page page, Inventory.Unavailable card, Style style) {
     String label = card.deliberate() ? "Withheld" : "Unavailable";
     page.wrapped(style.bold(label) + "  ", label.length() + 2, card.pci() + ": " + card.reason());
+  }
+
+  static void unaudited(Page page, Inventory.Unaudited card, Style style) {
+    String label = "Found, not audited";
+    page.wrapped(style.bold(label) + "  ", label.length() + 2, card.pci() + ": " + card.kind());
   }
 
   private static String nodes(Inventory inventory, List<String> paths) {

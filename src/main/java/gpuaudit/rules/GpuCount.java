@@ -23,13 +23,19 @@ final class GpuCount {
   static List<Finding> findings(Evidence evidence, Settings settings) {
     Inventory inventory = evidence.inventory();
     List<Finding> findings = new ArrayList<>();
-    if (inventory.gpus().isEmpty() && !inventory.allWithheld() && !settings.expectsNoGpu()) {
+    if (inventory.gpus().isEmpty()
+        && inventory.unaudited().isEmpty()
+        && !inventory.allWithheld()
+        && !settings.expectsNoGpu()) {
       findings.add(
           Finding.of(Rule.UNVERIFIED, Cause.NO_GPU)
               .saying(
                   "No GPU was found, so there is nothing to audit.",
-                  "Check that the driver is loaded. If this node has no GPU, say `gpus: 0` for it"
-                      + " in the config."));
+                  Words.sentences(
+                      "Check that the driver is loaded.",
+                      inventory.unavailable().isEmpty()
+                          ? "If this node has no GPU, say `gpus: 0` for it in the config."
+                          : "")));
     }
     Settings.Expected expected = settings.expected();
     if (expected != null) {

@@ -5,6 +5,7 @@ import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Inventory;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.Probe;
 import gpuaudit.evidence.Problem;
@@ -82,8 +83,9 @@ public final class Unverified {
                         .gpuIds(List.of(GpuId.ofCard(gpu.pci())))
                         .saying(
                             "The GPU at " + gpu.pci() + " can't be audited: " + gpu.reason() + ".",
-                            "Look for NVRM and Xid lines in dmesg. Load the driver, or reset or"
-                                + " replace the GPU.")));
+                            "Look in dmesg for the driver's errors, such as NVRM and Xid lines."
+                                + " Load the driver, or reset or replace the GPU.")));
+    notAudited(evidence.inventory().unaudited()).ifPresent(findings::add);
     for (JobReach job : facts.jobs()) {
       List<Gpu> open = job.unknown().stream().filter(job::isForeign).toList();
       inDoubt(job.places(), open, job.job().title()).ifPresent(findings::add);
@@ -124,6 +126,24 @@ public final class Unverified {
                       Outsider.exemption(facts, users.get(0).pid()))));
     }
     return findings;
+  }
+
+  private static Optional<Finding> notAudited(List<Inventory.Unaudited> cards) {
+    if (cards.isEmpty()) {
+      return Optional.empty();
+    }
+    List<String> addresses = cards.stream().map(Inventory.Unaudited::pci).toList();
+    return Optional.of(
+        Finding.of(Rule.UNVERIFIED, Cause.NOT_AUDITED)
+            .gpuIds(addresses.stream().map(GpuId::ofCard).toList())
+            .saying(
+                "Found, not audited: "
+                    + Words.some(
+                        cards.stream().map(card -> card.kind() + " at " + card.pci()).toList(), 3)
+                    + ". gpu-audit does not know the device nodes of such cards.",
+                "Check their isolation in another way. To leave them out, add `ignore: [{gpus: [\""
+                    + String.join("\", \"", addresses)
+                    + "\"]}]` to the config."));
   }
 
   /** A lost probe is never a pass, even for a job that was given every GPU. */

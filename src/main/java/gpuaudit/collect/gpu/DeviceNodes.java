@@ -43,10 +43,17 @@ final class DeviceNodes {
     return found.isPresent();
   }
 
+  /** The same for a shared node whose open() may not be harmless. */
+  boolean addSharedUnopened(String path) {
+    Optional<Stat> found = stat(path);
+    found.ifPresent(stat -> put(path, DeviceNode.Role.SHARED, stat, null, false));
+    return found.isPresent();
+  }
+
   /**
    * Adds a node that the kernel makes, and that a container's /dev may lack.
    *
-   * @param awake false if an open() would power the device up, even while others have it open
+   * @param awake false if an open() would power up or claim the device, even one that is in use
    */
   void addOfKernel(String path, int major, int minor, boolean awake) {
     stat(path)

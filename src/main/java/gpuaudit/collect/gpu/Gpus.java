@@ -20,6 +20,7 @@ public final class Gpus {
   private final DeviceNodes nodes;
   private final List<Gpu> gpus = new ArrayList<>();
   private final List<Inventory.Unavailable> unavailable = new ArrayList<>();
+  private final List<Inventory.Unaudited> unaudited = new ArrayList<>();
   private final List<String> drivers = new ArrayList<>();
   private int cards;
 
@@ -35,7 +36,11 @@ public final class Gpus {
     // First, so that the driver's files are read while we read the kernel's own.
     files =
         host.driverFiles(
-            Stream.of(Nvidia.DRIVER_FILES, Amd.DRIVER_FILES, Accelerators.DRIVER_FILES)
+            Stream.of(
+                    Nvidia.DRIVER_FILES,
+                    Amd.DRIVER_FILES,
+                    Accelerators.DRIVER_FILES,
+                    Family.DRIVER_FILES)
                 .flatMap(List::stream)
                 .toList(),
             Budget.DRIVER.of(deadline));
@@ -55,6 +60,9 @@ public final class Gpus {
     new Amd(this).find();
     new Intel(this).find();
     new Accelerators(this).find();
+    OtherVendors others = new OtherVendors(this);
+    others.findFamilies();
+    others.findUnknown();
     for (Integrated each : integrated) {
       if (gpus.isEmpty() && unavailable.isEmpty()) {
         each.addition().run();
@@ -66,7 +74,8 @@ public final class Gpus {
         drivers.isEmpty() ? null : String.join(", ", drivers),
         List.copyOf(gpus),
         nodes.all(),
-        List.copyOf(unavailable));
+        List.copyOf(unavailable),
+        List.copyOf(unaudited));
   }
 
   DriverFiles files() {
@@ -121,10 +130,20 @@ public final class Gpus {
     unavailable.add(new Inventory.Unavailable(pci, reason, false));
   }
 
+  void unaudited(String pci, String kind) {
+    unaudited.add(new Inventory.Unaudited(pci, kind));
+  }
+
   /** A VFIO group admits one opener, so a probe could keep a virtual machine from starting. */
+  boolean isPassedThrough(String pci) {
+    return bus.driverOf(pci)
+        .filter(name -> name.contains("vfio") || name.equals("pci-stub"))
+        .isPresent();
+  }
+
   void unknownToDriver(String pci) {
     String driver = bus.driverOf(pci).orElse("no driver");
-    if (driver.contains("vfio") || driver.equals("pci-stub")) {
+    if (isPassedThrough(pci)) {
       withheld(pci, "bound to " + driver + ", for a virtual machine");
     } else if (bus.isVirtualFunction(pci)) {
       withheld(pci, "an SR-IOV virtual function, for a virtual machine");

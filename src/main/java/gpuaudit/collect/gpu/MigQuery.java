@@ -42,7 +42,8 @@ public final class MigQuery {
                 })
             .toList(),
         plain.nodes(),
-        plain.unavailable());
+        plain.unavailable(),
+        plain.unaudited());
   }
 
   /**

@@ -32,6 +32,11 @@ final class PciBus {
     }
   }
 
+  /** Each device's vendor, in bus order. */
+  Map<String, String> vendors() {
+    return vendors;
+  }
+
   static Path file(String address, String name) {
     return DEVICES.resolve(address).resolve(name);
   }
