@@ -2,6 +2,7 @@ package gpuaudit.attribute;
 
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Manager;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.WellKnown;
 import java.util.ArrayList;
@@ -30,8 +31,7 @@ record CgroupShape(
     @Nullable String top) {
   private static final Pattern SLICE = Pattern.compile("user-(\\d{1,10})\\.slice");
   private static final Pattern POD = Pattern.compile("(.*[-/])?pod[^/]+");
-  private static final Pattern CONTAINER =
-      Pattern.compile("(.*[-:])?\\p{XDigit}{64}(\\.scope)?|lxc\\.payload\\..+");
+  private static final Pattern CONTAINER = Pattern.compile("(.*[-:])?\\p{XDigit}{64}(\\.scope)?");
 
   /** {@code own} are the auditor's levels. The container that we run in is no stranger. */
   static CgroupShape of(Proc process, Set<String> own) {
@@ -50,7 +50,7 @@ record CgroupShape(
     for (String level : levels) {
       String name = name(level);
       if (isBelowUserManager(level)) {
-        if (unattributed == null && !watcher && isContainer(name)) {
+        if (unattributed == null && !watcher && (isContainer(name) || isSystemContainer(level))) {
           unattributed = Basis.ROOTLESS_CONTAINER;
           top = level;
         }
@@ -77,13 +77,21 @@ record CgroupShape(
     if (isContainer(name)) {
       return Basis.UNKNOWN_CONTAINER;
     }
+    Manager.Task task = Manager.taskAt(level).orElse(null);
+    if (task != null) {
+      return task.manager().setup() == null ? Basis.UNKNOWN_JOB : Basis.UNKNOWN_CONTAINER;
+    }
     return WellKnown.JOB_CGROUPS.has(level) && !name.endsWith(".service")
         ? Basis.UNKNOWN_JOB
         : null;
   }
 
   private static boolean isContainer(String name) {
-    return (name.length() >= 64 || name.startsWith("lxc")) && CONTAINER.matcher(name).matches();
+    return name.length() >= 64 && CONTAINER.matcher(name).matches();
+  }
+
+  private static boolean isSystemContainer(String level) {
+    return Manager.taskAt(level).filter(task -> task.manager().setup() != null).isPresent();
   }
 
   private static String name(String level) {

@@ -5,6 +5,7 @@ import gpuaudit.collect.cgroup.UnitDenials;
 import gpuaudit.collect.gpu.Gpus;
 import gpuaudit.collect.gpu.MigQuery;
 import gpuaudit.collect.gpu.NodeHistory;
+import gpuaudit.collect.manager.Managers;
 import gpuaudit.collect.scheduler.AnswerCache;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.collect.scheduler.Scheduler;
@@ -21,6 +22,7 @@ import gpuaudit.snapshot.CgroupMounts;
 import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.SchedulerNames;
 import gpuaudit.snapshot.Snapshot;
+import gpuaudit.snapshot.Staff;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.snapshot.Users;
 import gpuaudit.text.Errors;
@@ -82,7 +84,7 @@ public final class NodeCollector {
             .collect(Collectors.toSet());
 
     Deadline asking = Budget.SCHEDULERS.of(deadline);
-    List<SchedulerNames> names = schedulers.stream().map(Scheduler::names).toList();
+    List<SchedulerNames> names = Schedulers.names();
     NodeView view =
         new NodeView(
             host,
@@ -99,36 +101,35 @@ public final class NodeCollector {
     List<Future<Optional<Survey>>> running =
         schedulers.stream().map(scheduler -> asking.start(() -> scheduler.survey(view))).toList();
     List<Survey> surveys = new ArrayList<>();
+    List<Survey> engines = new ArrayList<>();
     List<Problem> problems = new ArrayList<>();
     Problem missed = null;
-    boolean scheduled = false;
     for (int i = 0; i < running.size(); i++) {
       SchedulerNames scheduler = names.get(i);
       try {
-        Optional<Survey> survey = asking.await("asking about its jobs", running.get(i));
-        survey.ifPresent(
-            found ->
-                surveys.add(
-                    UnitDenials.explained(
-                        NodeHistory.explained(found, inventory, table), host, inventory, mounts)));
-        scheduled |= survey.isPresent() && scheduler.schedules();
+        asking
+            .await("asking about its jobs", running.get(i))
+            .map(found -> NodeHistory.explained(found, inventory, table))
+            .map(found -> UnitDenials.explained(found, host, inventory, mounts))
+            .ifPresent((scheduler.schedules() ? surveys : engines)::add);
       } catch (IOException e) {
         // The others' jobs are judged all the same.
-        Problem problem =
-            e instanceof InternalFault fault
-                ? fault.problem()
-                : Problem.onNode(
-                    Cause.SCHEDULER_FAILED,
-                    "Jobs of "
-                        + scheduler.title()
-                        + " may have been missed: "
-                        + Errors.reason(e)
-                        + ".",
-                    "Check that its files and commands answer on this node.");
+        Problem problem = failure("Jobs of " + scheduler.title(), e);
         problems.add(problem);
         missed = scheduler.schedules() ? problem : missed;
       }
     }
+    boolean scheduled = !surveys.isEmpty();
+    Staff staff = accounts.staff(users, mounts);
+    // After the schedulers, which speak for what they can, and before the engines, since a task may
+    // run a container.
+    Managers managers = new Managers(view, staff, surveys);
+    try {
+      surveys.addAll(Budget.QUESTION.of(deadline).call("looking for them", managers::surveys));
+    } catch (IOException e) {
+      problems.add(failure("Tasks and system containers", e));
+    }
+    surveys.addAll(engines);
     if (missed == null) {
       blindSpot(new Vantage(view), surveys, scheduled).ifPresent(problems::add);
     }
@@ -139,12 +140,21 @@ public final class NodeCollector {
         table,
         mounts,
         users,
-        accounts.staff(users, mounts),
+        staff,
         transientUnits,
         names,
         surveys,
         missed,
         problems);
+  }
+
+  private static Problem failure(String what, IOException e) {
+    return e instanceof InternalFault fault
+        ? fault.problem()
+        : Problem.onNode(
+            Cause.SCHEDULER_FAILED,
+            what + " may have been missed: " + Errors.reason(e) + ".",
+            "Check that its files and commands answer on this node.");
   }
 
   private Optional<Problem> blindSpot(Vantage vantage, List<Survey> surveys, boolean scheduled) {

@@ -10,7 +10,10 @@ import gpuaudit.collect.scheduler.htcondor.HtCondor;
 import gpuaudit.collect.scheduler.oar.Oar;
 import gpuaudit.collect.scheduler.pbs.Pbs;
 import gpuaudit.collect.scheduler.slurm.Slurm;
+import gpuaudit.evidence.Manager;
+import gpuaudit.snapshot.SchedulerNames;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Every scheduler that we know. Where two claim a process, the earlier has it. */
 public final class Schedulers {
@@ -27,5 +30,12 @@ public final class Schedulers {
         new Oar(), // a site may still declare its OAR jobs
         new Docker(),
         new Podman());
+  }
+
+  /** The names of those, in the same order, and then of every manager. */
+  public static List<SchedulerNames> names() {
+    return Stream.concat(
+            all().stream().map(Scheduler::names), Manager.ALL.stream().map(SchedulerNames::of))
+        .toList();
   }
 }

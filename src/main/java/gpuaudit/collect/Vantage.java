@@ -3,11 +3,13 @@ package gpuaudit.collect;
 import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Cgroups;
+import gpuaudit.evidence.Manager;
 import gpuaudit.evidence.Problem;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import gpuaudit.snapshot.Claim;
+import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.RawPath;
 import gpuaudit.snapshot.Survey;
 import gpuaudit.snapshot.WellKnown;
@@ -53,6 +55,7 @@ record Vantage(NodeView view) {
       new Excerpt(
           "unseen processes", (text, aliases) -> Words.split(text, '\n').contains("0") ? "0" : "");
 
+  private static final String SERVICES = "/system.slice/";
   private static final int MAX_CGROUPS = 2000;
 
   /** Where a scheduler's daemon runs beside us, we see what it sees, and that is the node. */
@@ -86,19 +89,46 @@ record Vantage(NodeView view) {
   /** For a node on which no scheduler was found. */
   Optional<Problem> unreadScheduler() {
     return view.processes().all().stream()
-        .filter(
-            process ->
-                !view.users().isOrdinary(process.realUid())
-                    && WellKnown.SCHEDULER_DAEMONS.has(process.name()))
+        .filter(process -> !view.users().isOrdinary(process.realUid()))
+        .flatMap(process -> daemonOf(process).stream())
         .findFirst()
+        .or(this::managerInAUnit)
         .map(
             daemon ->
                 Problem.onNode(
                     Cause.NO_SCHEDULER,
-                    daemon.name() + " runs here, and its allocations can't be read.",
+                    daemon + " runs here, and its allocations can't be read.",
                     "If it runs in a container, run gpu-audit there. Otherwise make"
                         + " /run/gpu-audit/allocations at boot, and have a prolog declare each"
                         + " job's GPUs in it."));
+  }
+
+  private static Optional<String> daemonOf(Proc process) {
+    String name = process.name();
+    return Manager.ofDaemon(name)
+        .filter(Vantage::hidesTasks)
+        .map(manager -> manager.title() + "'s " + name)
+        .or(() -> Optional.of(name).filter(WellKnown.SCHEDULER_DAEMONS::has));
+  }
+
+  /** YARN's daemon is only "java", but root has named its unit. */
+  private Optional<String> managerInAUnit() {
+    return Manager.ALL.stream()
+        .filter(Vantage::hidesTasks)
+        .filter(manager -> view.processes().anyCgroup(path -> isUnitOf(manager, path)))
+        .map(Manager::title)
+        .findFirst();
+  }
+
+  private static boolean isUnitOf(Manager manager, String path) {
+    int end = path.indexOf(".service");
+    return path.startsWith(SERVICES)
+        && end > 0
+        && manager.daemons().matcher(path.substring(SERVICES.length(), end)).matches();
+  }
+
+  private static boolean hidesTasks(Manager manager) {
+    return manager.sight() == Manager.Sight.SOME_TASKS;
   }
 
   private static Optional<Problem> partial(String what) {

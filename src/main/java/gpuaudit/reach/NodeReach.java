@@ -2,6 +2,7 @@ package gpuaudit.reach;
 
 import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Cgroups;
 import gpuaudit.evidence.Classification;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Evidence;
@@ -9,12 +10,14 @@ import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Observation;
+import gpuaudit.evidence.SchedulerFacts;
 import gpuaudit.reach.bpf.ProgramAnswers;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -45,11 +48,16 @@ public final class NodeReach {
     Map<String, DeviceNode> nodes =
         evidence.inventory().nodes().stream()
             .collect(Collectors.toMap(DeviceNode::path, Function.identity()));
+    Map<String, List<String>> sealed = new HashMap<>();
+    evidence.schedulers().stream()
+        .map(SchedulerFacts::sealed)
+        .filter(Objects::nonNull)
+        .forEach(sealed::putAll);
     Map<@Nullable JobId, List<PlaceReach>> places = new HashMap<>();
     for (Observation seen : evidence.observations()) {
       places
           .computeIfAbsent(seen.place().job(), unused -> new ArrayList<>())
-          .add(new PlaceReach(seen, policies, nodes));
+          .add(new PlaceReach(seen, policies, nodes, withinReach(seen, sealed)));
     }
     evidence
         .processes()
@@ -67,6 +75,21 @@ public final class NodeReach {
             .toList();
     jobs = Inference.correct(asMapped, evidence.inventory());
     jobs.forEach(job -> jobsById.putIfAbsent(job.job().id(), job));
+  }
+
+  /** Null unless the place is in a container that can make no device node. */
+  private static @Nullable List<String> withinReach(
+      Observation seen, Map<String, List<String>> sealed) {
+    Cgroups cgroups = seen.place().cgroups();
+    if (cgroups != null && seen.ownDev() != null && seen.place().credentials().uid() != 0) {
+      for (Map.Entry<String, List<String>> each : sealed.entrySet()) {
+        if (Cgroups.within(cgroups.v1(), each.getKey())
+            || Cgroups.within(cgroups.v2(), each.getKey())) {
+          return each.getValue();
+        }
+      }
+    }
+    return null;
   }
 
   public Evidence evidence() {

@@ -46,10 +46,17 @@ public final class PlaceReach {
   private final Map<String, DeviceNode> nodes;
   private final Map<String, Probe.Attempt> attempts;
   private final Map<String, Probe.Attempt> attemptsAsRoot;
+  private final @Nullable List<String> withinReach;
   private final IdentityHashMap<Gpu, Answer> reached = new IdentityHashMap<>();
   private @Nullable Boolean deniesAnyGpu;
 
-  PlaceReach(Observation seen, Policies policies, Map<String, DeviceNode> nodes) {
+  /** {@code withinReach} is null unless the place can come by no other node than these. */
+  PlaceReach(
+      Observation seen,
+      Policies policies,
+      Map<String, DeviceNode> nodes,
+      @Nullable List<String> withinReach) {
+    this.withinReach = withinReach;
     this.seen = seen;
     this.policies = policies;
     this.nodes = nodes;
@@ -100,7 +107,7 @@ public final class PlaceReach {
 
   /** The driver does not look at the open mode, so any way in is reach. */
   public Answer reaches(String path) {
-    if (isRefusedInside(path)) {
+    if (isRefusedInside(path) || isOutOfReach(path)) {
       return Answer.DENY;
     }
     Answer any = Answer.DENY;
@@ -108,6 +115,11 @@ public final class PlaceReach {
       any = any.or(outcome(path, way).answer());
     }
     return any;
+  }
+
+  /** Only where it can't be made is a missing node isolation. */
+  private boolean isOutOfReach(String path) {
+    return withinReach != null && !withinReach.contains(path) && lacks(path);
   }
 
   /** On a healthy node this settles nearly every question, and quickly. */
@@ -202,7 +214,8 @@ public final class PlaceReach {
         lacks(path)
             ? ownNode(path)
                 .map(own -> "that name has the numbers c " + own.major() + ":" + own.minor())
-                .orElse("there is no such node")
+                .orElse(
+                    "there is no such node" + (isOutOfReach(path) ? ", and it can make none" : ""))
             : "it has the mode " + Objects.requireNonNullElse(ownMode(path), node(path).mode()));
   }
 

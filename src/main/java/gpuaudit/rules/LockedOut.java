@@ -4,6 +4,7 @@ import gpuaudit.evidence.Allocation;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
 import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Manager;
 import gpuaudit.evidence.OwnDev;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
@@ -69,15 +70,16 @@ final class LockedOut {
     for (JobReach job : facts.jobs()) {
       List<String> needed =
           job.given().stream().flatMap(gpu -> needs(job, gpu)).distinct().toList();
+      List<String> due = needed.stream().filter(node -> !isItsOwnAffair(job, node)).toList();
       CAUSES.forEach(
           (refusal, general) -> {
             List<PlaceReach> places =
                 job.placesWhere(
                     place ->
                         place.place().wholeAllocationDue()
-                            && needed.stream().anyMatch(node -> place.outcome(node) == refusal));
+                            && due.stream().anyMatch(node -> place.outcome(node) == refusal));
             List<String> nodes =
-                needed.stream()
+                due.stream()
                     .filter(
                         node -> places.stream().anyMatch(place -> place.outcome(node) == refusal))
                     .toList();
@@ -88,6 +90,12 @@ final class LockedOut {
       findings.addAll(byOwnDev(facts, job, needed));
     }
     return findings;
+  }
+
+  /** A system container has users of its own, and decides which of them get its GPUs. */
+  private static boolean isItsOwnAffair(JobReach job, String node) {
+    return Manager.runsContainers(job.job().scheduler())
+        && job.places().stream().anyMatch(place -> place.outcome(node) == PlaceReach.Outcome.OPENS);
   }
 
   /**

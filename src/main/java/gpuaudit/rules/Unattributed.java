@@ -3,10 +3,13 @@ package gpuaudit.rules;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Gpu;
+import gpuaudit.evidence.Holder;
+import gpuaudit.evidence.Manager;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
+import gpuaudit.findings.Settings;
 import gpuaudit.reach.Answer;
 import gpuaudit.reach.NodeReach;
 import gpuaudit.reach.PlaceReach;
@@ -43,12 +46,13 @@ final class Unattributed {
         facts.outsideJobs().stream()
             .filter(place -> pids.contains(place.place().pids().get(0)))
             .toList();
+    List<Holder> holders =
+        facts.evidence().holders().stream()
+            .filter(holder -> pids.contains(holder.pid()))
+            .filter(holder -> !facts.gpusBehind(holder.nodes()).isEmpty())
+            .toList();
     List<Gpu> held =
-        facts.gpusBehind(
-            facts.evidence().holders().stream()
-                .filter(holder -> pids.contains(holder.pid()))
-                .flatMap(holder -> holder.nodes().stream())
-                .toList());
+        facts.gpusBehind(holders.stream().flatMap(holder -> holder.nodes().stream()).toList());
     List<Gpu> reached = OutsideJob.reached(facts, places);
     List<Gpu> gpus =
         facts.gpus().stream()
@@ -60,8 +64,22 @@ final class Unattributed {
     if (gpus.isEmpty()) {
       return Optional.empty();
     }
-    ProcessGroup first = groups.get(0);
+    // A container's first process is its init, which seldom is the one that matters.
+    List<Integer> culprits =
+        holders.isEmpty()
+            ? NodeReach.pids(
+                places.stream()
+                    .filter(
+                        place -> gpus.stream().anyMatch(gpu -> place.reaches(gpu) != Answer.DENY))
+                    .toList())
+            : holders.stream().map(Holder::pid).toList();
+    int pid = culprits.get(0);
+    ProcessGroup first =
+        groups.stream().filter(group -> group.pids().contains(pid)).findFirst().orElseThrow();
     Basis basis = first.classification().basis();
+    Optional<Manager.Task> task =
+        Manager.taskAt(String.valueOf(first.classification().subject()))
+            .filter(found -> basis != Basis.ROOTLESS_CONTAINER);
     String access =
         !held.isEmpty()
             ? "has " + Gpu.describe(held) + " open"
@@ -71,14 +89,14 @@ final class Unattributed {
     return Optional.of(
         Finding.of(Rule.UNVERIFIED, Cause.UNATTRIBUTED)
             .user(first.user())
-            .pids(pids)
+            .pids(culprits)
             .gpus(gpus)
             .nodes(NodeReach.nodesOf(gpus))
             .evidence(Witness.of(places, NodeReach.nodesOf(gpus)))
             .exposes(facts.ownersOf(held, null))
             .saying(
                 "Process "
-                    + first.pids().get(0)
+                    + pid
                     + " of user "
                     + first.user()
                     + ", in "
@@ -86,9 +104,26 @@ final class Unattributed {
                     + ", "
                     + access
                     + ", and nothing says what it was given. It "
-                    + basis.story()
+                    + task.map(Unattributed::story).orElse(basis.story())
                     + ".",
-                Words.sentences(fix(basis), Outsider.exemption(facts, first.pids().get(0)))));
+                task.map(Unattributed::fix)
+                    .orElseGet(() -> Words.sentences(fix(basis), Outsider.exemption(facts, pid)))));
+  }
+
+  private static String story(Manager.Task task) {
+    Manager manager = task.manager();
+    return "is in "
+        + manager.title()
+        + "'s "
+        + (manager.setup() == null ? "task " : "container ")
+        + task.id();
+  }
+
+  private static String fix(Manager.Task task) {
+    return Words.sentences(
+        task.manager().advice(),
+        Settings.Exempt.advice(
+            Settings.Exempt.line("cgroups", String.valueOf(task.lastingCgroup()))));
   }
 
   private static String fix(Basis basis) {

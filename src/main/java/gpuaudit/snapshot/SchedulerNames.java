@@ -2,6 +2,7 @@ package gpuaudit.snapshot;
 
 import gpuaudit.evidence.GpuId;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Manager;
 import gpuaudit.evidence.SchedulerFacts;
 import java.util.Map;
 import java.util.Optional;
@@ -35,11 +36,18 @@ public record SchedulerNames(
     /** Beside a container engine alone, anyone may use a GPU. */
     ENGINE,
     /** An engine that shows only while it runs a container. */
-    DAEMONLESS_ENGINE
+    DAEMONLESS_ENGINE,
+    /** A row of the table of {@link Manager}. It too leaves the GPUs to anyone. */
+    MANAGER
   }
 
   public static SchedulerNames of(String id, String title, Role role) {
     return new SchedulerNames(id, title, role, null, null, null);
+  }
+
+  public static SchedulerNames of(Manager manager) {
+    return new SchedulerNames(
+        manager.id(), manager.title(), Role.MANAGER, manager.daemons(), null, null);
   }
 
   public boolean schedules() {
