@@ -69,6 +69,9 @@ class FleetIT {
       assertThat(run.err()).contains("8/8 ");
       Expect.fitsATerminal(lab.sh("cat /tmp/fleet.txt"));
 
+      assertThat(lab.sh("stat -c %a /tmp/kept/*.json /tmp/fleet.{txt,html,xml} | uniq"))
+          .isEqualTo("600");
+      lab.sh("chown -R vision /tmp/kept");
       assertThat(fleet(lab.run("run_as vision gpu-audit report /tmp/kept --format json")).summary())
           .isEqualTo(fleet.summary());
       assertThat(fleet(lab.run(FLEET + "-w 'node[1,7]'")).status()).isEqualTo(Status.OK);
