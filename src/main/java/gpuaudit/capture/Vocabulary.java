@@ -1,7 +1,8 @@
 package gpuaudit.capture;
 
 import gpuaudit.collect.Schedulers;
-import gpuaudit.collect.scheduler.Scheduler;
+import gpuaudit.evidence.DeviceFamily;
+import gpuaudit.evidence.Manager;
 import gpuaudit.snapshot.SchedulerNames;
 import java.io.IOException;
 import java.io.InputStream;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Texts whose words are the same on every site, and so tell nothing of this one. */
 final class Vocabulary {
@@ -27,12 +29,29 @@ final class Vocabulary {
       }
       lists.values().forEach(list -> texts.add(list.toString()));
     }
-    for (Scheduler scheduler : Schedulers.all()) {
-      SchedulerNames names = scheduler.names();
-      Stream.of(names.id(), names.title(), names.daemons(), names.jobVariable(), names.containers())
-          .map(name -> String.valueOf(name).replaceAll("\\\\\\w", " "))
-          .forEach(texts::add);
+    for (SchedulerNames names : Schedulers.names()) {
+      add(
+          texts,
+          names.id(),
+          names.title(),
+          names.daemons(),
+          names.jobVariable(),
+          names.containers());
+    }
+    for (Manager manager : Manager.ALL) {
+      add(texts, manager.cgroup(), manager.launcher());
+      Stream.ofNullable(manager.setup()).forEach(setup -> add(texts, setup.files()));
+    }
+    for (DeviceFamily family : DeviceFamily.ALL) {
+      add(texts, family.title(), family.node(), family.sharedNodes());
     }
     return texts;
+  }
+
+  /** In a pattern, a letter after a backslash is no part of a word. */
+  private static void add(List<String> texts, @Nullable Object... namesAndPatterns) {
+    Stream.of(namesAndPatterns)
+        .map(each -> String.valueOf(each).replaceAll("\\\\\\w", " "))
+        .forEach(texts::add);
   }
 }

@@ -144,6 +144,15 @@ class LintPatchTest {
   }
 
   @Test
+  void theChipsOfEveryFamilyAreGpus() throws Exception {
+    conf.change("slurm.conf", "Gres=gpu:2", "Gres=npu:2")
+        .write("gres.conf", "Name=npu File=/dev/davinci[0-1]")
+        .write("cgroup.conf", "")
+        .patch();
+    assertThat(conf.read("cgroup.conf")).isEqualTo("ConstrainDevices=yes~");
+  }
+
+  @Test
   void withoutAReportTheOtherSettingsAreStillPatched() throws Exception {
     conf.change("slurm.conf", "gpu:2", "gpu:1")
         .change("slurm.conf", "Types=gpu", "Types=mps")

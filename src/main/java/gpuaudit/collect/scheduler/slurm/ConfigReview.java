@@ -1,6 +1,7 @@
 package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceFamily;
 import gpuaudit.evidence.Edit;
 import gpuaudit.evidence.Inventory;
 import gpuaudit.findings.LintReport;
@@ -25,7 +26,9 @@ import org.jspecify.annotations.Nullable;
 public final class ConfigReview {
   /** Any other name may be a link to a GPU, which only the node could follow. */
   private static final Pattern PLAIN_FILE =
-      Pattern.compile("/dev/(nvidia|nvidia-caps/nvidia-cap|dri/renderD|dri/card|accel/accel)\\d+");
+      Pattern.compile(
+          "/dev/(nvidia|nvidia-caps/nvidia-cap|dri/renderD|dri/card|accel/accel)\\d+|"
+              + DeviceFamily.chipNodes());
 
   /** Something to say about some nodes. */
   private enum Remark {

@@ -1,5 +1,6 @@
 package gpuaudit.collect.scheduler.slurm;
 
+import gpuaudit.evidence.DeviceFamily;
 import gpuaudit.evidence.Inventory;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +19,11 @@ import org.jspecify.annotations.Nullable;
  * own that all say the same, so each wording is worked out once. Pure.
  */
 final class FileCheck {
-  private static final Pattern GPU_FILE = Pattern.compile("/dev/(nvidia|dri/|accel/)");
+  private static final Pattern GPU_FILE =
+      Pattern.compile(
+          DeviceFamily.ALL.stream()
+              .map(DeviceFamily::node)
+              .collect(Collectors.joining("|", "/dev/(nvidia|dri/|accel/)|", "")));
 
   private final ReviewFindings findings;
   private final Map<List<String>, Boolean> declares = new HashMap<>();
