@@ -2,10 +2,12 @@ package gpuaudit.collect.manager;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.capture.Saved;
 import gpuaudit.collect.Schedulers;
 import gpuaudit.collect.scheduler.Scanned;
 import gpuaudit.findings.Report;
 import gpuaudit.host.TestHost;
+import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -19,6 +21,7 @@ class ManagersTest {
   private static final String ALLOCATION = "b6e20b06-6630-2951-ca03-9ede23c48365";
 
   @TempDir Path root;
+  @TempDir Path out;
   private TestHost node;
 
   @BeforeEach
@@ -76,6 +79,29 @@ class ManagersTest {
         .file("/proc/20/root/dev/console", "");
 
     assertThat(Scanned.findings(node)).contains("gpu-leak partial-policy " + id);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "/nomad.slice/share.slice/@.heron.scope, nomad",
+    "/hadoop-yarn/container_e17_1558621002730_0013_01_000002/heron, yarn",
+    "/lsf/heron/job.12.77.1775289779, lsf",
+    "/user.slice/user-900.slice/user@900.service/imp-shell-3-fA9.service/heron, flux",
+    "/torque/41.heron, torque",
+    "/lxc.payload.heron, lxc",
+    "/machine.slice/machine-heron.scope/payload, nspawn"
+  })
+  void aRedactedBundleKeepsTheManagerAndLosesTheName(String path, String manager)
+      throws IOException {
+    node.process(20, 1, "python", 0, path.replace("/@", "/" + ALLOCATION))
+        .file("/proc/20/root/dev/console", "");
+    Saved saved = Saved.of(node, true, out);
+
+    saved.assertSameFindings();
+    assertThat(saved.text()).doesNotContain("heron");
+    assertThat(saved.replayed().jobs())
+        .singleElement()
+        .satisfies(job -> assertThat(job.id().scheduler()).isEqualTo(manager));
   }
 
   @Test
