@@ -239,13 +239,7 @@ public final class Attribution {
 
   /** An unread process could be in any job of its user's, or in none. */
   private List<Problem> unread(long uid) {
-    Problem problem =
-        Problem.onNode(
-            Cause.TOO_MANY_PROCESSES,
-            "User "
-                + snapshot.users().name(uid)
-                + " has more processes than could be read in time.",
-            "Limit the processes of a job, or raise --timeout.");
+    Problem problem = snapshot.processes().whyUnread(uid, snapshot.users().name(uid));
     Stream<Problem> inJobs =
         claims().stream()
             .filter(

@@ -1,5 +1,7 @@
 package gpuaudit.snapshot;
 
+import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.Problem;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -64,6 +66,21 @@ public final class ProcessTable {
   /** By uid, why one of its processes could not be read. */
   public Map<Long, String> failures() {
     return failures;
+  }
+
+  /** For one of {@link #unreadUsers}, who has this name. */
+  public Problem whyUnread(long uid, String user) {
+    String failure = failures.get(uid);
+    return failure == null
+        ? Problem.onNode(
+            Cause.TOO_MANY_PROCESSES,
+            "User " + user + " has more processes than could be read in time.",
+            "Limit the processes of a job, or raise --timeout.")
+        : Problem.onNode(
+            Cause.PARTIAL_VIEW,
+            "A process of user " + user + " could not be read: " + failure + ".",
+            "Give gpu-audit all of root's capabilities and enough open files, and look for a"
+                + " security module's denial in the audit log.");
   }
 
   public Optional<Proc> find(int pid) {

@@ -20,6 +20,7 @@ import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -29,6 +30,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import org.jspecify.annotations.Nullable;
 
@@ -85,7 +87,7 @@ public final class RecordingHost extends ReplayHost {
       asked.add(question);
       try {
         transcript.add(question, new Transcript.Answer(source.ask().orElse(null), null, excerpt));
-      } catch (IOException e) {
+      } catch (IOException | UncheckedIOException e) {
         transcript.add(question, Transcript.Answer.failed(Errors.reason(e)));
       }
     }
@@ -208,7 +210,8 @@ public final class RecordingHost extends ReplayHost {
               new Topic.Table(
                   table.boot().toString(),
                   table.all().stream().map(Proc::pid).toList(),
-                  table.unreadUsers().stream().sorted().toList()));
+                  table.unreadUsers().stream().sorted().toList(),
+                  table.failures().isEmpty() ? null : new TreeMap<>(table.failures())));
         });
     return super.processes(skipped, deadline);
   }

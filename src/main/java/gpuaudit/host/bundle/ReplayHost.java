@@ -26,6 +26,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -42,7 +43,7 @@ class ReplayHost implements Host {
     this.next = next;
   }
 
-  /** For the questions that a live host never fails on. */
+  /** For the questions that a live host fails on only with an UncheckedIOException. */
   private <T> Optional<T> optional(Question<T> question) {
     try {
       return transcript.get(question);
@@ -136,7 +137,8 @@ class ReplayHost implements Host {
             .map(pid -> required(Topic.PROCESS.about(pid)))
             .toList(),
         Instant.parse(table.boot()),
-        Set.copyOf(table.unreadUsers()));
+        Set.copyOf(table.unreadUsers()),
+        Objects.requireNonNullElse(table.failures(), Map.of()));
   }
 
   /** If nobody asked, it must count as running: only a process that has ended is excused. */

@@ -12,7 +12,9 @@ import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.ProgramListing;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A kind of question that a host answers, and the type of the answer. Bundles have these names. */
 public record Topic<T>(String name, Class<T> type) {
@@ -23,7 +25,11 @@ public record Topic<T>(String name, Class<T> type) {
   public record Listing(List<String> names) {}
 
   /** The process table without its processes, each of which is an answer of its own. */
-  public record Table(String boot, List<Integer> pids, List<Long> unreadUsers) {
+  public record Table(
+      String boot,
+      List<Integer> pids,
+      List<Long> unreadUsers,
+      @Nullable Map<Long, String> failures) {
     /** A time that is none makes the bundle's reader refuse the line. */
     public Table {
       boot = Instant.parse(boot).toString();

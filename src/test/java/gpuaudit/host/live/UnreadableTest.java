@@ -3,6 +3,7 @@ package gpuaudit.host.live;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpuaudit.capture.Saved;
 import gpuaudit.collect.scheduler.Scanned;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
@@ -28,6 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What can't be looked at is unknown. A loop of links fails for root and for users alike. */
 class UnreadableTest {
   @TempDir Path root;
+  @TempDir Path out;
   private TestHost node;
 
   @BeforeEach
@@ -91,7 +93,9 @@ class UnreadableTest {
         .singleElement()
         .asString()
         .contains("/proc/100/" + file, "Too many levels of symbolic links");
-    assertThat(Scanned.report(node).status()).isEqualTo(Status.UNKNOWN);
+    assertThat(Scanned.findings(node)).containsExactly("unverified partial-view");
+    assertThat(Saved.of(node, false, out).replayed().findings().get(0).message())
+        .contains("/proc/100/" + file);
   }
 
   @Test
@@ -121,6 +125,8 @@ class UnreadableTest {
     breakFile("/proc/10/root");
 
     assertThat(Scanned.findings(node)).containsExactly("unverified scheduler-failed");
+    assertThat(Saved.of(node, false, out).replayed().findings().get(0).message())
+        .contains("/proc/10/root: Too many levels of symbolic links");
   }
 
   @Test

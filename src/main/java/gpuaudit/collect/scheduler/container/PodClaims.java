@@ -77,7 +77,7 @@ final class PodClaims {
   private Optional<Tenant> tenant(PodContainer each) throws IOException {
     PodSpec spec = each.spec();
     Basis site = site(each);
-    if (site != null || each.isBeingSetUp(view.host().now())) {
+    if (site != null || each.isBeingSetUp(view)) {
       claims.add(site == null ? passing(claim(each, null, null)) : claim(each, null, site));
       return Optional.empty();
     }

@@ -1,10 +1,13 @@
 package gpuaudit.collect.scheduler.container;
 
+import gpuaudit.collect.scheduler.Grace;
+import gpuaudit.collect.scheduler.NodeView;
 import gpuaudit.snapshot.Proc;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Predicate;
 
 /**
  * A running container of a pod, or its sandbox.
@@ -15,10 +18,21 @@ record PodContainer(Container container, PodSpec spec, Path bundle, Instant crea
   /** Longer than any runtime takes to set a container up. */
   private static final Duration SET_UP = Duration.ofSeconds(30);
 
-  /** runc joins the cgroup before that has its policy. Any process can take its name, though. */
-  boolean isBeingSetUp(Instant now) {
-    return now.isBefore(created.plus(SET_UP))
-        && container.processes().stream().allMatch(process -> process.name().startsWith("runc"));
+  /** runc makes the first process in three stages. */
+  private static final int STAGES = 3;
+
+  /**
+   * The first process joins the cgroup before that has its policy. Until then its parent is the
+   * runtime, outside the container, which a tenant can't arrange as it can a name.
+   */
+  boolean isBeingSetUp(NodeView view) {
+    List<Proc> own = container.processes();
+    Predicate<Proc> runtime =
+        process -> process.name().matches("(runc|crun).*") && !own.contains(process);
+    return new Grace(created, SET_UP).holds(view)
+        && own.size() <= STAGES
+        && own.stream()
+            .allMatch(process -> view.processes().ancestors(process).stream().anyMatch(runtime));
   }
 
   /** Under gVisor or Kata, all of a pod's work is done by the processes of its sandbox. */

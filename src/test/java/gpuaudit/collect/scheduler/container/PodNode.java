@@ -66,6 +66,7 @@ final class PodNode {
     private String program = "python";
     private String cgroup;
     private int age = 600;
+    private int parent = 1;
 
     private Pod(String name) {
       String[] parts = name.split("/");
@@ -146,6 +147,13 @@ final class PodNode {
       return this;
     }
 
+    /** The runtime is still creating it. */
+    Pod underRunc() {
+      parent = pid + 1000;
+      host.process(parent, 1, "runc", 0, "/");
+      return this;
+    }
+
     /** Its scope's unit has these lines. */
     Pod underSystemd(String lines) {
       String scope = "cri-containerd-" + id + ".scope";
@@ -159,7 +167,7 @@ final class PodNode {
     }
 
     private void write() {
-      host.process(pid, 1, program, TestHost.ALICE, cgroup)
+      host.process(pid, parent, program, TestHost.ALICE, cgroup)
           .file(
               "/sys/fs/cgroup/devices" + cgroup + "/devices.list", String.join("\n", rules) + "\n");
       aged(tasks + "/" + id + "/config.json", spec.toString(), age);

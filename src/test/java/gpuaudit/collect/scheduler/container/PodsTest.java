@@ -392,11 +392,15 @@ class PodsTest {
         row(
             "being set up",
             "(a)",
-            node -> node.pod("t/a").runs("runc:[2:INIT]").aged(1).opens(0, 1)),
+            node -> node.pod("t/a").runs("runc:[2:INIT]").underRunc().aged(1).opens(0, 1)),
+        row(
+            "for too long",
+            "a=; gpu-leak no-policy a",
+            node -> node.pod("t/a").underRunc().opens(0, 1)),
         row(
             "only named like that",
             "a=; gpu-leak no-policy a",
-            node -> node.pod("t/a").runs("runc:[2:INIT]").opens(0, 1)));
+            node -> node.pod("t/a").runs("runc:[2:INIT]").aged(1).opens(0, 1)));
   }
 
   @ParameterizedTest(name = "{0}")
