@@ -45,6 +45,29 @@ class SuspendedGpuIT {
   }
 
   @Test
+  void neitherAProbeNorNvidiaSmiWakesIt() {
+    try (Lab lab = Lab.start(Lab.Layout.V2)) {
+      lab.sh(
+          SUSPEND
+              + """
+              gpus 0 1; mig 0 3 4; holdable /dev/nvidia1 7; suspend_gpu 1
+              process_in /system.slice/display.service root 'exec 3</dev/nvidia1'
+              process_in /jobs/a vision; declare_job a /dev/nvidia1
+              """);
+      assertThat(SickGpuIT.calls(lab.scan())).containsEntry("/dev/nvidia1", "faccessat2");
+      lab.sh("gpu-audit devices; test ! -e /tmp/woken");
+
+      lab.sh(
+          """
+          card=$(bus_address 1); echo active >/sys/bus/pci/devices/$card/power/runtime_status
+          rm $NVIDIA/gpus/$card/information; echo 'Device Minor: 1' >$NVIDIA/gpus/$card/information
+          """);
+      assertThat(SickGpuIT.calls(lab.scan())).containsEntry("/dev/nvidia1", "open");
+      lab.sh("gpu-audit devices; test -e /tmp/woken");
+    }
+  }
+
+  @Test
   void severalHaveTheirMinorsInTheOrderInWhichTheyWereBound() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(

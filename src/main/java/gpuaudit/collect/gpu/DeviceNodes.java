@@ -136,6 +136,24 @@ final class DeviceNodes {
         path, new DeviceNode(path, major, minor, role, mode, null, true, false, staleMajor, null));
   }
 
+  /** Keeps every probe from opening a node that has been added. */
+  void leaveClosed(String path) {
+    nodes.computeIfPresent(
+        path,
+        (same, node) ->
+            new DeviceNode(
+                path,
+                node.major(),
+                node.minor(),
+                node.role(),
+                node.mode(),
+                node.resetTo(),
+                node.missing(),
+                false,
+                node.staleMajor(),
+                node.madeMillis()));
+  }
+
   boolean has(String path) {
     return nodes.containsKey(path);
   }

@@ -241,6 +241,9 @@ final class Nvidia {
         MAJOR,
         minor,
         "0".equals(parameters.get("ModifyDeviceFiles")) ? null : mode);
+    if (suspended.contains(pci)) {
+      nodes.leaveClosed(node);
+    }
     List<String> sideDoors =
         found.bus().drmNodesOf(pci).stream()
             .filter(path -> nodes.add(path, DeviceNode.Role.SIDE_DOOR, null))

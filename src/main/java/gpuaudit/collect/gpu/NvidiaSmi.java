@@ -54,6 +54,7 @@ final class NvidiaSmi {
     try {
       List<Command> ways = SmiProgram.waysToRun(host);
       if (ways.isEmpty()
+          || Nvidia.anyIsSuspended(host)
           || SmiProgram.anEarlierOneIsStuck(
               host, deadline.call("reading the process list", processes))) {
         return new NvidiaSmi();
