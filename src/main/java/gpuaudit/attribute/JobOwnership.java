@@ -3,7 +3,9 @@ package gpuaudit.attribute;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Cause;
 import gpuaudit.evidence.Diagnosis;
+import gpuaudit.evidence.Job;
 import gpuaudit.evidence.JobId;
+import gpuaudit.evidence.Origin;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
 import gpuaudit.snapshot.Snapshot;
@@ -172,32 +174,37 @@ final class JobOwnership {
               "It started the container "
                   + container.job().id()
                   + ", which the job's policy does not cover.",
-              "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
-                  + " --cgroup-parent), and keep users from the engine's socket."));
+              containerFix(host.job())));
     }
   }
 
-  /**
-   * A site may start a container for each job that has the whole node, as for its network. One that
-   * was started ahead of the job's own processes is the prolog's, and may work on the job's GPUs.
-   */
+  /** A prolog's container may work on its job's GPUs. A later one is only presumed the site's. */
   private void lodgeBesideJobs(Claim container, Workload workload) {
-    WholeNode whole =
-        workload.site() == null
-            ? WholeNode.of(claims, snapshot)
-                .filter(job -> job.sawTheStartOf(container))
-                .orElse(null)
-            : null;
-    Workload lodged =
-        whole == null
-            ? workload
-            : new Workload(false, workload.name(), List.of(), Basis.WHOLE_NODE_CONTAINER);
-    container.processes().forEach(process -> containers.put(process.pid(), lodged));
-    if (whole != null && whole.hadNoProcessAtTheStartOf(container)) {
-      container
-          .processes()
-          .forEach(process -> prologs.put(process.pid(), whole.claim().job().id()));
+    WholeNode node = new WholeNode(claims, snapshot);
+    if (workload.site() != null || !node.sawTheStartOf(container)) {
+      container.processes().forEach(process -> containers.put(process.pid(), workload));
+      return;
     }
+    Workload presumed = new Workload(false, workload.name(), List.of(), Basis.WHOLE_NODE_CONTAINER);
+    container.processes().forEach(process -> containers.put(process.pid(), presumed));
+    node.prologOf(container)
+        .ifPresent(
+            job -> container.processes().forEach(process -> prologs.put(process.pid(), job)));
+  }
+
+  /** Each scheduler has its own way to hand a container the job's GPUs. */
+  private String containerFix(Job job) {
+    return snapshot.surveys().stream()
+        .flatMap(survey -> survey.diagnoses().stream())
+        .filter(
+            advice ->
+                advice.scheduler().equals(job.scheduler())
+                    && advice.cause().equals(Origin.CONTAINER.cause()))
+        .map(Diagnosis::fix)
+        .findFirst()
+        .orElse(
+            "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
+                + " --cgroup-parent), and keep users from the engine's socket.");
   }
 
   /**

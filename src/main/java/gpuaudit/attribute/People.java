@@ -187,9 +187,7 @@ final class People {
     if (starters.stream()
         .anyMatch(
             name ->
-                WellKnown.OTHER_SCHEDULER_UNITS.has(name)
-                    || snapshot.schedulers().stream()
-                        .anyMatch(scheduler -> scheduler.isDaemon(name)))) {
+                snapshot.schedulers().stream().anyMatch(scheduler -> scheduler.isDaemon(name)))) {
       return Origin.LEFT_OVER;
     }
     if (starters.stream()

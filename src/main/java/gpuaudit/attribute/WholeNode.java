@@ -1,45 +1,76 @@
 package gpuaudit.attribute;
 
 import gpuaudit.evidence.Allocation;
+import gpuaudit.evidence.JobId;
 import gpuaudit.snapshot.Claim;
 import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.ProcessTable;
 import gpuaudit.snapshot.Snapshot;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The node's only job, if it was given the node or all of its GPUs. */
-record WholeNode(Claim claim, ProcessTable processes) {
+/**
+ * A site may start a container for each job that has the whole node, as for its network. This tells
+ * such a container from a stray, by when it started.
+ */
+record WholeNode(List<Claim> claims, Snapshot snapshot) {
+  private static final Duration LONGEST_PROLOG = Duration.ofMinutes(10);
 
-  static Optional<WholeNode> of(List<Claim> claims, Snapshot snapshot) {
-    if (claims.size() != 1) {
-      return Optional.empty();
-    }
-    Allocation allocation = claims.get(0).job().allocation();
-    boolean whole =
-        allocation != null
-            && (allocation.exclusive()
-                || (allocation.shared().isEmpty()
-                    && allocation.count() == snapshot.inventory().gpus().size()));
-    return whole
-        ? Optional.of(new WholeNode(claims.get(0), snapshot.processes()))
-        : Optional.empty();
-  }
-
-  /** Whether the job had the node when the container started. */
+  /** Whether the node was one job's when the container started, and still is. */
   boolean sawTheStartOf(Claim container) {
-    return !firstOf(container.processes()).isBefore(firstOf(claim.processes()));
+    Instant start = firstOf(container.processes());
+    if (claims.isEmpty()) {
+      return prologs().anyMatch(script -> !start.isBefore(snapshot.processes().started(script)));
+    }
+    Claim job = claims.get(0);
+    return claims.size() == 1
+        && (job.phase() == Claim.Phase.PASSING || hasEveryGpu(job.job().allocation()))
+        && (!start.isBefore(firstOf(job.processes()))
+            || (job.since() != null && !start.isBefore(job.since())));
   }
 
-  boolean hadNoProcessAtTheStartOf(Claim container) {
-    return firstOf(container.processes())
-        .isBefore(firstOf(claim.members().stream().map(Claim.Member::process)));
+  /** The job, if the container started ahead of its own processes, and so came from its prolog. */
+  Optional<JobId> prologOf(Claim container) {
+    return claims.stream()
+        .filter(
+            job ->
+                firstOf(container.processes())
+                    .isBefore(firstOf(job.members().stream().map(Claim.Member::process))))
+        .map(job -> job.job().id())
+        .findFirst();
+  }
+
+  private boolean hasEveryGpu(@Nullable Allocation allocation) {
+    return allocation != null
+        && (allocation.exclusive()
+            || (allocation.shared().isEmpty()
+                && allocation.count() == snapshot.inventory().gpus().size()));
+  }
+
+  /**
+   * While its prolog runs, a job has no process yet. There is only root's script, under the daemon.
+   */
+  private Stream<Proc> prologs() {
+    Predicate<Proc> daemon =
+        process ->
+            process.realUid() == 0
+                && snapshot.schedulers().stream()
+                    .anyMatch(names -> names.schedules() && names.isDaemon(process.name()));
+    Instant longAgo = snapshot.time().minus(LONGEST_PROLOG);
+    return snapshot.processes().roots().stream()
+        .filter(daemon.negate())
+        .filter(script -> snapshot.processes().started(script).isAfter(longAgo))
+        .filter(script -> snapshot.processes().find(script.parent()).filter(daemon).isPresent());
   }
 
   private Instant firstOf(Stream<Proc> some) {
-    return some.map(processes::started).min(Comparator.naturalOrder()).orElse(Instant.MAX);
+    return some.map(snapshot.processes()::started)
+        .min(Comparator.naturalOrder())
+        .orElse(Instant.MAX);
   }
 }

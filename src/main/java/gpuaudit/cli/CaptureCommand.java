@@ -38,7 +38,7 @@ final class CaptureCommand implements Callable<Integer> {
 
   @Option(
       names = "--redact",
-      description = "Replace the names of hosts, users, jobs and containers in the bundle.")
+      description = "Replace every name in the bundle that the audit does not read.")
   private boolean redact;
 
   @Option(

@@ -54,7 +54,14 @@ public record DeviceFamily(
     return ALL.stream().map(family -> family.node + "\\d+").collect(Collectors.joining("|"));
   }
 
-  /** The same with the shared nodes. */
+  /** A pattern for how the path of any GPU's or chip's node starts. */
+  public static String anyPrefix() {
+    return "(?:/dev/(?:nvidia|dri/|accel/)|"
+        + ALL.stream().map(DeviceFamily::node).collect(Collectors.joining("|"))
+        + ")";
+  }
+
+  /** Like {@link #chipNodes}, with the shared nodes. */
   public static String allNodes() {
     return Stream.concat(
             Stream.of(chipNodes()), ALL.stream().flatMap(family -> family.sharedNodes.stream()))

@@ -53,13 +53,12 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     if (!accusations.isEmpty() && passesLeft < 2) {
       Set<JobId> worst =
           accusations.stream()
-              .filter(finding -> finding.job() != null)
               .limit(JOBS_IF_SHORT)
               .flatMap(
                   finding ->
                       Stream.concat(
                           Stream.ofNullable(finding.job()),
-                          finding.exposes().stream().limit(1))) // sharing takes two
+                          finding.exposes().stream().limit(1))) // sharing and trespass take two
               .collect(Collectors.toSet());
       Set<Integer> others =
           first.pass().evidence().observations().stream()
@@ -123,7 +122,11 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
     Predicate<Finding> checked =
         whole
             ? checkedBy(later, second.missed())
-            : finding -> finding.job() == null && second.pass().sawEverything();
+            : finding ->
+                finding.job() == null
+                    && second.pass().sawEverything()
+                    && (finding.exposes().isEmpty()
+                        || !Collections.disjoint(doubted, finding.exposes()));
     earlier.stream()
         .filter(finding -> needsProof(finding) && !has(later, finding) && !checked.test(finding))
         .map(Confirmation::notConfirmed)

@@ -2,6 +2,7 @@ package gpuaudit.snapshot;
 
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.Job;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param members the job's own processes
  * @param staff processes that are in the job but not of it: the scheduler's helpers, root's sshd
  * @param workload null unless it is a container
+ * @param since when it was given its GPUs, if its scheduler says
  */
 public record Claim(
     Job job,
@@ -21,7 +23,8 @@ public record Claim(
     List<Member> members,
     List<Proc> staff,
     Standing standing,
-    @Nullable Workload workload) {
+    @Nullable Workload workload,
+    @Nullable Instant since) {
   /** Where a job is in its life. */
   public enum Phase {
     /** Running or suspended: the only phase that is judged. */
@@ -89,6 +92,7 @@ public record Claim(
         members,
         Stream.concat(helpers.stream(), visitors).toList(),
         Standing.FIRM,
+        null,
         null);
   }
 
@@ -108,15 +112,23 @@ public record Claim(
   }
 
   public Claim as(Standing other) {
-    return new Claim(job, phase, members, staff, other, workload);
+    return new Claim(job, phase, members, staff, other, workload, since);
   }
 
   public Claim running(Workload container) {
-    return new Claim(job, phase, members, staff, standing, container);
+    return new Claim(job, phase, members, staff, standing, container, since);
   }
 
   public Claim with(Job other, List<Member> others) {
-    return new Claim(other, phase, others, staff, standing, workload);
+    return new Claim(other, phase, others, staff, standing, workload, since);
+  }
+
+  public Claim in(Phase other) {
+    return new Claim(job, other, members, staff, standing, workload, since);
+  }
+
+  public Claim since(@Nullable Instant time) {
+    return new Claim(job, phase, members, staff, standing, workload, time);
   }
 
   public Claim plus(List<Member> more) {

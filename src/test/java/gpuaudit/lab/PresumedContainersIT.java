@@ -63,10 +63,14 @@ class PresumedContainersIT {
               + """
               slurm_gpus 0 1; cuda_driver; docker_start
               { echo '#!/bin/bash'; echo 'export PATH=/usr/bin; . /lab/node.sh'; declare -f on_gpu; echo '. /lab/driver.sh'
-                echo 'listed $(on_gpu datapath-$SLURM_JOB_ID) C; sleep 1'; } >/lab/prolog
+                echo 'listed $(on_gpu datapath-$SLURM_JOB_ID) C; await test -e /tmp/go'; } >/lab/prolog
               chmod +x /lab/prolog; echo Prolog=/lab/prolog >>/etc/slurm/slurm.conf
-              slurm_start; submit vision --gres=gpu:2 --exclusive
+              slurm_start; submit vision --gres=gpu:2 --exclusive >/dev/null 2>&1 &
+              await test -s /tmp/listed
               """);
+      Expect.findings(lab.scan(), Status.OK);
+
+      lab.sh("touch /tmp/go; await test -s /tmp/truth.1");
       Expect.healthy(lab.scan(), "slurm:1");
       lab.keep("slurm-v2-prolog-container");
 
@@ -75,7 +79,7 @@ class PresumedContainersIT {
       lab.sh(FUNCTIONS + "listed $(cat /tmp/pid) C");
       Expect.only(lab.scan(), Status.WARNING, "service-on-gpu site-container");
 
-      lab.sh("docker rm -f later; cancel_all; submit vision --gres=gpu:2 --exclusive");
+      lab.sh("docker rm -f later; cancel_all; sleep 1; submit vision --gres=gpu:2 --exclusive");
       assertThat(Expect.only(lab.scan(), Status.CRITICAL, "foreign-holder container").message())
           .contains("datapath-1");
     }

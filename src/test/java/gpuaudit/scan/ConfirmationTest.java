@@ -328,6 +328,20 @@ class ConfirmationTest {
         .containsExactlyInAnyOrder(TestNode.id(1), TestNode.id(2));
   }
 
+  /** Without the job, a process on its GPU would seem to be on nobody's. */
+  @Test
+  void inShortTimeTheJobThatAnOutsiderExposesIsLookedAtAgain() {
+    Judgement first =
+        judged(
+            node(confined(0), confined(1))
+                .outsider("eve", Origin.CRON, TestPlace.opens().holds("/dev/nvidia0")));
+
+    Confirmation confirmation = Confirmation.plan(first, SHORT).orElseThrow();
+
+    assertThat(confirmation.doubted()).containsExactly(TestNode.id(1));
+    assertThat(confirmation.skipped()).containsExactly(101);
+  }
+
   @Test
   void inShortTimeSixteenJobsAreCheckedAndTheRestStayInDoubt() {
     TestNode all = TestNode.gpus(3);

@@ -1,5 +1,6 @@
 package gpuaudit.host.live;
 
+import gpuaudit.evidence.Manager;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Stat;
 import gpuaudit.snapshot.Proc;
@@ -74,7 +75,11 @@ final class Entrance {
     for (int pid : reader.pids()) {
       String name = privilegedName(reader, pid);
       boolean beside =
-          (WellKnown.SCHEDULER_DAEMONS.has(name) || name.equals("dockerd"))
+          (WellKnown.SCHEDULER_DAEMONS.has(name)
+                  || name.equals("dockerd")
+                  || Manager.ofDaemon(name)
+                      .filter(it -> it.sight() == Manager.Sight.SOME_TASKS)
+                      .isPresent())
               && LocalFiles.stat(Path.of("/proc/" + pid + "/root"))
                   .filter(ours::isSameFile)
                   .isPresent();

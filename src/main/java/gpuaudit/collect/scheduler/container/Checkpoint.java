@@ -28,7 +28,7 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
   private static final String NAME = "device-plugins/kubelet_internal_checkpoint";
   private static final Pattern GPU_RESOURCE =
       Pattern.compile(
-          "(?i).*(gpu|mig|gaudi).*|nvidia\\.com/(?!.*(nic|rdma|roce|hostdev|sriov|imex)).*");
+          "(?i).*(gpu|mig|gaudi|ascend).*|nvidia\\.com/(?!.*(nic|rdma|roce|hostdev|sriov|imex)).*");
 
   /** The id of a part of a GPU, as NVIDIA's, GKE's and Intel's plugins write it. */
   private static final Pattern REPLICA = Pattern.compile("(.+)(?:::|/vgpu)\\d+|(card\\d+)-\\d+");
@@ -102,7 +102,9 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
             file,
             entry.path("PodUID").asText() + "/" + entry.path("ContainerName").asText(),
             units,
-            ids.stream().anyMatch(id -> !wholeOf(id).equals(id)),
+            // Pods share a Neuron device by its cores.
+            entry.path("ResourceName").asText().endsWith("/neuroncore")
+                || ids.stream().anyMatch(id -> !wholeOf(id).equals(id)),
             doubt));
   }
 

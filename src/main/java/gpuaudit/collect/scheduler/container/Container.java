@@ -96,7 +96,6 @@ record Container(String id, List<Proc> processes, boolean byPod, @Nullable Strin
                 !WellKnown.LOGINS.has(unit)
                     && !WellKnown.TIMERS.has(unit)
                     && !WellKnown.CONSOLES.has(unit)
-                    && !WellKnown.OTHER_SCHEDULER_UNITS.has(unit)
                     && view.schedulers().stream().noneMatch(scheduler -> scheduler.isDaemon(unit)));
   }
 }

@@ -1,6 +1,7 @@
 package gpuaudit.collect.scheduler.container;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import gpuaudit.evidence.DeviceFamily;
 import gpuaudit.evidence.DeviceNode;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Inventory;
@@ -21,7 +22,8 @@ record PassedNode(String path, int major, int minor) {
   static final Pattern PATH =
       Pattern.compile(
           "/dev/(?:nvidia(?:\\d+|ctl|-uvm(?!-))|nvidia-caps/nvidia-cap\\d+|dri/renderD\\d+"
-              + "|accel/accel\\d+|kfd)");
+              + "|accel/accel\\d+|kfd)|"
+              + DeviceFamily.allNodes());
 
   /** The character devices in an OCI or a CDI list. */
   static List<PassedNode> listed(JsonNode devices) {

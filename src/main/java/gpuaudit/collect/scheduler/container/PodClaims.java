@@ -172,13 +172,7 @@ final class PodClaims {
   }
 
   private static Claim passing(Claim claim) {
-    return new Claim(
-        claim.job(),
-        Claim.Phase.PASSING,
-        claim.members(),
-        claim.staff(),
-        claim.standing(),
-        claim.workload());
+    return claim.in(Claim.Phase.PASSING);
   }
 
   private void addUnknown(Claim claim, IOException why) {

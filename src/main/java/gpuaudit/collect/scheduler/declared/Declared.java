@@ -11,6 +11,7 @@ import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Problem;
 import gpuaudit.evidence.SchedulerFacts;
 import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
 import gpuaudit.host.Trust;
 import gpuaudit.snapshot.Account;
 import gpuaudit.snapshot.Claim;
@@ -114,7 +115,8 @@ public final class Declared implements Scheduler {
       problems.add(new Problem(Cause.BAD_RECORD, id, file + ": " + e.getMessage() + ".", FIX));
     }
     Job job = new Job(id, NAMES.id(), view.userName(owner), record.name(), false, allocation);
-    return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of());
+    return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of())
+        .since(view.host().lstat(file).map(Stat::modified).orElse(null));
   }
 
   private static List<Claim.Member> members(Path file, Declaration record, NodeView view)

@@ -90,7 +90,11 @@ final class JobClaims {
                   + id.local()
                   + "` on this node."));
     }
-    return Claim.of(job, phase, owner == 0, found.members(), found.helpers());
+    return Claim.of(job, phase, owner == 0, found.members(), found.helpers())
+        .since(
+            record == null || record.startTime() == 0
+                ? null
+                : Instant.ofEpochSecond(record.startTime()));
   }
 
   private static Problem stateUnknown(Job job, JobRecord record) {

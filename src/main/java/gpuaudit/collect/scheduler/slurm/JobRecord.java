@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param owner null if the text leaves it in doubt
  * @param gres null if no allocation on this node is shown, which is not the same as an empty one
  * @param endTime in seconds since the epoch, or 0
+ * @param startTime the same; when it got its nodes, which is before their prologs
  * @param submitTime the same; a requeue sets it anew
  * @param partOf as squeue shows a task of an array, 3_6, or a part of a job, 5+1; else empty
  * @param sluid empty before 26.05
@@ -32,6 +33,7 @@ record JobRecord(
     @Nullable String gres,
     boolean exclusive,
     long endTime,
+    long startTime,
     long submitTime,
     String partOf,
     String sluid) {
@@ -46,7 +48,8 @@ record JobRecord(
       Pattern.compile("\n +Nodes=(\\S+) CPU_IDs=\\S* Mem=\\S* GRES(?:_IDX)?=(\\S*)");
   private static final Pattern REMEMBERED =
       Pattern.compile(
-          "(\\d+)\t(\\d{1,10})\t(true|false)\t(\\S*)\t([\\d_+]*)\t(\\w*)\t(.*)", Pattern.DOTALL);
+          "(\\d+)\t(\\d{1,10})\t(\\d{1,12})\t(true|false)\t(\\S*)\t([\\d_+]*)\t(\\w*)\t(.*)",
+          Pattern.DOTALL);
   private static final Set<String> ACTIVE =
       Set.of("RUNNING", "SUSPENDED", "STOPPED", "SIGNALING", "RESIZING");
   private static final Set<String> OVER =
@@ -157,13 +160,6 @@ record JobRecord(
                         + part.group(3))
             .findFirst()
             .orElse("");
-    long end =
-        Pattern.compile("EndTime=" + mark + "(\\d{1,12})")
-            .matcher(after)
-            .results()
-            .map(found -> Long.valueOf(found.group(1)))
-            .findFirst()
-            .orElse(0L);
     return Optional.of(
         new JobRecord(
             head.get().group(1),
@@ -172,10 +168,20 @@ record JobRecord(
             state.get().group(1),
             gres.size() == 1 ? gres.get(0) : null,
             exclusive,
-            end,
+            time("EndTime=" + mark, after),
+            time("StartTime=" + mark, after),
             Words.isNumber(submitted) ? Long.parseLong(submitted) : 0,
             partOf,
             SLUID.matcher(named).results().map(found -> found.group(1)).findFirst().orElse("")));
+  }
+
+  private static long time(String label, String text) {
+    return Pattern.compile(label + "(\\d{1,12})")
+        .matcher(text)
+        .results()
+        .map(found -> Long.valueOf(found.group(1)))
+        .findFirst()
+        .orElse(0L);
   }
 
   /** The fields that {@link #parse} goes by, in their order, and so any forgeries of them too. */
@@ -228,7 +234,8 @@ record JobRecord(
   }
 
   JobRecord ownedBy(long uid) {
-    return new JobRecord(id, name, uid, state, gres, exclusive, endTime, submitTime, partOf, sluid);
+    return new JobRecord(
+        id, name, uid, state, gres, exclusive, endTime, startTime, submitTime, partOf, sluid);
   }
 
   /** When it stopped running here, in seconds since the epoch; 0 if it has not. */
@@ -270,7 +277,15 @@ record JobRecord(
     return state.equals("RUNNING") && gres != null && owner != null
         ? Optional.of(
             String.join(
-                "\t", id, owner.toString(), String.valueOf(exclusive), gres, partOf, sluid, name))
+                "\t",
+                id,
+                owner.toString(),
+                String.valueOf(startTime),
+                String.valueOf(exclusive),
+                gres,
+                partOf,
+                sluid,
+                name))
         : Optional.empty();
   }
 
@@ -280,15 +295,16 @@ record JobRecord(
         ? Optional.of(
             new JobRecord(
                 fields.group(1),
-                fields.group(7),
+                fields.group(8),
                 Long.valueOf(fields.group(2)),
                 "RUNNING",
-                fields.group(4),
-                fields.group(3).equals("true"),
-                0,
-                0,
                 fields.group(5),
-                fields.group(6)))
+                fields.group(4).equals("true"),
+                0,
+                Long.parseLong(fields.group(3)),
+                0,
+                fields.group(6),
+                fields.group(7)))
         : Optional.empty();
   }
 }

@@ -2,12 +2,14 @@ package gpuaudit.collect.scheduler.slurm;
 
 import gpuaudit.collect.scheduler.Submitter;
 import gpuaudit.evidence.Cause;
+import gpuaudit.evidence.DeviceFamily;
 import gpuaudit.evidence.JobId;
 import gpuaudit.evidence.Problem;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.snapshot.Account;
 import gpuaudit.text.Words;
+import gpuaudit.watch.State;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -178,7 +180,7 @@ final class SlurmSubmitter implements Submitter {
             .filter(
                 line ->
                     NodeConfig.value(line, "file", "files", "multiplefiles")
-                        .matches(".*/dev/(nvidia|dri/|accel/).*"))
+                        .matches(".*" + DeviceFamily.anyPrefix() + ".*"))
             .map(line -> NodeConfig.value(line, "name").toLowerCase(Locale.ROOT))
             .filter(gres -> gres.matches("[\\w.-]+") && !gres.matches("shard|mps"))
             .toList();

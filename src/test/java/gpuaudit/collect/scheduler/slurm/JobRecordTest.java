@@ -104,6 +104,7 @@ class JobRecordTest {
                 "",
                 exclusive,
                 9,
+                2,
                 1,
                 "4300_7",
                 "sEKNKTV3WPV500"));
