@@ -11,7 +11,7 @@ rm -f "$install/lib/java-home" "$install"/lib/*.jsa "$install"/lib/*.aot
 sh build/compile.sh "$install/libexec"
 install -m 755 src/main/sh/gpu-audit "$install/bin/"
 install -m 755 src/main/sh/*.sh "$install/libexec/"
-install -m 644 LICENSE "$install/"
+install -m 644 LICENSE CHANGELOG.md "$install/"
 rm -rf "$install/packaging" "$install/docs" "$install/reports" "$install/share"
 cp -R packaging docs "$install/"
 # The manual links to these.

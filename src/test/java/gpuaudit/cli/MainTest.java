@@ -158,7 +158,7 @@ class MainTest {
         assertThat(target).as("in %s", page).exists();
         assertThat(target.toString())
             .as("in %s", page)
-            .matches("(docs|packaging|reports)/.*|LICENSE");
+            .matches("(docs|packaging|reports)/.*|LICENSE|CHANGELOG.md");
         if (!link.group(2).isEmpty()) {
           assertThat(
                   Files.readAllLines(target).stream()

@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,11 +18,7 @@ import org.jspecify.annotations.Nullable;
  * own that all say the same, so each wording is worked out once. Pure.
  */
 final class FileCheck {
-  private static final Pattern GPU_FILE =
-      Pattern.compile(
-          DeviceFamily.ALL.stream()
-              .map(DeviceFamily::node)
-              .collect(Collectors.joining("|", "/dev/(nvidia|dri/|accel/)|", "")));
+  private static final Pattern GPU_FILE = Pattern.compile(DeviceFamily.anyPrefix());
 
   private final ReviewFindings findings;
   private final Map<List<String>, Boolean> declares = new HashMap<>();
