@@ -120,12 +120,14 @@ YAML
 }
 
 # A static pod with one container, "app". FIELDS are more of the container's, in YAML's flow style.
+# It mounts VOLUME where a plugin has the kubelet's sockets; by default, an empty one of its own.
 pod() { # NAMESPACE NAME [FIELDS]
   cat >/lab/pod.tmp <<YAML
 ---
 {apiVersion: v1, kind: Pod, metadata: {namespace: $1, name: $2}, spec: {hostNetwork: true,
-  volumes: [{name: out, hostPath: {path: /tmp}}],
-  containers: [{name: app, image: "lab.invalid/lab:1", imagePullPolicy: Never, volumeMounts: [{name: out, mountPath: /out}],
+  volumes: [{name: out, hostPath: {path: /tmp}}, {name: device-plugins, ${VOLUME:-emptyDir: {\}}}],
+  containers: [{name: app, image: "lab.invalid/lab:1", imagePullPolicy: Never,
+    volumeMounts: [{name: out, mountPath: /out}, {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}],
     command: [/bin/sh, -c, '$TRY_ALL >/out/truth.$2; exec sleep 600'], ${3:-}}]}}
 YAML
   mv /lab/pod.tmp "/lab/pods/$2.yaml"

@@ -164,10 +164,7 @@ final class People {
         && snapshot
             .processes()
             .find(process.parent())
-            .filter(
-                parent ->
-                    parent.realUid() == 0
-                        && (mps.test(parent) || (process.realUid() == 0 && parent.pid() == 1)))
+            .filter(parent -> parent.realUid() == 0 && mps.test(parent))
             .isPresent();
   }
 

@@ -90,7 +90,8 @@ record ScopeMatch(
     if (inJudgedJob
         || its.answersForItsReach()
         || its.origin() != null
-        || its.kind() == ProcessClass.SITE) {
+        || its.kind() == ProcessClass.SITE
+        || its.basis() == Basis.PROLOG_CONTAINER) {
       return new ScopeMatch(
           new Selection(Stream.ofNullable(its.job()).toList(), pid),
           ownership,

@@ -39,6 +39,8 @@ public final class Main {
       return code;
     } catch (IOException | UncheckedIOException e) {
       return fail(terminal, plugin, Errors.reason(e));
+    } catch (OutOfMemoryError e) {
+      return fail(terminal, plugin, "out of memory or threads: " + e.getMessage());
     } catch (Exception | Error e) { // the JVM's own exit code, 1, would read as WARNING
       return fail(
           terminal, plugin, new InternalFault(e).getMessage() + ". " + InternalFault.ADVICE);

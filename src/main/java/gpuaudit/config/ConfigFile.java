@@ -58,7 +58,7 @@ public final class ConfigFile {
       throws IOException {
     ConfigFile reader = new ConfigFile(hostName, schedulers);
     Yaml whole = Yaml.parse(file, text);
-    Function<String, Yaml> top = whole.fields(KEYS, List.of("exempt"));
+    Function<String, Yaml> top = whole.fields(KEYS, List.of("exempt", "ignore"));
     Yaml format = top.apply("format");
     if (format.isPresent() && !format.text().equals("1")) {
       throw format.error("this release reads only format 1");
@@ -68,7 +68,7 @@ public final class ConfigFile {
         Exemptions.of(whole.every("exempt", KEYS)),
         severities(top.apply("severity")),
         reader.waivers(top.apply("waivers")),
-        reader.ignored(top.apply("ignore")),
+        reader.ignored(whole.every("ignore", KEYS)),
         history(top.apply("history")),
         group(top.apply("report-group")));
   }
@@ -167,9 +167,9 @@ public final class ConfigFile {
     return waivers;
   }
 
-  private List<String> ignored(Yaml list) throws IOException {
+  private List<String> ignored(List<Yaml> lists) throws IOException {
     List<String> addresses = new ArrayList<>();
-    for (Yaml item : list.items()) {
+    for (Yaml item : lists.stream().flatMap(list -> list.items().stream()).toList()) {
       Function<String, Yaml> entry = item.fields(List.of("gpus", "hosts"));
       item.refuseBlank(List.of("gpus", "hosts"));
       List<GpuId> cards = gpuIds(entry.apply("gpus"));

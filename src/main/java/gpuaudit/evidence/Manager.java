@@ -38,7 +38,7 @@ public record Manager(
    *
    * @param files where its config may be; its name
    * @param allow the setting that allows a device; a rule such as "c 195:0 rwm"
-   * @param confine how to deny it every other device
+   * @param confine how to deny it every other device; "cgroup" on v1, and "cgroup2" on v2
    */
   public record Setup(List<String> files, @Nullable String allow, String confine) {}
 
@@ -96,7 +96,7 @@ public record Manager(
               new Setup(
                   List.of("/etc/pve/lxc/%s.conf", "/var/lib/lxc/%s/config"),
                   LXC_ALLOW,
-                  "In its config, put `lxc.cgroup2.devices.deny = a` before the lines that allow"
+                  "In its config, put `lxc.%s.devices.deny = a` before the lines that allow"
                       + " devices, and allow each of its GPUs by its own minor, never by `*`.")),
           liblxc("incus", "Incus", "incusd", byDevices("incus")),
           liblxc("lxd", "LXD", "lxd", byDevices("lxc")),

@@ -22,7 +22,9 @@ public enum Origin {
   CONTAINER(
       "runs in a container that no job's cgroup holds",
       "Stop the container. Have jobs run containers inside their own cgroup (rootless Podman,"
-          + " Apptainer, or --cgroup-parent), and keep users from the engine's socket."),
+          + " Apptainer, or --cgroup-parent), and keep users from the engine's socket."
+          + " If it is the site's, have it start with the host: by a unit, a restart policy or"
+          + " LXC's lxc.start.auto."),
   SYSTEM_SERVICE(
       "runs in a system service",
       "End the processes, and have the service start its users' work as jobs. Or deny it the GPUs,"

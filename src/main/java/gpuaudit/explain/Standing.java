@@ -76,13 +76,17 @@ final class Standing {
       return List.of("It is a finding only if it computes on another job's GPU.");
     }
     if (its.kind() == ProcessClass.SITE) {
-      return List.of(
-          (its.basis().presumed()
-                  ? "It is only presumed to be the site's, and is a finding if it computes on a"
-                      + " job's GPU."
-                  : "It is never a finding.")
-              + " The line of the config that vouches for it is:",
-          "    " + Vouching.site(group));
+      String judged =
+          its.basis().presumed()
+              ? "It is only presumed to be the site's, and is a finding if it computes on a job's"
+                  + " GPU."
+              : "It is never a finding.";
+      return Vouching.site(group)
+          .map(
+              line ->
+                  List.of(
+                      judged + " The line of the config that vouches for it is:", "    " + line))
+          .orElse(List.of(Words.sentences(judged, Vouching.NEEDS_A_UNIT)));
     }
     return Optional.ofNullable(its.exemption())
         .or(() -> containerLine(its.job()))

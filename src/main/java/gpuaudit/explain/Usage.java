@@ -134,7 +134,14 @@ public final class Usage {
     Basis basis = first.classification().basis();
     List<String> names =
         pids.stream().map(pid -> Standing.nameOf(groupOf(pid))).distinct().toList();
-    return new GpuUse.Party(basis.kind(), basis, basis.story(), first.user(), names, pids, certain);
+    boolean vouched =
+        facts.evidence().holders().stream()
+            .filter(holder -> holder.trace() != null && holder.trace().vouched())
+            .map(Holder::pid)
+            .toList()
+            .containsAll(pids);
+    String story = basis.story() + (vouched ? ", and was started by an exempt user" : "");
+    return new GpuUse.Party(basis.kind(), basis, story, first.user(), names, pids, certain);
   }
 
   private ProcessGroup groupOf(int pid) {

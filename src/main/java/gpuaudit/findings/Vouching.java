@@ -3,9 +3,13 @@ package gpuaudit.findings;
 import gpuaudit.evidence.Basis;
 import gpuaudit.evidence.ProcessGroup;
 import gpuaudit.text.Lasting;
+import java.util.Optional;
 
 /** Writes the lines of the config that vouch for a process, and for those that will replace it. */
 public final class Vouching {
+  public static final String NEEDS_A_UNIT =
+      "To vouch for it, run it in a systemd unit of its own, and exempt that unit.";
+
   private Vouching() {}
 
   public static String user(String name) {
@@ -26,11 +30,15 @@ public final class Vouching {
         "pods", Lasting.pod(container.substring(0, Math.max(0, container.lastIndexOf('/')))));
   }
 
-  /** For processes of the class site: the narrowest name that they have. */
-  public static String site(ProcessGroup group) {
+  /** For processes of the class site. Root's have none, unless they have a place of their own. */
+  public static Optional<String> site(ProcessGroup group) {
+    // To vouch for root would be to vouch for most of the node.
+    return Optional.of(narrowest(group)).filter(line -> !line.equals(user("root")));
+  }
+
+  private static String narrowest(ProcessGroup group) {
     Basis basis = group.classification().basis();
     String subject = group.classification().subject();
-    // To vouch for root would be to vouch for most of the node.
     if (subject == null && basis == Basis.ROOT && isOwnCgroup(group.cgroup())) {
       return Settings.Exempt.line("cgroups", group.cgroup());
     }

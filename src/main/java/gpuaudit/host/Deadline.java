@@ -88,6 +88,10 @@ public final class Deadline {
       if (e.getCause() instanceof InvalidPathException failure) {
         throw new IOException("no file can have the path " + failure.getInput(), failure);
       }
+      // The JVM says this when the node will not give it another thread.
+      if (e.getCause() instanceof OutOfMemoryError failure) {
+        throw new IOException("out of memory or threads: " + failure.getMessage(), failure);
+      }
       throw new InternalFault(Objects.requireNonNullElse(e.getCause(), e));
     }
   }

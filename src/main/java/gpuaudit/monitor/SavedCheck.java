@@ -95,7 +95,7 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
     boolean meant = isMeant.test(summary.host());
     String caveat =
         Words.sentences(
-            meant ? "" : "The report is of " + summary.host() + ", not of this host.",
+            meant ? "" : "The report is of another host, " + summary.host() + ".",
             summary.scope().isNode()
                 ? ""
                 : "The report covers only " + summary.scope().inWords() + ", not the node.");
@@ -108,7 +108,9 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
                   file + ": " + caveat,
                   meant
                       ? "Save it with `gpu-audit check --output`, and other audits elsewhere."
-                      : "Give each node a file of its own, or name the host with -H."));
+                      : "Give each node a file of its own, or check that one with -H "
+                          + summary.host()
+                          + "."));
     }
     return problem
         .map(

@@ -7,6 +7,7 @@ import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.Origin;
 import gpuaudit.evidence.ProcessClass;
 import gpuaudit.evidence.ProcessGroup;
+import gpuaudit.evidence.Trace;
 import gpuaudit.findings.JobResult;
 import gpuaudit.findings.Report;
 import gpuaudit.text.Words;
@@ -23,8 +24,7 @@ import java.util.stream.Stream;
 
 /** Accounts for the node's processes in a line, so that an OK shows what it covers. */
 final class Accounts {
-  private static final Set<Basis> STAFF =
-      EnumSet.of(Basis.ADMIN, Basis.EXEMPT_USER, Basis.EXEMPT_GROUP);
+  private static final Set<Basis> EXEMPT = EnumSet.of(Basis.EXEMPT_USER, Basis.EXEMPT_GROUP);
 
   private Accounts() {}
 
@@ -56,15 +56,21 @@ final class Accounts {
     Map<Integer, Holder> holders = new HashMap<>();
     evidence.holders().forEach(holder -> holders.put(holder.pid(), holder));
     Set<String> services = new HashSet<>();
-    Set<String> staff = new HashSet<>();
+    Set<String> exempt = new HashSet<>();
+    Set<String> others = new HashSet<>();
     for (ProcessGroup group : in(ProcessClass.SITE, evidence).toList()) {
       Classification its = group.classification();
       group.pids().stream()
           .flatMap(pid -> Stream.ofNullable(holders.get(pid)))
           .forEach(
               holder -> {
-                if (STAFF.contains(its.basis())) {
-                  staff.add(group.user());
+                Trace trace = holder.trace();
+                if (trace != null) {
+                  (trace.vouched() ? exempt : others).add(trace.user());
+                } else if (EXEMPT.contains(its.basis())) {
+                  exempt.add(group.user());
+                } else if (its.basis() == Basis.ADMIN) {
+                  others.add(group.user());
                 } else {
                   services.add(
                       Objects.requireNonNullElse(
@@ -74,7 +80,8 @@ final class Accounts {
     }
     return List.of(
         counted(services.size(), "site service holds a GPU", "site services hold GPUs"),
-        counted(staff.size(), "exempt user holds a GPU", "exempt users hold GPUs"));
+        counted(exempt.size(), "exempt user holds a GPU", "exempt users hold GPUs"),
+        counted(others.size(), "admin holds a GPU", "admins hold GPUs"));
   }
 
   private static List<String> outsiders(Evidence evidence) {

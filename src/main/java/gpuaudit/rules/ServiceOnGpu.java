@@ -184,7 +184,8 @@ final class ServiceOnGpu {
     if (trace != null && trace.job() != null) {
       return "";
     }
-    return Settings.Exempt.advice(
-        trace == null ? Vouching.site(group) : Vouching.user(trace.user()));
+    return trace == null
+        ? Vouching.site(group).map(Settings.Exempt::advice).orElse(Vouching.NEEDS_A_UNIT)
+        : Settings.Exempt.advice(Vouching.user(trace.user()));
   }
 }

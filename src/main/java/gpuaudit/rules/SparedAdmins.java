@@ -6,6 +6,7 @@ import gpuaudit.evidence.Evidence;
 import gpuaudit.evidence.Gpu;
 import gpuaudit.evidence.Holder;
 import gpuaudit.evidence.ProcessGroup;
+import gpuaudit.findings.Finding;
 import gpuaudit.findings.Rule;
 import gpuaudit.findings.Settings;
 import gpuaudit.findings.Vouching;
@@ -22,11 +23,18 @@ import java.util.stream.Collectors;
 public final class SparedAdmins {
   private SparedAdmins() {}
 
-  /** One for each such user who has a GPU open, or can open one. */
-  public static List<String> notes(Evidence evidence) {
+  /** One for each such user who has a GPU open, or can open one, and is in no finding. */
+  public static List<String> notes(Evidence evidence, List<Finding> findings) {
     Map<String, List<ProcessGroup>> byUser =
         evidence.processes().stream()
             .filter(group -> group.classification().basis() == Basis.ADMIN)
+            .filter(
+                group ->
+                    findings.stream()
+                        .noneMatch(
+                            finding ->
+                                finding.rule() == Rule.FOREIGN_HOLDER
+                                    && group.user().equals(finding.user())))
             .collect(Collectors.groupingBy(ProcessGroup::user, TreeMap::new, Collectors.toList()));
     if (byUser.isEmpty()) {
       return List.of();

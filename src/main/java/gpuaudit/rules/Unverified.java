@@ -143,7 +143,8 @@ public final class Unverified {
                     + ". gpu-audit does not know the device nodes of such cards.",
                 "Check their isolation in another way. To leave them out, add `ignore: [{gpus: [\""
                     + String.join("\", \"", addresses)
-                    + "\"]}]` to the config."));
+                    + "\"]}]` to the config, with `hosts` if other nodes have GPUs at those"
+                    + " addresses."));
   }
 
   /** A lost probe is never a pass, even for a job that was given every GPU. */

@@ -24,7 +24,8 @@ import java.util.stream.Collectors;
 /** Reads saved reports, one at a time. Their findings decide, whatever status they claim. */
 public final class SavedReports {
   public static final String FIX =
-      "Fetch the file again, or read it with the release that wrote it.";
+      "If you may not read the file, use sudo, or set report-group in the node's config."
+          + " Otherwise fetch it again, or read it with the release that wrote it.";
 
   private SavedReports() {}
 

@@ -212,7 +212,9 @@ public final class Scan {
             .toList();
     List<Note> notes =
         Stream.of(
-                Summary.notes(judge.evidence(), jobs).stream().map(Note::remark).toList(),
+                Summary.notes(judge.evidence(), jobs, ranked.findings()).stream()
+                    .map(Note::remark)
+                    .toList(),
                 settled.pass().notes(),
                 selection.isNode() ? ranked.notes() : List.<Note>of())
             .flatMap(List::stream)

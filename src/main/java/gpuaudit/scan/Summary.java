@@ -292,7 +292,7 @@ final class Summary {
             + " on an inferred GPU map.";
   }
 
-  static List<String> notes(Evidence evidence, List<JobResult> jobs) {
+  static List<String> notes(Evidence evidence, List<JobResult> jobs, List<Finding> findings) {
     List<String> notes = new ArrayList<>();
     if (!evidence.passing().isEmpty()) {
       notes.add(
@@ -303,7 +303,7 @@ final class Summary {
               + Words.some(evidence.passing(), 5)
               + ".");
     }
-    notes.addAll(SparedAdmins.notes(evidence));
+    notes.addAll(SparedAdmins.notes(evidence, findings));
     for (JobResult result : jobs) {
       Allocation allocation =
           evidence.jobs().size() == 1

@@ -130,7 +130,7 @@ class ReportScopeTest {
     String other = save("other.json", of("gpu014.example.org", report));
     assertThat(Cli.run("check", "--from", other).out())
         .startsWith("GPU_AUDIT UNKNOWN: ")
-        .contains("is of gpu014.example.org, not of this host");
+        .contains("is of another host, gpu014.example.org");
     assertThat(Cli.run("check", "--from", other, "-H", "GPU014").code()).isZero();
     assertThat(Cli.run("check", "--from", other, "--passive=nsca").out())
         .startsWith("gpu014\tgpu-audit\t0\t");

@@ -58,4 +58,15 @@ class PastedExemptionsTest {
     assertThat(parse("Report_Group: nagios").exempting(List.of("ben"), List.of()).reportGroup())
         .isEqualTo("nagios");
   }
+
+  @Test
+  void soDoIgnoredCards() throws IOException {
+    assertThat(
+            parse(
+                    "ignore: [{gpus: ['0000:2b:00.0']}]\n"
+                        + "history: off\n"
+                        + "ignore: [{gpus: ['0000:3c:00.0']}]")
+                .ignored())
+        .containsExactly("0000:2b:00.0", "0000:3c:00.0");
+  }
 }

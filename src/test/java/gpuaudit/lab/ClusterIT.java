@@ -3,6 +3,7 @@ package gpuaudit.lab;
 import static gpuaudit.lab.Expect.cases;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.findings.Rule;
 import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
 import java.io.IOException;
@@ -147,6 +148,33 @@ class ClusterIT {
       assertThat(cluster.run("gpu-audit fleet --kube --context nowhere").err()).contains("nowhere");
     } finally {
       cluster.sh("kubectl delete node cpu01 gpu02");
+    }
+  }
+
+  /**
+   * GPU 0 borrows the numbers of /dev/fuse, which can be held open and which no pod has by default.
+   */
+  @Test
+  void aPodThatWasDeletedByForceMayNotHoldItsSuccessorsGpu() {
+    try {
+      cluster.sh(
+          """
+          mv /dev/nvidia0 /dev/saved; mknod -m 666 /dev/nvidia0 c 10 229; device_plugin 0
+          manifest old plugin 'exec sleep 3601 </dev/nvidia0' | sed 's/Seconds: 2/Seconds: 600/' | kubectl create -f -
+          eventually pgrep -f '^sleep 3601'
+          kubectl -n team delete pod old --force --grace-period 0; run_pods new:plugin
+          """);
+      Report report = cluster.report(SCAN);
+      assertThat(report.findings())
+          .as(report.text())
+          .filteredOn(finding -> finding.rule() == Rule.FOREIGN_HOLDER)
+          .singleElement()
+          .matches(finding -> finding.exposes().equals(List.of(job("new"))));
+
+      cluster.sh("pkill -KILL -f '^sleep 3601'; await sh -c \"! pgrep -f '^sleep 3601'\"");
+      Expect.healthy(cluster.report(SCAN), job("new"));
+    } finally {
+      cluster.run("pkill -KILL -f '^sleep 3601' || true; mv /dev/saved /dev/nvidia0");
     }
   }
 

@@ -42,7 +42,7 @@ class KubernetesIT {
         assertThat(report.notes())
             .singleElement()
             .asString()
-            .contains("Exempt", "gpu-operator/driver-gpu01");
+            .contains("Presumed", "gpu-operator/driver-gpu01");
       }
 
       lab.sh(
@@ -68,6 +68,29 @@ class KubernetesIT {
       assertThat(Expect.about(lab.scan(), "kubernetes:team/sly-gpu01/app"))
           .extracting(Finding::rule, Finding::cause)
           .containsExactly(Rule.UNVERIFIED, "allocation-unknown");
+    }
+  }
+
+  @Test
+  void aPodIsTheClustersOwnByWhatItMountsAndNotByItsName() {
+    try (Lab lab = lab()) {
+      lab.sh(
+          """
+          gpus 0 1 2 3; kubelet_start GPU-abc0000{0,1,2,3}%s
+          all='env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'
+          VOLUME='hostPath: {path: /var/lib/kubelet/device-plugins}' pod gpu-resources plugin "$all"
+          VOLUME='hostPath: {path: /var/lib/kubelet/pod-resources}' pod acme metrics "$all"
+          """
+              .formatted(UUID_END));
+      assertThat(lab.openedBy("plugin")).hasSize(4);
+      Expect.healthy(lab.scan());
+      lab.keep("kubernetes-v2-plugins-in-any-namespace");
+
+      lab.sh("pod default dcgm-exporter-x7k2p 'env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'");
+      Expect.only(
+          lab.scan(),
+          Status.CRITICAL,
+          "gpu-leak visible-devices-variable kubernetes:default/dcgm-exporter-x7k2p-gpu01/app");
     }
   }
 

@@ -116,6 +116,26 @@ class ManagersIT {
     }
   }
 
+  @OnV1AndV2
+  void aContainerThatIsDeniedNothingIsMendedByTheLineForItsCgroups(Lab.Layout layout) {
+    try (Lab lab = withLxc(layout)) {
+      sh(lab, "gpus 0 1; lxc_binds /dev/nvidia{0,ctl} | lxc_config open; lxc_up open");
+      Finding leak = Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak no-policy lxc:open");
+      Matcher deny = Pattern.compile("`((\\S+)\\.deny = a)`").matcher(leak.fix());
+      assertThat(deny.find()).as(leak.fix()).isTrue();
+
+      sh(
+          lab,
+          """
+          lxc-stop -kn open
+          { echo '%s'; for rule in '1:*' '5:*' '136:*' 195:0 195:255; do echo "%s.allow = c $rule rwm"; done; } >>/var/lib/lxc/open/config
+          lxc_up open
+          """
+              .formatted(deny.group(1), deny.group(2)));
+      Expect.healthy(lab.scan(), "lxc:open");
+    }
+  }
+
   /** LXC's stock settings give an unprivileged container no device policy. */
   @Test
   void anUnprivilegedContainerIsConfinedByItsDevUnlessTheHostsIsMountedInIt() {

@@ -140,6 +140,6 @@ class SummaryTest {
   }
 
   private static List<String> notes(TestNode node) {
-    return Summary.notes(node.evidence(), node.report().jobs());
+    return Summary.notes(node.evidence(), node.report().jobs(), node.report().findings());
   }
 }

@@ -129,7 +129,9 @@ final class SystemContainer {
   }
 
   List<Diagnosis> diagnoses(JobId job) {
-    String confine = setup.confine() + " Then restart the container.";
+    String confine =
+        setup.confine().replace("%s", policy.isV1() ? "cgroup" : "cgroup2")
+            + " Then restart the container.";
     List<Diagnosis> all = new ArrayList<>();
     new OldMajor(policy, dev, given, setup)
         .advice(this::config)
@@ -163,7 +165,8 @@ final class SystemContainer {
             Cause.DOUBLE_ALLOCATION,
             "",
             "Put each GPU's node in one container only. If sharing is meant, declare every"
-                + " container that has a GPU in /run/gpu-audit/allocations, with shared=yes."));
+                + " container that has a GPU in /run/gpu-audit/allocations, with shared=yes and"
+                + " early=yes."));
     return all;
   }
 
