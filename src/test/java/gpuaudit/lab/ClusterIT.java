@@ -153,6 +153,7 @@ class ClusterIT {
 
   /**
    * GPU 0 borrows the numbers of /dev/fuse, which can be held open and which no pod has by default.
+   * The old pod is slow to end because its shim is stopped.
    */
   @Test
   void aPodThatWasDeletedByForceMayNotHoldItsSuccessorsGpu() {
@@ -162,6 +163,7 @@ class ClusterIT {
           mv /dev/nvidia0 /dev/saved; mknod -m 666 /dev/nvidia0 c 10 229; device_plugin 0
           manifest old plugin 'exec sleep 3601 </dev/nvidia0' | sed 's/Seconds: 2/Seconds: 600/' | kubectl create -f -
           eventually pgrep -f '^sleep 3601'
+          ps -o ppid= -p "$(pgrep -f '^sleep 3601')" >/tmp/shim; kill -STOP $(</tmp/shim)
           kubectl -n team delete pod old --force --grace-period 0; run_pods new:plugin
           """);
       Report report = cluster.report(SCAN);
@@ -171,10 +173,10 @@ class ClusterIT {
           .singleElement()
           .matches(finding -> finding.exposes().equals(List.of(job("new"))));
 
-      cluster.sh("pkill -KILL -f '^sleep 3601'; await sh -c \"! pgrep -f '^sleep 3601'\"");
+      cluster.sh("kill -CONT $(</tmp/shim); await sh -c \"! pgrep -f '^sleep 3601'\"");
       Expect.healthy(cluster.report(SCAN), job("new"));
     } finally {
-      cluster.run("pkill -KILL -f '^sleep 3601' || true; mv /dev/saved /dev/nvidia0");
+      cluster.run("kill -CONT $(</tmp/shim) || true; mv /dev/saved /dev/nvidia0");
     }
   }
 
