@@ -201,7 +201,7 @@
           <outputDirectory>${install.lib}</outputDirectory>
           <archive>
             <manifest>
-              <mainClass>gpuaudit.cli.Main</mainClass>
+              <mainClass>gpuaudit.command.Main</mainClass>
               <addClasspath>true</addClasspath>
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>

@@ -19,7 +19,7 @@ touch -d "@${JAR_TIME:-0}" "$lib"/*.jar
 train() { # check|all JVM_OPTION...
   what=$1 && shift
   "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xlog:disable "$@" \
-    -Dgpuaudit.home="$home" -cp $jar gpuaudit.cli.WarmUp "$what" "$state/$what" \
+    -Dgpuaudit.home="$home" -cp $jar gpuaudit.command.WarmUp "$what" "$state/$what" \
     src/test/fixtures/slurm-v2-healthy src/test/fixtures/slurm-v2-constrain-devices-off
 }
 rm -f "$lib"/*.jsa "$lib"/*.aot

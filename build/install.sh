@@ -16,7 +16,7 @@ rm -rf "$install/packaging" "$install/docs" "$install/reports" "$install/share"
 cp -R packaging docs "$install/"
 # The manual links to these.
 install -D -m 644 -t "$install/reports" reports/schema.json reports/fleet-schema.json reports/example.json
-"$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.cli.Manual "$install/share"
+"$java_home/bin/java" -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp "$install/lib/gpu-audit.jar" gpuaudit.command.Manual "$install/share"
 
 # Without the archive the program is only slower.
 sh build/archive.sh "$install" "$java_home/bin/java" ||

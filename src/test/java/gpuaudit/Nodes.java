@@ -1,10 +1,10 @@
 package gpuaudit;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.FileMode;
-import gpuaudit.evidence.Gpu;
-import gpuaudit.evidence.GpuId;
-import gpuaudit.evidence.Inventory;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Inventory;
 import java.util.ArrayList;
 import java.util.List;
 

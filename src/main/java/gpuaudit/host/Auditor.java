@@ -1,6 +1,6 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.HostFacts;
+import gpuaudit.model.evidence.HostFacts;
 
 /**
  * The process that audits, and where it runs.

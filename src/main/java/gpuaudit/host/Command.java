@@ -1,6 +1,6 @@
 package gpuaudit.host;
 
-import gpuaudit.snapshot.Account;
+import gpuaudit.model.snapshot.Account;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,12 +1,12 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.HostFacts;
-import gpuaudit.evidence.Probe;
-import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.ProcessTable;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -77,7 +77,7 @@ public interface Host {
   boolean isRunning(int pid);
 
   /** Looks up users or groups, each by name or number, in one go. */
-  Account.Lookup accounts(Account.Database database, Collection<String> keys, Deadline deadline);
+  Account.Search accounts(Account.Database database, Collection<String> keys, Deadline deadline);
 
   /** Looks for a program in {@code first}, then in the system's directories, then on PATH. */
   Optional<Path> find(String program, List<Path> first);

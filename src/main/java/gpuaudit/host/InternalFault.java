@@ -1,7 +1,7 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.Cause;
-import gpuaudit.evidence.Problem;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Problem;
 import java.io.IOException;
 import java.util.Arrays;
 

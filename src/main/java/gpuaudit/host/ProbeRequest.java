@@ -1,7 +1,7 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.Credentials;
-import gpuaudit.evidence.DeviceNode;
+import gpuaudit.model.evidence.Credentials;
+import gpuaudit.model.evidence.DeviceNode;
 import java.util.List;
 import java.util.Set;
 

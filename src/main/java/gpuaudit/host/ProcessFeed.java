@@ -1,6 +1,6 @@
 package gpuaudit.host;
 
-import gpuaudit.snapshot.Proc;
+import gpuaudit.model.snapshot.Proc;
 import java.util.List;
 import java.util.Optional;
 

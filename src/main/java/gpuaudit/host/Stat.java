@@ -1,6 +1,6 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.FileMode;
+import gpuaudit.model.evidence.FileMode;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 

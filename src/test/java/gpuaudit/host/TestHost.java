@@ -1,8 +1,8 @@
 package gpuaudit.host;
 
-import gpuaudit.evidence.FileMode;
 import gpuaudit.host.live.LiveHost;
-import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.snapshot.OpenNodes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.InvocationHandler;

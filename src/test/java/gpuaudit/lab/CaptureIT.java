@@ -2,8 +2,8 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 

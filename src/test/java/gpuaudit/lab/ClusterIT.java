@@ -3,9 +3,9 @@ package gpuaudit.lab;
 import static gpuaudit.lab.Expect.cases;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Rule;
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;

@@ -3,10 +3,10 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Gpu;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.FleetReport;
 import gpuaudit.lab.ReportJson.NodeSummary;
+import gpuaudit.model.finding.Status;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;

@@ -2,13 +2,13 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Holder;
 import gpuaudit.lab.ReportJson.Observation;
 import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Program;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.List;

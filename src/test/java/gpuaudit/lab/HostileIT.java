@@ -2,7 +2,7 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 

@@ -2,13 +2,13 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.evidence.Access;
-import gpuaudit.evidence.DeviceRule;
-import gpuaudit.reach.bpf.Decompiler;
-import gpuaudit.reach.bpf.Disassembler;
-import gpuaudit.reach.bpf.Interpreter;
-import gpuaudit.reach.bpf.RandomProgram;
-import gpuaudit.reach.bpf.Undecidable;
+import gpuaudit.model.evidence.Access;
+import gpuaudit.model.evidence.DeviceRule;
+import gpuaudit.node.bpf.Decompiler;
+import gpuaudit.node.bpf.Disassembler;
+import gpuaudit.node.bpf.Interpreter;
+import gpuaudit.node.bpf.RandomProgram;
+import gpuaudit.node.bpf.Undecidable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;

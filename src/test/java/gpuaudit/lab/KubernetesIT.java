@@ -2,12 +2,12 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Rule;
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Observation;
 import gpuaudit.lab.ReportJson.Place;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
 import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.Tag;

@@ -1,8 +1,8 @@
 package gpuaudit.lab;
 
-import gpuaudit.cli.Main;
-import gpuaudit.cli.Terminal;
-import gpuaudit.render.Style;
+import gpuaudit.command.Main;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.output.Style;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;

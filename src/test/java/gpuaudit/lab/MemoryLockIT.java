@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Test;
 
 /** Under the 64 KiB limit on locked memory that is the default before Linux 5.16. */

@@ -2,8 +2,8 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Test;
 
 /** Real v1 cgroups and files, owned as the job resource manager of OAR 2.5.9 leaves them. */

@@ -2,11 +2,11 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Test;
 
 /** Kernels that lack or refuse a system call, as a seccomp filter makes this one seem. */

@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.DeviceRule;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;

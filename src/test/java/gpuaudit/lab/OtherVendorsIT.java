@@ -3,11 +3,11 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import gpuaudit.findings.Rule;
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Gpu;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;

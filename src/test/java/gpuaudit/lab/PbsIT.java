@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Test;
 
 /** Real v1 cgroups, set up in the hook's order, with the hook's files staged. */

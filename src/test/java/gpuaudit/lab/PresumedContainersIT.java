@@ -2,9 +2,9 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import org.junit.jupiter.api.Test;
 
 /** Beside a scheduler, what excuses a container is never its name, and ends where it computes. */

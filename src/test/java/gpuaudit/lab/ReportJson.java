@@ -6,10 +6,10 @@ import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import gpuaudit.findings.Rule;
-import gpuaudit.findings.Status;
-import gpuaudit.render.Style;
-import gpuaudit.render.TextReport;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.output.Style;
+import gpuaudit.output.TextReport;
 import java.io.IOException;
 import java.util.List;
 

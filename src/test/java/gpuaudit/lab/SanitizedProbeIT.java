@@ -3,8 +3,8 @@ package gpuaudit.lab;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,11 +2,11 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.findings.Status;
 import gpuaudit.lab.ReportJson.DeviceRule;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Probe;
 import gpuaudit.lab.ReportJson.Report;
+import gpuaudit.model.finding.Status;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import gpuaudit.findings.Rule;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.bundle.BundleFile;
@@ -13,7 +12,8 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Gpu;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
-import gpuaudit.snapshot.Proc;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.snapshot.Proc;
 import gpuaudit.text.Words;
 import java.io.File;
 import java.io.IOException;

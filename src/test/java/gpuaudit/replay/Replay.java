@@ -2,11 +2,11 @@ package gpuaudit.replay;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.cli.Main;
-import gpuaudit.cli.Terminal;
+import gpuaudit.command.Main;
+import gpuaudit.command.options.Terminal;
 import gpuaudit.lab.ReportJson;
 import gpuaudit.lab.ReportJson.Report;
-import gpuaudit.render.Style;
+import gpuaudit.output.Style;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;

@@ -1,8 +1,8 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.ProbeMode;
-import gpuaudit.findings.Settings;
 import gpuaudit.host.Host;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;

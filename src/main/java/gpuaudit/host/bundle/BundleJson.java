@@ -14,7 +14,7 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import gpuaudit.host.Json;
-import gpuaudit.json.Records;
+import gpuaudit.model.Records;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -159,14 +159,14 @@ final class BundleJson {
     }
   }
 
-  private static Transcript.Answer answer(JsonNode line, Topic<?> topic) throws IOException {
+  private static Transcript.Recorded answer(JsonNode line, Topic<?> topic) throws IOException {
     if (line.has("is")) {
-      return Transcript.Answer.of(
+      return Transcript.Recorded.of(
           line.path("is").isNull() ? null : bind(line.path("is"), topic.type()));
     }
     return line.has("hung")
-        ? Transcript.Answer.hung(line.path("hung").asText())
-        : Transcript.Answer.failed(line.path("failed").asText());
+        ? Transcript.Recorded.hung(line.path("hung").asText())
+        : Transcript.Recorded.failed(line.path("failed").asText());
   }
 
   private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {

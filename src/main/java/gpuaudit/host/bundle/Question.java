@@ -1,10 +1,10 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.Credentials;
-import gpuaudit.evidence.Probe;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.ProbeRequest;
-import gpuaudit.snapshot.OpenNodes;
+import gpuaudit.model.evidence.Credentials;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.text.Words;
 import java.nio.file.Path;
 import java.util.List;

@@ -1,8 +1,5 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.HostFacts;
-import gpuaudit.evidence.Probe;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
@@ -13,11 +10,14 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.Stat;
-import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.ProcessTable;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -74,7 +74,7 @@ public final class RecordingHost extends ReplayHost {
     Transcript kept = transcript.excerpted(aliases);
     asked.forEach(
         question ->
-            kept.add(question, Transcript.Answer.hung(question + " did not finish in time")));
+            kept.add(question, Transcript.Recorded.hung(question + " did not finish in time")));
     return kept;
   }
 
@@ -86,9 +86,9 @@ public final class RecordingHost extends ReplayHost {
     if (!transcript.has(question)) {
       asked.add(question);
       try {
-        transcript.add(question, new Transcript.Answer(source.ask().orElse(null), null, excerpt));
+        transcript.add(question, new Transcript.Recorded(source.ask().orElse(null), null, excerpt));
       } catch (IOException | UncheckedIOException e) {
-        transcript.add(question, Transcript.Answer.failed(Errors.reason(e)));
+        transcript.add(question, Transcript.Recorded.failed(Errors.reason(e)));
       }
     }
   }
@@ -205,7 +205,7 @@ public final class RecordingHost extends ReplayHost {
               .forEach(
                   process ->
                       transcript.add(
-                          Topic.PROCESS.about(process.pid()), Transcript.Answer.of(process)));
+                          Topic.PROCESS.about(process.pid()), Transcript.Recorded.of(process)));
           return Optional.of(
               new Topic.Table(
                   table.boot().toString(),
@@ -223,16 +223,17 @@ public final class RecordingHost extends ReplayHost {
   }
 
   @Override
-  public Account.Lookup accounts(
+  public Account.Search accounts(
       Account.Database database, Collection<String> keys, Deadline deadline) {
     Topic<Account> topic = Topic.of(database);
     List<String> open = keys.stream().filter(key -> !transcript.has(topic.about(key))).toList();
-    Account.Lookup lookup = live.accounts(database, open, deadline);
+    Account.Search lookup = live.accounts(database, open, deadline);
     for (String key : open) {
       Account account = lookup.found().get(key);
       transcript.add(
           topic.about(key),
-          new Transcript.Answer(account, account == null ? lookup.failure() : null, Excerpt.WHOLE));
+          new Transcript.Recorded(
+              account, account == null ? lookup.failure() : null, Excerpt.WHOLE));
     }
     return super.accounts(database, keys, deadline);
   }
@@ -262,11 +263,12 @@ public final class RecordingHost extends ReplayHost {
         .programs()
         .forEach(
             (id, program) ->
-                transcript.add(Topic.PROGRAM.about(id), Transcript.Answer.of(program)));
+                transcript.add(Topic.PROGRAM.about(id), Transcript.Recorded.of(program)));
     listing
         .cgroups()
         .forEach(
-            (dir, entry) -> transcript.add(Topic.ATTACHED.about(dir), Transcript.Answer.of(entry)));
+            (dir, entry) ->
+                transcript.add(Topic.ATTACHED.about(dir), Transcript.Recorded.of(entry)));
     return super.programs(directories, deadline);
   }
 
@@ -276,7 +278,7 @@ public final class RecordingHost extends ReplayHost {
         request.visits().stream().filter(visit -> !transcript.has(Question.probe(visit))).toList();
     Iterator<Probe> probes = live.probe(request.visiting(open), deadline).iterator();
     open.forEach(
-        visit -> transcript.add(Question.probe(visit), Transcript.Answer.of(probes.next())));
+        visit -> transcript.add(Question.probe(visit), Transcript.Recorded.of(probes.next())));
     return super.probe(request, deadline);
   }
 

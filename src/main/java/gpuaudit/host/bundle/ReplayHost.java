@@ -1,9 +1,5 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.HostFacts;
-import gpuaudit.evidence.Probe;
-import gpuaudit.evidence.Program;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
 import gpuaudit.host.Command;
@@ -12,10 +8,14 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.Stat;
-import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.ProcessTable;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.evidence.Program;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -149,14 +149,14 @@ class ReplayHost implements Host {
 
   /** A bundle has the user and the groups of every process, so any other name is of no process. */
   @Override
-  public Account.Lookup accounts(
+  public Account.Search accounts(
       Account.Database database, Collection<String> keys, Deadline deadline) {
     Topic<Account> topic = Topic.of(database);
     Map<String, Account> found = new HashMap<>();
     String failure = null;
     for (String key : keys) {
-      Transcript.Answer own = transcript.answers().get(topic.about(key));
-      List<Transcript.Answer> answers =
+      Transcript.Recorded own = transcript.answers().get(topic.about(key));
+      List<Transcript.Recorded> answers =
           own != null
               ? List.of(own)
               : transcript.answers().entrySet().stream()
@@ -178,7 +178,7 @@ class ReplayHost implements Host {
                     .orElse(failure);
       }
     }
-    return new Account.Lookup(found, failure);
+    return new Account.Search(found, failure);
   }
 
   @Override

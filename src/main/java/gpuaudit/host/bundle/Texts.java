@@ -1,8 +1,8 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.findings.Settings;
-import gpuaudit.findings.Waiver;
 import gpuaudit.host.Auditor;
+import gpuaudit.model.finding.Waiver;
+import gpuaudit.model.settings.Settings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -45,7 +45,7 @@ public record Texts(List<String> standard, List<String> files, List<String> name
     return texts;
   }
 
-  private void add(Question<?> question, Transcript.Answer answer) {
+  private void add(Question<?> question, Transcript.Recorded answer) {
     Topic<?> topic = question.topic();
     boolean kernels = KERNELS_FILE.matcher(question.subject()).lookingAt();
     (kernels ? standard : names).add(question.subject());

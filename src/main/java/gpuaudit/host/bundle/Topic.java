@@ -1,15 +1,15 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.HostFacts;
-import gpuaudit.evidence.Probe;
-import gpuaudit.evidence.Program;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Command;
 import gpuaudit.host.Stat;
-import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.evidence.Program;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProgramListing;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;

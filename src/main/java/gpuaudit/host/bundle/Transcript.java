@@ -1,11 +1,11 @@
 package gpuaudit.host.bundle;
 
-import gpuaudit.evidence.HostFacts;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Command;
 import gpuaudit.host.Excerpt;
-import gpuaudit.snapshot.Account;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.snapshot.Account;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,21 +24,21 @@ final class Transcript {
    * @param excerpt what a bundle may keep of a file's text or a command's output
    * @param hung the host never answered, so no caller got to handle the failure
    */
-  record Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt, boolean hung) {
-    Answer(@Nullable Object value, @Nullable String failure, Excerpt excerpt) {
+  record Recorded(@Nullable Object value, @Nullable String failure, Excerpt excerpt, boolean hung) {
+    Recorded(@Nullable Object value, @Nullable String failure, Excerpt excerpt) {
       this(value, failure, excerpt, false);
     }
 
-    static Answer hung(String why) {
-      return new Answer(null, why, Excerpt.WHOLE, true);
+    static Recorded hung(String why) {
+      return new Recorded(null, why, Excerpt.WHOLE, true);
     }
 
-    static Answer of(@Nullable Object value) {
-      return new Answer(value, null, Excerpt.WHOLE);
+    static Recorded of(@Nullable Object value) {
+      return new Recorded(value, null, Excerpt.WHOLE);
     }
 
-    static Answer failed(String why) {
-      return new Answer(null, why, Excerpt.WHOLE);
+    static Recorded failed(String why) {
+      return new Recorded(null, why, Excerpt.WHOLE);
     }
   }
 
@@ -47,7 +47,8 @@ final class Transcript {
 
   private static final long NOBODY = 65534;
 
-  private final ConcurrentSkipListMap<Question<?>, Answer> answers = new ConcurrentSkipListMap<>();
+  private final ConcurrentSkipListMap<Question<?>, Recorded> answers =
+      new ConcurrentSkipListMap<>();
 
   private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
 
@@ -56,7 +57,7 @@ final class Transcript {
     return unanswered;
   }
 
-  Map<Question<?>, Answer> answers() {
+  Map<Question<?>, Recorded> answers() {
     return answers;
   }
 
@@ -65,7 +66,7 @@ final class Transcript {
   }
 
   /** The first answer stands, so that all who ask in one pass see the same node. */
-  void add(Question<?> question, Answer answer) {
+  void add(Question<?> question, Recorded answer) {
     answers.putIfAbsent(question, answer);
   }
 
@@ -73,7 +74,7 @@ final class Transcript {
    * Throws UncheckedIOException if it was never answered, so that no caller takes that for absence.
    */
   <T> Optional<T> get(Question<T> question) throws IOException {
-    Answer answer = answers.get(question);
+    Recorded answer = answers.get(question);
     if (answer == null) {
       unanswered.add(question.subject());
       throw unchecked(new IOException(lacks(question)));
@@ -102,12 +103,12 @@ final class Transcript {
         (question, answer) ->
             kept.add(
                 question,
-                new Answer(
+                new Recorded(
                     excerpt(answer, aliases), answer.failure(), Excerpt.WHOLE, answer.hung())));
     return kept;
   }
 
-  private static @Nullable Object excerpt(Answer answer, Aliases aliases) {
+  private static @Nullable Object excerpt(Recorded answer, Aliases aliases) {
     Object value = answer.value();
     if (value instanceof String text) {
       return answer.excerpt().keep().apply(text, aliases);

@@ -1,11 +1,11 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.FileMode;
-import gpuaudit.evidence.OwnDev;
 import gpuaudit.host.Deadline;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.evidence.OwnDev;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.RawPath;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -40,18 +40,18 @@ final class Descriptors {
           .add(node.path());
     }
     int shares = ProcessList.readersFor(threads.size());
-    List<Future<Wire.Answer>> others = new ArrayList<>();
+    List<Future<Wire.Response>> others = new ArrayList<>();
     for (int i = 1; i < shares; i++) {
       Wire request = request(nodes, share(threads, i, shares), vital);
       others.add(deadline.start(() -> request.send(root, "holders", deadline)));
     }
-    Wire.Answer answer =
+    Wire.Response answer =
         request(nodes, share(threads, 0, shares), vital).send(root, "holders", deadline);
-    for (Future<Wire.Answer> other : others) {
+    for (Future<Wire.Response> other : others) {
       try {
         answer = answer.and(deadline.plus(WIND_DOWN).await("the search", other));
       } catch (IOException e) {
-        answer = answer.and(new Wire.Answer(List.of(), Errors.reason(e)));
+        answer = answer.and(new Wire.Response(List.of(), Errors.reason(e)));
       }
     }
     return parse(paths, nodes.stream().map(DeviceNode::path).toList(), vital, answer);
@@ -95,8 +95,8 @@ final class Descriptors {
       Map<List<String>, List<String>> paths,
       List<String> names,
       Set<Integer> vital,
-      Wire.Answer whole) {
-    Wire.Answer answer = whole.upToFirstNot(line -> isWellFormed(line, names.size()));
+      Wire.Response whole) {
+    Wire.Response answer = whole.upToFirstNot(line -> isWellFormed(line, names.size()));
     Map<String, List<OwnDev.Node>> listed = new HashMap<>();
     Map<String, List<Integer>> sharing = new TreeMap<>();
     List<Integer> gone = new ArrayList<>();

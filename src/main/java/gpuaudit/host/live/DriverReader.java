@@ -3,7 +3,7 @@ package gpuaudit.host.live;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.model.snapshot.RawPath;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -62,8 +62,8 @@ final class DriverReader implements DriverFiles {
     return deadline.plus(WIND_DOWN).await("reading the driver's files", answers).of(file);
   }
 
-  static Answers parse(Wire.Answer whole, boolean late) {
-    Wire.Answer answer = whole.upToFirstNot(DriverReader::isWellFormed);
+  static Answers parse(Wire.Response whole, boolean late) {
+    Wire.Response answer = whole.upToFirstNot(DriverReader::isWellFormed);
     String silence =
         late
             ? "the driver did not answer in time"

@@ -1,7 +1,7 @@
 package gpuaudit.host.live;
 
 import gpuaudit.host.Cleanup;
-import gpuaudit.snapshot.Proc;
+import gpuaudit.model.snapshot.Proc;
 import java.io.File;
 import java.nio.file.Path;
 

@@ -1,8 +1,5 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.HostFacts;
-import gpuaudit.evidence.Probe;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
 import gpuaudit.host.Command;
@@ -13,10 +10,13 @@ import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.ProcessFeed;
 import gpuaudit.host.Stat;
-import gpuaudit.snapshot.Account;
-import gpuaudit.snapshot.OpenNodes;
-import gpuaudit.snapshot.ProcessTable;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -37,10 +37,10 @@ import org.jspecify.annotations.Nullable;
 /** A running machine. */
 public final class LiveHost implements Host {
   private final Root root;
-  private final @Nullable Entrance entrance;
+  private final @Nullable HostRoot entrance;
   private @Nullable Auditor auditor;
 
-  private LiveHost(Root root, @Nullable Entrance entrance) {
+  private LiveHost(Root root, @Nullable HostRoot entrance) {
     this.entrance = entrance;
     this.root = root;
   }
@@ -52,16 +52,16 @@ public final class LiveHost implements Host {
 
   /** The node to audit: the host, if we run in a container that shares its processes. */
   public static LiveHost node() {
-    return behind(Entrance.find());
+    return behind(HostRoot.find());
   }
 
   /** The node whose root directory is mounted here, as in a container. */
   public static LiveHost through(Path dir) throws IOException {
-    return behind(Entrance.to(dir));
+    return behind(HostRoot.to(dir));
   }
 
-  private static LiveHost behind(Optional<Entrance> entrance) {
-    return new LiveHost(entrance.map(Entrance::root).orElse(Root.OURS), entrance.orElse(null));
+  private static LiveHost behind(Optional<HostRoot> entrance) {
+    return new LiveHost(entrance.map(HostRoot::root).orElse(Root.OURS), entrance.orElse(null));
   }
 
   /** The files below a directory, taken as they are. */
@@ -176,7 +176,7 @@ public final class LiveHost implements Host {
   @Override
   public Optional<Stat> stat(Path file) {
     Path here = root.resolve(file);
-    return Lookup.ifThere(file, () -> LocalFiles.attributes(here));
+    return FileLookup.ifThere(file, () -> LocalFiles.attributes(here));
   }
 
   @Override
@@ -187,13 +187,13 @@ public final class LiveHost implements Host {
   @Override
   public Optional<Stat> lstat(Path file) {
     Path here = root.resolveLink(file);
-    return Lookup.ifThere(file, () -> LocalFiles.attributes(here, LinkOption.NOFOLLOW_LINKS));
+    return FileLookup.ifThere(file, () -> LocalFiles.attributes(here, LinkOption.NOFOLLOW_LINKS));
   }
 
   @Override
   public Optional<Path> linkTarget(Path link) {
     Path here = root.resolveLink(link);
-    return Lookup.ifThere(link, () -> Files.readSymbolicLink(here));
+    return FileLookup.ifThere(link, () -> Files.readSymbolicLink(here));
   }
 
   @Override
@@ -218,7 +218,7 @@ public final class LiveHost implements Host {
   }
 
   @Override
-  public Account.Lookup accounts(
+  public Account.Search accounts(
       Account.Database database, Collection<String> keys, Deadline deadline) {
     return NameService.lookUp(this, database, keys, deadline);
   }

@@ -2,8 +2,8 @@ package gpuaudit.host.live;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpuaudit.evidence.FileMode;
 import gpuaudit.host.Stat;
+import gpuaudit.model.evidence.FileMode;
 import gpuaudit.text.Errors;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
@@ -150,7 +150,7 @@ public final class LocalFiles {
    * on is asked of a {@link LiveHost}, which tells a failure from absence.
    */
   public static Optional<Stat> stat(Path file, LinkOption... options) {
-    return Lookup.ifVisible(() -> attributes(file, options));
+    return FileLookup.ifVisible(() -> attributes(file, options));
   }
 
   static Stat attributes(Path file, LinkOption... options) throws IOException {
@@ -195,11 +195,11 @@ public final class LocalFiles {
   }
 
   public static Optional<Path> linkTarget(Path link) {
-    return Lookup.ifVisible(() -> Files.readSymbolicLink(link));
+    return FileLookup.ifVisible(() -> Files.readSymbolicLink(link));
   }
 
   public static Optional<Path> realPath(Path file) {
-    return Lookup.ifVisible(file::toRealPath);
+    return FileLookup.ifVisible(file::toRealPath);
   }
 
   /** Says why in the shell's words. Java's own messages are often just the path. */

@@ -1,7 +1,7 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.HostFacts;
 import gpuaudit.host.Auditor;
+import gpuaudit.model.evidence.HostFacts;
 import oshi.hardware.HardwareAbstractionLayer;
 import oshi.nativefree.SystemInfo;
 import oshi.util.Constants;

@@ -4,7 +4,7 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
-import gpuaudit.snapshot.Account;
+import gpuaudit.model.snapshot.Account;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -23,24 +23,24 @@ final class NameService {
 
   private NameService() {}
 
-  static Account.Lookup lookUp(
+  static Account.Search lookUp(
       Host host, Account.Database database, Collection<String> keys, Deadline deadline) {
     String name = Words.kebab(database);
     Map<String, Account> found = new HashMap<>();
     take(host.ifReadable(Path.of("/etc", name), Excerpt.WHOLE).orElse(""), false, keys, found);
     List<String> open = keys.stream().distinct().filter(key -> !found.containsKey(key)).toList();
     if (open.isEmpty()) {
-      return new Account.Lookup(found, null);
+      return new Account.Search(found, null);
     }
     try {
       List<String> arguments = Stream.concat(Stream.of(name, "--"), open.stream()).toList();
       Command.Result result =
           host.run(Command.of(host.require("getent", List.of()), arguments, Map.of()), deadline);
       take(result.out(), true, open, found);
-      return new Account.Lookup(
+      return new Account.Search(
           found, result.succeeded() || result.exitCode() == NOT_FOUND ? null : result.complaint());
     } catch (IOException e) {
-      return new Account.Lookup(found, Errors.reason(e));
+      return new Account.Search(found, Errors.reason(e));
     }
   }
 

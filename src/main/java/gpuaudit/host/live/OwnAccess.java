@@ -1,7 +1,7 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.Access;
-import gpuaudit.evidence.Errno;
+import gpuaudit.model.evidence.Access;
+import gpuaudit.model.evidence.Errno;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.AccessMode;

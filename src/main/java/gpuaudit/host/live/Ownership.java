@@ -1,7 +1,7 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.FileMode;
 import gpuaudit.host.Stat;
+import gpuaudit.model.evidence.FileMode;
 import java.io.IOException;
 import java.nio.file.FileSystems;
 import java.nio.file.LinkOption;

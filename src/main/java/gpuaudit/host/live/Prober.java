@@ -1,11 +1,11 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.Credentials;
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.Probe;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.ProbeRequest;
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.model.evidence.Credentials;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.RawPath;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
@@ -102,8 +102,8 @@ final class Prober {
     return parse(visits.size(), wire.send(root, "reach", deadline));
   }
 
-  List<Probe> parse(int visits, Wire.Answer whole) {
-    Wire.Answer answer = whole.upToFirstNot(this::isWellFormed);
+  List<Probe> parse(int visits, Wire.Response whole) {
+    Wire.Response answer = whole.upToFirstNot(this::isWellFormed);
     Probe unanswered =
         Probe.without(
             Probe.Outcome.LOST,

@@ -3,10 +3,10 @@ package gpuaudit.host.live;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpuaudit.evidence.Credentials;
 import gpuaudit.host.ProcessFeed;
-import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.model.evidence.Credentials;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.RawPath;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.File;
@@ -88,7 +88,7 @@ final class ProcReader implements ProcessFeed {
 
   /** The slower way to list a directory, which says why it fails. */
   private static List<String> namesIn(Path dir) {
-    return Lookup.ifThere(
+    return FileLookup.ifThere(
             dir,
             () -> {
               try (Stream<Path> entries = Files.list(dir)) {
@@ -178,7 +178,7 @@ final class ProcReader implements ProcessFeed {
     try {
       return file(tid, "cgroup");
     } catch (UncheckedIOException e) {
-      if (Lookup.says(e, "File name too long")) {
+      if (FileLookup.says(e, "File name too long")) {
         return "";
       }
       throw e;
@@ -192,7 +192,7 @@ final class ProcReader implements ProcessFeed {
       return content(file);
     } catch (IOException e) {
       Path path = Path.of(file);
-      return Lookup.ifThere(path, () -> Files.readString(path, ISO_8859_1)).orElse("");
+      return FileLookup.ifThere(path, () -> Files.readString(path, ISO_8859_1)).orElse("");
     }
   }
 

@@ -2,8 +2,8 @@ package gpuaudit.host.live;
 
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
-import gpuaudit.snapshot.Proc;
-import gpuaudit.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.Errno;
-import gpuaudit.evidence.Program;
 import gpuaudit.host.Deadline;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.Errno;
+import gpuaudit.model.evidence.Program;
+import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Words;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -26,8 +26,8 @@ final class ProgramDump {
     return parse(directories, wire.send(root, "programs", deadline));
   }
 
-  static ProgramListing parse(List<String> directories, Wire.Answer whole) {
-    Wire.Answer answer = whole.upToFirstNot(ProgramDump::isWellFormed);
+  static ProgramListing parse(List<String> directories, Wire.Response whole) {
+    Wire.Response answer = whole.upToFirstNot(ProgramDump::isWellFormed);
     Map<String, ProgramListing.Entry> cgroups = new HashMap<>();
     Map<Long, Program> programs = new HashMap<>();
     Map<String, String> codeByTag = new HashMap<>();

@@ -60,9 +60,10 @@ record Root(Path dir) {
   /** A file's name on the node, with no link in it; nothing if there is no such file. */
   Optional<Path> realPath(Path file) {
     return isOurs()
-        ? Lookup.ifThere(file, file::toRealPath)
+        ? FileLookup.ifThere(file, file::toRealPath)
         : Optional.of(walk(file, true, true))
-            .filter(found -> Lookup.ifThere(file, () -> LocalFiles.attributes(found)).isPresent())
+            .filter(
+                found -> FileLookup.ifThere(file, () -> LocalFiles.attributes(found)).isPresent())
             .map(found -> Path.of("/").resolve(dir.relativize(found)));
   }
 

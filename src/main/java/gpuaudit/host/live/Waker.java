@@ -1,10 +1,10 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.Errno;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
-import gpuaudit.snapshot.RawPath;
+import gpuaudit.model.evidence.Errno;
+import gpuaudit.model.snapshot.RawPath;
 import gpuaudit.text.Words;
 import java.io.BufferedReader;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package gpuaudit.host.live;
 
-import gpuaudit.evidence.Errno;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.Errno;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -21,8 +21,8 @@ final class Wire {
    *
    * @param failure why the program stopped early, if it did
    */
-  record Answer(List<List<String>> lines, @Nullable String failure) {
-    static Answer of(String text, @Nullable String failure) {
+  record Response(List<List<String>> lines, @Nullable String failure) {
+    static Response of(String text, @Nullable String failure) {
       List<List<String>> lines = new ArrayList<>();
       // The fields are cut straight from the text, since one of them may be a whole program.
       int tab = text.indexOf('\t');
@@ -37,22 +37,22 @@ final class Wire {
           lines.add(fields);
         }
       }
-      return new Answer(lines, failure);
+      return new Response(lines, failure);
     }
 
     /** The answers of two programs that shared a request, as one. */
-    Answer and(Answer other) {
+    Response and(Response other) {
       List<List<String>> both = new ArrayList<>(lines);
       both.addAll(other.lines);
-      return new Answer(both, failure == null ? other.failure : failure);
+      return new Response(both, failure == null ? other.failure : failure);
     }
 
     /** Lines are matched with the request by their order, so none after a bad one is of use. */
-    Answer upToFirstNot(Predicate<List<String>> wellFormed) {
+    Response upToFirstNot(Predicate<List<String>> wellFormed) {
       List<List<String>> good = lines.stream().takeWhile(wellFormed).toList();
       return good.size() == lines.size()
           ? this
-          : new Answer(good, "the probe's answer could not be understood");
+          : new Response(good, "the probe's answer could not be understood");
     }
   }
 
@@ -69,12 +69,12 @@ final class Wire {
     return root.probe(List.of(name), Map.of()).reading(request.toString());
   }
 
-  Answer send(Root root, String command, Deadline deadline) {
+  Response send(Root root, String command, Deadline deadline) {
     try {
       Command.Result result = Subprocess.run(command(root, command), deadline);
-      return Answer.of(result.out(), result.succeeded() ? null : result.complaint());
+      return Response.of(result.out(), result.succeeded() ? null : result.complaint());
     } catch (IOException e) {
-      return new Answer(List.of(), Errors.reason(e));
+      return new Response(List.of(), Errors.reason(e));
     }
   }
 

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
-import gpuaudit.attribute.Scope;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
 import gpuaudit.host.Deadline;
-import gpuaudit.render.Format;
+import gpuaudit.output.Format;
 import gpuaudit.replay.Fixture;
-import gpuaudit.scan.Scan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

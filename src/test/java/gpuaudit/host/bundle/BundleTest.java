@@ -3,12 +3,12 @@ package gpuaudit.host.bundle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
-import gpuaudit.attribute.Scope;
-import gpuaudit.findings.Report;
-import gpuaudit.findings.Status;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
-import gpuaudit.scan.Scan;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

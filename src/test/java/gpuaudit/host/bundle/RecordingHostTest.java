@@ -3,14 +3,14 @@ package gpuaudit.host.bundle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import gpuaudit.evidence.ProbeMode;
-import gpuaudit.findings.Settings;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.TestHost;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

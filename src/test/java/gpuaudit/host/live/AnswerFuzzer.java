@@ -3,11 +3,11 @@ package gpuaudit.host.live;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.FileMode;
-import gpuaudit.evidence.Probe;
-import gpuaudit.reach.bpf.Disassembler;
-import gpuaudit.snapshot.ProgramListing;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.evidence.Probe;
+import gpuaudit.model.snapshot.ProgramListing;
+import gpuaudit.node.bpf.Disassembler;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +30,7 @@ public final class AnswerFuzzer {
   private AnswerFuzzer() {}
 
   public static void fuzzerTestOneInput(byte[] bytes) {
-    Wire.Answer answer = Wire.Answer.of(new String(bytes, UTF_8), null);
+    Wire.Response answer = Wire.Response.of(new String(bytes, UTF_8), null);
     assertThat(new Prober(new Root(Path.of("/")), NODES, List.of(), Set.of()).parse(2, answer))
         .hasSize(2)
         .allMatch(probe -> probe.attempts().isEmpty() == (probe.outcome() != Probe.Outcome.INSIDE));

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class DriverReaderTest {
   private static DriverReader.Answers answers(String text) {
-    return DriverReader.parse(Wire.Answer.of(text, "it was ended"), true);
+    return DriverReader.parse(Wire.Response.of(text, "it was ended"), true);
   }
 
   @Test

@@ -2,10 +2,10 @@ package gpuaudit.host.live;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.evidence.DeviceNode;
-import gpuaudit.evidence.Errno;
-import gpuaudit.evidence.FileMode;
-import gpuaudit.evidence.Probe;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.Errno;
+import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.evidence.Probe;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -28,7 +28,7 @@ class ProberTest {
                         true))
             .toList();
     return new Prober(Root.OURS, nodes, List.of(), Set.of())
-        .parse(1, Wire.Answer.of(line, null))
+        .parse(1, Wire.Response.of(line, null))
         .get(0);
   }
 

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 class WireTest {
   @Test
   void anAnswerKeepsItsEmptyFieldsAndDropsALineThatWasCutShort() {
-    assertThat(Wire.Answer.of("listed\n\ndone\t7\t\tx\t\n\tlast\nalone\ncut\tsho", null).lines())
+    assertThat(Wire.Response.of("listed\n\ndone\t7\t\tx\t\n\tlast\nalone\ncut\tsho", null).lines())
         .containsExactly(
             List.of("listed"),
             List.of("done", "7", "", "x", ""),

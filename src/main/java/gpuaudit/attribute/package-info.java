@@ -1,5 +1,0 @@
-/** Says whose each process is, and which places to probe. Pure. */
-@NullMarked
-package gpuaudit.attribute;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,118 @@
+package gpuaudit.audit;
+
+import gpuaudit.audit.rules.Judge;
+import gpuaudit.audit.rules.Waivers;
+import gpuaudit.model.evidence.Basis;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.ProcessClass;
+import gpuaudit.model.evidence.ProcessGroup;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.settings.Settings;
+import java.time.LocalDate;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A pass, and what the rules find in it.
+ *
+ * @param findings before the admin's severities and waivers
+ */
+record Judgement(
+    Pass pass, Judge judge, List<Finding> findings, Settings settings, LocalDate today) {
+  /** No waiver applies to a pass that could not run. */
+  static Judgement of(Pass pass, Settings settings, LocalDate today) {
+    return of(pass, pass.evidence(), pass.ran() ? settings : Settings.DEFAULT, today);
+  }
+
+  private static Judgement of(Pass pass, Evidence evidence, Settings settings, LocalDate today) {
+    Judge judge = new Judge(evidence, pass.answered());
+    Stream<Finding> onInventory =
+        pass.ran() ? judge.inventoryFindings(settings).stream() : Stream.of();
+    return new Judgement(
+        pass,
+        judge,
+        Stream.concat(judge.findings().stream(), onInventory)
+            .filter(pass.selection()::includes)
+            .toList(),
+        settings,
+        today);
+  }
+
+  /** Judged anew: a fault that only these jobs showed is now one that no job shows. */
+  Judgement without(Set<JobId> jobs) {
+    return jobs.isEmpty() ? this : of(pass, judge.evidence().without(jobs), settings, today);
+  }
+
+  Judgement with(List<Finding> others) {
+    return new Judgement(pass, judge, others, settings, today);
+  }
+
+  /** The running jobs that count as passing because each of their processes ended unprobed. */
+  Set<JobId> missed() {
+    Evidence evidence = pass.evidence();
+    return evidence.processes().stream()
+        .map(ProcessGroup::classification)
+        .filter(its -> its.kind() == ProcessClass.JOB && its.basis() != Basis.PASSING_JOB)
+        .flatMap(its -> Stream.ofNullable(its.job()))
+        .filter(job -> evidence.passing().contains(job) && pass.selection().includesJob(job))
+        .collect(Collectors.toCollection(LinkedHashSet::new));
+  }
+
+  /** Every pid but those that may have been a job's first process on its way in. */
+  Set<Integer> running() {
+    Evidence evidence = pass.evidence();
+    return Stream.concat(
+            evidence.observations().stream().map(seen -> seen.place().pids()),
+            evidence.processes().stream()
+                .filter(group -> group.classification().kind() != ProcessClass.HELPER)
+                .filter(group -> group.classification().basis() != Basis.PASSING_JOB)
+                .map(ProcessGroup::pids))
+        .flatMap(List::stream)
+        .collect(Collectors.toSet());
+  }
+
+  Waivers ranked() {
+    return Waivers.apply(findings, settings, today);
+  }
+
+  /** Whether a finding changes the status, after the admin's severities and waivers. */
+  boolean counts(Finding finding) {
+    return with(List.of(finding)).ranked().status() != Status.OK;
+  }
+
+  /**
+   * The GPUs that are accused of being left out of a policy, as a MIG card without instances would
+   * be. Asking nvidia-smi about them boots the idle cards, so on a node with no sign of MIG there
+   * are none unless every card is awake.
+   */
+  List<Gpu> cardsLeftOut() {
+    Set<GpuId> accused =
+        findings.stream()
+            .filter(
+                finding ->
+                    finding.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
+                        || finding.cause().equals(Cause.PARTIAL_POLICY))
+            .flatMap(finding -> finding.gpus().stream())
+            .collect(Collectors.toSet());
+    if (accused.isEmpty()) {
+      return List.of();
+    }
+    Evidence evidence = pass.evidence();
+    Set<String> held =
+        evidence.holders().stream()
+            .flatMap(holder -> holder.nodes().stream())
+            .collect(Collectors.toSet());
+    return evidence.inventory().migCount() > 0
+            || evidence.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))
+        ? evidence.inventory().withIds(accused)
+        : List.of();
+  }
+}

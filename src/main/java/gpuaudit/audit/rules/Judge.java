@@ -1,0 +1,118 @@
+package gpuaudit.audit.rules;
+
+import gpuaudit.audit.reach.JobReach;
+import gpuaudit.audit.reach.NodeReach;
+import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Severity;
+import gpuaudit.model.report.JobResult;
+import gpuaudit.model.settings.Settings;
+import gpuaudit.node.bpf.ProgramAnswers;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Applies every rule to one look's evidence. */
+public final class Judge {
+  private static final List<Function<NodeReach, List<Finding>>> RULES =
+      List.of(
+          GpuLeak::findings,
+          MigAdminLeak::findings,
+          SharedGpu::findings,
+          ForeignHolder::findings,
+          PassingHolder::findings,
+          ServiceOnGpu::findings,
+          OutsideJob::findings,
+          LockedOut::findings,
+          PermissionsReset::findings,
+          PolicyMismatch::findings,
+          Misconfigured::findings,
+          Unverified::findings,
+          Unattributed::findings,
+          SideDoor::findings);
+
+  private final NodeReach facts;
+
+  public Judge(Evidence evidence) {
+    this(evidence, Map.of());
+  }
+
+  /** {@code answered} are the device programs that have been run already, by key. */
+  public Judge(Evidence evidence, Map<String, ProgramAnswers> answered) {
+    facts = new NodeReach(evidence, answered);
+  }
+
+  public Evidence evidence() {
+    return facts.evidence();
+  }
+
+  public List<Finding> findings() {
+    return RULES.stream().flatMap(rule -> rule.apply(facts).stream()).toList();
+  }
+
+  /** The findings on what the config expects, which make sense only once the node has been read. */
+  public List<Finding> inventoryFindings(Settings settings) {
+    return Stream.concat(
+            GpuCount.findings(facts.evidence(), settings).stream(),
+            Unverified.ofMissingScheduler(facts.evidence(), settings).stream())
+        .toList();
+  }
+
+  /** A row for each job that was probed, given the findings that stood. */
+  public List<JobResult> results(List<Finding> findings) {
+    return facts.jobs().stream()
+        .map(
+            job ->
+                result(
+                    job,
+                    findings.stream()
+                        .filter(finding -> job.job().id().equals(finding.job()))
+                        .toList()))
+        .toList();
+  }
+
+  private static JobResult result(JobReach reach, List<Finding> findings) {
+    // A waiver or a lower severity changes the status, but never makes a leaking job isolated.
+    boolean critical =
+        findings.stream()
+            .anyMatch(
+                finding ->
+                    (finding.severity() == Severity.CRITICAL && finding.rule() != Rule.UNVERIFIED)
+                        || finding.rule().severity() == Severity.CRITICAL);
+    boolean unverified =
+        reach.job().allocation() == null
+            || findings.stream().anyMatch(finding -> finding.rule() == Rule.UNVERIFIED);
+    JobResult.Verdict verdict =
+        critical
+            ? JobResult.Verdict.LEAKING
+            : unverified ? JobResult.Verdict.UNVERIFIED : JobResult.Verdict.ISOLATED;
+    Function<Rule, List<GpuId>> gpusIn =
+        rule ->
+            findings.stream()
+                .filter(finding -> finding.rule() == rule)
+                .flatMap(finding -> finding.gpus().stream())
+                .distinct()
+                .toList();
+    Job job = reach.job();
+    return new JobResult(
+        job.id(),
+        verdict,
+        job.user(),
+        job.name(),
+        ids(reach.given()),
+        ids(reach.reached()),
+        gpusIn.apply(Rule.GPU_LEAK),
+        gpusIn.apply(Rule.FOREIGN_HOLDER),
+        gpusIn.apply(Rule.LOCKED_OUT),
+        ids(reach.unknown()));
+  }
+
+  private static List<GpuId> ids(List<Gpu> gpus) {
+    return gpus.stream().map(Gpu::id).toList();
+  }
+}

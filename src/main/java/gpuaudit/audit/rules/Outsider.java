@@ -1,0 +1,68 @@
+package gpuaudit.audit.rules;
+
+import gpuaudit.audit.reach.NodeReach;
+import gpuaudit.model.evidence.Classification;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Origin;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.settings.Settings;
+import gpuaudit.text.Words;
+import java.util.List;
+
+/** Ends a finding about processes outside every job, with what their class adds to it. */
+final class Outsider {
+  private Outsider() {}
+
+  /** "User vision", or the container, where its uid says little. */
+  static String title(NodeReach facts, int pid, String user) {
+    return facts
+        .classOf(pid)
+        .filter(its -> its.origin() == Origin.CONTAINER)
+        .map(its -> "container " + its.subject() + " (user " + user + ")")
+        .orElse("user " + user);
+  }
+
+  /** The scheduler's own fix where it has one, and the line that would exempt the process. */
+  static String fix(NodeReach facts, int pid, Origin origin) {
+    String fix =
+        facts.evidence().diagnoses().stream()
+            .filter(
+                diagnosis ->
+                    diagnosis.symptom() == Diagnosis.Symptom.OUTSIDE_JOB
+                        && diagnosis.cause().equals(origin.cause()))
+            .map(Diagnosis::fix)
+            .findFirst()
+            .orElse(origin.fix());
+    return Words.sentences(fix, exemption(facts, pid));
+  }
+
+  static String exemption(NodeReach facts, int pid) {
+    return facts
+        .classOf(pid)
+        .map(Classification::exemption)
+        .map(Settings.Exempt::advice)
+        .orElse("");
+  }
+
+  /** An accusation that rests on a failed lookup is only a doubt. */
+  static Finding unlessInDoubt(NodeReach facts, Finding finding) {
+    List<Problem> doubts =
+        finding.pids().stream()
+            .flatMap(pid -> facts.classOf(pid).map(Classification::doubt).stream())
+            .toList();
+    if (finding.job() != null || doubts.size() < finding.pids().size()) {
+      return finding;
+    }
+    Problem doubt = doubts.get(0);
+    return Finding.of(Rule.UNVERIFIED, doubt.cause())
+        .user(finding.user())
+        .pids(finding.pids())
+        .gpuIds(finding.gpus())
+        .nodes(finding.nodes())
+        .evidence(finding.evidence())
+        .exposesIds(finding.exposes())
+        .saying(Words.sentences(finding.message(), doubt.message()), doubt.fix());
+  }
+}

@@ -1,0 +1,173 @@
+package gpuaudit.audit.rules;
+
+import gpuaudit.audit.reach.JobReach;
+import gpuaudit.audit.reach.NodeReach;
+import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * {@code shared-gpu}: two jobs were given one GPU, and not as shards, MPS or replicas; or nothing
+ * allocates GPUs, and two users' jobs reach one.
+ */
+final class SharedGpu {
+  private static final Reason GIVEN_TWICE =
+      new Reason(
+          Cause.DOUBLE_ALLOCATION,
+          "",
+          "Make sure that each GPU is listed once, and that only one scheduler hands it out. If"
+              + " sharing is meant, use shards or MPS, or shared=yes in a declared record.");
+  private static final Reason UNALLOCATED =
+      new Reason(
+          Cause.NO_POLICY,
+          "",
+          "Have the scheduler give each job its own GPUs, and keep it from the others.");
+
+  private SharedGpu() {}
+
+  static List<Finding> findings(NodeReach facts) {
+    List<Finding> findings = new ArrayList<>();
+    for (JobReach job : facts.jobs()) {
+      (isUnallocated(facts, job) ? reachedByOthers(facts, job) : givenToOthers(facts, job))
+          .ifPresent(findings::add);
+    }
+    return findings;
+  }
+
+  /** Whether unallocated jobs show this diagnosis by sharing. */
+  static boolean shows(NodeReach facts, Diagnosis diagnosis) {
+    return facts.jobs().stream()
+        .anyMatch(
+            job ->
+                !rivals(facts, job).isEmpty()
+                    && diagnosis.explains(
+                        job.job(), Diagnosis.Symptom.NO_POLICY, job.reached().get(0)));
+  }
+
+  private static boolean isUnallocated(NodeReach facts, JobReach job) {
+    return facts.evidence().problems().stream()
+        .anyMatch(
+            problem ->
+                problem.cause().equals(Cause.NOTHING_ALLOCATES)
+                    && job.job().id().equals(problem.job()));
+  }
+
+  /** The other users' jobs that reach a GPU which this job reaches with no allocation. */
+  static List<JobReach> rivals(NodeReach facts, JobReach job) {
+    return !isUnallocated(facts, job)
+        ? List.of()
+        : facts.jobs().stream()
+            .filter(
+                other ->
+                    !other.job().user().equals(job.job().user())
+                        && !Collections.disjoint(job.reached(), other.reached()))
+            .toList();
+  }
+
+  private static Optional<Finding> reachedByOthers(NodeReach facts, JobReach job) {
+    List<JobReach> rivals = rivals(facts, job);
+    if (rivals.isEmpty()) {
+      return Optional.empty();
+    }
+    List<Gpu> gpus =
+        job.reached().stream()
+            .filter(gpu -> rivals.stream().anyMatch(other -> other.reached().contains(gpu)))
+            .toList();
+    List<Job> others = rivals.stream().map(JobReach::job).toList();
+    Reason reason =
+        Reason.of(
+            Reason.fitting(facts, job.job(), Diagnosis.Symptom.NO_POLICY, gpus.get(0)),
+            UNALLOCATED);
+    return Optional.of(
+        about(job, reason, gpus, others)
+            .evidence(Witness.of(job.places(), NodeReach.nodesOf(gpus)))
+            .saying(
+                Words.sentences(
+                    Words.capital(job.job().title())
+                        + " can open "
+                        + Gpu.describe(gpus)
+                        + ", and so can "
+                        + Witness.titles(others)
+                        + ", since nothing allocates GPUs.",
+                    reason.message()),
+                reason.fix()));
+  }
+
+  private static Optional<Finding> givenToOthers(NodeReach facts, JobReach reach) {
+    Job job = reach.job();
+    if (reach.given().isEmpty()) {
+      return Optional.empty();
+    }
+    List<Job> rivals =
+        facts.evidence().jobs().stream()
+            .filter(other -> !other.id().equals(job.id()) && !overlap(job, other).isEmpty())
+            .filter(other -> !Nesting.areNested(facts, job, other))
+            .toList();
+    List<Gpu> gpus =
+        facts
+            .evidence()
+            .inventory()
+            .withIds(rivals.stream().flatMap(other -> overlap(job, other).stream()).toList());
+    if (gpus.isEmpty()) {
+      return Optional.empty();
+    }
+    Reason reason =
+        Reason.of(
+            Reason.fitting(facts, job, Diagnosis.Symptom.DOUBLE_ALLOCATION, gpus.get(0)),
+            GIVEN_TWICE);
+    return Optional.of(
+        about(reach, reason, gpus, rivals)
+            .evidence(
+                Stream.concat(Stream.of(job), rivals.stream())
+                    .flatMap(
+                        each ->
+                            Stream.ofNullable(each.allocation())
+                                .map(given -> "allocation of " + each.id() + ": " + given.source()))
+                    .toList())
+            .saying(
+                Words.sentences(
+                    Words.capital(job.title())
+                        + " was given "
+                        + Gpu.describe(gpus)
+                        + ", and so was "
+                        + Witness.titles(rivals)
+                        + ", with no sharing set up.",
+                    reason.message()),
+                reason.fix()));
+  }
+
+  private static Finding.Builder about(
+      JobReach job, Reason reason, List<Gpu> gpus, List<Job> rivals) {
+    return Finding.of(Rule.SHARED_GPU, reason.cause())
+        .job(job.job())
+        .pids(NodeReach.pids(job.places()))
+        .gpus(gpus)
+        .nodes(gpus.stream().map(Gpu::ownNode).toList())
+        .exposes(rivals);
+  }
+
+  private static List<GpuId> overlap(Job job, Job rival) {
+    Allocation one = job.allocation();
+    Allocation other = rival.allocation();
+    if (one == null || other == null || Collections.disjoint(one.gpus(), other.gpus())) {
+      return List.of();
+    }
+    return one.gpus().stream()
+        .filter(
+            id ->
+                other.gpus().contains(id)
+                    && !(one.shared().contains(id) && other.shared().contains(id)))
+        .toList();
+  }
+}

@@ -1,5 +1,0 @@
-/** Scans a node and saves it as a bundle, with its names replaced if the admin asks. */
-@NullMarked
-package gpuaudit.capture;
-
-import org.jspecify.annotations.NullMarked;

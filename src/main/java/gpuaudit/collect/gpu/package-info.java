@@ -1,8 +1,0 @@
-/**
- * The inventory, from the hardware and the driver. Never from a scheduler: the GPUs it doesn't know
- * are the ones that leak.
- */
-@NullMarked
-package gpuaudit.collect.gpu;
-
-import org.jspecify.annotations.NullMarked;

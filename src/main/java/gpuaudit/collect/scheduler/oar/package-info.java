@@ -1,5 +1,0 @@
-/** OAR: jobs from their cgroups, and allocations from their resource files. */
-@NullMarked
-package gpuaudit.collect.scheduler.oar;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** One interface for everything that hands out GPUs. Each scheduler is a package below this one. */
-@NullMarked
-package gpuaudit.collect.scheduler;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Asks the GPUs' drivers which of the processes that have a GPU open compute on it. */
-@NullMarked
-package gpuaudit.collect.use;
-
-import org.jspecify.annotations.NullMarked;

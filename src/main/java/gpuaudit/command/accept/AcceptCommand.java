@@ -1,0 +1,134 @@
+package gpuaudit.command.accept;
+
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.health.Health;
+import gpuaudit.command.health.HealthState;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.HostOption;
+import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.report.Report;
+import gpuaudit.output.Safe;
+import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.kubernetes.control.Kubectl;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "accept",
+    description =
+        "Submit canary jobs to this node and audit them: the acceptance test of a new node.")
+public final class AcceptCommand implements Callable<Integer> {
+  private final Terminal terminal;
+
+  @Option(
+      names = "--as",
+      paramLabel = "USER",
+      description =
+          "The ordinary user who submits the canaries. Under Kubernetes it is optional, and kubectl"
+              + " impersonates that user.")
+  private @Nullable String user;
+
+  @Option(
+      names = "--partition",
+      paramLabel = "NAME",
+      description = "By default, one that has this node.")
+  private @Nullable String partition;
+
+  @Option(
+      names = "--reservation",
+      paramLabel = "NAME",
+      description = "Run the canaries in this reservation.")
+  private @Nullable String reservation;
+
+  @Parameters(
+      paramLabel = "SUBMIT_ARG",
+      description = "After --, more arguments for the submit command, such as --account=ops.")
+  private List<String> extra = new ArrayList<>();
+
+  @Option(
+      names = "--wait",
+      paramLabel = "SECONDS",
+      converter = Timeout.Converter.class,
+      description = "How long a canary may stay pending (default ${DEFAULT-VALUE}).")
+  private Timeout.Span patience = new Timeout.Span(Duration.ofSeconds(90));
+
+  @Option(names = "--dry-run", description = "Print the plan, and submit nothing.")
+  private boolean dryRun;
+
+  @Mixin private PodOptions pods = new PodOptions();
+  @Mixin private HostOption live = new HostOption();
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
+  @Mixin private Timeout timeout = new Timeout(600);
+
+  public AcceptCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Deadline deadline = timeout.deadline();
+    Optional<PodAccept.Plan> ofPods = pods.plan(user, patience.duration());
+    if (ofPods.isPresent()) {
+      return withPods(ofPods.get(), deadline);
+    }
+    if (user == null) {
+      throw new IOException("name who submits with --as USER or, under Kubernetes, an --image");
+    }
+    ReplayOption.Node node = live.node();
+    Accept.Plan plan =
+        new Accept.Plan(
+            new Submitter.Options(user, partition, reservation, extra),
+            audit.request(node, Scope.NODE, output.detail(), deadline),
+            patience.duration());
+    Accept accept = new Accept(node.host(), plan, deadline, terminal::say);
+    if (dryRun) {
+      return print(accept.dryRun());
+    }
+    Report report = accept.run();
+    try {
+      Health.accepted(report, HealthState.onDisk());
+    } catch (IOException e) {
+      terminal.say("the health check will not know of this test: " + Errors.reason(e));
+    }
+    return output.emit(report, terminal);
+  }
+
+  private int withPods(PodAccept.Plan plan, Deadline deadline) throws IOException {
+    if (partition != null || reservation != null) {
+      throw new IOException("Kubernetes has no partitions or reservations");
+    }
+    LiveHost local = LiveHost.local();
+    Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
+    TestedNode target =
+        pods.node().isPresent()
+            ? new TestedNode.ThroughPod(pods.node().get(), kubectl, audit.probeForAnotherNode())
+            : new TestedNode.Here(
+                live.node().host(),
+                kubectl,
+                audit.request(live.node(), Scope.NODE, output.detail(), deadline));
+    PodAccept accept = new PodAccept(local, kubectl, target, plan, deadline, terminal::say);
+    return dryRun ? print(accept.dryRun()) : output.emit(accept.run(), terminal);
+  }
+
+  private int print(List<String> lines) {
+    lines.forEach(line -> terminal.print(Safe.text(line) + "\n"));
+    return 0;
+  }
+}

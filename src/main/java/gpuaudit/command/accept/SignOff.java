@@ -1,0 +1,166 @@
+package gpuaudit.command.accept;
+
+import gpuaudit.audit.Reports;
+import gpuaudit.audit.rules.Unverified;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Note;
+import gpuaudit.model.evidence.Observation;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.Program;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.JobResult;
+import gpuaudit.model.report.Report;
+import gpuaudit.model.report.TestCase;
+import gpuaudit.text.Words;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Merges the rounds of an acceptance test into one report. */
+final class SignOff {
+  private SignOff() {}
+
+  /** {@code scans} are in order: the last shows the node as the test leaves it. */
+  static Report of(
+      String time,
+      List<Report> scans,
+      Set<JobId> canaries,
+      List<TestCase> cases,
+      List<Problem> obstacles,
+      List<Note> notTested,
+      long millis) {
+    Report last = scans.get(scans.size() - 1);
+    List<JobResult> jobs = firstOfEach(scans, Report::jobs, JobResult::id);
+    List<Finding> ofJobs =
+        firstOfEach(
+                scans,
+                Report::findings,
+                finding -> Arrays.asList(finding.job(), finding.rule(), finding.cause()))
+            .stream()
+            .filter(finding -> finding.job() != null)
+            .toList();
+    Set<Cause> shown = shownFaults(scans);
+    // A fault that a canary has shown is no longer one that no job shows.
+    Stream<Finding> ofNode =
+        last.findings().stream()
+            .filter(
+                finding ->
+                    finding.job() == null
+                        && (finding.rule() != Rule.MISCONFIGURED
+                            || !shown.contains(finding.cause())));
+    List<Finding> findings =
+        Stream.of(obstacles.stream().map(Unverified::of), ofJobs.stream(), ofNode)
+            .flatMap(Function.identity())
+            .sorted(Comparator.comparing(Finding::status).reversed())
+            .toList();
+
+    Evidence node = last.evidence();
+    Evidence evidence =
+        new Evidence(
+            node.probe(),
+            node.cgroups(),
+            node.inventory(),
+            node.schedulers(),
+            firstOfEach(scans, scan -> scan.evidence().jobs(), Job::id),
+            List.of(),
+            firstOfEach(scans, scan -> scan.evidence().observations(), Observation::place),
+            firstOfEach(scans, scan -> scan.evidence().programs(), Program::key),
+            node.holders(),
+            node.diagnoses(),
+            node.problems(),
+            node.processes());
+
+    // Cases that were all skipped prove nothing, and neither does one that took no GPU.
+    boolean proved =
+        jobs.stream().anyMatch(job -> canaries.contains(job.id()) && !job.given().isEmpty());
+    Status status =
+        Stream.concat(
+                cases.stream().map(each -> each.result().status()),
+                findings.stream().map(Finding::status))
+            .reduce(proved ? Status.OK : Status.UNKNOWN, Status::worse);
+    return new Report(
+            Report.SCHEMA,
+            Reports.version(),
+            scans.get(0).host(),
+            time,
+            millis,
+            status,
+            summary(status, cases, findings, last),
+            jobs,
+            findings,
+            Stream.concat(last.notes().stream(), notTested.stream()).toList(),
+            cases,
+            evidence)
+        .within(last.scope());
+  }
+
+  /** The faults in the settings that explain what some job could open. */
+  private static Set<Cause> shownFaults(List<Report> scans) {
+    Set<Cause> shown = new HashSet<>();
+    for (Report scan : scans) {
+      Stream<Diagnosis> faults =
+          scan.evidence().diagnoses().stream()
+              .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT);
+      // A scan reports every fault that none of its jobs shows.
+      faults
+          .map(Diagnosis::cause)
+          .filter(
+              cause ->
+                  scan.findings().stream().anyMatch(finding -> finding.job() != null)
+                      && scan.findings().stream()
+                          .noneMatch(
+                              finding ->
+                                  finding.rule() == Rule.MISCONFIGURED
+                                      && finding.cause().equals(cause)))
+          .forEach(shown::add);
+    }
+    return shown;
+  }
+
+  private static String summary(
+      Status status, List<TestCase> cases, List<Finding> findings, Report last) {
+    Function<TestCase.Result, List<String>> named =
+        result ->
+            cases.stream().filter(each -> each.result() == result).map(TestCase::name).toList();
+    List<String> skipped = named.apply(TestCase.Result.SKIPPED);
+    if (!named.apply(TestCase.Result.FAILED).isEmpty()) {
+      return "Not accepted: " + Words.list(named.apply(TestCase.Result.FAILED)) + " failed.";
+    }
+    if (!named.apply(TestCase.Result.UNKNOWN).isEmpty()) {
+      return "Not accepted: "
+          + Words.list(named.apply(TestCase.Result.UNKNOWN))
+          + " could not be decided.";
+    }
+    if (status == Status.OK) {
+      return "Accepted: "
+          + Words.count(cases.size() - skipped.size(), "case")
+          + " passed"
+          + (skipped.isEmpty() ? "." : "; skipped " + Words.list(skipped) + ".");
+    }
+    return "Not accepted. "
+        + findings.stream()
+            .filter(finding -> finding.status() != Status.OK)
+            .map(Finding::message)
+            .findFirst()
+            .orElse(cases.isEmpty() ? last.summary() : "No canary with a GPU could run.");
+  }
+
+  private static <T> List<T> firstOfEach(
+      List<Report> scans, Function<Report, List<T>> part, Function<T, Object> key) {
+    Set<Object> seen = new HashSet<>();
+    return scans.stream()
+        .flatMap(scan -> part.apply(scan).stream())
+        .filter(item -> seen.add(key.apply(item)))
+        .toList();
+  }
+}

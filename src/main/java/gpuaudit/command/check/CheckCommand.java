@@ -1,0 +1,217 @@
+package gpuaudit.command.check;
+
+import gpuaudit.audit.Reports;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.monitor.Monitor;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.HostOption;
+import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.output.Format;
+import gpuaudit.output.PluginOutput;
+import gpuaudit.output.PrometheusReport;
+import gpuaudit.text.HostNames;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "check",
+    description =
+        "The same audit as a Nagios plugin. It remembers allocations between runs, and logs new and"
+            + " cleared findings to syslog.")
+public final class CheckCommand implements Callable<Integer> {
+
+  enum Passive {
+    NAGIOS,
+    NSCA
+  }
+
+  private final Terminal terminal;
+
+  @Option(
+      names = "--from",
+      paramLabel = "FILE",
+      description =
+          "Don't audit; read a saved JSON report, or the summary beside it. Needs no root.")
+  private @Nullable Path from;
+
+  @Option(
+      names = "--max-age",
+      paramLabel = "TIME",
+      converter = Timeout.Converter.class,
+      description = "A saved report older than this is UNKNOWN (default 15m).")
+  private Timeout.Span maxAge = new Timeout.Span(Duration.ofMinutes(15));
+
+  @Option(
+      names = {"-v", "--verbose"},
+      description = "Add the fix; twice, every finding; three times, the evidence.")
+  private boolean[] verbose = new boolean[0];
+
+  @Option(
+      names = "--passive",
+      paramLabel = "nagios|nsca",
+      description = "Print a passive result, for the command file or for send_nsca.")
+  private @Nullable Passive passive;
+
+  @Option(
+      names = {"-H", "--hostname"},
+      paramLabel = "NAME",
+      description =
+          "The host in a passive result (default: the short host name), and that of a saved"
+              + " report.")
+  private @Nullable String host;
+
+  @Option(
+      names = "--service",
+      paramLabel = "NAME",
+      description = "The service in a passive result (default ${DEFAULT-VALUE}).")
+  private String service = "gpu-audit";
+
+  @Option(names = "--no-cache", description = "Ask the scheduler about every job, as scan does.")
+  private boolean noCache;
+
+  @Mixin private HostOption live = new HostOption();
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
+  @Mixin private Timeout timeout = new Timeout(8);
+
+  public CheckCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    if (!(service + host).matches("[^;\\p{Cntrl}]+")
+        || service.isEmpty()
+        || (passive != null && output.format() != Format.TEXT)) {
+      throw new IOException(
+          "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
+    }
+    Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = live.node();
+
+    Optional<SavedCheck.Result> result =
+        from == null
+            ? audit(node, deadline).map(SavedCheck.Result::of)
+            : Optional.of(saved(node.host(), from, deadline));
+    // The run that holds the lock owns the output files too.
+    SavedCheck.Result shown =
+        result.orElseGet(
+            () ->
+                failure(
+                    node.host(),
+                    Cause.ALREADY_RUNNING,
+                    "An earlier check is still running.",
+                    "If this lasts, look for a gpu-audit process that is stuck."));
+    List<String> failures = result.map(this::write).orElse(List.of());
+    failures.forEach(terminal::say);
+    if (!failures.isEmpty() && shown.summary().status() == Status.OK) {
+      shown =
+          failure(
+              node.host(),
+              Cause.NOT_WRITTEN,
+              Words.capital(failures.get(0)) + ".",
+              "Check the file's directory, and the free space.");
+    }
+    terminal.print(render(shown));
+    return shown.summary().status().exitCode();
+  }
+
+  private SavedCheck.Result saved(Host node, Path file, Deadline deadline) {
+    SavedCheck.Result saved =
+        new SavedCheck(node, file, maxAge.duration(), name -> isMeant(name, node)).read(deadline);
+    return saved.report() != null || output.isOnlyMetricsAndText()
+        ? saved
+        : failure(
+            node,
+            Cause.BAD_REPORT,
+            file + ": Permission denied, and its summary gives only text and metrics.",
+            "Set report-group in the config to a group of this user.");
+  }
+
+  /** A passive result carries the report's own host, so that one server can relay many nodes'. */
+  private boolean isMeant(String name, Host node) {
+    return (host == null ? passive != null : HostNames.same(name, host))
+        || HostNames.same(name, node.auditor().hostName())
+        || HostNames.same(name, LiveHost.local().auditor().hostName());
+  }
+
+  private static SavedCheck.Result failure(Host node, Cause cause, String message, String fix) {
+    return SavedCheck.Result.of(Reports.ofFailure(node, Problem.onNode(cause, message, fix)));
+  }
+
+  private List<String> write(SavedCheck.Result result) {
+    Report report = result.report();
+    return report == null
+        ? output.write(pluginText(result), PrometheusReport.render(result.summary()))
+        : output.write(report);
+  }
+
+  private String render(SavedCheck.Result result) {
+    Report report = result.report();
+    if (output.format() != Format.TEXT) {
+      return report == null
+          ? PrometheusReport.render(result.summary())
+          : output.format().render(report);
+    }
+    String text = pluginText(result);
+    if (passive == null) {
+      return text;
+    }
+    Status status = result.summary().status();
+    String name =
+        host == null
+            ? result.summary().host().replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_")
+            : host;
+    return passive == Passive.NSCA
+        ? PluginOutput.asNsca(name, service, status, text)
+        : PluginOutput.asCommand(name, service, status, text, LiveHost.local().now());
+  }
+
+  private String pluginText(SavedCheck.Result result) {
+    Report report = result.report();
+    return report == null
+        ? PluginOutput.render(
+            result.summary(), result.caveat(), String.valueOf(from), verbose.length)
+        : PluginOutput.render(report, result.caveat(), verbose.length);
+  }
+
+  private Optional<Report> audit(ReplayOption.Node node, Deadline deadline) {
+    try {
+      return Monitor.run(
+          node.host(),
+          audit.request(
+              node,
+              Scope.NODE,
+              output.showsEvidence() || verbose.length > 0
+                  ? Scan.Detail.RULES
+                  : Scan.Detail.VERDICTS,
+              deadline),
+          !noCache,
+          deadline,
+          terminal::say);
+    } catch (IOException e) {
+      return Optional.of(AuditOptions.badConfig(node.host(), e));
+    }
+  }
+}

@@ -1,0 +1,171 @@
+package gpuaudit.command.diff;
+
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Observation;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.model.report.ReportScope;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What became of each finding between two audits. {@code diff} and syslog both go by this. */
+public final class Changes {
+  /** A finding is cleared only by an audit that would have seen it. */
+  public enum Kind {
+    NEW,
+    WAIVER_LAPSED,
+    UNCHANGED,
+    NOT_CHECKED,
+    CLEARED
+  }
+
+  /** What the caller takes a job's finding to be about. */
+  public enum Subject {
+    /** That job, so that the finding ends with it. */
+    JOB,
+    /** The node, where any other job may show the same. */
+    NODE
+  }
+
+  /**
+   * As much of a finding as must be remembered to tell what became of it.
+   *
+   * @param cards PCI addresses
+   */
+  public record Fingerprint(
+      String rule,
+      @Nullable String job,
+      @Nullable String user,
+      List<String> cards,
+      Status status,
+      boolean waived) {
+    public static Fingerprint of(Finding finding) {
+      return new Fingerprint(
+          finding.rule().toString(),
+          Objects.toString(finding.job(), null),
+          finding.user(),
+          finding.gpus().stream().map(GpuId::pci).distinct().toList(),
+          finding.status(),
+          finding.waiver() != null);
+    }
+
+    private boolean is(Rule other) {
+      return rule.equals(other.toString());
+    }
+  }
+
+  private final Report report;
+  private final Subject subject;
+
+  /** Waived ones too: a waiver does not make the audit see more. */
+  private final List<Finding> doubts;
+
+  private Changes(Report report, Subject subject) {
+    this.report = report;
+    this.subject = subject;
+    doubts =
+        report.findings().stream().filter(finding -> finding.rule() == Rule.UNVERIFIED).toList();
+  }
+
+  /**
+   * For each key of either side, those of {@code now} first. {@code now} comes from {@code report}.
+   */
+  public static <K> Map<K, Kind> between(
+      Map<K, List<Fingerprint>> before, Map<K, List<Finding>> now, Report report, Subject subject) {
+    Changes changes = new Changes(report, subject);
+    Map<K, Kind> kinds = new LinkedHashMap<>();
+    now.forEach(
+        (key, findings) -> kinds.put(key, present(before.getOrDefault(key, List.of()), findings)));
+    before.forEach(
+        (key, traces) ->
+            kinds.computeIfAbsent(
+                key,
+                gone ->
+                    traces.stream().allMatch(changes::wouldShow)
+                        ? Kind.CLEARED
+                        : Kind.NOT_CHECKED));
+    return kinds;
+  }
+
+  /** A finding that now weighs more than it did is news. */
+  private static Kind present(List<Fingerprint> before, List<Finding> now) {
+    if (before.isEmpty()) {
+      return Kind.NEW;
+    }
+    Status was = before.stream().map(Fingerprint::status).reduce(Status.OK, Status::worse);
+    if (now.stream().allMatch(finding -> was.worse(finding.status()) == was)) {
+      return Kind.UNCHANGED;
+    }
+    return before.stream().anyMatch(Fingerprint::waived) ? Kind.WAIVER_LAPSED : Kind.NEW;
+  }
+
+  private boolean wouldShow(Fingerprint trace) {
+    if (!report.evidence().coversJobs() && !doubts.isEmpty()) {
+      return false;
+    }
+    return !leftOut(trace)
+        && (trace.is(Rule.UNVERIFIED) || doubts.stream().noneMatch(doubt -> hides(doubt, trace)));
+  }
+
+  /** The audit was about something else, or skipped the job as starting or ending. */
+  private boolean leftOut(Fingerprint trace) {
+    Evidence evidence = report.evidence();
+    ReportScope scope = report.covers();
+    if (trace.job() != null) {
+      return isJudged(trace)
+          ? !scope.coversItsJobs()
+          : !scope.isNode()
+              || evidence.passing().stream().anyMatch(id -> id.toString().equals(trace.job()));
+    }
+    return !scope.isNode() || isUnprobed(trace.user());
+  }
+
+  /** Whether the user still has processes outside jobs, none of which was looked at. */
+  private boolean isUnprobed(@Nullable String user) {
+    Evidence evidence = report.evidence();
+    return evidence.processes().stream()
+            .anyMatch(
+                group -> group.user().equals(user) && group.classification().answersForItsReach())
+        && evidence.observations().stream()
+            .map(Observation::place)
+            .noneMatch(place -> place.job() == null && place.user().equals(user));
+  }
+
+  private boolean isJudged(Fingerprint trace) {
+    return report.jobs().stream().anyMatch(job -> job.id().toString().equals(trace.job()));
+  }
+
+  /** Whether the finding may still be there, behind this doubt. */
+  private boolean hides(Finding doubt, Fingerprint trace) {
+    boolean judged = isJudged(trace);
+    if (doubt.job() != null) {
+      return doubt.job().toString().equals(trace.job())
+          || trace.is(Rule.SHARED_GPU)
+          || (subject == Subject.NODE && trace.job() != null && !judged);
+    }
+    boolean sameCard = doubt.gpus().stream().map(GpuId::pci).anyMatch(trace.cards()::contains);
+    if (!doubt.pids().isEmpty()) {
+      // The processes of a job that is gone may be those that nothing can name any more.
+      return !judged
+          && (doubt.user() == null
+              || doubt.user().equals(trace.user())
+              || (sameCard && doubt.cause().equals(Cause.UNATTRIBUTED)));
+    }
+    if (!doubt.gpus().isEmpty()) {
+      return sameCard;
+    }
+    // A doubt about the node leaves a job's own verdict standing, unless processes or open files
+    // were missed.
+    return !judged
+        || doubt.cause().equals(Cause.PARTIAL_VIEW)
+        || trace.is(Rule.FOREIGN_HOLDER)
+        || trace.is(Rule.SHARED_GPU);
+  }
+}

@@ -1,0 +1,207 @@
+package gpuaudit.command.diff;
+
+import gpuaudit.command.fleet.merge.Profile;
+import gpuaudit.command.saved.Age;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.model.report.ReportScope;
+import gpuaudit.text.HostNames;
+import gpuaudit.text.Words;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Compares two reports. Findings are matched by rule, cause and GPU, since job ids change. */
+public final class Diff {
+  /** {@code gpu} is empty for a finding that is about none. */
+  private record Key(Rule rule, Cause cause, String gpu) {}
+
+  private Diff() {}
+
+  public static Difference between(Report old, Report now) {
+    return between(old, now, null);
+  }
+
+  /** {@code today} is when they are compared, for a note on reports that are old by then. */
+  public static Difference between(Report old, Report now, @Nullable Instant today) {
+    Map<Key, List<Finding>> before = keyed(old);
+    Map<Key, List<Finding>> after = keyed(now);
+    Map<Key, List<Changes.Fingerprint>> traces = new LinkedHashMap<>();
+    before.forEach(
+        (key, findings) ->
+            traces.put(key, findings.stream().map(Changes.Fingerprint::of).toList()));
+    Map<Key, Changes.Kind> kinds = Changes.between(traces, after, now, Changes.Subject.NODE);
+    if (!isSameNode(old, now)) {
+      kinds.replaceAll(
+          (key, kind) -> kind == Changes.Kind.CLEARED ? Changes.Kind.NOT_CHECKED : kind);
+    }
+    List<Difference.Item> added =
+        items(after, kinds, EnumSet.of(Changes.Kind.NEW, Changes.Kind.WAIVER_LAPSED));
+    List<Difference.Item> fixed = items(before, kinds, EnumSet.of(Changes.Kind.CLEARED));
+    List<Difference.Item> unchanged = items(after, kinds, EnumSet.of(Changes.Kind.UNCHANGED));
+    List<Difference.Item> notChecked = items(before, kinds, EnumSet.of(Changes.Kind.NOT_CHECKED));
+    List<String> notes = new ArrayList<>();
+    if (!fixed.isEmpty() && now.verified() == 0 && !old.jobs().isEmpty()) {
+      notes.add(
+          "The new report verified no job, so a job's finding may be gone only with the job.");
+    }
+    if (!HostNames.same(old.host().name(), now.host().name())) {
+      notes.add(
+          "The reports are of two hosts, " + old.host().name() + " and " + now.host().name() + ".");
+    }
+    if (today != null) {
+      Age.of(now.time(), today).ifPresent(age -> notes.add("The new report is " + age + "."));
+    }
+    Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
+    String summary =
+        tally(added, fixed, unchanged, notChecked)
+            + ". "
+            + (old.covers().isNode() && now.covers().isNode()
+                ? "The node was " + old.status() + " and is " + now.status() + "."
+                : "The old report is " + verdict(old) + ", and the new one " + verdict(now) + ".");
+    return new Difference(
+        status,
+        summary,
+        added,
+        fixed,
+        unchanged,
+        notChecked,
+        changes(facts(old), facts(now)),
+        notes);
+  }
+
+  /** A node that was renamed still has its GPUs. */
+  private static boolean isSameNode(Report old, Report now) {
+    return HostNames.same(old.host().name(), now.host().name())
+        || !Collections.disjoint(uuids(old), uuids(now));
+  }
+
+  private static Set<String> uuids(Report report) {
+    return report.evidence().inventory().gpus().stream()
+        .flatMap(gpu -> Stream.ofNullable(gpu.uuid()))
+        .collect(Collectors.toSet());
+  }
+
+  private static String verdict(Report report) {
+    ReportScope scope = report.covers();
+    return report.status() + " for " + (scope.isNode() ? "the node" : scope.inWords() + " alone");
+  }
+
+  static String tally(List<?> added, List<?> fixed, List<?> unchanged, List<?> notChecked) {
+    return "%d new, %d fixed, %d unchanged".formatted(added.size(), fixed.size(), unchanged.size())
+        + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked");
+  }
+
+  private static Map<Key, List<Finding>> keyed(Report report) {
+    Map<Key, List<Finding>> keyed = new LinkedHashMap<>();
+    for (Finding finding : report.worstFirst()) {
+      (finding.gpus().isEmpty()
+              ? List.of("")
+              : finding.gpus().stream().map(GpuId::toString).toList())
+          .forEach(
+              gpu ->
+                  keyed
+                      .computeIfAbsent(
+                          new Key(finding.rule(), finding.cause(), gpu), key -> new ArrayList<>())
+                      .add(finding));
+    }
+    return keyed;
+  }
+
+  private static List<Difference.Item> items(
+      Map<Key, List<Finding>> findings, Map<Key, Changes.Kind> kinds, Set<Changes.Kind> wanted) {
+    Map<List<Object>, List<Map.Entry<Key, List<Finding>>>> byCause =
+        findings.entrySet().stream()
+            .filter(entry -> wanted.contains(kinds.get(entry.getKey())))
+            .collect(
+                Collectors.groupingBy(
+                    entry ->
+                        List.of(
+                            entry.getKey().rule(),
+                            entry.getKey().cause(),
+                            kinds.get(entry.getKey()) == Changes.Kind.WAIVER_LAPSED),
+                    LinkedHashMap::new,
+                    Collectors.toList()));
+    List<Difference.Item> items = new ArrayList<>();
+    for (List<Map.Entry<Key, List<Finding>>> alike : byCause.values()) {
+      Finding worst =
+          alike.stream()
+              .flatMap(entry -> entry.getValue().stream())
+              .max(Comparator.comparing(Finding::status))
+              .orElseThrow();
+      items.add(
+          new Difference.Item(
+              worst.rule().toString(),
+              worst.cause().id(),
+              worst.status(),
+              alike.stream()
+                  .map(entry -> entry.getKey().gpu())
+                  .filter(gpu -> !gpu.isEmpty())
+                  .sorted()
+                  .toList(),
+              worst.message(),
+              worst.fix(),
+              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED,
+              null));
+    }
+    return items;
+  }
+
+  private static Map<String, String> facts(Report report) {
+    Map<String, String> facts = Profile.of(report);
+    Inventory inventory = report.evidence().inventory();
+    inventory
+        .cards()
+        .forEach(
+            units -> {
+              Gpu card = units.get(0);
+              String pci = card.pci();
+              String parts =
+                  card.part() == null
+                      ? ""
+                      : ", split into "
+                          + Words.list(
+                              units.stream().map(unit -> unit.id().part().substring(1)).toList());
+              facts.put(
+                  "GPU " + pci,
+                  card.model()
+                      + ", "
+                      + Objects.requireNonNullElse(card.uuid(), "no UUID")
+                      + ", minor "
+                      + card.minor()
+                      + parts);
+            });
+    inventory
+        .unavailable()
+        .forEach(gpu -> facts.put("GPU " + gpu.pci(), "unavailable: " + gpu.reason()));
+    return facts;
+  }
+
+  private static List<Difference.Change> changes(
+      Map<String, String> before, Map<String, String> after) {
+    return Stream.concat(before.keySet().stream(), after.keySet().stream())
+        .distinct()
+        .map(
+            fact ->
+                new Difference.Change(
+                    fact, before.getOrDefault(fact, ""), after.getOrDefault(fact, "")))
+        .filter(change -> !change.before().equals(change.after()))
+        .toList();
+  }
+}

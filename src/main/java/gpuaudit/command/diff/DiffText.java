@@ -1,0 +1,60 @@
+package gpuaudit.command.diff;
+
+import gpuaudit.output.Page;
+import gpuaudit.output.Style;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** The terminal output of {@code diff}. */
+public final class DiffText {
+  private DiffText() {}
+
+  public static String render(Difference difference, Style style) {
+    Page page = Page.headed(difference.status(), difference.summary(), style);
+    for (Map.Entry<String, List<Difference.Item>> part :
+        List.of(
+            Map.entry("NEW", difference.added()),
+            Map.entry("NOT CHECKED", difference.notChecked()),
+            Map.entry("FIXED", difference.fixed()),
+            Map.entry("UNCHANGED", difference.unchanged()))) {
+      for (Difference.Item item : part.getValue()) {
+        page.blank()
+            .wrapped(
+                style.bold(part.getKey()) + " ",
+                part.getKey().length() + 1,
+                item.rule()
+                    + " ("
+                    + item.cause()
+                    + ")"
+                    + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8))
+                    + (item.hosts() == null ? "" : " on " + item.hosts())
+                    + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
+        page.wrapped("  ", item.message());
+        if (part.getKey().equals("NEW") && !item.fix().isEmpty()) {
+          page.fix("  Fix: ", 7, item.fix());
+        }
+      }
+    }
+    if (!difference.changes().isEmpty()) {
+      page.blank().line(style.bold("Changes"));
+      UnaryOperator<String> shown = value -> value.isEmpty() ? "(none)" : value;
+      difference
+          .changes()
+          .forEach(
+              change ->
+                  page.wrapped(
+                      "  ",
+                      4,
+                      (change.hosts() == null ? "" : change.hosts() + ": ")
+                          + change.fact()
+                          + ": "
+                          + shown.apply(change.before())
+                          + " -> "
+                          + shown.apply(change.after())));
+    }
+    difference.notes().forEach(note -> page.blank().wrapped("Note: ", note));
+    return page.toString();
+  }
+}

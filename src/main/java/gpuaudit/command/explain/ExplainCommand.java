@@ -1,0 +1,96 @@
+package gpuaudit.command.explain;
+
+import gpuaudit.audit.Devices;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Resources;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
+import gpuaudit.command.options.Verbose;
+import gpuaudit.command.who.WhoCommand;
+import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.report.Report;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "explain",
+    description =
+        "Show step by step how a job, process or cgroup gets its verdict, or what a cause means.")
+public final class ExplainCommand implements Callable<Integer> {
+  private final Terminal terminal;
+
+  @Parameters(
+      index = "0",
+      paramLabel = "TARGET",
+      description =
+          "A job id, a pid or a cgroup path. Write pid:N if a job has the same number. Or the name"
+              + " of a cause or a rule, which needs no root.")
+  private String target = "";
+
+  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = WhoCommand.GPU_HELP)
+  private @Nullable String gpu;
+
+  @Option(names = "--disassemble", description = "Also print each device program's instructions.")
+  private boolean disassemble;
+
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
+  @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
+  @Mixin private Verbose verbose = new Verbose();
+  @Mixin private ReplayOption replay = new ReplayOption();
+  @Mixin private Timeout timeout = new Timeout(30);
+
+  public ExplainCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Optional<Explanation> entry =
+        RulesPage.covers(target)
+            ? new RulesPage(Resources.text("/manual/rules.md")).entry(target)
+            : Optional.empty();
+    if (entry.isPresent()) {
+      terminal.print(ExplainText.render(entry.get(), terminal.style()));
+      return 0;
+    }
+    Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = replay.node(deadline);
+    Scan.Result result =
+        Scan.run(
+            node.host(),
+            audit.request(node, Scope.of(target), output.detail(), deadline),
+            deadline);
+    Report report = result.report();
+    if (report.evidence().observations().isEmpty()) {
+      return output.emit(
+          report, terminal, verbose); // the report says why there is nothing to explain
+    }
+    Explainer explainer =
+        new Explainer(
+            report,
+            Devices.named(node.host(), gpu, report.evidence().inventory(), deadline),
+            disassemble,
+            verbose.isOn());
+    return output.emit(
+        report,
+        terminal,
+        () ->
+            ExplainText.render(
+                explainer.explain(
+                    "process " + result.selection().pid(),
+                    result.selection().pid(),
+                    result.selection()::includes),
+                terminal.style()));
+  }
+}

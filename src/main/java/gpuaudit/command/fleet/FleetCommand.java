@@ -1,0 +1,155 @@
+package gpuaudit.command.fleet;
+
+import gpuaudit.command.history.HistoryOptions;
+import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
+import gpuaudit.command.options.Verbose;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.host.live.LocalFiles;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.finding.Status;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "fleet",
+    description = "Run the audit on many nodes through ClusterShell, and merge the results.")
+public final class FleetCommand implements Callable<Integer> {
+
+  private final Terminal terminal;
+
+  @Mixin private ClushOptions clush = new ClushOptions();
+
+  @Option(
+      names = "--kube",
+      description =
+          "Go through `kubectl exec`, to the Helm chart's pods. Without -w, to every GPU node.")
+  private boolean kube;
+
+  @Option(names = "--context", paramLabel = "NAME", description = "With --kube, kubectl's context.")
+  private @Nullable String context;
+
+  @Option(
+      names = "--image",
+      paramLabel = "IMAGE",
+      description = "With --kube --accept, as for accept.")
+  private @Nullable String image;
+
+  @Option(
+      names = "--command",
+      paramLabel = "COMMAND",
+      description =
+          "How a node's shell runs gpu-audit, such as 'sudo -n gpu-audit' (default"
+              + " ${DEFAULT-VALUE}).")
+  private String command = "gpu-audit";
+
+  @Option(
+      names = "--probe",
+      paramLabel = "open|access|none",
+      description = "As for scan (default ${DEFAULT-VALUE}).")
+  private ProbeMode probe = ProbeMode.ACCESS;
+
+  @Option(
+      names = "--node-timeout",
+      paramLabel = "SECONDS",
+      converter = Timeout.Converter.class,
+      description =
+          "Each node's own --timeout (default 30, or with --accept all the time there is).")
+  private Timeout.@Nullable Span nodeTimeout;
+
+  @Option(
+      names = "--accept",
+      description = "Run the acceptance test on each node. Needs --as, or with --kube an --image.")
+  private boolean accept;
+
+  @Option(names = "--as", paramLabel = "USER", description = "As for accept.")
+  private @Nullable String user;
+
+  @Option(
+      names = "--node-arg",
+      paramLabel = "ARG",
+      description =
+          "One more argument for each node's command, such as --node-arg=--reservation=burn-in.")
+  private List<String> nodeArguments = new ArrayList<>();
+
+  @Option(
+      names = "--keep",
+      paramLabel = "DIR",
+      description = "Save each node's report there, as NODE.json.")
+  private @Nullable Path keep;
+
+  @Option(
+      names = "--history",
+      description = "Don't audit; ask each node's history. Takes the next five.")
+  private boolean history;
+
+  @Mixin private HistoryOptions asked = new HistoryOptions();
+
+  @Option(names = "--of-user", paramLabel = "NAME", description = "As --user is for history.")
+  private @Nullable String ofUser;
+
+  @Mixin private Verbose verbose = new Verbose();
+  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Timeout timeout = new Timeout(600);
+
+  public FleetCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    if (!kube && (context != null || image != null)) {
+      throw new IOException("--context and --image need --kube");
+    }
+    if (kube ? accept != (image != null) || (user != null && !accept) : accept != (user != null)) {
+      throw new IOException(
+          "--accept and " + (kube ? "--image IMAGE" : "--as USER") + " go together");
+    }
+    if (!kube && !clush.namesNodes()) {
+      throw new IOException("name the nodes with -w, -g or -a, or use --kube");
+    }
+    if (history ? accept || keep != null : asked.isGiven() || ofUser != null) {
+      throw new IOException(
+          history
+              ? "--history takes no --accept or --keep"
+              : "a job, GPU, user or time needs --history");
+    }
+    List<String> kubectl = context == null ? List.of() : List.of("--context=" + context);
+    FleetRun.Plan plan =
+        new FleetRun.Plan(
+            clush.selection(),
+            clush.options(),
+            command,
+            probe,
+            nodeTimeout == null ? null : nodeTimeout.duration(),
+            user,
+            nodeArguments,
+            keep,
+            kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
+    if (history) {
+      output.requireTimelineFormats();
+      LiveHost local = LiveHost.local();
+      return output.emit(
+          FleetHistory.ask(local, plan, asked.question(ofUser, local), timeout.deadline()),
+          local.zone(),
+          terminal,
+          verbose.isOn());
+    }
+    boolean watched =
+        LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
+            .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
+            .isPresent();
+    Progress progress = new Progress(terminal::say, watched);
+    FleetRun.Result result = FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
+    int code = output.emit(result.report(), terminal);
+    return result.allKept() || code != 0 ? code : Status.UNKNOWN.exitCode();
+  }
+}

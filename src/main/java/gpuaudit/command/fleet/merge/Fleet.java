@@ -1,0 +1,226 @@
+package gpuaudit.command.fleet.merge;
+
+import gpuaudit.command.saved.Recheck;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Merges nodes' results. The status is the worst by severity, so an UNKNOWN hides nothing. */
+public final class Fleet {
+  /** A longer host range is left to the list of causes. */
+  private static final int WIDEST_RANGE = 60;
+
+  private Fleet() {}
+
+  /** Small enough to keep for thousands of nodes, where the reports themselves are not. */
+  public static NodeSummary summarise(String name, Report received) {
+    Report report = Recheck.of(received);
+    Stream<NodeSummary.Entry> findings =
+        report.findings().stream()
+            .map(
+                finding ->
+                    new NodeSummary.Entry(
+                        finding.rule().toString(),
+                        finding.cause().id(),
+                        finding.status(),
+                        finding.message(),
+                        finding.fix(),
+                        OwnNames.in(finding, name, report.host().name()),
+                        SharedLines.editsOf(finding, report)));
+    Stream<NodeSummary.Entry> cases =
+        report.cases().stream()
+            .filter(each -> each.result().status() != Status.OK)
+            .map(
+                each ->
+                    new NodeSummary.Entry(
+                        "accept",
+                        Objects.toString(each.cause(), each.name()),
+                        each.result().status(),
+                        "Case " + each.name() + ": " + each.message(),
+                        ""));
+    boolean whole = report.covers().isNode();
+    String limit =
+        whole ? "" : "Its report covers only " + report.covers().inWords() + ", not the node.";
+    Stream<NodeSummary.Entry> partial =
+        whole
+            ? Stream.empty()
+            : Stream.of(
+                new NodeSummary.Entry(
+                    Rule.UNVERIFIED.toString(),
+                    Cause.BAD_REPORT.id(),
+                    Status.UNKNOWN,
+                    limit,
+                    "Scan the whole node, without --job or --cgroup."));
+    Set<List<Object>> seen = new HashSet<>();
+    List<NodeSummary.Entry> causes =
+        Stream.concat(Stream.concat(findings, cases), partial)
+            .filter(
+                cause ->
+                    seen.add(
+                        List.of(
+                            cause.rule(), cause.cause(), cause.status(), OwnNames.without(cause))))
+            .toList();
+    int verified = (int) report.verified();
+    return new NodeSummary(
+        name,
+        whole ? report.status() : report.status().worse(Status.UNKNOWN),
+        report.time(),
+        whole ? report.summary() : Words.sentences(limit, report.summary()),
+        report.jobs().size(),
+        verified,
+        Profile.hardware(report.evidence().inventory()),
+        Profile.of(report),
+        causes,
+        report.cases());
+  }
+
+  public static FleetReport merge(List<NodeSummary> unsorted, String version, String time) {
+    List<NodeSummary> nodes =
+        unsorted.stream().sorted(Comparator.comparing(NodeSummary::name, HostRange.ORDER)).toList();
+    Status status =
+        nodes.stream()
+            .map(NodeSummary::status)
+            .reduce(nodes.isEmpty() ? Status.UNKNOWN : Status.OK, Status::worse);
+    List<String> counts = new ArrayList<>();
+    for (Status each : List.of(Status.CRITICAL, Status.WARNING, Status.UNKNOWN, Status.OK)) {
+      long count = nodes.stream().filter(node -> node.status() == each).count();
+      long idle = each == Status.OK ? nodes.stream().filter(NodeSummary::isIdle).count() : 0;
+      String but = idle == 0 ? "" : " (" + idle + " idle, so not proven)";
+      counts.addAll(count == 0 ? List.of() : List.of(count + " " + each + but));
+    }
+    String summary =
+        nodes.isEmpty()
+            ? "No report was found."
+            : Words.count(nodes.size(), "node")
+                + ": "
+                + String.join(", ", counts)
+                + ". "
+                + Words.count(nodes.stream().mapToInt(NodeSummary::verified).sum(), "job")
+                + " verified.";
+    return new FleetReport(
+        Report.SCHEMA,
+        version,
+        time,
+        status,
+        Words.sentences(use(nodes), summary),
+        causes(nodes),
+        oddities(nodes),
+        nodes);
+  }
+
+  private static String use(List<NodeSummary> nodes) {
+    List<String> names = nodes.stream().filter(NodeSummary::hasUse).map(NodeSummary::name).toList();
+    String hosts = HostRange.fold(names);
+    return names.isEmpty()
+        ? ""
+        : "Somebody has a GPU open without an allocation on "
+            + (hosts.length() > WIDEST_RANGE ? Words.count(names.size(), "node") : hosts)
+            + ".";
+  }
+
+  private record Sighting(String node, NodeSummary.Entry cause) {}
+
+  private static List<FleetReport.SharedCause> causes(List<NodeSummary> nodes) {
+    SharedLines lines = new SharedLines(nodes);
+    List<Sighting> all =
+        nodes.stream()
+            .flatMap(
+                node ->
+                    node.causes().stream()
+                        .map(cause -> new Sighting(node.name(), lines.settled(cause))))
+            .toList();
+    List<FleetReport.SharedCause> causes = new ArrayList<>();
+    for (List<Sighting> alike :
+        groups(
+            all,
+            each -> List.of(each.cause().rule(), each.cause().cause(), each.cause().status()))) {
+      List<FleetReport.HostsFix> fixes =
+          groups(alike, each -> OwnNames.without(each.cause())).stream()
+              .map(
+                  same ->
+                      new FleetReport.HostsFix(
+                          hosts(same), same.get(0).cause().message(), same.get(0).cause().fix()))
+              .toList();
+      NodeSummary.Entry first = alike.get(0).cause();
+      causes.add(
+          new FleetReport.SharedCause(
+              first.rule(),
+              first.cause(),
+              first.status(),
+              hosts(alike),
+              (int) alike.stream().map(Sighting::node).distinct().count(),
+              fixes));
+    }
+    causes.sort(
+        Comparator.comparing(FleetReport.SharedCause::status)
+            .reversed()
+            .thenComparing(cause -> !cause.rule().equals(Rule.FOREIGN_HOLDER.toString())));
+    return causes;
+  }
+
+  private static String hosts(List<Sighting> sightings) {
+    return HostRange.fold(sightings.stream().map(Sighting::node).toList());
+  }
+
+  private static List<FleetReport.Oddity> oddities(List<NodeSummary> nodes) {
+    List<FleetReport.Oddity> oddities = new ArrayList<>();
+    // By model, not by count: a node that has lost a GPU must stand out among its peers.
+    for (List<NodeSummary> peers :
+        groups(
+            nodes.stream().filter(node -> !node.hardware().isEmpty()).toList(),
+            node -> node.hardware().replaceAll("\\d+ x ", ""))) {
+      oddities.addAll(odd("GPUs", peers, NodeSummary::hardware));
+      peers.stream()
+          .flatMap(node -> node.facts().keySet().stream())
+          .distinct()
+          .forEach(
+              fact ->
+                  oddities.addAll(
+                      odd(
+                          fact,
+                          peers.stream().filter(node -> node.facts().containsKey(fact)).toList(),
+                          node -> node.facts().getOrDefault(fact, ""))));
+    }
+    return oddities;
+  }
+
+  private static List<FleetReport.Oddity> odd(
+      String fact, List<NodeSummary> peers, Function<NodeSummary, String> value) {
+    List<List<NodeSummary>> byValue = groups(peers, value::apply);
+    List<NodeSummary> most = byValue.get(0);
+    return byValue.stream()
+        .skip(1)
+        .map(
+            few ->
+                new FleetReport.Oddity(
+                    fact,
+                    HostRange.fold(few.stream().map(NodeSummary::name).toList()),
+                    value.apply(few.get(0)),
+                    value.apply(most.get(0)),
+                    most.size()))
+        .toList();
+  }
+
+  /** The largest group first. */
+  private static <T> List<List<T>> groups(List<T> items, Function<T, Object> key) {
+    return items.stream()
+        .collect(Collectors.groupingBy(key, LinkedHashMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .sorted(Comparator.comparing(group -> -group.size()))
+        .toList();
+  }
+}

@@ -1,0 +1,176 @@
+package gpuaudit.command.fleet.merge;
+
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.TestCase;
+import gpuaudit.output.Format;
+import gpuaudit.output.JsonReport;
+import gpuaudit.output.JunitReport;
+import gpuaudit.output.Page;
+import gpuaudit.output.PrometheusReport;
+import gpuaudit.output.Safe;
+import gpuaudit.output.Style;
+import gpuaudit.output.Templates;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Map;
+
+/** A fleet report in each format. */
+public final class FleetFormats {
+  private static final int NODES_PER_ROW = 50;
+  private static final int FIXES_SHOWN = 4;
+
+  private static final Map<String, String> LETTERS =
+      Map.of(
+          "OK", ".", "WARNING", "!", "CRITICAL", "X", "idle", "i", "unproven", "u", "stale", "s");
+
+  private FleetFormats() {}
+
+  public static String render(FleetReport fleet, Format format, Style style) {
+    return switch (format) {
+      case TEXT -> text(fleet, style);
+      case JSON -> JsonReport.render(fleet);
+      case HTML ->
+          Templates.fill(
+              "fleet.ftlh",
+              Map.of(
+                  "fleet",
+                  fleet,
+                  "caseNames",
+                  caseNames(fleet),
+                  "looks",
+                  fleet.nodes().stream().map(node -> look(fleet, node)).toList(),
+                  "gaps",
+                  gaps(fleet),
+                  "accept",
+                  acceptCommand(fleet)));
+      case JUNIT -> JunitReport.render(fleet);
+      case PROMETHEUS -> PrometheusReport.render(fleet);
+    };
+  }
+
+  private static List<String> caseNames(FleetReport fleet) {
+    return fleet.nodes().stream()
+        .flatMap(node -> node.cases().stream())
+        .map(TestCase::name)
+        .distinct()
+        .toList();
+  }
+
+  private static String text(FleetReport fleet, Style style) {
+    Page page = Page.headed(fleet.status(), fleet.summary(), style);
+    if (fleet.age() != null) {
+      page.wrapped("", fleet.age());
+    }
+    heatMap(page.blank(), fleet, style);
+    for (FleetReport.SharedCause cause : fleet.causes()) {
+      String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();
+      page.blank()
+          .wrapped(
+              style.paint(cause.status(), rank) + " ",
+              rank.length() + 1,
+              cause.rule() + " (" + cause.cause() + ") on " + Words.count(cause.count(), "node"));
+      cause.fixes().stream()
+          .limit(FIXES_SHOWN)
+          .forEach(
+              fix -> {
+                if (fix.fix().isEmpty()) {
+                  page.wrapped("  ", 4, fix.hosts() + ": " + fix.message());
+                } else {
+                  if (fix.hosts().length() < Page.WIDTH / 2) {
+                    page.fix("  ", 4, fix.hosts() + ": " + fix.fix());
+                  } else {
+                    page.wrapped("  ", 4, fix.hosts() + ":").fix("    ", 4, fix.fix());
+                  }
+                  page.wrapped("    For example: ", 6 + "For example".length(), fix.message());
+                }
+              });
+      if (cause.fixes().size() > FIXES_SHOWN) {
+        page.wrapped("  ", 4, "In all " + cause.hosts() + ". The JSON and the HTML have each fix.");
+      }
+    }
+    if (!gaps(fleet).isEmpty()) {
+      page.blank().line(style.bold("Not proven"));
+      gaps(fleet)
+          .forEach(gap -> page.wrapped("  ", 4, gap.get(0) + " " + gap.get(1) + ": " + gap.get(2)));
+      page.wrapped("  ", "To prove them with canary jobs:");
+      page.line("    " + Safe.text(acceptCommand(fleet)));
+    }
+    if (!fleet.oddities().isEmpty()) {
+      page.blank().line(style.bold("Different from their peers"));
+      fleet
+          .oddities()
+          .forEach(
+              odd ->
+                  page.wrapped(
+                      "  ",
+                      4,
+                      odd.hosts()
+                          + ": "
+                          + odd.fact()
+                          + " "
+                          + odd.value()
+                          + ", where "
+                          + Words.count(odd.peers(), "node")
+                          + (odd.peers() == 1 ? " has " : " have ")
+                          + odd.usual()));
+    }
+    return page.toString();
+  }
+
+  /** For each gap its name, its nodes and what it means. */
+  private static List<List<String>> gaps(FleetReport fleet) {
+    return fleet.byGap().entrySet().stream()
+        .map(
+            gap ->
+                List.of(
+                    gap.getKey().toString(),
+                    HostRange.fold(gap.getValue()),
+                    gap.getKey().meaning()))
+        .toList();
+  }
+
+  /** A name comes from a saved file, so one that is no host's is kept out of a line to paste. */
+  private static String acceptCommand(FleetReport fleet) {
+    List<String> hosts =
+        fleet.byGap().values().stream()
+            .flatMap(List::stream)
+            .filter(name -> name.matches("\\w[\\w.-]*"))
+            .distinct()
+            .toList();
+    return "gpu-audit fleet --accept --as USER -w '" + HostRange.fold(hosts) + "'";
+  }
+
+  /** A node's status, unless that is an OK which proves nothing. */
+  private static String look(FleetReport fleet, NodeSummary node) {
+    return fleet
+        .gapOf(node)
+        .filter(gap -> node.status() == Status.OK)
+        .map(Gap::toString)
+        .orElse(node.status().name());
+  }
+
+  private static void heatMap(Page page, FleetReport fleet, Style style) {
+    List<NodeSummary> nodes = fleet.nodes();
+    int width =
+        Math.min(
+            24, nodes.stream().mapToInt(node -> Safe.text(node.name()).length()).max().orElse(0));
+    for (int start = 0; start < nodes.size(); start += NODES_PER_ROW) {
+      StringBuilder row =
+          new StringBuilder(Page.pad(Safe.cut(Safe.text(nodes.get(start).name()), 24), width));
+      for (int i = start; i < Math.min(nodes.size(), start + NODES_PER_ROW); i++) {
+        Status status = nodes.get(i).status();
+        String look = look(fleet, nodes.get(i));
+        String letter = LETTERS.getOrDefault(look, "?");
+        row.append(i % 10 == 0 ? " " : "")
+            .append(look.equals(status.name()) ? style.paint(status, letter) : letter);
+      }
+      page.line(row.toString());
+    }
+    page.blank()
+        .line(". OK   ! WARNING   X CRITICAL   ? UNKNOWN   (each row starts at the node named)");
+    if (nodes.stream().anyMatch(node -> !look(fleet, node).equals(node.status().name()))) {
+      page.line("OK, but:   i idle   u unproven   s stale");
+    }
+  }
+}

@@ -1,0 +1,295 @@
+package gpuaudit.command.health;
+
+import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.scheduler.Drainer;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Drains a node for the rules that the admin lists, and resumes it on proof. A drained node soon
+ * has no job left to leak and is no better for that, so an OK scan alone does not end a drain.
+ */
+public final class Health {
+  /** The fault was mended before the finding, and only the old job still has it. */
+  private static final List<Cause> END_WITH_THE_JOB =
+      List.of(Cause.JOB_PREDATES_CONFIG, Cause.JOB_PREDATES_NODES);
+
+  private static final String NOT_LOADED = "(not loaded)";
+
+  /** The node, as far as a health check needs it. */
+  public interface Node {
+    /** Nothing if another audit is still running. */
+    Optional<Report> scan();
+
+    /** Only asked for once there is something to drain or resume. */
+    Optional<Drainer> drainer();
+  }
+
+  private final HealthConf conf;
+  private final Node node;
+  private final HealthState memory;
+  private final boolean acts;
+  private final Deadline deadline;
+  private final Consumer<String> log;
+
+  /** Unless it {@code acts}, the caller drains and resumes, as NHC does. */
+  public Health(
+      HealthConf conf,
+      Node node,
+      HealthState memory,
+      boolean acts,
+      Deadline deadline,
+      Consumer<String> log) {
+    this.conf = conf;
+    this.node = node;
+    this.memory = memory;
+    this.acts = acts;
+    this.deadline = deadline;
+    this.log = log;
+  }
+
+  /** One health check. Returns why the node is to stay out of service, if it is. */
+  public Optional<String> check() {
+    Optional<Report> report = node.scan();
+    if (conf.rules().isEmpty()) {
+      return Optional.empty();
+    }
+    attempt("the earlier release's state was not taken over", this::takeOver);
+    if (report.isPresent()) {
+      List<Finding> found = listed(report.get().findings());
+      return settle(report.get(), isDue(found) ? found : List.of());
+    }
+    log.accept("an earlier audit is still running, so nothing was changed");
+    return held().map(Hold::reason);
+  }
+
+  /** Drains without waiting for more scans, if one of these findings is of a listed rule. */
+  public void drainFor(Report report, List<Finding> findings) {
+    if (!listed(findings).isEmpty()) {
+      settle(report, listed(findings));
+    }
+  }
+
+  /** Takes an acceptance test that passed as the proof that a hold is waiting for. */
+  public static void accepted(Report report, HealthState memory) throws IOException {
+    Optional<Hold> hold = memory.read(HealthState.HOLD).map(Hold::parse);
+    if (hold.isPresent() && report.status() == Status.OK && !report.cases().isEmpty()) {
+      memory.write(HealthState.HOLD, hold.get().needingProof(false).text());
+    }
+  }
+
+  private List<Finding> listed(List<Finding> findings) {
+    return findings.stream()
+        .filter(finding -> finding.waiver() == null && conf.rules().contains(finding.rule()))
+        .toList();
+  }
+
+  /** Counts this scan, and says whether enough in a row have found something. */
+  private boolean isDue(List<Finding> found) {
+    if (found.isEmpty()) {
+      attempt("the count of scans was not reset", () -> memory.remove(HealthState.STREAK));
+      return false;
+    }
+    int before =
+        memory
+            .read(HealthState.STREAK)
+            .filter(text -> text.matches("\\d{1,9}"))
+            .map(Integer::valueOf)
+            .orElse(0);
+    int streak = Math.min(before + 1, conf.after());
+    boolean kept =
+        streak == before
+            || attempt(
+                "the count of scans was not kept",
+                () -> memory.write(HealthState.STREAK, streak + "\n"));
+    // A full disk must not keep a leaking node in service, so the missing scans are made now.
+    Supplier<Boolean> again =
+        () -> node.scan().filter(next -> !listed(next.findings()).isEmpty()).isPresent();
+    return streak == conf.after()
+        || (!kept && Stream.generate(again).limit(conf.after() - streak).allMatch(bad -> bad));
+  }
+
+  private Optional<String> settle(Report report, List<Finding> due) {
+    Optional<Hold> before = held();
+    if (before.isEmpty() && due.isEmpty()) {
+      return Optional.empty(); // a healthy node has nothing to ask the controller
+    }
+    Optional<Drainer> drainer = node.drainer();
+    Optional<Drainer.State> state = state(drainer);
+    Optional<Hold> hold = before;
+    if (hold.isPresent() && state.filter(this::isOutOfOurHands).isPresent()) {
+      log.accept("somebody has resumed the node or given it another reason, which ends the drain");
+      hold = Optional.empty();
+    }
+    Optional<String> settings = drainer.flatMap(Drainer::loadedSettings);
+    if (!due.isEmpty()) {
+      boolean needsProof = due.stream().anyMatch(Health::needsProof);
+      Hold next =
+          hold.map(old -> old.needingProof(old.needsProof() || needsProof))
+              .orElse(
+                  new Hold(
+                      reason(due),
+                      needsProof,
+                      settings.orElse(NOT_LOADED),
+                      release(report),
+                      false));
+      if (!acts || state.filter(now -> now.inService() || isOurs(now)).isPresent()) {
+        keep(before, next);
+      } else if (hold.isEmpty()) {
+        forget();
+      }
+      if (acts && state.filter(Drainer.State::inService).isPresent()) {
+        drain(drainer.orElseThrow(), next.reason());
+      }
+      return Optional.of(next.reason());
+    }
+    if (hold.isEmpty()) {
+      forget();
+      return Optional.empty();
+    }
+    boolean released =
+        report.status() == Status.OK
+            && listed(report.findings()).isEmpty()
+            && isProven(hold.get(), settings, release(report))
+            && (!acts || (state.filter(Drainer.State::drained).isPresent() && resume(drainer)));
+    if (released) {
+      forget();
+    }
+    return released ? Optional.empty() : hold.map(Hold::reason);
+  }
+
+  private Optional<Drainer.State> state(Optional<Drainer> drainer) {
+    try {
+      if (drainer.isPresent()) {
+        return Optional.of(drainer.get().state(deadline));
+      }
+      if (acts) {
+        log.accept(
+            "the node can't be drained or resumed: no slurmd runs, and no scontrol is found");
+      }
+    } catch (IOException e) {
+      log.accept("the node's state is unknown, so it was left as it is: " + Errors.reason(e));
+    }
+    return Optional.empty();
+  }
+
+  /** Under NHC another check's reason may stand in for ours, and NHC will end that drain. */
+  private boolean isOutOfOurHands(Drainer.State state) {
+    return state.inService() || (acts && !isOurs(state));
+  }
+
+  private static boolean isOurs(Drainer.State state) {
+    return Hold.isOurs(state.reason());
+  }
+
+  private static boolean needsProof(Finding finding) {
+    return finding.job() != null && !END_WITH_THE_JOB.contains(finding.cause());
+  }
+
+  private boolean isProven(Hold hold, Optional<String> settings, String release) {
+    if (!hold.needsProof()
+        || (settings.isPresent()
+            && (differ(hold.settings(), settings.get()) || differ(hold.release(), release)))) {
+      return true;
+    }
+    if (!hold.told()) {
+      log.accept(
+          "the scan is OK, but the findings may only have gone with their jobs. The node stays"
+              + " drained until its scheduler loads changed settings, `gpu-audit accept` passes, or"
+              + " somebody resumes it");
+    }
+    keep(Optional.of(hold), hold.waiting(settings.orElse(NOT_LOADED)));
+    return false;
+  }
+
+  private static boolean differ(String then, String now) {
+    return !then.isEmpty() && !now.isEmpty() && !then.equals(now);
+  }
+
+  private static String release(Report report) {
+    return report.evidence().schedulers().stream()
+        .filter(scheduler -> !scheduler.indices().isEmpty())
+        .limit(1)
+        .flatMap(scheduler -> Stream.ofNullable(scheduler.version()))
+        .collect(Collectors.joining());
+  }
+
+  /** "gpu-audit: gpu-leak=2 foreign-holder=1". */
+  private String reason(List<Finding> findings) {
+    StringBuilder reason = new StringBuilder(Hold.MARK);
+    for (Rule rule : conf.rules()) {
+      long count = findings.stream().filter(finding -> finding.rule() == rule).count();
+      reason.append(count == 0 ? "" : " " + rule + "=" + count);
+    }
+    return reason.toString();
+  }
+
+  private void drain(Drainer drainer, String reason) {
+    if (attempt(drainer.node() + " was not drained", () -> drainer.drain(reason, deadline))) {
+      log.accept("drained " + drainer.node() + ": " + reason);
+    }
+  }
+
+  private boolean resume(Optional<Drainer> found) {
+    Drainer drainer = found.orElseThrow();
+    boolean done = attempt(drainer.node() + " was not resumed", () -> drainer.resume(deadline));
+    if (done) {
+      log.accept("resumed " + drainer.node());
+    }
+    return done;
+  }
+
+  private Optional<Hold> held() {
+    return memory.read(HealthState.HOLD).map(Hold::parse);
+  }
+
+  private void keep(Optional<Hold> before, Hold hold) {
+    if (!before.equals(Optional.of(hold))) {
+      attempt(
+          "the drain was not recorded, so somebody will have to end it",
+          () -> memory.write(HealthState.HOLD, hold.text()));
+    }
+  }
+
+  private void forget() {
+    attempt("the record of the drain was not removed", () -> memory.remove(HealthState.HOLD));
+  }
+
+  private void takeOver() throws IOException {
+    Optional<String> old = memory.read(HealthState.OLD_STREAK);
+    if (old.isPresent()) {
+      String[] fields = old.get().split(" ", 2);
+      memory.write(HealthState.STREAK, fields[0] + "\n");
+      if (fields.length == 2) {
+        memory.write(HealthState.HOLD, Hold.parse("reason=" + fields[1]).text());
+      }
+      memory.remove(HealthState.OLD_STREAK);
+    }
+  }
+
+  private interface Step {
+    void run() throws IOException;
+  }
+
+  /** A step that fails is logged, and never stops the next. */
+  private boolean attempt(String otherwise, Step step) {
+    try {
+      step.run();
+      return true;
+    } catch (IOException e) {
+      log.accept(otherwise + ": " + Errors.reason(e));
+      return false;
+    }
+  }
+}

@@ -1,0 +1,69 @@
+package gpuaudit.command.history;
+
+import java.io.IOException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a time as an admin types it. */
+public final class Moment {
+  private static final Pattern AGO =
+      Pattern.compile("-?(\\d{1,5}) ?(s|m|min|h|d|w|(?:second|minute|hour|day|week)s?)(?: ago)?");
+  private static final Map<Character, Long> SECONDS =
+      Map.of('s', 1L, 'm', 60L, 'h', 3600L, 'd', 86_400L, 'w', 604_800L);
+
+  private Moment() {}
+
+  /** A time of day alone is the last one that has passed. */
+  public static Instant parse(String typed, ZonedDateTime now) throws IOException {
+    LocalDate today = now.toLocalDate();
+    String text =
+        typed
+            .strip()
+            .toLowerCase(Locale.ROOT)
+            .replace("yesterday", today.minusDays(1).toString())
+            .replace("today", today.toString())
+            .replaceFirst("(^| )(\\d:)", "$10$2");
+    Matcher ago = AGO.matcher(text);
+    if (text.equals("now") || ago.matches()) {
+      return now.toInstant()
+          .minusSeconds(
+              text.equals("now")
+                  ? 0
+                  : Long.parseLong(ago.group(1))
+                      * SECONDS.getOrDefault(ago.group(2).charAt(0), 1L));
+    }
+    try {
+      if (text.matches("\\d\\d:.*")) {
+        ZonedDateTime time = now.with(LocalTime.parse(text));
+        return (time.isAfter(now) ? time.minusDays(1) : time).toInstant();
+      }
+      String iso =
+          text.toUpperCase(Locale.ROOT)
+              .replaceFirst("^\\d{4}-\\d\\d-\\d\\d$", "$0T00:00")
+              .replace(' ', 'T');
+      if (iso.matches("\\d{4}-.*")) {
+        return iso.matches(".*T.*[-+Z].*")
+            ? OffsetDateTime.parse(iso).toInstant()
+            : LocalDateTime.parse(iso).atZone(now.getZone()).toInstant();
+      }
+    } catch (DateTimeParseException e) {
+      throw refusal(typed, e);
+    }
+    throw refusal(typed, null);
+  }
+
+  private static IOException refusal(String typed, @Nullable Exception cause) {
+    return new IOException(
+        "'" + typed + "' is not a time such as 8h, 22:00, yesterday or '2027-01-12 22:00'", cause);
+  }
+}

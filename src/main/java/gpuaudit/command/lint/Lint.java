@@ -1,0 +1,289 @@
+package gpuaudit.command.lint;
+
+import gpuaudit.audit.Reports;
+import gpuaudit.audit.SiteConfig;
+import gpuaudit.command.saved.SavedReports;
+import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.finding.Waiver;
+import gpuaudit.model.report.Report;
+import gpuaudit.scheduler.slurm.lint.ConfigReview;
+import gpuaudit.scheduler.slurm.lint.ConfigTree;
+import gpuaudit.scheduler.slurm.lint.SavedNode;
+import gpuaudit.text.Errors;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Checks Slurm's configuration and our own, on any machine. */
+public final class Lint {
+  private static final Pattern LOCATION = Pattern.compile("(:\\d+)?: (.*)", Pattern.DOTALL);
+  private static final String LIMITS =
+      "Files can't show what slurmd has loaded, nor what a job or a login can really open."
+          + " `gpu-audit accept` and `scan` on a node do.";
+  private static final String NO_HARDWARE =
+      "Files alone can't show a GPU or MIG instance that they leave out. Give --inventory the"
+          + " nodes' saved reports to check that.";
+
+  private final Host host;
+  private final List<LintReport.Item> findings = new ArrayList<>();
+  private final Set<String> notes = new LinkedHashSet<>();
+  private final Map<Path, ConfigTree> trees = new LinkedHashMap<>();
+  private final Set<Path> ownConfigs = new LinkedHashSet<>();
+  private final List<String> assumptions = new ArrayList<>();
+  private int nodes;
+
+  /**
+   * Each of {@code paths} is a directory, a file of Slurm's or a config.yaml. {@code reports} may
+   * be empty.
+   */
+  public Lint(Host host, List<Path> paths, List<Path> reports) throws IOException {
+    this.host = host;
+    paths.forEach(path -> find(path.normalize()));
+    ownConfigs.forEach(this::checkOwn);
+    if (!trees.isEmpty()) {
+      checkSlurm(reports);
+    }
+  }
+
+  private void find(Path path) {
+    Optional<Stat> stat = host.stat(path);
+    if (stat.filter(Stat::isDirectory).isPresent()) {
+      List<Path> inside =
+          Stream.of("slurm.conf", "config.yaml").map(path::resolve).filter(host::exists).toList();
+      if (inside.isEmpty()) {
+        refuse(
+            path.resolve("slurm.conf"),
+            "there is no slurm.conf or config.yaml in "
+                + (path.toString().isEmpty() ? "this directory" : path));
+      } else {
+        find(inside.get(0));
+      }
+    } else if (stat.isEmpty()) {
+      refuse(path, path + ": No such file or directory");
+    } else if (path.toString().matches("(?is).*\\.ya?ml")) {
+      ownConfigs.add(path);
+    } else {
+      // A hook passes the files that have changed, and each is judged as a part of its whole.
+      ConfigTree whole =
+          Stream.iterate(
+                  path.getParent() == null ? Path.of("") : path.getParent(),
+                  Objects::nonNull,
+                  Lint::above)
+              .map(dir -> dir.resolve("slurm.conf"))
+              .filter(host::exists)
+              .map(conf -> trees.containsKey(conf) ? trees.get(conf) : new ConfigTree(host, conf))
+              .filter(tree -> tree.paths().contains(path))
+              .findFirst()
+              .orElse(null);
+      if (whole == null && (path.endsWith("gres.conf") || path.endsWith("cgroup.conf"))) {
+        refuse(path, "there is no slurm.conf beside " + path);
+      } else {
+        ConfigTree tree = whole == null ? new ConfigTree(host, path) : whole;
+        trees.put(tree.conf(), tree);
+      }
+    }
+  }
+
+  /** The parent of a relative name is the working directory. */
+  private static @Nullable Path above(Path dir) {
+    return dir.getParent() != null || dir.isAbsolute() || dir.toString().isEmpty()
+        ? dir.getParent()
+        : Path.of("");
+  }
+
+  private void refuse(Path path, String why) {
+    findings.add(
+        LintReport.Item.unverified(
+            Cause.BAD_CONFIG,
+            path.toString(),
+            "Nothing was checked: " + why + ".",
+            "Name the directory that holds slurm.conf, that file, or a config.yaml."));
+  }
+
+  private void checkOwn(Path file) {
+    try {
+      LocalDate today = LocalDate.ofInstant(host.now(), host.zone());
+      for (Waiver waiver : SiteConfig.read(host, file, "*").waivers()) {
+        flaw(waiver, today).ifPresent(text -> notes.add(waiver.source() + ": " + text));
+      }
+      notes.add(
+          "Only a node can show whether the config's users, groups and GPUs exist there, and"
+              + " whether its copy is root's alone.");
+    } catch (IOException e) {
+      String reason = Errors.reason(e);
+      Matcher rest =
+          LOCATION.matcher(
+              reason.startsWith(file.toString()) ? reason.substring(file.toString().length()) : "");
+      boolean placed = rest.matches();
+      findings.add(
+          LintReport.Item.unverified(
+              Cause.BAD_CONFIG,
+              file + (placed && rest.group(1) != null ? rest.group(1) : ":1"),
+              "Every node would be UNKNOWN under this config: "
+                  + (placed ? rest.group(2) : reason).replaceFirst("(?<!\\?)$", "."),
+              "Correct the file before it is copied to the nodes."));
+    }
+  }
+
+  /** A scan accepts such a waiver too, and only remarks on it. */
+  private static Optional<String> flaw(Waiver waiver, LocalDate today) {
+    Cause cause = waiver.cause();
+    List<String> known = waiver.rule().causes().stream().map(Cause::id).toList();
+    if (cause != null && !known.contains(cause.id())) {
+      return Optional.of(
+          waiver.rule()
+              + " has no cause \""
+              + cause
+              + "\"; did you mean \""
+              + Words.nearest(cause.id(), known)
+              + "\"?");
+    }
+    return Optional.of("the waiver expired on " + waiver.expires() + ".")
+        .filter(text -> LocalDate.parse(waiver.expires()).isBefore(today));
+  }
+
+  private void checkSlurm(List<Path> reports) throws IOException {
+    List<SavedNode> saved = reports.isEmpty() ? null : savedNodes(reports);
+    boolean used = false;
+    for (ConfigTree tree : trees.values()) {
+      ConfigReview review = new ConfigReview(tree, saved);
+      findings.addAll(review.findings());
+      notes.addAll(review.notes());
+      review.assumption().ifPresent(assumptions::add);
+      nodes += review.nodes();
+      used |= review.usedAReport();
+    }
+    if (saved == null) {
+      notes.add(NO_HARDWARE);
+    } else if (!used) {
+      findings.add(
+          LintReport.Item.unverified(
+              Cause.BAD_REPORT,
+              reports.get(0).toString(),
+              "No report shows the GPUs of a node of this configuration, so no hardware was"
+                  + " checked.",
+              "Save the nodes' own reports, with `gpu-audit fleet --keep DIR`."));
+    }
+    notes.add(LIMITS);
+  }
+
+  private List<SavedNode> savedNodes(List<Path> reports) throws IOException {
+    List<SavedNode> saved = new ArrayList<>();
+    Map<String, Inventory> byHardware = new HashMap<>();
+    for (Path file : SavedReports.files(reports)) {
+      String name = String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
+      try {
+        SavedReports.<Optional<SavedNode>>readEither(
+                file,
+                report -> SavedNode.of(name, report),
+                fleet -> {
+                  notes.add(file + " is a fleet report, which has no node's device files.");
+                  return Optional.empty();
+                })
+            .ifPresent(node -> saved.add(node.sharing(byHardware)));
+      } catch (IOException | IllegalArgumentException e) {
+        findings.add(
+            LintReport.Item.unverified(
+                Cause.BAD_REPORT,
+                file.toString(),
+                "A report could not be read: " + Errors.reason(e) + ".",
+                SavedReports.FIX));
+      }
+    }
+    return saved;
+  }
+
+  public LintReport report() {
+    List<LintReport.Item> worstFirst =
+        findings.stream().sorted(Comparator.comparing(LintReport.Item::severity)).toList();
+    Status status =
+        findings.stream().map(item -> item.severity().status()).reduce(Status.OK, Status::worse);
+    return new LintReport(
+        Report.SCHEMA,
+        Reports.version(),
+        Reports.time(host),
+        status,
+        summary(status),
+        nodes,
+        worstFirst,
+        List.copyOf(notes));
+  }
+
+  private String summary(Status status) {
+    if (status == Status.OK) {
+      return Words.sentences(
+          trees.isEmpty()
+              ? ""
+              : nodes == 0
+                  ? "Slurm's files name no node with GPUs, and show no fault."
+                  : "Slurm's files show no fault on " + Words.count(nodes, "node") + " with GPUs.",
+          ownConfigs.isEmpty()
+              ? ""
+              : Words.list(ownConfigs) + (ownConfigs.size() == 1 ? " is valid." : " are valid."));
+    }
+    long faulty =
+        findings.stream()
+            .filter(item -> item.count() > 0)
+            .flatMap(item -> HostRange.expand(item.hosts()).stream())
+            .distinct()
+            .count();
+    return Words.count(findings.size(), "finding")
+        + (faulty == 0 ? "" : " on " + Words.count(faulty, "node"))
+        + ": "
+        + Words.list(findings.stream().map(LintReport.Item::cause).distinct().toList())
+        + ".";
+  }
+
+  /**
+   * The diff of every edit. {@code complaints} hears of what it leaves to do, and of what it
+   * assumes.
+   */
+  public byte[] patch(Consumer<String> complaints) throws IOException {
+    if (trees.size() > 1) {
+      throw new IOException(
+          "--patch takes one Slurm configuration, since the diff is for its directory");
+    }
+    Set<String> files =
+        trees.values().stream()
+            .flatMap(tree -> tree.paths().stream())
+            .map(Path::toString)
+            .collect(Collectors.toSet());
+    List<Edit> edits = new ArrayList<>();
+    for (LintReport.Item item : findings) {
+      if (item.edits().isEmpty()
+          || !item.edits().stream().allMatch(edit -> files.contains(edit.file()))) {
+        complaints.accept(
+            "not in the patch: " + item.location() + ": " + item.message() + " " + item.fix());
+      } else {
+        edits.addAll(item.edits());
+      }
+    }
+    assumptions.forEach(complaints);
+    return edits.isEmpty()
+        ? new byte[0]
+        : Patch.of(trees.keySet().iterator().next(), edits, complaints);
+  }
+}

@@ -1,0 +1,106 @@
+package gpuaudit.command.options;
+
+import gpuaudit.audit.Reports;
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.SiteConfig;
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.report.Report;
+import gpuaudit.model.settings.Settings;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of every command that audits. */
+public final class AuditOptions {
+  @Option(
+      names = "--probe",
+      paramLabel = "open|access|none",
+      description =
+          "How to test reach: a real open() where that is safe, only faccessat2(), which never"
+              + " wakes a GPU, or not at all (default ${DEFAULT-VALUE}).")
+  private ProbeMode probe;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Use this instead of /etc/gpu-audit/config.yaml.")
+  private @Nullable Path config;
+
+  @Option(
+      names = "--exempt-user",
+      paramLabel = "USER",
+      split = ",",
+      description = "Staff whose processes outside jobs are no finding.")
+  private List<String> users = new ArrayList<>();
+
+  @Option(
+      names = "--exempt-group",
+      paramLabel = "GROUP",
+      split = ",",
+      description = "The same for every member of a group.")
+  private List<String> groups = new ArrayList<>();
+
+  private @Nullable String reportGroup;
+
+  public AuditOptions(ProbeMode probe) {
+    this.probe = probe;
+  }
+
+  /** For a scan that runs elsewhere, under the config that it finds there. */
+  public ProbeMode probeForAnotherNode() throws IOException {
+    if (config != null || !users.isEmpty() || !groups.isEmpty()) {
+      throw new IOException("with --node, the config and the exemptions are the Helm chart's");
+    }
+    return probe;
+  }
+
+  public Scan.Request request(
+      ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
+      throws IOException {
+    Settings settings = settings(node, config, deadline);
+    reportGroup = node.captured() == null ? settings.reportGroup() : null;
+    // A replay has only the probes that were made.
+    ProbeMode mode =
+        node.captured() == null || probe == ProbeMode.NONE ? probe : node.captured().probe();
+    return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
+  }
+
+  /** That of the config which the last {@link #request} read. */
+  public @Nullable String reportGroup() {
+    return reportGroup;
+  }
+
+  public static Settings settings(ReplayOption.Node node, @Nullable Path config, Deadline deadline)
+      throws IOException {
+    return Budget.CONFIG.of(deadline).call("reading the config", () -> settings(node, config));
+  }
+
+  private static Settings settings(ReplayOption.Node node, @Nullable Path config)
+      throws IOException {
+    if (node.captured() == null) {
+      return SiteConfig.ofLiveNode(LiveHost.local(), node.host(), config);
+    }
+    return config == null
+        ? node.captured().settings()
+        : SiteConfig.read(LiveHost.local(), config, node.host().auditor().hostName());
+  }
+
+  /** A config that can't be read ends in a report too, so that no reader is left with an old OK. */
+  public static Report badConfig(Host host, IOException e) {
+    return Reports.ofFailure(
+        host,
+        Problem.onNode(
+            Cause.BAD_CONFIG, Errors.reason(e), "Correct the config file, or its owner and mode."));
+  }
+}

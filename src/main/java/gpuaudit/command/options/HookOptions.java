@@ -1,0 +1,48 @@
+package gpuaudit.command.options;
+
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.health.Health;
+import gpuaudit.command.health.HealthConf;
+import gpuaudit.command.health.HealthState;
+import gpuaudit.command.health.LiveNode;
+import gpuaudit.command.monitor.Monitor;
+import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.report.Report;
+import java.io.IOException;
+import java.util.Optional;
+import picocli.CommandLine.Mixin;
+
+/** What the commands that a scheduler's hooks run have in common. */
+public final class HookOptions {
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
+
+  @Mixin private HostOption where = new HostOption();
+
+  // NHC ends a run after 30 seconds, and Slurm a health check after 60.
+  @Mixin private Timeout timeout = new Timeout(25);
+
+  public LiveNode node(Terminal terminal) throws IOException {
+    ReplayOption.Node live = where.node();
+    if (!live.host().auditor().root()) {
+      throw new IOException("this needs root; inside a job, try `gpu-audit self`");
+    }
+    return new LiveNode(
+        live.host(), deadline -> scan(live, deadline, terminal), timeout.deadline(), terminal::say);
+  }
+
+  public static Health health(LiveNode node, boolean acts) {
+    HealthConf conf = HealthConf.read(node.host(), node.log());
+    return new Health(conf, node, HealthState.onDisk(), acts, node.deadline(), node.log());
+  }
+
+  private Optional<Report> scan(ReplayOption.Node live, Deadline deadline, Terminal terminal) {
+    try {
+      Scan.Request request = audit.request(live, Scope.NODE, Scan.Detail.VERDICTS, deadline);
+      return Monitor.run(live.host(), request, true, deadline, terminal::say);
+    } catch (IOException e) {
+      return Optional.of(AuditOptions.badConfig(live.host(), e));
+    }
+  }
+}

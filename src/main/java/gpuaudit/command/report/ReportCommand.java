@@ -1,0 +1,72 @@
+package gpuaudit.command.report;
+
+import gpuaudit.audit.Reports;
+import gpuaudit.command.fleet.merge.Fleet;
+import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Verbose;
+import gpuaudit.command.saved.Age;
+import gpuaudit.command.saved.SavedReports;
+import gpuaudit.host.live.LiveHost;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "report",
+    description =
+        "Render saved JSON reports. Several, or a directory, make a fleet report. Needs no root.")
+public final class ReportCommand implements Callable<Integer> {
+  private final Terminal terminal;
+
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "FILE",
+      description = "A report, a fleet report, or a directory of them.")
+  private List<Path> named = new ArrayList<>();
+
+  @Mixin private OutputOptions output = new OutputOptions();
+  @Mixin private Verbose verbose = new Verbose();
+
+  public ReportCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    List<Path> files = SavedReports.files(named);
+    Instant now = LiveHost.local().now();
+    if (files.size() != 1 || !files.equals(named)) {
+      return output.emit(
+          Age.noted(
+              Fleet.merge(
+                  SavedReports.summaries(files, terminal::say),
+                  Reports.version(),
+                  Reports.time(LiveHost.local())),
+              now),
+          terminal);
+    }
+    try {
+      return SavedReports.readEither(
+          files.get(0),
+          report -> output.emit(Age.noted(report, now), terminal, verbose),
+          fleet -> output.emit(Age.noted(fleet, now), terminal));
+    } catch (IOException e) {
+      String message = Errors.reason(e);
+      terminal.say(message);
+      return output.emit(
+          Reports.ofFailure(
+              LiveHost.local(), Problem.onNode(Cause.BAD_REPORT, message + ".", SavedReports.FIX)),
+          terminal);
+    }
+  }
+}

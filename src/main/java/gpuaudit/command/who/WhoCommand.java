@@ -1,0 +1,69 @@
+package gpuaudit.command.who;
+
+import gpuaudit.audit.Scan;
+import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
+import gpuaudit.command.options.Verbose;
+import gpuaudit.command.options.ViewFormat;
+import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.output.JsonReport;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "who",
+    description = "Show who was given each GPU, who has it open, and who else could open it.")
+public final class WhoCommand implements Callable<Integer> {
+  public static final String GPU_HELP =
+      "A number from `gpu-audit devices`, a PCI address, a UUID or a device node.";
+
+  private final Terminal terminal;
+
+  @Parameters(
+      arity = "0..1",
+      paramLabel = "GPU",
+      description = GPU_HELP + " With --job, a number is the job's own.")
+  private @Nullable String gpu;
+
+  @Option(names = "--job", paramLabel = "ID", description = "Only this job's GPUs.")
+  private @Nullable String job;
+
+  @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
+  private ViewFormat format = ViewFormat.TEXT;
+
+  @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
+  @Mixin private Verbose verbose = new Verbose();
+  @Mixin private ReplayOption replay = new ReplayOption();
+  @Mixin private Timeout timeout = new Timeout(30);
+
+  public WhoCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Deadline deadline = timeout.deadline();
+    ReplayOption.Node node = replay.node(deadline);
+    Who who =
+        Who.ask(
+            node.host(),
+            audit.request(node, Scope.EVERYONE, Scan.Detail.RULES, deadline),
+            gpu,
+            job,
+            deadline);
+    terminal.print(
+        format == ViewFormat.JSON
+            ? JsonReport.render(who)
+            : WhoText.render(who.gpus(), who.unverified(), terminal.style(), verbose.isOn()));
+    return who.status().exitCode();
+  }
+}

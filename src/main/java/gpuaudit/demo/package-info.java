@@ -1,5 +1,0 @@
-/** Stages a small faulty node in private namespaces, and audits it like any other. */
-@NullMarked
-package gpuaudit.demo;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What was seen, as immutable records. A saved report holds these as JSON. */
-@NullMarked
-package gpuaudit.evidence;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,9 +1,0 @@
-package gpuaudit.findings;
-
-import java.util.List;
-
-/** An answer in words, as headed sections of lines. Leading spaces in a line are its indent. */
-public record Explanation(String title, List<Section> sections) {
-  /** One step of the answer. */
-  public record Section(String heading, List<String> lines) {}
-}

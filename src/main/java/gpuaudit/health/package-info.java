@@ -1,5 +1,0 @@
-/** What a scheduler's hooks run: draining a node that leaks, and looking after a job has ended. */
-@NullMarked
-package gpuaudit.health;
-
-import org.jspecify.annotations.NullMarked;

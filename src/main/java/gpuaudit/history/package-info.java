@@ -1,5 +1,0 @@
-/** What {@code check} and {@code watch} saw, kept on the node, and the questions put to it. */
-@NullMarked
-package gpuaudit.history;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,69 @@
+package gpuaudit.host.live;
+
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
+import java.nio.file.NotLinkException;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** A question about a file. It tells a file that is not there from one that can't be looked at. */
+interface FileLookup<T> {
+  T ask() throws IOException;
+
+  /** Nothing if there is no such file. Any other failure is an UncheckedIOException. */
+  static <T> Optional<T> ifThere(Path file, FileLookup<T> lookup) {
+    // A process that ends during a lookup in /proc gives EACCES, and ENOENT from then on.
+    for (boolean again = true; ; again = false) {
+      try {
+        return Optional.of(lookup.ask());
+      } catch (IOException e) {
+        if (isAbsence(e) || isClosedToUsers(e)) {
+          return Optional.empty();
+        }
+        if (!again) {
+          IOException failure = LocalFiles.failure(file, e);
+          throw new UncheckedIOException(Errors.reason(failure), failure);
+        }
+      }
+    }
+  }
+
+  /** Nothing on any failure, for a caller that has a way on without the answer. */
+  static <T> Optional<T> ifVisible(FileLookup<T> lookup) {
+    try {
+      return Optional.of(lookup.ask());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean isAbsence(IOException e) {
+    return e instanceof NoSuchFileException
+        || e instanceof NotDirectoryException
+        || e instanceof NotLinkException
+        || says(e, "No such file or directory")
+        || says(e, "Not a directory")
+        || says(e, "No such process");
+  }
+
+  /** Much is rightly closed to all but root, and no other is given a verdict on the node. */
+  private static boolean isClosedToUsers(IOException e) {
+    return (e instanceof AccessDeniedException
+            || says(e, "Permission denied")
+            || says(e, "Operation not permitted"))
+        && ifVisible(() -> Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
+            .filter(uid -> !uid.equals(0))
+            .isPresent();
+  }
+
+  /** Java gives most errors only in the C library's words, and the launcher sets the locale. */
+  static boolean says(Exception e, String error) {
+    String message = String.valueOf(e.getMessage());
+    return message.endsWith(error) || message.endsWith("(" + error + ")");
+  }
+}

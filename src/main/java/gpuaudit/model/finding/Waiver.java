@@ -1,0 +1,22 @@
+package gpuaudit.model.finding;
+
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.GpuId;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An admin's decision to accept matching findings for a while. A null matcher matches anything.
+ *
+ * @param expires the last day on which it applies, as YYYY-MM-DD
+ * @param source the file and line that it comes from
+ */
+public record Waiver(
+    Rule rule,
+    @Nullable Cause cause,
+    @Nullable String job,
+    @Nullable String user,
+    List<GpuId> gpus,
+    String reason,
+    String expires,
+    String source) {}

@@ -1,0 +1,134 @@
+package gpuaudit.model.report;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Note;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Status;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The result of an audit, with the evidence behind it. Every output format is made from this.
+ *
+ * @param scope null in a report of 0.1.0; {@link #covers} always has one
+ * @param time when the audit ended, in ISO 8601 and UTC
+ * @param findings worst first
+ * @param cases the cases of an acceptance test; empty for a scan
+ * @param age a sentence for whoever reads a saved report long after it was written, or takes it for
+ *     more than it covers
+ */
+public record Report(
+    int schema,
+    String version,
+    HostFacts host,
+    @Nullable ReportScope scope,
+    String time,
+    long millis,
+    Status status,
+    String summary,
+    List<JobResult> jobs,
+    List<Finding> findings,
+    List<Note> notes,
+    List<TestCase> cases,
+    Evidence evidence,
+    @JsonIgnore @Nullable String age) {
+  public static final int SCHEMA = 1;
+
+  /** The worst first, the waived last, and among equals use before reach. */
+  public static final Comparator<Finding> WORST_FIRST =
+      Comparator.comparing((Finding finding) -> finding.waiver() != null)
+          .thenComparing(Finding::severity)
+          .thenComparing(finding -> finding.rule() != Rule.FOREIGN_HOLDER);
+
+  /** A report that is new. {@link #within} gives it its scope. */
+  public Report(
+      int schema,
+      String version,
+      HostFacts host,
+      String time,
+      long millis,
+      Status status,
+      String summary,
+      List<JobResult> jobs,
+      List<Finding> findings,
+      List<Note> notes,
+      List<TestCase> cases,
+      Evidence evidence) {
+    this(
+        schema, version, host, null, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, null);
+  }
+
+  public Report aged(@Nullable String sentence) {
+    return new Report(
+        schema, version, host, scope, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, sentence);
+  }
+
+  public Report within(@Nullable ReportScope part) {
+    return new Report(
+        schema, version, host, part, time, millis, status, summary, jobs, findings, notes, cases,
+        evidence, age);
+  }
+
+  public ReportScope covers() {
+    return scope == null ? ReportScope.shownBy(jobs, evidence) : scope;
+  }
+
+  /** The findings as they are shown, whichever command or release put them in order. */
+  public List<Finding> worstFirst() {
+    return findings.stream().sorted(WORST_FIRST).toList();
+  }
+
+  /** A job's id, with the name that its scheduler's own commands show. */
+  public String nameOf(JobId id) {
+    return evidence
+        .job(id)
+        .map(Job::shownAs)
+        .map(name -> new JobId(id.scheduler(), name))
+        .orElse(id)
+        .toString();
+  }
+
+  /** How many verdicts rest on an inferred map from the scheduler's indices to GPUs. */
+  public long inferred() {
+    return inferred(jobs, evidence);
+  }
+
+  /** An allocation in doubt is treated as an inferred one, but has a finding of its own. */
+  public static long inferred(List<JobResult> jobs, Evidence evidence) {
+    Set<JobId> ids = jobs.stream().map(JobResult::id).collect(Collectors.toSet());
+    return evidence.jobs().stream()
+        .filter(job -> ids.contains(job.id()))
+        .flatMap(job -> Stream.ofNullable(job.allocation()))
+        .filter(allocation -> allocation.inferred() && allocation.doubt() == null)
+        .count();
+  }
+
+  public long count(JobResult.Verdict verdict) {
+    return jobs.stream().filter(job -> job.verdict() == verdict).count();
+  }
+
+  /** The jobs that were found either isolated or leaking. */
+  public long verified() {
+    return jobs.size() - count(JobResult.Verdict.UNVERIFIED);
+  }
+
+  /** In JSON the notes are plain strings, so their kinds go beside them. */
+  @JsonProperty
+  @JsonInclude(JsonInclude.Include.NON_EMPTY)
+  List<Note.Kind> noteKinds() {
+    return notes.stream().map(Note::kind).toList();
+  }
+}

@@ -1,0 +1,117 @@
+package gpuaudit.model.settings;
+
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Severity;
+import gpuaudit.model.finding.Waiver;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the admin has configured for this node.
+ *
+ * @param ignored the PCI addresses of the cards to leave out of the audit
+ * @param history null for the defaults
+ * @param reportGroup the group that may read saved reports
+ */
+public record Settings(
+    @Nullable Expected expected,
+    Exempt exempt,
+    Map<Rule, Severity> severities,
+    List<Waiver> waivers,
+    List<String> ignored,
+    @Nullable Retention history,
+    @Nullable String reportGroup) {
+  public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
+
+  /** A bundle may be older than {@code ignored}. */
+  public Settings {
+    ignored = Objects.requireNonNullElse(ignored, List.of());
+  }
+
+  public Settings(
+      @Nullable Expected expected,
+      Exempt exempt,
+      Map<Rule, Severity> severities,
+      List<Waiver> waivers) {
+    this(expected, exempt, severities, waivers, List.of(), null);
+  }
+
+  /** Without a group for the reports, which is nothing to an audit. */
+  public Settings(
+      @Nullable Expected expected,
+      Exempt exempt,
+      Map<Rule, Severity> severities,
+      List<Waiver> waivers,
+      List<String> ignored,
+      @Nullable Retention history) {
+    this(expected, exempt, severities, waivers, ignored, history, null);
+  }
+
+  /** How much of the history is kept. Either at 0 turns it off. */
+  public record Retention(int days, int megabytes) {
+    public static final Retention DEFAULT = new Retention(30, 50);
+  }
+
+  /** The GPUs, MIG instances and scheduler that the node should have. Null leaves one unchecked. */
+  public record Expected(
+      @Nullable Integer gpus, @Nullable Integer mig, @Nullable String scheduler, String source) {}
+
+  /** What the site vouches for. In each entry * stands for any text. */
+  public record Exempt(
+      List<String> users,
+      List<String> groups,
+      List<String> cgroups,
+      List<String> units,
+      List<String> containers,
+      List<String> pods) {
+    public static final Exempt NONE =
+        new Exempt(List.of(), List.of(), List.of(), List.of(), List.of(), List.of());
+
+    /** The line of the config that exempts one name, under one of the keys above. */
+    public static String line(String key, String name) {
+      // The config reads a comma as the end of a name.
+      String entry = name.replaceAll("[^!-~]|[,'`]", "*");
+      return "exempt: {"
+          + key
+          + ": ["
+          + (entry.matches("[A-Za-z/][\\w./@-]*") && !entry.equalsIgnoreCase("null")
+              ? entry
+              : "'" + entry + "'")
+          + "]}";
+    }
+
+    /** A sentence for a fix. */
+    public static String advice(String line) {
+      return "If the site vouches for it, add `" + line + "` to the config.";
+    }
+  }
+
+  /** What is left to audit of the node's GPUs. */
+  public Inventory audited(Inventory all) {
+    Inventory left = all;
+    for (String pci : ignored) {
+      left = left.ignoring(pci, "ignored by the config");
+    }
+    return left;
+  }
+
+  public boolean expectsNoGpu() {
+    return expected != null && Objects.equals(expected.gpus(), 0);
+  }
+
+  public Settings exempting(List<String> users, List<String> groups) {
+    Exempt more =
+        new Exempt(
+            Stream.concat(exempt.users().stream(), users.stream()).toList(),
+            Stream.concat(exempt.groups().stream(), groups.stream()).toList(),
+            exempt.cgroups(),
+            exempt.units(),
+            exempt.containers(),
+            exempt.pods());
+    return new Settings(expected, more, severities, waivers, ignored, history, reportGroup);
+  }
+}

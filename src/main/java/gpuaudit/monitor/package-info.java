@@ -1,5 +1,0 @@
-/** The scan as it runs unattended, for {@code check} and {@code watch}. */
-@NullMarked
-package gpuaudit.monitor;
-
-import org.jspecify.annotations.NullMarked;

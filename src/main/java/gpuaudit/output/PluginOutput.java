@@ -1,0 +1,192 @@
+package gpuaudit.output;
+
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.model.report.ReportSummary;
+import gpuaudit.text.Words;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A report as a Monitoring Plugins check prints it, and as the passive results that carry that. */
+public final class PluginOutput {
+  /** With the status and the perfdata, the first line stays under the 512 bytes of an old NSCA. */
+  private static final int TEXT_LIMIT = 300;
+
+  private static final int VERBOSE_TEXT_LIMIT = 800;
+
+  /** Under the 4,096 bytes that a pipe takes in one piece, also with every line break escaped. */
+  private static final int TOTAL_LIMIT = 3500;
+
+  private PluginOutput() {}
+
+  /** One line up to verbosity 1. Then every finding at 2, and its evidence at 3. */
+  public static String render(Report report, int verbosity) {
+    return render(report, "", verbosity);
+  }
+
+  /** {@code caveat} comes before the message, which may be cut. */
+  public static String render(Report report, String caveat, int verbosity) {
+    ReportSummary summary = ReportSummary.of(report);
+    String text = report.summary();
+    if (summary.standingCount() > 0) {
+      Finding worst = report.worstFirst().get(0);
+      text = worst.message() + (verbosity > 0 ? " Fix: " + worst.fix() : "");
+    }
+    return render(
+        summary, caveat, text, verbosity < 2 ? List.of() : details(report, verbosity), verbosity);
+  }
+
+  /** For a reader who may not see {@code file}, the report that has the names. */
+  public static String render(ReportSummary summary, String caveat, String file, int verbosity) {
+    String text =
+        Words.sentences(
+            jobs(summary),
+            summary.waived() == 0 ? "" : Words.count(summary.waived(), "finding") + " waived.",
+            summary.status() == Status.OK ? "" : "For more, run: sudo gpu-audit report " + file);
+    List<String> details =
+        summary.findings().stream()
+            .filter(any -> verbosity > 1)
+            .map(
+                each ->
+                    each.severity().name()
+                        + " "
+                        + each.rule()
+                        + " ("
+                        + each.cause()
+                        + "): "
+                        + Words.count(each.count(), "finding"))
+            .toList();
+    return render(summary, caveat, text, details, verbosity);
+  }
+
+  private static String render(
+      ReportSummary summary, String caveat, String message, List<String> details, int verbosity) {
+    String text = Words.sentences(caveat, message);
+    long standing = summary.standingCount();
+    if (standing > 0) {
+      ReportSummary.Count worst = summary.standing().get(0);
+      String more = standing > 1 ? " +" + (standing - 1) + " more" : "";
+      text = worst.rule() + " (" + worst.cause() + ")" + more + ": " + text;
+    } else if (summary.idleWaiver()) {
+      text += " A waiver is expired or unused.";
+    }
+    StringBuilder output =
+        new StringBuilder(
+            firstLine(summary.status(), text, verbosity > 0 ? VERBOSE_TEXT_LIMIT : TEXT_LIMIT)
+                + " | "
+                + perfdata(summary)
+                + "\n");
+    for (String line : details) {
+      String clean = Safe.cut(clean(line), VERBOSE_TEXT_LIMIT);
+      if (output.length() + clean.length() > TOTAL_LIMIT) {
+        return output + "(cut short, run gpu-audit scan for the rest)\n";
+      }
+      output.append(clean).append('\n');
+    }
+    return output.toString();
+  }
+
+  /** An OK reads as it does from the report. */
+  private static String jobs(ReportSummary summary) {
+    ReportSummary.Jobs jobs = summary.jobs();
+    if (jobs.all() == 0) {
+      return summary.status() != Status.OK
+          ? ""
+          : summary.gpus() == 0 ? "The node has no GPU to audit." : "No job was there to verify.";
+    }
+    if (summary.status() == Status.OK && jobs.isolated() == jobs.all()) {
+      return jobs.all() == 1
+          ? "The only job is isolated."
+          : jobs.all() == 2
+              ? "Both jobs are isolated."
+              : "All " + jobs.all() + " jobs are isolated.";
+    }
+    return Words.count(jobs.all(), "job")
+        + " checked: "
+        + jobs.leaking()
+        + " leaking, "
+        + jobs.unverified()
+        + " unverified.";
+  }
+
+  /** For a check that has no report to show. */
+  public static String unknown(String message) {
+    return firstLine(Status.UNKNOWN, message, TEXT_LIMIT) + "\n";
+  }
+
+  /** A line for Nagios's external command file. */
+  public static String asCommand(
+      String host, String service, Status status, String output, Instant time) {
+    return "["
+        + time.getEpochSecond()
+        + "] PROCESS_SERVICE_CHECK_RESULT;"
+        + host
+        + ";"
+        + service
+        + ";"
+        + status.exitCode()
+        + ";"
+        + output.strip().replace("\n", "\\n")
+        + "\n";
+  }
+
+  /** The input of send_nsca, which takes real line breaks. */
+  public static String asNsca(String host, String service, Status status, String output) {
+    return host + "\t" + service + "\t" + status.exitCode() + "\t" + output;
+  }
+
+  private static String firstLine(Status status, String text, int limit) {
+    return "GPU_AUDIT " + status + ": " + Safe.cut(clean(text), limit);
+  }
+
+  private static List<String> details(Report report, int verbosity) {
+    List<String> lines = new ArrayList<>();
+    for (FindingGroup group : FindingGroup.of(report)) {
+      for (Finding finding : group.findings()) {
+        lines.add(
+            group.rank()
+                + " "
+                + finding.rule()
+                + " ("
+                + finding.cause()
+                + "): "
+                + finding.message());
+        lines.addAll(verbosity > 2 ? finding.evidence() : List.of());
+      }
+      lines.add("Fix: " + group.first().fix());
+    }
+    report.notes().forEach(note -> lines.add(note.text()));
+    return lines;
+  }
+
+  /** Without String.format, which takes longer to set up than all of this. */
+  private static String perfdata(ReportSummary report) {
+    ReportSummary.Jobs jobs = report.jobs();
+    String thousandths = String.valueOf(1000 + Math.abs(report.millis() % 1000)).substring(1);
+    return String.join(
+        " ",
+        "jobs=" + jobs.all() + ";;;0",
+        "verified=" + jobs.verified() + ";;;0",
+        "leaking=" + jobs.leaking() + ";;0;0",
+        "unverified=" + jobs.unverified() + ";;;0",
+        "findings=" + report.standingCount() + ";;;0",
+        "waived=" + report.waived() + ";;;0",
+        "gpus=" + report.gpus() + ";;;0",
+        "mig=" + report.migInstances() + ";;;0",
+        "time=" + report.millis() / 1000 + "." + thousandths + "s;;;0",
+        "inferred=" + jobs.inferred() + ";;;0");
+  }
+
+  /**
+   * A bar starts perfdata and has no escape, a semicolon parts a command's fields, and the text
+   * goes on into web pages and notification commands. So only plain ASCII is kept.
+   */
+  private static String clean(String text) {
+    return text.replace(';', ',')
+        .replace("`", "")
+        .replace("\"", "")
+        .replaceAll("[^ -~]|[|$<>&\\\\]", "_");
+  }
+}

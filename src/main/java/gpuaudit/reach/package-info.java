@@ -1,5 +1,0 @@
-/** Works out what each place and each job can open. Pure. */
-@NullMarked
-package gpuaudit.reach;
-
-import org.jspecify.annotations.NullMarked;

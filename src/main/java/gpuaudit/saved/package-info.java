@@ -1,5 +1,0 @@
-/** Reports that were saved as files. */
-@NullMarked
-package gpuaudit.saved;
-
-import org.jspecify.annotations.NullMarked;

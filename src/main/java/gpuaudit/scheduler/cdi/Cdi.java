@@ -1,0 +1,196 @@
+package gpuaudit.scheduler.cdi;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.Json;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BinaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The node's Container Device Interface specs. They are read when they are first needed. */
+public final class Cdi {
+  /** Where both have a device, the later one's counts. */
+  private static final List<String> DIRECTORIES = List.of("/etc/cdi", "/var/run/cdi");
+
+  private static final Pattern NAME = Pattern.compile("[\\w.-]+/[\\w.-]+=[\\w.:-]+");
+
+  /** The kind that {@code nvidia-ctk cdi generate} writes, with every GPU of the node. */
+  private static final String NVIDIA = "nvidia.com/gpu=";
+
+  private static final Excerpt USED =
+      Excerpt.of(
+          (text, aliases) -> {
+            try {
+              return used(parse(text)).toString();
+            } catch (IOException e) {
+              return "";
+            }
+          });
+
+  /** {@code nodes} include those that its spec gives to every device. */
+  private record Device(Path file, List<PassedNode> nodes) {}
+
+  private final Host host;
+  private @Nullable Map<String, Device> devices;
+
+  public Cdi(Host host) {
+    this.host = host;
+  }
+
+  public static boolean isName(String text) {
+    return NAME.matcher(text).matches();
+  }
+
+  /** The nodes of the device KIND=NAME; nothing if no spec has it. */
+  public Optional<List<PassedNode>> nodes(String name) {
+    return Optional.ofNullable(devices().get(name)).map(Device::nodes);
+  }
+
+  private Map<String, Device> devices() {
+    if (devices == null) {
+      Map<String, Device> found = new LinkedHashMap<>();
+      for (String directory : DIRECTORIES) {
+        try {
+          host.list(Path.of(directory)).forEach(file -> read(file, found));
+        } catch (IOException e) {
+          throw new UncheckedIOException(Errors.reason(e), e);
+        }
+      }
+      devices = found;
+    }
+    return devices;
+  }
+
+  private void read(Path file, Map<String, Device> found) {
+    if (!file.toString().matches(".*\\.(json|yaml)")) {
+      return;
+    }
+    JsonNode spec;
+    try {
+      spec = parse(host.text(file, USED));
+    } catch (IOException e) {
+      return; // The runtime can't use it either, and whoever needs its devices will miss them.
+    }
+    for (JsonNode device : spec.path("devices")) {
+      found.put(
+          spec.path("kind").asText() + "=" + device.path("name").asText(),
+          new Device(
+              file,
+              Stream.of(device, spec)
+                  .flatMap(
+                      part -> PassedNode.listed(part.at("/containerEdits/deviceNodes")).stream())
+                  .toList()));
+    }
+  }
+
+  private static JsonNode parse(String text) throws IOException {
+    return text.matches("(?s)\\s*\\{\\s*\".*")
+        ? Json.parse(text, "a CDI spec")
+        : YamlTree.parse(text);
+  }
+
+  private static JsonNode used(JsonNode spec) {
+    BinaryOperator<JsonNode> withNodes =
+        (kept, whole) ->
+            ((ObjectNode) kept)
+                .set(
+                    "containerEdits",
+                    Json.only(whole)
+                        .set(
+                            "deviceNodes",
+                            PassedNode.used(whole.at("/containerEdits/deviceNodes"))));
+    return withNodes.apply(
+        Json.only(spec, "kind")
+            .set(
+                "devices",
+                Json.array(
+                    Json.items(spec.path("devices"))
+                        .map(device -> withNodes.apply(Json.only(device, "name"), device)))),
+        spec);
+  }
+
+  /** A warning, if NVIDIA's spec no longer fits the GPUs. */
+  public Optional<Diagnosis> staleness(String scheduler, Inventory inventory) {
+    Map<String, Device> own = new LinkedHashMap<>(devices());
+    own.keySet().removeIf(name -> !name.startsWith(NVIDIA));
+    if (own.isEmpty()) {
+      return Optional.empty();
+    }
+    List<Gpu> lacking =
+        inventory.gpus().stream()
+            .filter(Gpu::isNvidia)
+            .filter(gpu -> own.values().stream().noneMatch(it -> gives(it, gpu, inventory)))
+            .toList();
+    Optional<String> wrong =
+        own.entrySet().stream()
+            .flatMap(
+                entry ->
+                    mistake(entry.getKey().substring(NVIDIA.length()), entry.getValue(), inventory)
+                        .stream())
+            .findFirst();
+    if (lacking.isEmpty() && wrong.isEmpty()) {
+      return Optional.empty();
+    }
+    List<Path> files = own.values().stream().map(Device::file).distinct().toList();
+    return Optional.of(
+        new Diagnosis(
+            scheduler,
+            Diagnosis.Kind.FAULT,
+            Diagnosis.Symptom.FORECAST,
+            Cause.CDI_SPEC_STALE,
+            wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList(),
+            List.of(),
+            "The CDI spec in "
+                + Words.list(files)
+                + " is out of date: it "
+                + wrong.orElse("lacks " + Gpu.describe(lacking))
+                + ".",
+            "Run `nvidia-ctk cdi generate --output="
+                + files.get(files.size() - 1)
+                + "`, and again after each change of the driver or of MIG."));
+  }
+
+  private static boolean gives(Device device, Gpu gpu, Inventory inventory) {
+    return gpu.nodes().stream()
+        .allMatch(path -> PassedNode.includes(device.nodes, path, inventory));
+  }
+
+  private static Optional<String> mistake(String name, Device device, Inventory inventory) {
+    for (PassedNode passed : device.nodes) {
+      DeviceNode live = inventory.node(passed.path()).orElse(null);
+      if (live != null && passed.major() >= 0 && passed.major() != live.major()) {
+        return Optional.of(
+            "has %s with the major %d, which is now %d"
+                .formatted(live.path(), passed.major(), live.major()));
+      }
+      // The nodes of a GPU that is out of the audit are not in the inventory.
+      if (live == null
+          && passed.path().matches(".*\\d")
+          && passed.path().startsWith("/dev/nvidia")
+          && inventory.unavailable().isEmpty()) {
+        return Optional.of("names " + passed.path() + ", which no GPU or instance has now");
+      }
+    }
+    List<Gpu> named = name.startsWith("GPU-") ? inventory.named(name) : List.of();
+    return named.isEmpty() || PassedNode.includes(device.nodes, named.get(0).cardNode(), inventory)
+        ? Optional.empty()
+        : Optional.of("does not give " + name + " its node " + named.get(0).cardNode());
+  }
+}

@@ -1,0 +1,101 @@
+package gpuaudit.scheduler.container;
+
+import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.snapshot.Claim;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.WellKnown;
+import gpuaudit.scheduler.NodeView;
+import gpuaudit.text.Words;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A container's processes. Every engine puts the 64-digit id in the name of its cgroup.
+ *
+ * @param byPod the cgroup is one that a kubelet makes
+ * @param scope the unit, if systemd owns the cgroup. It rewrites the policy when it reloads
+ */
+public record Container(String id, List<Proc> processes, boolean byPod, @Nullable String scope) {
+  public static final Pattern CGROUP =
+      Pattern.compile(
+          "(?<parent>.*?)/(?![^/]*conmon)(?:[^/]*[-:])?(?<id>\\p{XDigit}{64})(?<scope>\\.scope)?(?:/.*)?");
+
+  /** Those that root started. A rootless container's processes are simply its user's. */
+  public static Collection<Container> find(NodeView view) {
+    if (!view.processes().anyCgroup(Container::hasId)) {
+      return List.of();
+    }
+    Map<String, Container> found = new LinkedHashMap<>();
+    Function<Proc, Optional<Matcher>> container = view.belowRoot(Container::hasId, CGROUP);
+    for (Proc process : view.processes().all()) {
+      container
+          .apply(process)
+          .ifPresent(
+              match ->
+                  found
+                      .computeIfAbsent(
+                          match.group("id"),
+                          id ->
+                              new Container(
+                                  id,
+                                  new ArrayList<>(),
+                                  match.group().contains("kubepods"),
+                                  match.group("scope") == null
+                                      ? null
+                                      : match
+                                          .group()
+                                          .substring(match.end("parent") + 1, match.end("scope"))))
+                      .processes
+                      .add(process));
+    }
+    return found.values();
+  }
+
+  private static boolean hasId(String path) {
+    int digits = 0;
+    for (int i = 0; i < path.length() && digits < 64; i++) {
+      digits = HexFormat.isHexDigit(path.charAt(i)) ? digits + 1 : 0;
+    }
+    return digits == 64;
+  }
+
+  /** Root's processes are a container's own, unlike a batch job's. */
+  public Claim claim(JobId jobId, @Nullable Allocation allocation, NodeView view) {
+    List<Claim.Member> members = Claim.everyOne(processes);
+    Job job =
+        new Job(
+            jobId,
+            jobId.scheduler(),
+            view.userName(Claim.apparentOwner(members)),
+            "",
+            false,
+            allocation);
+    return Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of());
+  }
+
+  /** Whether it runs in a system service that starts nothing on behalf of users. */
+  public static boolean isInAService(Proc process, NodeView view) {
+    return process.cgroups().values().stream()
+        .filter(path -> !path.contains("/user@"))
+        .flatMap(path -> Words.split(path, '/').stream())
+        .filter(part -> part.endsWith(".service"))
+        .map(unit -> unit.substring(0, unit.lastIndexOf('.')))
+        .anyMatch(
+            unit ->
+                !WellKnown.LOGINS.has(unit)
+                    && !WellKnown.TIMERS.has(unit)
+                    && !WellKnown.CONSOLES.has(unit)
+                    && view.schedulers().stream().noneMatch(scheduler -> scheduler.isDaemon(unit)));
+  }
+}

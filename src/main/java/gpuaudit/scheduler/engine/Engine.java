@@ -1,0 +1,140 @@
+package gpuaudit.scheduler.engine;
+
+import gpuaudit.host.Aliases;
+import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Basis;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.snapshot.Claim;
+import gpuaudit.model.snapshot.SchedulerState;
+import gpuaudit.model.snapshot.WellKnown;
+import gpuaudit.model.snapshot.Workload;
+import gpuaudit.scheduler.GpuNames;
+import gpuaudit.scheduler.NodeView;
+import gpuaudit.scheduler.Scheduler;
+import gpuaudit.scheduler.cdi.Cdi;
+import gpuaudit.scheduler.container.Container;
+import gpuaudit.scheduler.container.ContainerDiagnoser;
+import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.Mps;
+import gpuaudit.scheduler.container.Platform;
+import gpuaudit.text.Errors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A container engine with no scheduler above it: what a container requested is its allocation. */
+public abstract class Engine implements Scheduler {
+  /**
+   * What the engine has on record for a container.
+   *
+   * @param requested the GPUs that each request stands for; null if it asks in a way we can't trust
+   * @param site why it is the site's own, if the engine's record shows that
+   * @param names those of the GPUs that it requests by name
+   */
+  record Setup(
+      String name,
+      Path source,
+      @Nullable List<List<Gpu>> requested,
+      Grants grants,
+      List<JobId> startedBy,
+      @Nullable Basis site,
+      List<String> names) {}
+
+  abstract Platform platform();
+
+  /** Whether the engine is here although it runs no container. */
+  abstract boolean isRunning(NodeView view);
+
+  /** Where it takes orders, if it listens. */
+  abstract Path socket();
+
+  /** Nothing if the container is another engine's. */
+  abstract Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps)
+      throws IOException;
+
+  @Override
+  public final Optional<SchedulerState> survey(NodeView view) {
+    List<Claim> claims = new ArrayList<>();
+    List<Problem> problems = new ArrayList<>();
+    Collection<Container> containers = Container.find(view);
+    Cdi cdi = new Cdi(view.host());
+    Mps mps = containers.isEmpty() ? Mps.NONE : Mps.find(view);
+    ContainerDiagnoser diagnoser = new ContainerDiagnoser(platform(), view, cdi, mps);
+    for (Container container : containers) {
+      try {
+        Setup setup = container.byPod() ? null : setup(container, view, cdi, mps).orElse(null);
+        if (setup == null) {
+          continue;
+        }
+        List<List<Gpu>> requested = setup.requested();
+        JobId id = names().job(setup.name());
+        Allocation allocation =
+            requested == null
+                ? null
+                : GpuNames.withDoubt(
+                    GpuNames.allocation(
+                        setup.source().toString(),
+                        requested,
+                        false,
+                        setup.grants().needsSharedNodes(view.inventory())),
+                    setup.names(),
+                    id,
+                    view);
+        Workload workload = new Workload(false, setup.name(), setup.startedBy(), setup.site());
+        Claim claim =
+            container.claim(id, allocation, view).as(Claim.Precedence.GUEST).running(workload);
+        claims.add(claim);
+        diagnoser.add(claim, container, setup.grants());
+        if (requested == null) {
+          problems.add(
+              Problem.noAllocation(
+                  claim.job(),
+                  "it asks for GPUs only through NVIDIA_VISIBLE_DEVICES, which any image can set",
+                  "Request its GPUs with --gpus or --device."));
+        }
+      } catch (IOException e) {
+        // Its record might have shown it to be the site's or a job's, so it is accused of nothing.
+        Claim claim = container.claim(names().job(container.id().substring(0, 12)), null, view);
+        claims.add(claim.as(Claim.Precedence.PROVISIONAL));
+        problems.add(
+            Problem.noAllocation(
+                claim.job(), Errors.reason(e), "Check that the engine can inspect the container."));
+      }
+    }
+    boolean running = isRunning(view);
+    SchedulerState.Socket socket =
+        view.host()
+            .stat(socket())
+            .map(stat -> new SchedulerState.Socket(socket().toString(), stat.mode()))
+            .orElse(null);
+    if (claims.isEmpty() && !running) {
+      return Optional.empty();
+    }
+    List<Diagnosis> diagnoses = diagnoser.finish(() -> false, List.of());
+    problems.addAll(diagnoser.problems());
+    return Optional.of(
+        new SchedulerState(names().facts(null), claims, diagnoses, problems, running, socket));
+  }
+
+  /** Whether an image is that of a well-known exporter, whatever its registry and its tag. */
+  public static boolean isExporter(String image) {
+    return WellKnown.EXPORTERS.has(image.replaceFirst("@.*", "").replaceAll(".*/|:[^/]*$", ""));
+  }
+
+  /** What a bundle keeps of an image's name. */
+  public static String usedOfImage(String image) {
+    return isExporter(image) ? "dcgm-exporter" : "";
+  }
+
+  /** What a bundle calls a container. */
+  static String alias(String name, Aliases aliases) {
+    return aliases.of(Aliases.Kind.CONTAINER, name);
+  }
+}

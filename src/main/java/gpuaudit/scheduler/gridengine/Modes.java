@@ -1,0 +1,145 @@
+package gpuaudit.scheduler.gridengine;
+
+import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.scheduler.GpuNames;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * What the modes of the GPU nodes say of a Grid Engine node. Pure.
+ *
+ * @param jobGroups the extra group ids of all running jobs
+ */
+record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
+  private DeviceNode nodeOf(Gpu gpu) {
+    return inventory.node(gpu.ownNode()).orElseThrow();
+  }
+
+  private List<Gpu> open() {
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                gpu.nodes().stream()
+                    .allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers()))
+        .toList();
+  }
+
+  boolean anyOpen() {
+    return !open().isEmpty();
+  }
+
+  /**
+   * The GPUs whose nodes have one of a job's groups; nothing where groups give out no GPU at all.
+   */
+  Optional<Allocation> allocation(Set<Long> groups) {
+    if (groups.isEmpty()
+        || (anyOpen()
+            && inventory.gpus().stream()
+                .noneMatch(gpu -> jobGroups.contains(nodeOf(gpu).mode().gid())))) {
+      return Optional.empty();
+    }
+    List<List<Gpu>> own =
+        inventory.gpus().stream()
+            .filter(gpu -> groups.contains(nodeOf(gpu).mode().gid()))
+            .map(List::of)
+            .toList();
+    return Optional.of(
+        GpuNames.allocation("the nodes of group " + Words.list(groups), own, false, true));
+  }
+
+  /**
+   * The scheduler's part of the diagnosis.
+   *
+   * @param prologSetsModes the site means to isolate by file modes
+   */
+  List<Diagnosis> diagnoses(boolean prologSetsModes) {
+    if (!prologSetsModes) {
+      return List.of(
+          diagnosis(
+              Diagnosis.Kind.FAULT,
+              Diagnosis.Symptom.ANY_LEAK,
+              Cause.GRIDENGINE_NO_ISOLATION,
+              List.of(),
+              "Grid Engine does not keep jobs from each other's GPUs here.",
+              marking.fix()));
+    }
+    boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
+    return List.of(
+        diagnosis(
+            Diagnosis.Kind.EXPLANATION,
+            Diagnosis.Symptom.RESTS_ON_MODES,
+            Cause.GRIDENGINE_PROLOG,
+            List.of(),
+            "A prolog isolates jobs by file modes.",
+            ""),
+        diagnosis(
+            driverResets ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
+            Diagnosis.Symptom.ANY_LEAK,
+            Cause.GRIDENGINE_NODES_OPEN,
+            open().stream().map(Gpu::id).toList(),
+            "The prolog's work is undone, since the nodes are open to all.",
+            "Run `chmod 0660` on the GPU nodes at boot"
+                + (driverResets
+                    ? ", and load the driver with NVreg_ModifyDeviceFiles=0. "
+                        + DeviceNode.MAKE_AT_BOOT
+                    : ".")));
+  }
+
+  /**
+   * The same for a cell that has an RSMAP, where a device policy can take the place of modes.
+   *
+   * @param confines the cell is set to give jobs one
+   * @param jobs one of these that is confined shows a means that we don't know
+   */
+  List<Diagnosis> diagnosesWithMap(boolean prologSetsModes, boolean confines, List<JobId> jobs) {
+    if (confines) {
+      return List.of(
+          Diagnosis.notApplied(
+              GridEngine.NAME,
+              "The cell is set to confine devices, yet this job has no device policy.",
+              "Look for devices_allow in the job's spooled config. Where that is empty, as for a"
+                  + " job with no GPU, systemd denies nothing: have a shepherd wrapper put"
+                  + " /dev/null there."));
+    }
+    if (prologSetsModes) {
+      return diagnoses(true);
+    }
+    return Stream.of(Diagnosis.Symptom.ANY_LEAK, Diagnosis.Symptom.NOT_LOADED)
+        .map(
+            symptom ->
+                new Diagnosis(
+                    GridEngine.NAME,
+                    Diagnosis.Kind.EXPLANATION,
+                    symptom,
+                    Cause.GRIDENGINE_NO_ISOLATION,
+                    List.of(),
+                    jobs,
+                    "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",
+                    marking == Marking.SCOPES
+                        ? marking.fix()
+                        : marking.fix()
+                            + " Or have the shepherd confine jobs, with devices= on each id of the"
+                            + " RSMAP or a shepherd_cmd that sets devices_allow."))
+        .toList();
+  }
+
+  private static Diagnosis diagnosis(
+      Diagnosis.Kind kind,
+      Diagnosis.Symptom symptom,
+      Cause cause,
+      List<GpuId> gpus,
+      String message,
+      String fix) {
+    return new Diagnosis(GridEngine.NAME, kind, symptom, cause, gpus, List.of(), message, fix);
+  }
+}

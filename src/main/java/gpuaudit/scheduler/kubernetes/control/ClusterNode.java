@@ -1,0 +1,81 @@
+package gpuaudit.scheduler.kubernetes.control;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Json;
+import gpuaudit.text.Glob;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * A node of the cluster, and the GPUs that it offers.
+ *
+ * @param bootId as in /proc/sys/kernel/random/boot_id there
+ * @param offers one has a count of 0 if its plugin is down
+ */
+public record ClusterNode(String name, String bootId, boolean ready, List<Offer> offers) {
+  private static final List<String> GPU_RESOURCES =
+      List.of(
+          "*/gpu", "*/gpu.shared", "nvidia.com/mig-*", "gpu.intel.com/i915", "gpu.intel.com/xe");
+
+  public static List<ClusterNode> all(Kubectl kubectl, Deadline deadline) throws IOException {
+    List<List<String>> rows =
+        kubectl.table(
+            deadline,
+            List.of("nodes"),
+            ".metadata.name",
+            ".status.nodeInfo.bootID",
+            ".status.conditions[?(@.type==\"Ready\")].status",
+            ".status.allocatable");
+    Map<String, Map<String, Integer>> claimable = claimable(kubectl, deadline);
+    List<ClusterNode> nodes = new ArrayList<>();
+    for (List<String> row : rows) {
+      List<Offer> offers = new ArrayList<>();
+      JsonNode allocatable = Json.parse(row.get(3).isEmpty() ? "{}" : row.get(3), "kubectl get");
+      for (Map.Entry<String, JsonNode> resource : allocatable.properties()) {
+        if (Glob.any(GPU_RESOURCES, resource.getKey())) {
+          // A quantity of a thousand is written 1k.
+          String count = resource.getValue().asText().replace("k", "000");
+          offers.add(
+              new Offer(
+                  resource.getKey(), false, Words.isNumber(count) ? Integer.parseInt(count) : 0));
+        }
+      }
+      claimable
+          .getOrDefault(row.get(0), Map.of())
+          .forEach((driver, count) -> offers.add(new Offer(driver, true, count)));
+      nodes.add(new ClusterNode(row.get(0), row.get(1), row.get(2).equals("True"), offers));
+    }
+    return nodes;
+  }
+
+  /** By node, the devices of each DRA driver for GPUs. Its device class has the same name. */
+  private static Map<String, Map<String, Integer>> claimable(Kubectl kubectl, Deadline deadline)
+      throws IOException {
+    Map<String, Map<String, Integer>> found = new TreeMap<>();
+    if (!kubectl
+        .run(List.of("api-versions"), "", deadline)
+        .outOrThrow()
+        .contains("resource.k8s.io/")) {
+      return found;
+    }
+    for (List<String> row :
+        kubectl.table(
+            deadline,
+            List.of("resourceslices"),
+            ".spec.nodeName",
+            ".spec.driver",
+            ".spec.devices[*].name")) {
+      if (row.get(1).startsWith("gpu.")) {
+        found
+            .computeIfAbsent(row.get(0), node -> new TreeMap<>())
+            .merge(row.get(1), Words.split(row.get(2), ' ').size(), Integer::sum);
+      }
+    }
+    return found;
+  }
+}

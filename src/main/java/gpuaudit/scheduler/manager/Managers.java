@@ -1,0 +1,199 @@
+package gpuaudit.scheduler.manager;
+
+import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Cgroups;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.Manager;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.settings.Settings;
+import gpuaudit.model.snapshot.Claim;
+import gpuaudit.model.snapshot.ExemptAccounts;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.SchedulerNames;
+import gpuaudit.model.snapshot.SchedulerState;
+import gpuaudit.node.cgroup.UnitDenials;
+import gpuaudit.scheduler.NodeView;
+import gpuaudit.text.Errors;
+import gpuaudit.text.Glob;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Surveys the tasks that no scheduler and no record has spoken for. A system container was given
+ * what is in its /dev. What any other task was given is unknown.
+ */
+public final class Managers {
+  private final NodeView view;
+  private final ExemptAccounts staff;
+  private final boolean scheduled;
+  private final Set<Integer> claimed;
+
+  /** {@code scheduling} are the surveys of the schedulers and the records that are present. */
+  public Managers(NodeView view, ExemptAccounts staff, List<SchedulerState> scheduling) {
+    this.view = view;
+    this.staff = staff;
+    scheduled = !scheduling.isEmpty();
+    claimed =
+        scheduling.stream()
+            .flatMap(survey -> survey.claims().stream())
+            .flatMap(Claim::processes)
+            .map(Proc::pid)
+            .collect(Collectors.toSet());
+  }
+
+  /** One for each manager that has such a task. */
+  public List<SchedulerState> surveys() {
+    try {
+      List<Tasks.Running> tasks =
+          new Tasks(view, claimed).find().stream().filter(this::isAJob).toList();
+      List<SchedulerState> surveys = new ArrayList<>();
+      for (Manager manager : Manager.ALL) {
+        List<Tasks.Running> own =
+            tasks.stream().filter(each -> each.task().manager().id().equals(manager.id())).toList();
+        if (!own.isEmpty()) {
+          surveys.add(survey(manager, own));
+        }
+      }
+      return surveys;
+    } catch (UncheckedIOException e) {
+      if (!isReplay()) {
+        throw e;
+      }
+      // The bundle is older than these questions. Its cgroups still show the tasks.
+      return List.of();
+    }
+  }
+
+  private boolean isReplay() {
+    return view.host().cleanup().isEmpty();
+  }
+
+  /**
+   * Beside a scheduler a manager often runs the site's own services. So a task whose cgroup shows
+   * what it is stays out of the jobs there, and is judged as unattributed.
+   */
+  private boolean isAJob(Tasks.Running running) {
+    String cgroup = running.task().cgroup();
+    return !isExempt(running)
+        && (!scheduled
+            || running.task().manager().setup() != null
+            || cgroup == null
+            || cgroup.contains("/user@"));
+  }
+
+  /** Only by a cgroup or a unit that the task did not name itself. */
+  private boolean isExempt(Tasks.Running running) {
+    String cgroup = running.task().cgroup();
+    return (cgroup == null ? running.first().cgroups().values().stream() : Stream.of(cgroup))
+        .flatMap(path -> Cgroups.levels(path).stream())
+        .takeWhile(level -> !level.contains("/user@") || cgroup != null)
+        .anyMatch(level -> Glob.any(staff.cgroups(), level) || isExemptUnit(level));
+  }
+
+  private boolean isExemptUnit(String level) {
+    String name = level.substring(level.lastIndexOf('/') + 1);
+    String stem = name.replaceFirst("\\.(service|scope)$", "");
+    List<String> units = staff.exempt().units();
+    return !stem.equals(name) && (Glob.any(units, name) || Glob.any(units, stem));
+  }
+
+  private SchedulerState survey(Manager manager, List<Tasks.Running> tasks) {
+    List<Claim> claims = new ArrayList<>();
+    List<Diagnosis> diagnoses = new ArrayList<>();
+    List<Problem> problems = new ArrayList<>();
+    Map<String, List<String>> sealed = new TreeMap<>();
+    Manager.Setup setup = manager.setup();
+    for (Tasks.Running running : tasks) {
+      if (setup == null) {
+        claims.add(
+            unallocated(
+                running,
+                "it is a task of " + manager.title() + ", whose allocations can't be read",
+                problems));
+        continue;
+      }
+      try {
+        SystemContainer container = new SystemContainer(running, setup, view);
+        Claim claim = container.claim(job(running, running.first().realUid()), scheduled);
+        diagnoses.addAll(container.diagnoses(claim.job().id()));
+        container.sealed().ifPresent(sealed::putAll);
+        claims.add(claim);
+      } catch (IOException | UncheckedIOException e) {
+        if (e instanceof UncheckedIOException unanswered && isReplay()) {
+          throw unanswered;
+        }
+        if (view.host().isRunning(running.first().pid())) {
+          claims.add(
+              unallocated(
+                  running,
+                  "it is a container of " + manager.title() + ", and " + Errors.reason(e),
+                  problems));
+        }
+      }
+    }
+    SchedulerState survey =
+        new SchedulerState(
+            SchedulerNames.of(manager).facts(null).sealing(sealed),
+            claims,
+            diagnoses,
+            problems,
+            false,
+            null);
+    return setup == null
+        ? survey
+        : UnitDenials.explained(survey, view.host(), view.inventory(), view.mounts());
+  }
+
+  private Job job(Tasks.Running running, long owner) {
+    SchedulerNames names = SchedulerNames.of(running.task().manager());
+    return new Job(
+        names.job(running.task().id()), names.id(), view.userName(owner), "", false, null);
+  }
+
+  /**
+   * Where nothing else hands out GPUs, a task that can open none may be locked out of its own.
+   * Beside a scheduler or records it is taken to have been given none, unless it can open one.
+   */
+  private Claim unallocated(Tasks.Running running, String why, List<Problem> problems) {
+    List<Claim.Member> members = Claim.everyOne(running.processes());
+    long owner = Claim.apparentOwner(members);
+    Job job = job(running, owner);
+    String fix = fix(running);
+    if (scheduled) {
+      job =
+          job.given(
+              new Allocation("no record", List.of(), 0, List.of(), false, false, false)
+                  .inDoubt(why, fix));
+    } else {
+      problems.add(Problem.noAllocation(job, why, fix));
+    }
+    return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, members, List.of());
+  }
+
+  private static String fix(Tasks.Running running) {
+    Optional<String> exemption =
+        Optional.ofNullable(running.task().lastingCgroup())
+            .map(cgroup -> Settings.Exempt.line("cgroups", cgroup))
+            .or(() -> serviceOf(running.first()).map(unit -> Settings.Exempt.line("units", unit)));
+    return Words.sentences(
+        running.task().manager().advice(), exemption.map(Settings.Exempt::advice).orElse(""));
+  }
+
+  private static Optional<String> serviceOf(Proc process) {
+    return process.cgroups().values().stream()
+        .filter(path -> !path.contains("/user@"))
+        .flatMap(path -> Words.split(path, '/').stream())
+        .filter(name -> name.endsWith(".service"))
+        .findFirst();
+  }
+}

@@ -1,0 +1,93 @@
+package gpuaudit.scheduler.oar;
+
+import gpuaudit.host.Aliases;
+import gpuaudit.host.Excerpt;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * A line of a job's resource file, which lists its resources on every node.
+ *
+ * @param gpudevice device nodes, or in OAR 2.5 minors; empty for a resource with no GPU
+ */
+record Resource(String host, String gpudevice) {
+  private static final Pattern PROPERTY = Pattern.compile("(?:^|,)\\s*(\\w+) = '([^']*)'");
+
+  /** The other properties are the site's own. */
+  static final Excerpt EXCERPT =
+      Excerpt.of(
+          (text, aliases) ->
+              !isWhole(text)
+                  ? "'"
+                  : parse(text).stream()
+                      .map(
+                          it ->
+                              "network_address = '"
+                                  + aliases.of(Aliases.Kind.HOST, it.host)
+                                  + "', gpudevice = '"
+                                  + it.gpudevice
+                                  + "'\n")
+                      .collect(Collectors.joining()));
+
+  /** A file that was cut short inside a value would seem to give the job less than it has. */
+  static boolean isWhole(String text) {
+    return text.isBlank()
+        || text.endsWith("\n")
+        || (text.endsWith("'") && text.chars().filter(c -> c == '\'').count() % 2 == 0);
+  }
+
+  /** Resources of another type than the default, such as licences, are on no node. */
+  static List<Resource> parse(String text) {
+    List<Resource> resources = new ArrayList<>();
+    for (String line : text.lines().toList()) {
+      Map<String, String> values = new HashMap<>();
+      PROPERTY.matcher(line).results().forEach(found -> values.put(found.group(1), found.group(2)));
+      String host = values.getOrDefault("network_address", "");
+      if (!host.isEmpty() && values.getOrDefault("type", "default").equals("default")) {
+        resources.add(new Resource(host, values.getOrDefault("gpudevice", "").strip()));
+      }
+    }
+    return resources;
+  }
+
+  /**
+   * The distinct gpudevice values on this node. A job that has one node is here, by whatever name.
+   */
+  static List<String> gpudevices(List<Resource> all, String hostName) throws IOException {
+    List<String> hosts = all.stream().map(Resource::host).distinct().toList();
+    List<String> here = hosts.stream().filter(hostName::equalsIgnoreCase).toList();
+    if (here.isEmpty()) {
+      here =
+          hosts.stream()
+              .filter(
+                  host ->
+                      hosts.size() == 1 || shortName(host).equalsIgnoreCase(shortName(hostName)))
+              .toList();
+    }
+    if (here.size() != 1) {
+      throw new IOException("its network_address values don't single out this node, " + hostName);
+    }
+    String host = here.get(0);
+    return all.stream()
+        .filter(it -> it.host.equals(host) && !it.gpudevice.isEmpty())
+        .map(Resource::gpudevice)
+        .distinct()
+        .toList();
+  }
+
+  static List<String> nodes(String gpudevice) {
+    return Words.split(gpudevice.replaceAll("[+\\s]", ","), ',').stream()
+        .map(node -> Words.isNumber(node) ? "/dev/nvidia" + node : node)
+        .toList();
+  }
+
+  private static String shortName(String host) {
+    return host.replaceFirst("\\..*", "");
+  }
+}

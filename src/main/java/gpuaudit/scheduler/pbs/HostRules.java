@@ -1,0 +1,127 @@
+package gpuaudit.scheduler.pbs;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.host.Json;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Whether a section of the cgroups hook's configuration applies to this node, by the steps of
+ * pbs_cgroups.PY. Pure.
+ *
+ * @param host the MoM's name for itself
+ * @param vntype empty if the node has none
+ */
+record HostRules(String host, String vntype) {
+  private static final List<String> HOST_LISTS =
+      List.of("exclude_hosts", "include_hosts", "run_only_on_hosts");
+  private static final Pattern CONDITION =
+      Pattern.compile("(?is)\\s*(host|vntype)( not)? in\\s*:(.*)");
+
+  /** The key that switches the section off here, if one does. */
+  Optional<String> disabledBy(JsonNode section, boolean byDefault) {
+    JsonNode value = section.path("enabled");
+    Matcher condition = CONDITION.matcher(value.asText());
+    boolean isBoolean = value.isMissingNode() || value.isBoolean() || condition.matches();
+    boolean on;
+    if (isBoolean) {
+      on = value.isTextual() ? holds(condition) : value.asBoolean(byDefault);
+    } else {
+      // To Python the text "false" is true. Beside a list, the hook takes any such value for false.
+      on =
+          Stream.of("exclude_vntypes", "exclude_hosts", "include_hosts")
+                  .allMatch(key -> section.path(key).isEmpty())
+              && (byDefault || (value.isTextual() ? !value.asText().isEmpty() : value.asBoolean()));
+    }
+    String key = on ? null : "enabled";
+    if (on && any(Json.texts(section.path("exclude_vntypes")), typeName())) {
+      key = "exclude_vntypes";
+    } else if (on && hasHost(section, "exclude_hosts")) {
+      key = "exclude_hosts";
+    }
+    if (hasHost(section, "include_hosts")) {
+      key = null;
+    }
+    return key == null
+            && !section.path("run_only_on_hosts").isEmpty()
+            && !hasHost(section, "run_only_on_hosts")
+        ? Optional.of("run_only_on_hosts")
+        : Optional.ofNullable(key);
+  }
+
+  /**
+   * What a bundle keeps of a section's rules: of each list of hosts, only whether it has this one.
+   */
+  ObjectNode used(JsonNode section) {
+    ObjectNode kept = Json.only(section, "enabled", "exclude_vntypes");
+    for (String key : HOST_LISTS) {
+      if (!section.path(key).isEmpty()) {
+        kept.putArray(key).add(hasHost(section, key) ? "*" : "-");
+      }
+    }
+    Matcher condition = CONDITION.matcher(section.path("enabled").asText());
+    return condition.matches() ? kept.put("enabled", holds(condition)) : kept;
+  }
+
+  private boolean holds(Matcher condition) {
+    return any(
+            Words.split(condition.group(3), ',').stream().map(String::strip).toList(),
+            condition.group(1).equalsIgnoreCase("host") ? host : typeName())
+        == (condition.group(2) == null);
+  }
+
+  private String typeName() {
+    return vntype.isEmpty() ? "__UNKNOWN__" : vntype;
+  }
+
+  private boolean hasHost(JsonNode section, String key) {
+    return any(Json.texts(section.path(key)), host);
+  }
+
+  private static boolean any(List<String> patterns, String name) {
+    return patterns.stream().anyMatch(pattern -> matches(pattern, name));
+  }
+
+  /** As Python's fnmatch: *, ?, [0-4] and [!0-4]. */
+  static boolean matches(String pattern, String name) {
+    // Whether the pattern so far matches each start of the name.
+    boolean[] reached = new boolean[name.length() + 1];
+    reached[0] = true;
+    for (int at = 0, end; at < pattern.length(); at = end) {
+      int close =
+          pattern.charAt(at) == '['
+              ? pattern.indexOf(']', at + (pattern.startsWith("[!", at) ? 3 : 2))
+              : -1;
+      end = close < 0 ? at + 1 : close + 1;
+      String piece = pattern.substring(at, end);
+      boolean[] next = new boolean[reached.length];
+      for (int i = 0; i < next.length; i++) {
+        next[i] =
+            piece.equals("*")
+                ? reached[i] || (i > 0 && next[i - 1])
+                : i > 0 && reached[i - 1] && fits(piece, name.charAt(i - 1));
+      }
+      reached = next;
+    }
+    return reached[name.length()];
+  }
+
+  private static boolean fits(String piece, char letter) {
+    if (piece.length() == 1) {
+      return piece.equals("?") || piece.charAt(0) == letter;
+    }
+    boolean negated = piece.startsWith("[!");
+    String set = piece.substring(negated ? 2 : 1, piece.length() - 1);
+    boolean found = false;
+    for (int at = 0, last; at < set.length(); at = last + 1) {
+      last = at + 2 < set.length() && set.charAt(at + 1) == '-' ? at + 2 : at;
+      found |= letter >= set.charAt(at) && letter <= set.charAt(last);
+    }
+    return found != negated;
+  }
+}

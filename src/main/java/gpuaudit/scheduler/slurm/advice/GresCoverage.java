@@ -1,0 +1,197 @@
+package gpuaudit.scheduler.slurm.advice;
+
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
+import gpuaudit.scheduler.slurm.conf.Gres;
+import gpuaudit.scheduler.slurm.conf.GresMap;
+import gpuaudit.scheduler.slurm.conf.GresSlot;
+import gpuaudit.scheduler.slurm.conf.Install;
+import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.lint.ClusterLines;
+import gpuaudit.text.Words;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Finds the GPUs that Slurm does not manage. Slurm denies only the files in its list, so each of
+ * these is open to every job. Pure.
+ */
+public final class GresCoverage {
+  private final NodeConfig config;
+  private final GresMap map;
+
+  public GresCoverage(NodeConfig config, GresMap map) {
+    this.config = config;
+    this.map = map;
+  }
+
+  public List<Gpu> open(Inventory inventory) {
+    return outside(inventory, GresEdits.knowsGpus(config) ? map.managed() : List.of());
+  }
+
+  private List<Gpu> outside(Inventory inventory, List<GresSlot> slots) {
+    Set<Gpu> covered = new HashSet<>(map.confinedOtherwise());
+    slots.forEach(slot -> covered.addAll(slot.gpus()));
+    return inventory.gpus().stream().filter(gpu -> !covered.contains(gpu)).toList();
+  }
+
+  /**
+   * Whether the node's siblings can be taken to have its GPUs. Not if their line counts none, nor
+   * if this node no longer has what the lines name, which shows that it has changed.
+   */
+  public boolean speaksForSiblings() {
+    return count() > 0 && stale().isEmpty();
+  }
+
+  private long count() {
+    return Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
+  }
+
+  private List<String> stale() {
+    return map.offered().stream()
+        .filter(GresSlot::isStale)
+        .map(slot -> slot.files().get(slot.files().size() - 1))
+        .toList();
+  }
+
+  /** The fault of a node that has {@link #open} GPUs. The edits are for all of {@code nodes}. */
+  public Fault shortfall(Inventory inventory, ClusterLines cluster, List<String> nodes) {
+    List<Gpu> open = open(inventory);
+    int all = inventory.gpus().size();
+    String noun =
+        inventory.migCount() == 0
+            ? "GPUs"
+            : inventory.migCount() == all ? "MIG instances" : "GPUs and MIG instances";
+    List<GpuId> ids = map.inferred() ? List.of() : open.stream().map(Gpu::id).toList();
+    String message =
+        unmanaged(
+            map.inferred()
+                ? open.size() + " of the node's " + all + " " + noun
+                : Gpu.describe(open),
+            open.size());
+    String coverage = covers(all - open.size(), all + " " + noun);
+    List<String> renamed =
+        map.renamed().entrySet().stream()
+            .filter(
+                list ->
+                    list.getValue().stream()
+                        .anyMatch(slot -> !Collections.disjoint(slot.gpus(), open)))
+            .map(Map.Entry::getKey)
+            .toList();
+    if (!renamed.isEmpty()) {
+      return inWords(
+          ids,
+          message,
+          "Before 23.02, Slurm confines only the GRES called gpu. Upgrade Slurm, or rename "
+              + Words.list(renamed)
+              + " to gpu in slurm.conf and gres.conf, with the old name as its Type; then restart"
+              + " slurmctld and slurmd. Jobs must then ask for it by the new name.");
+    }
+    GresEdits mend =
+        new GresEdits(config, map, inventory, cluster, nodes, outside(inventory, map.offered()));
+    if (mend.edits().isEmpty()) {
+      return inWords(
+          ids,
+          message,
+          coverage
+              + ". In Gres= of "
+              + gresPlace()
+              + (inventory.migCount() > 0
+                  ? ", count every MIG instance under its profile"
+                  : ", count every GPU under its model")
+              + ", which `nvidia-smi -L` shows; then restart slurmctld and slurmd.");
+    }
+    List<String> stale = stale();
+    return new Fault(
+        Cause.SLURM_GRES_INCOMPLETE,
+        ids,
+        message,
+        coverage + (stale.isEmpty() ? "" : ", and no GPU has " + Words.some(stale, 3) + " now"),
+        mend.edits(),
+        mend.lacksProfile()
+            ? "The type \""
+                + GpuTypes.UNKNOWN_PROFILE
+                + "\" stands in for profiles that are not known here; `nvidia-smi -L` shows them."
+            : "");
+  }
+
+  /**
+   * What the files show with no hardware to go by: slurm.conf and gres.conf must count alike.
+   * Either may be the wrong one, and a node may have a gres.conf of its own, so no count or type is
+   * edited.
+   */
+  public Optional<Fault> inFiles() {
+    int listed = map.offered().size();
+    boolean knowsGpus = GresEdits.knowsGpus(config);
+    if (count() > listed && config.autoDetect().equals("off")) {
+      return Optional.of(
+          inWords(
+              List.of(),
+              "Gres="
+                  + NodeConfig.value(config.line(), "gres")
+                  + " counts "
+                  + Words.count(count(), "GPU")
+                  + ", but gres.conf has device files for "
+                  + listed
+                  + " and no AutoDetect. Slurm denies only the files in its list.",
+              "Name each GPU's File= in "
+                  + config.gres().path()
+                  + ", or set AutoDetect there. With --inventory, lint writes the lines."));
+    }
+    if (!knowsGpus && count() > 0) {
+      return Optional.of(
+          new Fault(
+              Cause.SLURM_GRES_INCOMPLETE,
+              List.of(),
+              "GresTypes lacks gpu, so Slurm manages no GPU, and every job can open them all.",
+              "",
+              List.of(GresEdits.gresTypesWithGpu(config)),
+              ""));
+    }
+    int managed = knowsGpus ? map.managed().size() : 0;
+    if (managed == listed) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        inWords(
+            List.of(),
+            "slurm.conf and gres.conf disagree: "
+                + covers(managed, "the " + Words.count(listed, "GPU") + " in gres.conf")
+                + ". Where a node has a GPU that is not covered, every job can open it.",
+            "Make the counts and types in Gres= of "
+                + gresPlace()
+                + " and in gres.conf those of the nodes' GPUs. With --inventory, lint writes the"
+                + " lines."));
+  }
+
+  private String gresPlace() {
+    ConfSetting gres = config.gresSetting().orElse(config.line().get(0));
+    return Install.isFetched(Path.of(gres.file()))
+        ? "the controller's " + Path.of(gres.file()).getFileName()
+        : gres.file();
+  }
+
+  private static Fault inWords(List<GpuId> gpus, String message, String fix) {
+    return new Fault(Cause.SLURM_GRES_INCOMPLETE, gpus, message, "", List.of(), fix);
+  }
+
+  private static String unmanaged(String which, int count) {
+    return "Slurm does not manage "
+        + which
+        + ", so every job can open "
+        + (count == 1 ? "it." : "them.");
+  }
+
+  private String covers(int some, String all) {
+    String now = NodeConfig.value(config.line(), "gres");
+    return (now.isEmpty() ? "Slurm" : "Gres=" + now) + " covers " + some + " of " + all;
+  }
+}

@@ -1,0 +1,87 @@
+package gpuaudit.scheduler.slurm.advice;
+
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.scheduler.slurm.conf.AutoDetect;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
+import gpuaudit.scheduler.slurm.conf.Gres;
+import gpuaudit.scheduler.slurm.conf.GresMap;
+import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.text.Words;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Finds a node that has fewer GPUs than Slurm counts for it. */
+public final class Shortage {
+  private Shortage() {}
+
+  /**
+   * @param complaint asks the controller, which is done only where there is reason to
+   * @param idle no job shows that the node is in service
+   */
+  public static Optional<Diagnosis> of(
+      NodeConfig config,
+      GresMap map,
+      Inventory inventory,
+      boolean idle,
+      Supplier<Optional<String>> complaint) {
+    if (map.fault() != null || inventory.gpus().isEmpty()) {
+      return Optional.empty();
+    }
+    List<Gres> entries = GresMap.configured(config).stream().filter(Gres::isGpu).toList();
+    long counted = Gres.total(entries.stream());
+    long backed = map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count();
+    if (counted <= backed && !(idle && restsOnUnseenNames(map, entries))) {
+      return Optional.empty();
+    }
+    Optional<String> reason = complaint.get();
+    // A GPU that is withheld from the audit may well be one of Slurm's.
+    if (reason.isEmpty()
+        && counted <= Math.max(backed, inventory.gpus().size()) + inventory.unavailable().size()) {
+      return Optional.empty();
+    }
+    Optional<ConfSetting> gres = config.gresSetting();
+    return Optional.of(
+        new Diagnosis(
+            Slurm.NAME,
+            Diagnosis.Kind.EXPLANATION,
+            Diagnosis.Symptom.GPU_COUNT,
+            inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
+            List.of(),
+            List.of(),
+            Words.sentences(
+                "The node has " + inventory.size() + ".",
+                gres.map(
+                        setting ->
+                            "Slurm counts " + counted + ", from Gres=" + setting.value() + ".")
+                    .orElse(""),
+                reason.map(text -> "The controller has drained it: \"" + text + "\".").orElse("")),
+            "Compare `gpu-audit devices` with what the node should have. If the node is right, "
+                + gres.map(
+                        setting ->
+                            "correct Gres= in "
+                                + setting.where()
+                                + " and the node's lines in gres.conf, restart slurmctld and"
+                                + " slurmd, and resume the node.")
+                    .orElse(
+                        "run `scontrol delete NodeName="
+                            + config.name()
+                            + "` and restart slurmd.")));
+  }
+
+  /** Only slurmd sees what AutoDetect calls a GPU, and releases name MIG profiles differently. */
+  private static boolean restsOnUnseenNames(GresMap map, List<Gres> entries) {
+    return map.managed().stream()
+        .filter(slot -> slot.source() == null)
+        .flatMap(slot -> slot.gpus().stream())
+        .anyMatch(
+            gpu ->
+                gpu.mig() != null
+                    || (!entries.isEmpty()
+                        && entries.stream()
+                            .noneMatch(entry -> AutoDetect.fits(gpu, entry.type()))));
+  }
+}

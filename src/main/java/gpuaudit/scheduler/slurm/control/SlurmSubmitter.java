@@ -1,0 +1,271 @@
+package gpuaudit.scheduler.slurm.control;
+
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.DeviceFamily;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
+import gpuaudit.scheduler.slurm.conf.Install;
+import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.NodeName;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Submits canaries with sbatch, as the chosen user, under a job name that only this test has. */
+public final class SlurmSubmitter implements Submitter {
+  /** Not "idle*": a node that has just been resumed reads so until it answers a ping. */
+  private static final Pattern UNUSABLE =
+      Pattern.compile("drain.*|down.*|fail.*|inval.*|unk.*|future|power.*");
+
+  /** Rejections that are no site's policy: the request or the cluster is at fault. */
+  private static final Pattern NOT_POLICY =
+      Pattern.compile(
+          "(?i).*(contact|socket|communication|zero bytes|authentication|invalid partition|no"
+              + " partition|reservation|node configuration|not in this partition|invalid"
+              + " node|generic resource|invalid account|invalid qos|invalid feature).*",
+          Pattern.DOTALL);
+
+  private final Install install;
+
+  private final Options options;
+  private final Account account;
+  private final String name = "gpu-audit-" + UUID.randomUUID().toString().substring(0, 8);
+
+  // Both are settled by obstacle(), which has the time to ask.
+  private NodeConfig config;
+  private @Nullable String partition;
+
+  public SlurmSubmitter(Install install, Options options, Account account) {
+    this.install = install;
+    this.config = NodeName.byHostName(install);
+    this.options = options;
+    this.account = account;
+    this.partition = options.partition();
+  }
+
+  @Override
+  public Optional<Problem> obstacle(Deadline deadline) throws IOException {
+    config = NodeName.find(install, Set.of(), deadline);
+    String node = config.name();
+    List<List<String>> rows =
+        Words.split(
+                run(
+                    "sinfo",
+                    deadline,
+                    "--noheader",
+                    "--all",
+                    "--Node",
+                    "--nodes=" + node,
+                    "--format=%P %T"),
+                '\n')
+            .stream()
+            .map(row -> Words.split(row, ' '))
+            .filter(row -> row.size() == 2)
+            .toList();
+    if (rows.isEmpty()) {
+      return Optional.of(
+          Problem.onNode(
+              Cause.NODE_UNAVAILABLE,
+              "Node " + node + " is in no partition, so no job can start on it.",
+              "Add it to a partition in slurm.conf."));
+    }
+    // sinfo marks the default partition with a star. A new node is often in another.
+    if (partition == null && rows.stream().noneMatch(row -> row.get(0).endsWith("*"))) {
+      partition = rows.get(0).get(0);
+    }
+    String state = rows.get(0).get(1);
+    String user = account.name();
+    String fix =
+        "A node in that state starts no job, even in a reservation. To test it while keeping others"
+            + " off, run `scontrol create reservation ReservationName=accept-"
+            + node
+            + " Nodes="
+            + node
+            + " Users="
+            + user
+            + " StartTime=now Duration=30 Flags=MAINT,IGNORE_JOBS`, then `scontrol update NodeName="
+            + node
+            + " State=RESUME`, then `gpu-audit accept --as "
+            + user
+            + " --reservation accept-"
+            + node
+            + "`.";
+    return UNUSABLE.matcher(state).matches()
+        ? Optional.of(
+            Problem.onNode(Cause.NODE_UNAVAILABLE, "Node " + node + " is " + state + ".", fix))
+        : Optional.empty();
+  }
+
+  @Override
+  public Optional<String> narrowStep(String command) throws IOException {
+    return Optional.of(
+        "'" + install.client("srun") + "' --ntasks=1 --gres=" + gresName() + ":1 " + command);
+  }
+
+  /**
+   * Defaults come first, so that extra arguments override them, and what the test relies on last.
+   */
+  @Override
+  public List<String> command(Request request) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                install.client("sbatch").toString(),
+                "--time=10",
+                "--ntasks=1",
+                "--no-requeue",
+                "--chdir=/"));
+    if (options.extra().stream().noneMatch(argument -> argument.startsWith("--mem"))) {
+      megabytes().ifPresent(amount -> command.add("--mem=" + amount + "M"));
+    }
+    Stream.ofNullable(partition).forEach(value -> command.add("--partition=" + value));
+    Stream.ofNullable(options.reservation())
+        .forEach(value -> command.add("--reservation=" + value));
+    command.addAll(options.extra());
+    command.addAll(
+        List.of(
+            "--parsable",
+            "--job-name=" + name,
+            "--nodes=1",
+            "--nodelist=" + config.name(),
+            "--output=" + request.output()));
+    if (request.gpus() > 0) {
+      command.add("--gres=" + gresName() + ":" + request.gpus());
+    }
+    return command;
+  }
+
+  /**
+   * Where memory is scheduled, as it is by default, a job that names no amount gets the node's
+   * whole.
+   */
+  private Optional<Long> megabytes() {
+    Stream<String> ofPartitions =
+        config.slurm().about("partitionname").stream()
+            .map(line -> NodeConfig.value(line, "selecttypeparameters"));
+    String global =
+        config.slurm().global("selecttypeparameters").map(ConfSetting::value).orElse("");
+    boolean scheduled =
+        !global.matches("(?i).*CR_(CPU|Core|Socket)(,.*)?")
+            || ofPartitions.anyMatch(value -> value.matches("(?i).*_memory.*"));
+    // A node in slurm.conf has one megabyte unless it says otherwise, and a dynamic node what it
+    // finds.
+    String real = NodeConfig.value(config.line(), "realmemory");
+    long share =
+        Words.isNumber(real)
+            ? Long.parseLong(real) / 16
+            : install.registration() == Install.Registration.DYNAMIC ? 64 : 0;
+    return Optional.of(Math.min(64, share)).filter(amount -> scheduled && amount > 0);
+  }
+
+  /** "gpu", unless the site hands its GPUs out under another name. */
+  private String gresName() {
+    List<String> names =
+        config.gresLines().stream()
+            .filter(
+                line ->
+                    NodeConfig.value(line, "file", "files", "multiplefiles")
+                        .matches(".*" + DeviceFamily.anyPrefix() + ".*"))
+            .map(line -> NodeConfig.value(line, "name").toLowerCase(Locale.ROOT))
+            .filter(gres -> gres.matches("[\\w.-]+") && !gres.matches("shard|mps"))
+            .toList();
+    return names.isEmpty() || names.contains("gpu") ? "gpu" : names.get(0);
+  }
+
+  @Override
+  public JobId submit(Request request, Deadline deadline) throws IOException {
+    List<String> words = command(request);
+    Command sbatch =
+        Command.of(
+            Path.of(words.get(0)),
+            words.subList(1, words.size()),
+            Map.of("SLURM_CONF", install.conf().toString()));
+    Command.Result result =
+        install.host().run(sbatch.reading(request.script()).as(account, install.host()), deadline);
+    Matcher id = Pattern.compile("(?m)^(\\d+)(;.*)?$").matcher(result.out());
+    if (result.succeeded() && id.find()) {
+      return Slurm.NAMES.job(id.group(1));
+    }
+    String said =
+        result.finished()
+            ? result.err().replace("sbatch: error: ", "").strip().replace("\n", "; ")
+            : "sbatch did not answer in time";
+    throw said.contains("submission failed") && !NOT_POLICY.matcher(said).matches()
+        ? new Refused(said)
+        : new IOException(said);
+  }
+
+  @Override
+  public Map<JobId, State> states(Deadline deadline) throws IOException {
+    // With one user named, squeue loads only that user's jobs.
+    Map<JobId, State> states = new HashMap<>();
+    Matcher row =
+        Pattern.compile("(?m)^(\\d+) (\\S+) (.*)$")
+            .matcher(
+                run(
+                    "squeue",
+                    deadline,
+                    "--noheader",
+                    "--all",
+                    "--user=" + account.id(),
+                    "--name=" + name,
+                    "--format=%A %T %r"));
+    while (row.find()) {
+      Wait waits =
+          !row.group(2).equals("PENDING")
+              ? Wait.STARTED
+              : switch (row.group(3)) {
+                case "None" -> Wait.UNSEEN;
+                case "Resources" -> Wait.RESOURCES;
+                default -> Wait.HELD;
+              };
+      states.put(Slurm.NAMES.job(row.group(1)), new State(waits, row.group(3)));
+    }
+    return states;
+  }
+
+  @Override
+  public void cancel(Collection<JobId> ids, Deadline deadline) throws IOException {
+    if (!ids.isEmpty()) {
+      run(
+          "scancel",
+          deadline,
+          Stream.concat(Stream.of("--quiet"), ids.stream().map(JobId::local))
+              .toArray(String[]::new));
+    }
+  }
+
+  @Override
+  public void cancelAll(Deadline deadline) throws IOException {
+    run("scancel", deadline, "--quiet", "--user=" + account.id(), "--name=" + name);
+  }
+
+  private String run(String command, Deadline deadline, String... arguments) throws IOException {
+    return install
+        .host()
+        .run(
+            install.command(command, List.of(arguments), Map.of()),
+            deadline.atMost(Duration.ofSeconds(20)))
+        .outOrThrow();
+  }
+}

@@ -1,0 +1,177 @@
+package gpuaudit.scheduler.slurm.lint;
+
+import gpuaudit.command.lint.LintReport;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.finding.Rule;
+import gpuaudit.scheduler.slurm.advice.Fault;
+import gpuaudit.scheduler.slurm.conf.ConfFile;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
+import gpuaudit.scheduler.slurm.conf.Install;
+import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.text.HostRange;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Gathers the faults of a cluster's nodes into one finding for each cause and wording. Pure. */
+final class ReviewFindings {
+  private static final Pattern PLACE =
+      Pattern.compile("(.*?)(?: \\(line (\\d+)\\)| is missing|: )");
+
+  private record Sighting(Rule rule, Fault fault, ConfSetting place, List<String> nodes) {}
+
+  private final NodeConfig files;
+  private final List<Sighting> sightings = new ArrayList<>();
+  private final Set<String> notUnderstood = new LinkedHashSet<>();
+
+  ReviewFindings(NodeConfig files) {
+    this.files = files;
+  }
+
+  /** {@code place} is where the finding points if it has no edit. */
+  void add(Rule rule, Fault fault, ConfSetting place, List<String> nodes) {
+    sightings.add(new Sighting(rule, fault, place, nodes));
+  }
+
+  /** The text starts with the file and, if it is known, the line. */
+  void notUnderstood(String fault) {
+    notUnderstood.add(fault);
+  }
+
+  List<LintReport.Item> items() {
+    Map<Edit, Edit> settled =
+        settled(sightings.stream().flatMap(each -> each.fault().edits().stream()).toList());
+    Map<List<Object>, List<Sighting>> alike = new LinkedHashMap<>();
+    for (Sighting each : sightings) {
+      Fault fault = each.fault();
+      alike
+          .computeIfAbsent(
+              List.of(fault.cause(), fault.message(), fault.preface(), fault.remark()),
+              first -> new ArrayList<>())
+          .add(each);
+    }
+    boolean configless =
+        files
+            .slurm()
+            .global("slurmctldparameters")
+            .filter(
+                setting -> setting.value().toLowerCase(Locale.ROOT).contains("enable_configless"))
+            .isPresent();
+    return Stream.concat(
+            alike.values().stream().map(same -> item(same, settled, configless)),
+            notUnderstood.stream().map(this::item))
+        .toList();
+  }
+
+  private LintReport.Item item(List<Sighting> same, Map<Edit, Edit> settled, boolean configless) {
+    Sighting first = same.get(0);
+    List<Edit> edits =
+        same.stream()
+            .flatMap(each -> each.fault().edits().stream())
+            .map(edit -> settled.getOrDefault(edit.forHosts(""), edit))
+            .distinct()
+            .toList();
+    List<String> nodes = same.stream().flatMap(each -> each.nodes().stream()).toList();
+    String location =
+        edits.stream()
+            .filter(edit -> !edit.file().equals(Install.CONF_OPTION))
+            .reduce(
+                (one, next) ->
+                    next.text().startsWith("Gres=") && !one.text().startsWith("Gres=") ? next : one)
+            .map(edit -> edit.file() + ":" + Math.max(1, edit.line()))
+            .orElse(
+                first.place().line() == 0
+                    ? files.slurm().path() + ":1"
+                    : first.place().file() + ":" + first.place().line());
+    return new LintReport.Item(
+        first.rule(),
+        first.rule().severity(),
+        first.fault().cause(),
+        location,
+        nodes.isEmpty() ? LintReport.ALL : HostRange.fold(nodes),
+        nodes.size(),
+        first.fault().message(),
+        first.fault().with(edits).fix(configless),
+        edits);
+  }
+
+  private LintReport.Item item(String fault) {
+    Matcher place = PLACE.matcher(fault);
+    String location =
+        place.lookingAt() && !place.group(1).equals(Install.CONF_OPTION)
+            ? place.group(1) + ":" + Objects.requireNonNullElse(place.group(2), "1")
+            : files.slurm().path() + ":1";
+    return LintReport.Item.unverified(
+        Cause.CONFIG_NOT_UNDERSTOOD,
+        location,
+        "Slurm's configuration could not be read whole: " + fault + ".",
+        fault.endsWith("does not exist")
+            ? "Correct that line, or put the file below the directory that is checked."
+            : "Correct the file. If it is a template, check what is made from it.");
+  }
+
+  /** For each edit, without its hosts, the one edit that does it for all who need it. */
+  private Map<Edit, Edit> settled(List<Edit> edits) {
+    Map<Edit, Edit> settled = new HashMap<>();
+    Map<String, Edit> counts = new HashMap<>();
+    for (Edit edit : Edit.merged(edits)) {
+      settled.put(edit.forHosts(""), edit);
+      if (edit.text().startsWith("Gres=") && !edit.splits()) {
+        counts.put(edit.file() + ":" + edit.line(), edit);
+      }
+    }
+    if (!counts.isEmpty()) {
+      heirs().forEach((inherited, heads) -> moveToDefault(inherited, heads, counts, settled));
+    }
+    return settled;
+  }
+
+  /** Each Gres= on a DEFAULT line, with the NodeName= of the lines that take it from there. */
+  private Map<ConfSetting, List<ConfSetting>> heirs() {
+    Map<ConfSetting, List<ConfSetting>> heirs = new HashMap<>();
+    for (List<ConfSetting> line : files.slurm().about("nodename")) {
+      ConfFile.last(line, "gres")
+          .filter(gres -> !ClusterLines.isOwn(gres, line))
+          .ifPresent(
+              gres -> heirs.computeIfAbsent(gres, first -> new ArrayList<>()).add(line.get(0)));
+    }
+    return heirs;
+  }
+
+  /** Where every heir needs the same count, the DEFAULT line gets it. */
+  private static void moveToDefault(
+      ConfSetting inherited,
+      List<ConfSetting> heads,
+      Map<String, Edit> counts,
+      Map<Edit, Edit> settled) {
+    List<Edit> own =
+        heads.stream()
+            .flatMap(head -> Stream.ofNullable(counts.get(head.file() + ":" + head.line())))
+            .toList();
+    if (own.size() == heads.size() && own.stream().map(Edit::text).distinct().count() == 1) {
+      String nodes =
+          HostRange.fold(
+              heads.stream().flatMap(head -> NodeConfig.expand(head.value()).stream()).toList());
+      Edit moved =
+          new Edit(
+              Edit.Action.SET,
+              inherited.file(),
+              inherited.line(),
+              own.get(0).text(),
+              false,
+              nodes,
+              nodes);
+      own.forEach(edit -> settled.put(edit.forHosts(""), moved));
+    }
+  }
+}

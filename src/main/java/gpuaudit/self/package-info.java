@@ -1,5 +1,0 @@
-/** A user's view from inside a job or a container, with no root. */
-@NullMarked
-package gpuaudit.self;
-
-import org.jspecify.annotations.NullMarked;

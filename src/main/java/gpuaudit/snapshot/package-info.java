@@ -1,5 +1,0 @@
-/** The node at one moment, as immutable values. Unlike the evidence, reports do not hold them. */
-@NullMarked
-package gpuaudit.snapshot;
-
-import org.jspecify.annotations.NullMarked;

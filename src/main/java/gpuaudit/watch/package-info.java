@@ -1,5 +1,0 @@
-/** The audit as a resident service, for {@code watch}. */
-@NullMarked
-package gpuaudit.watch;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The {@code who} command: who has to do with each GPU. */
-@NullMarked
-package gpuaudit.who;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,32 @@
+package gpuaudit.command.history;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpuaudit.output.JsonReport;
+import gpuaudit.output.Style;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.ZoneOffset;
+
+/** Any file in the history is read and shown, or named as damaged. */
+public final class HistoryFuzzer {
+  private HistoryFuzzer() {}
+
+  public static void fuzzerTestOneInput(byte[] bytes) throws IOException {
+    Path dir = Files.createDirectories(Path.of("history"));
+    Files.write(Segment.numbered(dir, 1).file(), bytes);
+    HistoryReport answer =
+        History.ask(
+            dir,
+            new HistoryQuery(bytes.length % 2 == 0 ? null : "1", null, null, null, null),
+            "",
+            Night.at(0));
+    assertThat(JsonReport.parseHistory(JsonReport.render(answer))).isEqualTo(answer);
+    assertThat(HistoryText.render(answer, ZoneOffset.UTC, Style.PLAIN, true))
+        .doesNotContainPattern("[\\p{Cntrl}&&[^\n]]");
+    if (bytes.length % 16 == 0) {
+      assertThat(HistoryPage.render(answer, ZoneOffset.UTC)).contains("</html>");
+    }
+  }
+}
