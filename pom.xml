@@ -59,6 +59,20 @@
       <artifactId>jackson-dataformat-toml</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.datatype</groupId>
+      <artifactId>jackson-datatype-jsr310</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.33.6</version>
+    </dependency>
+    <dependency>
+      <groupId>io.github.java-diff-utils</groupId>
+      <artifactId>java-diff-utils</artifactId>
+      <version>4.16</version>
+    </dependency>
+    <dependency>
       <groupId>org.yaml</groupId>
       <artifactId>snakeyaml</artifactId>
       <version>2.5</version>
@@ -318,18 +332,14 @@
                     <rule>
                       <element>PACKAGE</element>
                       <includes>
-                        <include>gpuaudit.attribute</include>
-                        <include>gpuaudit.compare</include>
-                        <include>gpuaudit.config</include>
-                        <include>gpuaudit.evidence</include>
-                        <include>gpuaudit.explain</include>
-                        <include>gpuaudit.findings</include>
-                        <include>gpuaudit.reach*</include>
-                        <include>gpuaudit.render</include>
-                        <include>gpuaudit.rules</include>
-                        <include>gpuaudit.scan</include>
-                        <include>gpuaudit.snapshot</include>
                         <include>gpuaudit.text</include>
+                        <include>gpuaudit.model.*</include>
+                        <include>gpuaudit.output</include>
+                        <include>gpuaudit.node.bpf</include>
+                        <include>gpuaudit.audit*</include>
+                        <include>gpuaudit.command.diff</include>
+                        <include>gpuaudit.command.explain</include>
+                        <include>gpuaudit.command.fleet.merge</include>
                       </includes>
                       <limits>
                         <limit>

@@ -16,31 +16,25 @@ jar=/proc/self/fd/9/gpu-audit.jar
 touch -d "@${JAR_TIME:-0}" "$lib"/*.jar
 
 # A build has no GPU node to rehearse on, so it replays a healthy one and a leaking one.
-train() { # check|all JVM_OPTION...
-  what=$1 && shift
+train() { # JVM_OPTION...
   "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xlog:disable "$@" \
-    -Dgpuaudit.home="$home" -cp $jar gpuaudit.command.WarmUp "$what" "$state/$what" \
+    -Dgpuaudit.home="$home" -cp $jar gpuaudit.command.WarmUp "$state/node" \
     src/test/fixtures/slurm-v2-healthy src/test/fixtures/slurm-v2-constrain-devices-off
 }
 rm -f "$lib"/*.jsa "$lib"/*.aot
 
-make_cache() { # check|all FILE
+if [ "$("$java" --version | sed -nE '1s/^[^ ]+ ([0-9]+).*/\1/p')" -ge 25 ]; then
   # With method profiles, the JVM would compile much that a short run has no use for.
-  train "$1" -XX:AOTMode=record -XX:AOTConfiguration="$list" \
+  train -XX:AOTMode=record -XX:AOTConfiguration="$list" \
     -XX:+UnlockDiagnosticVMOptions -XX:-AOTRecordTraining >/dev/null
   # Cached machine code could use instructions that only this processor has.
   "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xlog:disable -XX:AOTMode=create \
     -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching -XX:-AOTStubCaching \
-    -XX:AOTConfiguration="$list" -XX:AOTCache="$lib/$2" -cp $jar >/dev/null
-}
-if [ "$("$java" --version | sed -nE '1s/^[^ ]+ ([0-9]+).*/\1/p')" -ge 25 ]; then
-  # The JVM loads every class of a cache as it starts, so the usual check has a smaller one.
-  make_cache check check.aot
-  make_cache all gpu-audit.aot
+    -XX:AOTConfiguration="$list" -XX:AOTCache="$lib/gpu-audit.aot" -cp $jar >/dev/null
   exit
 fi
 
-train all -XX:DumpLoadedClassList="$list"
+train -XX:DumpLoadedClassList="$list"
 # The other schedulers and the live host need the rest of our classes.
 (cd target/classes && find gpuaudit -name '*.class') | sed 's/\.class$//' >>"$list"
 "$java" -Xshare:dump -XX:+UseSerialGC -Xlog:disable -XX:SharedClassListFile="$list" \

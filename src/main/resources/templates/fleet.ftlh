@@ -3,7 +3,7 @@
 <#assign symbols = {"OK": "·", "WARNING": "!", "CRITICAL": "✕", "UNKNOWN": "?", "idle": "i", "unproven": "u", "stale": "s"} accepting = caseNames?has_content>
 <@page fleet.status + ": GPU isolation on " + fleet.nodes?size + " nodes">
 <header class="${fleet.status?lower_case}">
-  <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of the cluster, ${fleet.time?replace("T", " ")?replace("Z", " UTC")}</p>
+  <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of the cluster, ${fleet.time}</p>
   <div class="headline"><span class="status">${fleet.status}</span><h1>${fleet.summary}</h1></div>
   <#if fleet.age??><p id="age"><strong>${fleet.age}</strong></p></#if>
 </header>

@@ -2,7 +2,7 @@
 <#include "page.ftlh">
 <@page lint.status + ": GPU isolation in the configuration">
 <header class="${lint.status?lower_case}">
-  <p class="soft">GPU isolation in the configuration files, ${lint.time?replace("T", " ")?replace("Z", " UTC")}</p>
+  <p class="soft">GPU isolation in the configuration files, ${lint.time}</p>
   <div class="headline"><span class="status">${lint.status}</span><h1>${lint.summary}</h1></div>
 </header>
 

@@ -10,7 +10,7 @@
 </#macro>
 <@page report.status + ": GPU isolation on " + report.host.name>
 <header class="${report.status?lower_case}">
-  <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of <strong>${report.host.name}</strong>, ${report.time?replace("T", " ")?replace("Z", " UTC")}</p>
+  <p class="soft">GPU isolation ${accepting?then("acceptance test", "audit")} of <strong>${report.host.name}</strong>, ${report.time}</p>
   <div class="headline"><span class="status">${report.status}</span><h1>${report.summary}</h1></div>
   <#if accounts?has_content><p id="accounts">${accounts}</p></#if>
   <#if report.age??><p id="age"><strong>${report.age}</strong></p></#if>
@@ -37,9 +37,9 @@
     </#list>
     </tbody>
   </table></div>
-  <#list report.notes?filter(note -> note?starts_with("Not tested: "))>
+  <#list notTested>
   <h3 id="not-tested">Not tested</h3>
-  <ul class="notes"><#items as note><li><@prose note?remove_beginning("Not tested: ")?cap_first/></li></#items></ul>
+  <ul class="notes"><#items as note><li><@prose note?cap_first/></li></#items></ul>
   </#list>
   <div class="signatures"><p class="soft">Signed off by</p><p class="soft">Date</p></div>
 </section>
@@ -84,7 +84,7 @@
   <#else>
   <p>None.</p>
   </#list>
-  <#list report.notes?filter(note -> !(accepting && note?starts_with("Not tested: ")))><ul class="notes soft"><#items as note><li>${note}</li></#items></ul></#list>
+  <#list notes><ul class="notes soft"><#items as note><li>${note}</li></#items></ul></#list>
 </section>
 
 <#if cards?has_content || inventory.unavailable?has_content>

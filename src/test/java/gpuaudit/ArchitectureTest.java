@@ -20,6 +20,7 @@ import java.io.FileOutputStream;
 import java.io.RandomAccessFile;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
+import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
@@ -34,12 +35,16 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("gpuaudit");
 
+  /** Each uses only those before it. */
+  private static final List<String> WINGS =
+      List.of("text", "model", "host", "output", "node", "scheduler", "audit", "command");
+
   /** These are functions from values to values. */
   private static final String PURE =
-      "text json evidence findings snapshot attribute reach rules explain compare config render";
+      "text model output node.bpf audit.attribute audit.reach audit.rules audit.config";
 
   /** These ask whichever host they are given, so they run the same on a replay. */
-  private static final String THROUGH_THE_HOST = "collect scan capture who";
+  private static final String THROUGH_THE_HOST = "node scheduler audit host.bundle";
 
   private static String[] packages(String names) {
     return Stream.of(names.split(" "))
@@ -47,23 +52,35 @@ class ArchitectureTest {
         .toArray(String[]::new);
   }
 
+  @Test
+  void thereAreEightWingsAndEachUsesOnlyThoseBeforeIt() {
+    classes().should().resideInAnyPackage(packages(String.join(" ", WINGS))).check(PRODUCT);
+    for (int i = 0; i < WINGS.size(); i++) {
+      aStepUsesOnlyWhatComesBeforeIt(WINGS.get(i), String.join(" ", WINGS.subList(0, i + 1)));
+    }
+  }
+
+  @Test
+  void aNameHasOneMeaning() {
+    List<String> names =
+        PRODUCT.stream()
+            .filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"))
+            .map(JavaClass::getSimpleName)
+            .toList();
+    assertThat(names).doesNotHaveDuplicates();
+    assertThat(PRODUCT.stream().filter(JavaClass::isMemberClass).map(JavaClass::getSimpleName))
+        .doesNotContainAnyElementsOf(names);
+  }
+
   @ParameterizedTest(name = "{0} may use {1}")
   @CsvSource({
-    "text, text",
-    "json, json",
-    "evidence, text",
-    "findings, text evidence",
-    "snapshot, text evidence findings",
-    "config, text evidence findings",
-    "attribute, text evidence findings snapshot",
-    "reach, text evidence",
-    "rules, text evidence findings reach",
-    "explain, text evidence findings reach",
-    "compare, text evidence findings",
-    "render, text json evidence findings",
-    "host, text json evidence findings snapshot",
-    "collect, text evidence findings snapshot host reach.bpf",
-    "scan, text evidence findings snapshot host collect attribute reach.bpf rules config"
+    "model.evidence, text",
+    "model.finding, text model.evidence",
+    "audit.config, text model",
+    "audit.attribute, text model",
+    "audit.reach, text model.evidence node.bpf",
+    "audit.rules, text model.evidence model.finding model.report model.settings audit.reach"
+        + " node.bpf"
   })
   void aStepUsesOnlyWhatComesBeforeIt(String step, String allowed) {
     classes()
@@ -77,29 +94,31 @@ class ArchitectureTest {
   }
 
   @Test
-  void noPackagesFormACycleAndNoSchedulerKnowsAnother() {
-    slices().matching("gpuaudit.(*)..").should().beFreeOfCycles().check(PRODUCT);
-    slices()
-        .matching("gpuaudit.collect.scheduler.(*)")
-        .should()
-        .notDependOnEachOther()
-        .check(PRODUCT);
+  void noPackagesFormACycle() {
+    slices().matching("gpuaudit.(**)").should().beFreeOfCycles().check(PRODUCT);
+  }
+
+  /** The commands that are about one scheduler name it. All else goes by the list of schedulers. */
+  @ParameterizedTest
+  @CsvSource({
+    "slurm, command.lint",
+    "kubernetes, command.accept command.fleet",
+    "engine,",
+    "htcondor,",
+    "gridengine,",
+    "pbs,",
+    "oar,",
+    "declared,"
+  })
+  void nothingElseKnowsAScheduler(String name, String commands) {
+    String own = "scheduler." + name;
     classes()
         .that()
-        .resideInAPackage("gpuaudit.collect.scheduler.*")
+        .resideInAnyPackage(packages(own))
         .should()
         .onlyHaveDependentClassesThat(
-            resideInAnyPackage("gpuaudit.collect.scheduler.*")
-                .or(JavaClass.Predicates.equivalentTo(Schedulers.class))
-                .or(resideInAnyPackage("gpuaudit.lint")))
-        .check(PRODUCT);
-    noClasses()
-        .that()
-        .resideInAPackage("gpuaudit.lint")
-        .should()
-        .dependOnClassesThat(
-            resideInAnyPackage("gpuaudit.collect..")
-                .and(DescribedPredicate.not(resideInAnyPackage("..slurm"))))
+            resideInAnyPackage(packages(commands == null ? own : own + " " + commands))
+                .or(JavaClass.Predicates.equivalentTo(Schedulers.class)))
         .check(PRODUCT);
   }
 
@@ -107,7 +126,8 @@ class ArchitectureTest {
   void onlyTheLiveHostAndABundlesFileTouchFilesOrStartPrograms() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("gpuaudit.host.live", "gpuaudit.cli")
+        .resideOutsideOfPackages(
+            "gpuaudit.host.live", "gpuaudit.command", "gpuaudit.command.options")
         .and()
         .doNotBelongToAnyOf(BundleFile.class)
         .should()
@@ -127,7 +147,7 @@ class ArchitectureTest {
   void aScanKnowsOnlyTheHostThatItIsGiven() {
     noClasses()
         .that()
-        .resideInAnyPackage(packages(PURE + " " + THROUGH_THE_HOST + " host.bundle"))
+        .resideInAnyPackage(packages(PURE + " " + THROUGH_THE_HOST))
         .and()
         .doNotBelongToAnyOf(BundleFile.class)
         .should()
@@ -166,7 +186,7 @@ class ArchitectureTest {
   void onlyRulesAndConfirmationMakeFindings() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("gpuaudit.rules", "gpuaudit.findings")
+        .resideOutsideOfPackages("gpuaudit.audit.rules", "gpuaudit.model.finding")
         .and()
         .doNotHaveSimpleName("Confirmation")
         .should()

@@ -12,6 +12,7 @@ import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +29,15 @@ public final class Scanned {
             inventory,
             List.of(
                 new SchedulerFacts(
-                    "slurm", "Slurm", true, "24.11.5", Map.of(), false, Map.of("Gres", "gpu:2"))),
+                    "slurm",
+                    "Slurm",
+                    true,
+                    null,
+                    "24.11.5",
+                    Map.of(),
+                    false,
+                    Map.of("Gres", "gpu:2"),
+                    null)),
             List.of(),
             List.of(),
             List.of(),
@@ -41,7 +50,7 @@ public final class Scanned {
         Report.SCHEMA,
         "test",
         new HostFacts(name + ".example.org", "6.8.0", null, null),
-        "2027-01-12T09:30:00Z",
+        Instant.parse("2027-01-12T09:30:00Z"),
         1,
         findings.stream().map(Finding::status).reduce(Status.OK, Status::worse),
         "",

@@ -3,7 +3,6 @@ package gpuaudit.audit;
 import gpuaudit.audit.rules.Judge;
 import gpuaudit.audit.rules.Waivers;
 import gpuaudit.model.evidence.Basis;
-import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
@@ -96,10 +95,7 @@ record Judgement(
   List<Gpu> cardsLeftOut() {
     Set<GpuId> accused =
         findings.stream()
-            .filter(
-                finding ->
-                    finding.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
-                        || finding.cause().equals(Cause.PARTIAL_POLICY))
+            .filter(finding -> finding.cause().leavesGpusOut())
             .flatMap(finding -> finding.gpus().stream())
             .collect(Collectors.toSet());
     if (accused.isEmpty()) {

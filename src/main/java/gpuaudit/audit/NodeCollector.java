@@ -23,7 +23,6 @@ import gpuaudit.node.gpu.Gpus;
 import gpuaudit.node.gpu.MigQuery;
 import gpuaudit.node.gpu.NodeHistory;
 import gpuaudit.node.process.AccountReader;
-import gpuaudit.node.process.BlindSpots;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.manager.Managers;

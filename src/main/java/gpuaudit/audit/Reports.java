@@ -10,6 +10,7 @@ import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportScope;
+import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
@@ -23,8 +24,8 @@ public final class Reports {
         Reports.class.getPackage().getImplementationVersion(), "unreleased");
   }
 
-  public static String time(Host host) {
-    return host.now().truncatedTo(ChronoUnit.SECONDS).toString();
+  public static Instant time(Host host) {
+    return host.now().truncatedTo(ChronoUnit.SECONDS);
   }
 
   /** A valid report of an audit that could not run. */
@@ -33,11 +34,11 @@ public final class Reports {
   }
 
   /** The same on behalf of another node, which gave no report of its own. */
-  public static Report ofSilentNode(String name, String time, Problem problem) {
+  public static Report ofSilentNode(String name, Instant time, Problem problem) {
     return unverified(new HostFacts(name, "unknown", null, null), time, problem);
   }
 
-  private static Report unverified(HostFacts host, String time, Problem problem) {
+  private static Report unverified(HostFacts host, Instant time, Problem problem) {
     return new Report(
             Report.SCHEMA,
             version(),

@@ -69,7 +69,7 @@ final class Summary {
   private String alarm() {
     List<Finding> uses =
         standing.stream().filter(finding -> finding.rule().accusesHolder()).toList();
-    List<Finding> leaks = ofJobs(JobResult.Verdict.LEAKING, Summary::isLeak);
+    List<Finding> leaks = ofJobs(JobResult.Verdict.LEAKING, Finding::isLeak);
     List<Finding> doubts =
         ofJobs(JobResult.Verdict.UNVERIFIED, finding -> finding.rule() == Rule.UNVERIFIED);
     Finding worst = standing.get(0);
@@ -100,12 +100,6 @@ final class Summary {
     return finding.rule() == Rule.UNVERIFIED
         || finding.rule() == Rule.SERVICE_ON_GPU
         || finding.cause().equals(Cause.CONTAINER);
-  }
-
-  private static boolean isLeak(Finding finding) {
-    return finding.rule() != Rule.UNVERIFIED
-        && (finding.severity() == Severity.CRITICAL
-            || finding.rule().severity() == Severity.CRITICAL);
   }
 
   private List<Finding> ofJobs(JobResult.Verdict verdict, Predicate<Finding> wanted) {

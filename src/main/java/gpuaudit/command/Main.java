@@ -1,6 +1,5 @@
 package gpuaudit.command;
 
-import gpuaudit.command.check.CheckCommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.host.InternalFault;
 import gpuaudit.model.finding.Status;
@@ -29,11 +28,7 @@ public final class Main {
   public static int run(List<String> arguments, Terminal terminal) {
     boolean plugin = !arguments.isEmpty() && arguments.get(0).equals("check");
     try {
-      // Setting up the parser takes a tenth of a check, and the usual check has no option to parse.
-      int code =
-          plugin && arguments.size() == 1
-              ? new CheckCommand(terminal).call()
-              : Commands.run(arguments, terminal);
+      int code = Commands.run(arguments, terminal);
       if (terminal.out().checkError()) {
         terminal.say("standard output could not be written");
         return code == 0 ? UNKNOWN : code;

@@ -4,7 +4,6 @@ import gpuaudit.audit.Scan;
 import gpuaudit.audit.SiteConfig;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.audit.config.ConfigFile;
-import gpuaudit.command.check.CheckCommand;
 import gpuaudit.command.demo.Demo;
 import gpuaudit.command.history.Trigger;
 import gpuaudit.command.monitor.Monitor;
@@ -46,21 +45,19 @@ public final class WarmUp {
   private WarmUp() {}
 
   /**
-   * Takes "check" or "all", an empty directory, and the bundles to replay. The first bundle must be
-   * of a healthy node.
+   * Takes an empty directory, and the bundles to replay. The first bundle must be of a healthy
+   * node.
    */
   public static void main(String[] arguments) throws IOException {
-    Path state = Path.of(arguments[1]);
-    List<String> bundles = List.of(arguments).subList(2, arguments.length);
+    Path state = Path.of(arguments[0]);
+    List<String> bundles = List.of(arguments).subList(1, arguments.length);
     // What a check needs comes first, so that it lies together in the archive.
     useTheLiveHost(LiveHost.node(), Deadline.in(Duration.ofSeconds(10)));
     check(bundles, state);
-    new CheckCommand(Terminal.ofThisProcess());
+
     ConfigFile.parse("", "exempt: {users: [root]}", "", List.of());
     Json.parse("{\"as\": [\"containers\", 1, true]}", "");
-    if (arguments[0].equals("all")) {
-      scan(bundles, state);
-    }
+    scan(bundles, state);
   }
 
   private static void scan(List<String> bundles, Path state) throws IOException {

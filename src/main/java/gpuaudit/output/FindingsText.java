@@ -1,7 +1,9 @@
 package gpuaudit.output;
 
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.finding.EvidenceLine;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -11,15 +13,12 @@ import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /**
  * A report's findings for a terminal. Each cause comes once, with what is wrong, one piece of
@@ -28,8 +27,6 @@ import java.util.stream.Collectors;
 final class FindingsText {
   /** Of a cause's fixes, and of its findings that the matrix does not show, so many are given. */
   private static final int SHOWN = 3;
-
-  private static final Pattern BETWEEN_SENTENCES = Pattern.compile("(?<=\\.) (?=[A-Z])");
 
   private final Page page;
   private final Report report;
@@ -62,13 +59,8 @@ final class FindingsText {
   /** The groups have one cause, and differ in their fixes. */
   private void cause(List<FindingGroup> groups) {
     Finding first = groups.get(0).first();
-    String rank = groups.get(0).rank().toUpperCase(Locale.ROOT);
-    page.blank()
-        .wrapped(
-            (first.status() == Status.OK ? style.bold(rank) : style.paint(first.status(), rank))
-                + " ",
-            rank.length() + 1,
-            first.rule() + " (" + first.cause() + ")");
+    FindingView.of(first)
+        .writeHeading(page, style, groups.get(0).rank().toUpperCase(Locale.ROOT), "");
     Waiver waiver = first.waiver();
     if (waiver != null) {
       page.wrapped("  Waived: ", "until " + waiver.expires() + ": " + waiver.reason());
@@ -83,9 +75,9 @@ final class FindingsText {
   private void inFull(FindingGroup group) {
     for (Finding finding : group.findings()) {
       page.wrapped("  ", finding.message());
-      finding.evidence().forEach(line -> page.wrapped("    ", 6, line));
+      finding.evidence().forEach(line -> page.wrapped("    ", 6, line.toString()));
     }
-    page.fix("  " + style.bold("Fix:") + " ", 7, group.first().fix());
+    FindingView.of(group.first()).writeFix(page, style);
   }
 
   private void inBrief(List<FindingGroup> groups) {
@@ -100,15 +92,15 @@ final class FindingsText {
                 .limit(1)
                 .toList()
             : all.subList(0, all.size() > SHOWN + 1 ? SHOWN : all.size());
-    Set<String> said = new HashSet<>();
-    page.wrapped("  ", unsaid(shown.get(0).message(), said));
+    page.wrapped("  ", shown.get(0).message());
     if (lead.status() != Status.OK) {
-      oneOfEachKind(shown.get(0).evidence()).forEach(line -> page.wrapped("    ", 6, line));
+      oneOfEachKind(shown.get(0).evidence())
+          .forEach(line -> page.wrapped("    ", 6, line.toString()));
     }
     shown.stream()
+        .map(Finding::message)
+        .distinct()
         .skip(1)
-        .map(finding -> unsaid(finding.message(), said))
-        .filter(message -> !message.isEmpty())
         .forEach(message -> page.wrapped("  ", message));
     List<Finding> rest = new ArrayList<>(all);
     shown.forEach(rest::remove);
@@ -121,10 +113,11 @@ final class FindingsText {
 
   /** A later fix has only what it adds to those before it, such as another line to exempt. */
   private void fixes(List<FindingGroup> groups) {
-    Set<String> said = new HashSet<>();
-    page.fix("  " + style.bold("Fix:") + " ", 7, unsaid(groups.get(0).first().fix(), said));
+    Fix said = groups.get(0).first().fix();
+    FindingView.of(groups.get(0).first()).writeFix(page, style);
     for (FindingGroup group : groups.subList(1, Math.min(groups.size(), SHOWN + 1))) {
-      String more = unsaid(group.first().fix(), said);
+      Fix more = group.first().fix().without(said);
+      said = said.then(more);
       boolean named = group.first().job() != null || group.first().user() != null;
       if (!more.isEmpty()) {
         page.fix("       ", 7, (named ? "For " + subjects(group.findings()) + ": " : "") + more);
@@ -135,24 +128,18 @@ final class FindingsText {
     }
   }
 
-  /** The sentences of the text that are not in {@code said}, which then has them all. */
-  private static String unsaid(String text, Set<String> said) {
-    return BETWEEN_SENTENCES.splitAsStream(text).filter(said::add).collect(Collectors.joining(" "));
-  }
-
-  /** Each line starts with its kind, such as "probe:". A second "place:" starts other evidence. */
-  private List<String> oneOfEachKind(List<String> evidence) {
-    Map<String, String> byKind = new LinkedHashMap<>();
-    for (String line : evidence) {
-      String kind = line.substring(0, line.indexOf(':') + 1);
-      if (byKind.putIfAbsent(kind, line) != null) {
+  /** The first line from each source, as far as the evidence is about the first place. */
+  private List<EvidenceLine> oneOfEachKind(List<EvidenceLine> evidence) {
+    Map<String, EvidenceLine> bySource = new LinkedHashMap<>();
+    for (EvidenceLine line : evidence) {
+      if (bySource.putIfAbsent(line.source(), line) != null) {
         shortened = true;
-        if (kind.equals("place:")) {
+        if (line.source().equals(EvidenceLine.PLACE)) {
           break;
         }
       }
     }
-    return List.copyOf(byKind.values());
+    return List.copyOf(bySource.values());
   }
 
   /** Names each finding by its job, or else its user, or else its GPUs. */

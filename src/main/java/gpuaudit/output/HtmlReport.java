@@ -3,6 +3,7 @@ package gpuaudit.output;
 import gpuaudit.model.evidence.DeviceRule;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.Note;
 import gpuaudit.model.evidence.Observation;
 import gpuaudit.model.evidence.Policy;
 import gpuaudit.model.evidence.SchedulerFacts;
@@ -82,6 +83,15 @@ public final class HtmlReport {
                 Headline.seconds(report),
                 "indexed",
                 indexed(report.evidence())));
+    page.put(
+        "notes",
+        report.notes().stream().filter(note -> note.kind() != Note.Kind.NOT_TESTED).toList());
+    page.put(
+        "notTested",
+        report.notes().stream()
+            .filter(note -> note.kind() == Note.Kind.NOT_TESTED)
+            .map(Note::subject)
+            .toList());
     page.put("accounts", Accounts.line(report));
     return Templates.fill("report.ftlh", page);
   }

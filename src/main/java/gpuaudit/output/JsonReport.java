@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamWriteFeature;
@@ -13,16 +14,16 @@ import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.JsonSerializer;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
-import gpuaudit.command.fleet.merge.FleetReport;
-import gpuaudit.command.history.HistoryReport;
-import gpuaudit.command.history.Timeline;
+import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
 import gpuaudit.model.Records;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceRule;
@@ -36,14 +37,14 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
+import java.time.DateTimeException;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
+import java.time.LocalDate;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Writes and reads the JSON that reports/schema.json describes. */
 public final class JsonReport {
@@ -78,7 +79,9 @@ public final class JsonReport {
                     Cause.class,
                     Errno.class,
                     DeviceRule.class,
-                    Note.class))
+                    Note.class,
+                    Instant.class,
+                    LocalDate.class))
             .defaultPropertyInclusion(
                 JsonInclude.Value.construct(
                     JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
@@ -101,6 +104,7 @@ public final class JsonReport {
             // A later release may add fields without changing the schema's number.
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .disable(MapperFeature.USE_GETTERS_AS_SETTERS)
+            .addModule(new JavaTimeModule())
             .build();
   }
 
@@ -160,63 +164,70 @@ public final class JsonReport {
 
   /** An error's message says what is wrong with the text; the caller knows where it came from. */
   public static Report parse(byte[] json) throws IOException {
-    return parseEither(json, Optional::of, fleet -> Optional.<Report>empty())
-        .orElseThrow(() -> new IOException("it is a fleet report, not one node's"));
+    JsonNode tree = tree(json);
+    if (isOfFleet(tree)) {
+      throw new IOException("it is a fleet report, not one node's");
+    }
+    return ofNode(tree);
   }
 
-  /** Reads a node's report or a fleet's, and passes it to the function for its kind. */
-  public static <T> T parseEither(
-      byte[] json, Function<Report, T> ifNode, Function<FleetReport, T> ifFleet)
-      throws IOException {
+  /** Of a node's report or a fleet's, in a schema that this release reads. */
+  public static JsonNode tree(byte[] json) throws IOException {
+    return reading(
+        () -> {
+          Envelope.check(json, Reading.MAPPER.getFactory());
+          return Reading.MAPPER.readTree(json);
+        });
+  }
+
+  public static boolean isOfFleet(JsonNode tree) {
+    return tree.has("nodes");
+  }
+
+  public static Report ofNode(JsonNode tree) throws IOException {
+    return bind(Migration.ofNode(tree), Report.class);
+  }
+
+  public static <T extends Record> T bind(JsonNode tree, Class<T> type) throws IOException {
+    T value = reading(() -> Reading.MAPPER.treeToValue(tree, type));
+    Records.requireWhole(value, "the report");
+    return value;
+  }
+
+  /** Reads a record that {@link #render} wrote. */
+  public static <T extends Record> T parseRecord(byte[] json, Class<T> type) throws IOException {
+    T value = reading(() -> Reading.MAPPER.readValue(json, type));
+    Records.requireWhole(value, "its content");
+    return value;
+  }
+
+  private interface Step<T> {
+    T run() throws IOException;
+  }
+
+  private static <T> T reading(Step<T> step) throws IOException {
     try {
-      Envelope.check(json, Reading.MAPPER.getFactory());
-      JsonNode tree = Reading.MAPPER.readTree(json);
-      return tree.has("nodes")
-          ? ifFleet.apply(bind(Migration.ofFleet(tree), FleetReport.class))
-          : ifNode.apply(bind(Migration.ofNode(tree), Report.class));
+      return step.run();
     } catch (JsonProcessingException e) {
+      if (e.getCause() instanceof DateTimeException) {
+        throw new IOException("its time is not in ISO 8601", e);
+      }
       JsonLocation at = e.getLocation();
       throw new IOException(
           "it is damaged or cut short"
               + (at == null || at.getLineNr() < 1 ? "" : " at line " + at.getLineNr()),
           e);
-    } catch (DateTimeParseException e) {
-      throw new IOException("its time is not in ISO 8601", e);
     } catch (OutOfMemoryError e) { // all that was built for this one file is garbage again
       throw new IOException(TOO_LARGE, e);
     }
   }
 
-  /** Reads what a node answered to {@code history}. */
-  public static HistoryReport parseHistory(String json) throws IOException {
-    try {
-      HistoryReport history = Reading.MAPPER.readValue(json, HistoryReport.class);
-      Records.requireWhole(history, "the history");
-      for (Timeline.Period period : history.hosts().stream().flatMap(Timeline::periods).toList()) {
-        Instant.parse(period.from());
-        Instant.parse(period.to());
-      }
-      return history;
-    } catch (JsonProcessingException | DateTimeParseException e) {
-      throw new IOException("it is damaged or cut short", e);
+  /** For a field that is "" in JSON where it has no value. */
+  public static final class AsEmptyText extends JsonSerializer<Object> {
+    @Override
+    public void serialize(@Nullable Object none, JsonGenerator json, SerializerProvider provider)
+        throws IOException {
+      json.writeString("");
     }
-  }
-
-  /** Reads a record that {@link #render} wrote. */
-  public static <T extends Record> T parseRecord(byte[] json, Class<T> type) throws IOException {
-    try {
-      T value = Reading.MAPPER.readValue(json, type);
-      Records.requireWhole(value, "its content");
-      return value;
-    } catch (JsonProcessingException e) {
-      throw new IOException("it is damaged or cut short", e);
-    }
-  }
-
-  private static <T> T bind(JsonNode tree, Class<T> type) throws IOException {
-    T value = Reading.MAPPER.treeToValue(tree, type);
-    Records.requireWhole(value, "the report");
-    Instant.parse(tree.path("time").asText());
-    return value;
   }
 }

@@ -1,13 +1,14 @@
 package gpuaudit.output;
 
-import gpuaudit.command.fleet.merge.FleetReport;
-import gpuaudit.command.lint.LintReport;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
 import java.io.StringWriter;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -21,7 +22,7 @@ import javax.xml.stream.XMLStreamWriter;
 /** JUnit XML: a test for each acceptance case and each rule, under names that never change. */
 public final class JunitReport {
   /** {@code outcome} is the child element: "failure", "error", "skipped", or empty for a pass. */
-  private record Test(
+  public record Test(
       String group, String name, String outcome, String message, List<String> details) {
     boolean isUse() {
       return name.equals(Rule.FOREIGN_HOLDER.toString()) && outcome.equals("failure");
@@ -40,56 +41,7 @@ public final class JunitReport {
     return document(report.host().name(), report.time(), report.millis(), tests);
   }
 
-  /** A test for each node. */
-  public static String render(FleetReport fleet) {
-    List<Test> tests =
-        fleet.nodes().stream()
-            .sorted(Comparator.comparing(node -> !node.hasUse()))
-            .map(
-                node ->
-                    new Test(
-                        "nodes",
-                        node.name(),
-                        node.status() == Status.OK
-                            ? ""
-                            : node.status() == Status.UNKNOWN ? "error" : "failure",
-                        node.summary(),
-                        node.causes().stream()
-                            .map(cause -> cause.cause() + ": " + cause.message())
-                            .toList()))
-            .toList();
-    return document("fleet", fleet.time(), 0, tests);
-  }
-
-  /** A test for each finding, or else one that passes. */
-  public static String render(LintReport lint) {
-    List<Test> tests =
-        lint.findings().stream()
-            .map(
-                item ->
-                    new Test(
-                        "findings",
-                        item.location()
-                            + " "
-                            + item.cause()
-                            + (item.count() == 0 ? "" : " on " + Safe.cut(item.hosts(), 60)),
-                        item.severity().status() == Status.UNKNOWN ? "error" : "failure",
-                        item.message(),
-                        List.of(
-                            item.location() + ": " + item.message(),
-                            "Nodes: " + item.hosts(),
-                            "Fix: " + item.fix())))
-            .toList();
-    return document(
-        "lint",
-        lint.time(),
-        0,
-        tests.isEmpty()
-            ? List.of(new Test("findings", "configuration", "", "", List.of()))
-            : tests);
-  }
-
-  private static String document(String host, String time, long millis, List<Test> tests) {
+  public static String document(String host, Instant time, long millis, List<Test> tests) {
     try {
       StringWriter text = new StringWriter();
       XMLStreamWriter xml = XMLOutputFactory.newDefaultFactory().createXMLStreamWriter(text);
@@ -136,30 +88,27 @@ public final class JunitReport {
           "rules", rule.toString(), looked ? "" : "skipped", "No job was verified.", List.of());
     }
     Status worst = findings.stream().map(Finding::status).reduce(Status.OK, Status::worse);
-    String outcome = worst == Status.OK ? "skipped" : worst == Status.UNKNOWN ? "error" : "failure";
+    String outcome = worst == Status.OK ? "skipped" : outcome(worst);
     List<String> details =
         findings.stream()
             .map(
                 finding ->
                     (finding.waiver() == null ? "" : "(waived) ")
-                        + finding.cause()
-                        + ": "
-                        + finding.message()
-                        + " Fix: "
-                        + finding.fix())
+                        + FindingView.of(finding).inOneLine())
             .toList();
     return new Test("rules", rule.toString(), outcome, findings.get(0).message(), details);
   }
 
   private static void writeSuite(
-      XMLStreamWriter xml, String host, String time, long millis, List<Test> tests)
+      XMLStreamWriter xml, String host, Instant time, long millis, List<Test> tests)
       throws XMLStreamException {
 
     xml.writeCharacters("\n  ");
     xml.writeStartElement("testsuite");
     xml.writeAttribute("name", "gpu-audit on " + host);
     xml.writeAttribute("hostname", host);
-    xml.writeAttribute("timestamp", time.replace("Z", ""));
+    xml.writeAttribute(
+        "timestamp", DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(time.atZone(ZoneOffset.UTC)));
     xml.writeAttribute("time", String.valueOf(millis / 1000.0));
     xml.writeAttribute("tests", String.valueOf(tests.size()));
     for (String outcome : List.of("failure", "error", "skipped")) {
@@ -186,5 +135,9 @@ public final class JunitReport {
     xml.writeCharacters("\n  ");
     xml.writeEndElement();
     xml.writeCharacters("\n");
+  }
+
+  public static String outcome(Status status) {
+    return status == Status.OK ? "" : status == Status.UNKNOWN ? "error" : "failure";
   }
 }

@@ -8,6 +8,7 @@ import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 
 /** A report as a Monitoring Plugins check prints it, and as the passive results that carry that. */
 public final class PluginOutput {
@@ -145,15 +146,9 @@ public final class PluginOutput {
     List<String> lines = new ArrayList<>();
     for (FindingGroup group : FindingGroup.of(report)) {
       for (Finding finding : group.findings()) {
-        lines.add(
-            group.rank()
-                + " "
-                + finding.rule()
-                + " ("
-                + finding.cause()
-                + "): "
-                + finding.message());
-        lines.addAll(verbosity > 2 ? finding.evidence() : List.of());
+        lines.add(group.rank() + " " + FindingView.of(finding).title() + ": " + finding.message());
+        lines.addAll(
+            verbosity > 2 ? finding.evidence().stream().map(String::valueOf).toList() : List.of());
       }
       lines.add("Fix: " + group.first().fix());
     }
@@ -161,10 +156,8 @@ public final class PluginOutput {
     return lines;
   }
 
-  /** Without String.format, which takes longer to set up than all of this. */
   private static String perfdata(ReportSummary report) {
     ReportSummary.Jobs jobs = report.jobs();
-    String thousandths = String.valueOf(1000 + Math.abs(report.millis() % 1000)).substring(1);
     return String.join(
         " ",
         "jobs=" + jobs.all() + ";;;0",
@@ -175,7 +168,7 @@ public final class PluginOutput {
         "waived=" + report.waived() + ";;;0",
         "gpus=" + report.gpus() + ";;;0",
         "mig=" + report.migInstances() + ";;;0",
-        "time=" + report.millis() / 1000 + "." + thousandths + "s;;;0",
+        String.format(Locale.ROOT, "time=%.3fs;;;0", report.millis() / 1000.0),
         "inferred=" + jobs.inferred() + ";;;0");
   }
 

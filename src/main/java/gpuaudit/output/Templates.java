@@ -8,11 +8,16 @@ import freemarker.template.TemplateExceptionHandler;
 import freemarker.template.TemplateModel;
 import freemarker.template.TemplateModelException;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Note;
+import gpuaudit.model.finding.EvidenceLine;
+import gpuaudit.text.Times;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -22,7 +27,15 @@ import org.jspecify.annotations.Nullable;
 public final class Templates {
   /** What a template prints as text. Any of these may come from a job or from a saved report. */
   private static final Set<Class<?>> TEXTS =
-      Set.of(String.class, JobId.class, GpuId.class, Cause.class, Note.class);
+      Set.of(
+          String.class,
+          JobId.class,
+          GpuId.class,
+          Cause.class,
+          Note.class,
+          Fix.class,
+          EvidenceLine.class,
+          LocalDate.class);
 
   private Templates() {}
 
@@ -52,6 +65,9 @@ public final class Templates {
           @Override
           public @Nullable TemplateModel wrap(@Nullable Object value)
               throws TemplateModelException {
+            if (value instanceof Instant time) {
+              return super.wrap(Times.inUtc(time));
+            }
             return super.wrap(
                 value != null && TEXTS.contains(value.getClass())
                     ? Safe.text(value.toString())

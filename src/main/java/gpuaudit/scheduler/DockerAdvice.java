@@ -1,7 +1,7 @@
 package gpuaudit.scheduler;
 
+import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
-import gpuaudit.model.evidence.Origin;
 
 /** Docker's containers are outside the job that starts them, so it must hand over its own GPUs. */
 public final class DockerAdvice {
@@ -27,9 +27,9 @@ public final class DockerAdvice {
 
   /** {@code otherwise} is the scheduler's own way to run containers. */
   public static Diagnosis of(String scheduler, String trace, String gpus, String otherwise) {
-    return Diagnosis.against(
+    return Diagnosis.advice(
         scheduler,
-        Origin.CONTAINER,
+        Cause.CONTAINER,
         "Have each job hand Docker only its own GPUs, and say whose the container is: `docker run "
             + trace
             + " --gpus \"\\\"device="

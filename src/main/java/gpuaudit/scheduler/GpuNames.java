@@ -47,14 +47,11 @@ public final class GpuNames {
       String source, List<List<Gpu>> units, boolean shared, boolean sharedNodesDue) {
     List<GpuId> ids = units.stream().flatMap(List::stream).map(Gpu::id).distinct().toList();
     int unnamed = (int) units.stream().filter(List::isEmpty).count();
-    return new Allocation(
-        source,
-        ids,
-        ids.size() + unnamed,
-        shared ? ids : List.of(),
-        unnamed > 0,
-        false,
-        sharedNodesDue);
+    return Allocation.of(source, ids)
+        .counting(ids.size() + unnamed)
+        .sharing(shared ? ids : List.of())
+        .inferredIf(unnamed > 0)
+        .withSharedNodesIf(sharedNodesDue);
   }
 
   /**

@@ -9,6 +9,7 @@ import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
+import gpuaudit.scheduler.canary.Submitter;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Optional;

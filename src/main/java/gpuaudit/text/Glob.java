@@ -1,6 +1,9 @@
 package gpuaudit.text;
 
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.util.Collection;
+import java.util.regex.PatternSyntaxException;
 
 /** Patterns in which * stands for any text, and every other character for itself. */
 public final class Glob {
@@ -31,5 +34,21 @@ public final class Glob {
       }
     }
     return false;
+  }
+
+  /** For other programs' patterns of names, which also have ?, [0-4] and [!0-4]. */
+  public static boolean fnmatch(String pattern, String name) {
+    try {
+      // The JDK also knows {a,b} and backslashes, and takes no ] at the start of a set.
+      String plain =
+          pattern
+              .replaceAll("[{}\\\\]", "\\\\$0")
+              .replaceAll("\\*+", "**")
+              .replaceAll("\\[]([^]]+)]", "{],[$1]}");
+      Path path = Path.of(name);
+      return path.getFileSystem().getPathMatcher("glob:" + plain).matches(path);
+    } catch (PatternSyntaxException | InvalidPathException notAPattern) {
+      return pattern.equals(name);
+    }
   }
 }

@@ -2,10 +2,13 @@ package gpuaudit.command;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.command.history.HistoryReport;
 import gpuaudit.command.history.Timeline;
 import gpuaudit.lab.Expect;
 import gpuaudit.output.JsonReport;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
 /** What users have stored must open in every later release. These files are never made again. */
@@ -35,7 +38,10 @@ class FrozenFormatsTest {
             "--from=src/test/resources/format-1-history",
             "--until=2027-01-12T07:00Z",
             "--format=json");
-    Timeline night = JsonReport.parseHistory(result.out()).hosts().get(0);
+    Timeline night =
+        JsonReport.parseRecord(result.out().getBytes(StandardCharsets.UTF_8), HistoryReport.class)
+            .hosts()
+            .get(0);
 
     assertThat(result.code()).isZero();
     assertThat(night.audits()).isEqualTo(66);
@@ -54,6 +60,8 @@ class FrozenFormatsTest {
         .map(Timeline.Alarm::cause)
         .containsExactly("cron", "partial-policy");
     assertThat(night.gaps())
-        .containsExactly(new Timeline.Period("2027-01-12T03:00:00Z", "2027-01-12T03:40:00Z"));
+        .containsExactly(
+            new Timeline.Period(
+                Instant.parse("2027-01-12T03:00:00Z"), Instant.parse("2027-01-12T03:40:00Z")));
   }
 }

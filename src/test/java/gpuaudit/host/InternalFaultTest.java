@@ -47,7 +47,9 @@ class InternalFaultTest {
             finding -> {
               assertThat(finding.cause()).isEqualTo(Cause.INTERNAL_ERROR);
               assertThat(finding.message()).contains("a slip");
-              assertThat(finding.fix()).contains("report it", "capture").doesNotContain("driver");
+              assertThat(finding.fix().toString())
+                  .contains("report it", "capture")
+                  .doesNotContain("driver");
             });
   }
 }

@@ -7,7 +7,6 @@ import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The acceptance test, with real canaries through real Slurm. */
@@ -27,14 +26,16 @@ class AcceptIT {
     assertThat(report.status()).isEqualTo(Status.OK);
   }
 
-  @OnV2First
+  @OnV1AndV2
   void aHealthyNodePassesAndOneWithConstrainDevicesOffFails(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh("slurm_gpus 0 1 2 3; slurm_start; submit vision -J gpu-audit");
       assertThat(
               lab.sh(
-                  "gpu-audit accept --as vision --dry-run --partition main -- --comment=x; squeue"
-                      + " -h -o %A"))
+                  """
+                  gpu-audit accept --as vision --dry-run --partition main -- --comment=x
+                  squeue -h -o %A
+                  """))
           .contains(
               "one-gpu: /usr/bin/sbatch ", "--partition=main --comment=x", "every-gpu, 4 times")
           .endsWith("\n1");
@@ -69,12 +70,15 @@ class AcceptIT {
   }
 
   @Test
-  @Tag("slow")
   void undercountedMigFailsAndASmallNodeTakesRounds() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; { mig 0 3 4 5; mig 1 3 4 5; } | slurm_conf gpu:2; sed -i s/CPUs=128/CPUs=3/"
-              + " /etc/slurm/slurm.conf; slurm_start");
+          """
+          gpus 0 1
+          { mig 0 3 4 5; mig 1 3 4 5; } | slurm_conf gpu:2
+          sed -i s/CPUs=128/CPUs=3/ /etc/slurm/slurm.conf
+          slurm_start
+          """);
       Report report = lab.report(ACCEPT);
       assertThat(cases(report))
           .contains(
@@ -140,7 +144,6 @@ class AcceptIT {
   }
 
   @Test
-  @Tag("slow")
   void aCaseThatSitePolicyRefusesIsSkipped() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
@@ -197,7 +200,6 @@ class AcceptIT {
 
   /** An accelerator is not woken, so only its canary can find this out. */
   @Test
-  @Tag("slow")
   void aCanaryThatItsOwnGpuRefusesFails() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(

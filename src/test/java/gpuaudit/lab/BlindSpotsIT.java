@@ -6,7 +6,6 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A scan that can't see the jobs must not pass for one of an idle node. */
@@ -22,9 +21,11 @@ class BlindSpotsIT {
   void aSchedulerThatWeCannotReadIsUnknownUntilItsPrologDeclaresJobs() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; "
-              + daemon("sbatchd")
-              + "echo 'expect: {scheduler: declared}' >/run/config.yaml");
+          """
+          gpus 0 1
+          %secho 'expect: {scheduler: declared}' >/run/config.yaml
+          """
+              .formatted(daemon("sbatchd")));
       Expect.findings(
           lab.scan("--config /run/config.yaml"),
           Status.UNKNOWN,
@@ -41,7 +42,6 @@ class BlindSpotsIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void jobsPodsAndContainersThatNothingNamesAreUnverifiedIfTheyReachAGpu(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       List<String> cgroups =
@@ -118,9 +118,16 @@ class BlindSpotsIT {
   void aCollectorThatFailsTakesNoOthersJobsWithIt() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; strip_policy $(job_cgroup 1);"
-              + " mkdir -p /etc/docker; rm -f /etc/docker/daemon.json; mkfifo"
-              + " /etc/docker/daemon.json; process_in /docker/$(printf %064d 1) root");
+          """
+          slurm_gpus 0 1
+          slurm_start
+          submit vision --gres=gpu:1
+          strip_policy $(job_cgroup 1)
+          mkdir -p /etc/docker
+          rm -f /etc/docker/daemon.json
+          mkfifo /etc/docker/daemon.json
+          process_in /docker/$(printf %064d 1) root
+          """);
 
       Report report = lab.scan();
       assertThat(report.status()).isEqualTo(Status.CRITICAL);

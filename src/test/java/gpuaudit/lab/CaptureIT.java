@@ -94,8 +94,11 @@ class CaptureIT {
           """);
       assertThat(
               lab.sh(
-                  "scontrol show job 1; getent passwd vision; cat"
-                      + " /proc/$(</run/slurmd.pid)/{cmdline,environ}"))
+                  """
+                  scontrol show job 1
+                  getent passwd vision
+                  cat /proc/$(</run/slurmd.pid)/{cmdline,environ}
+                  """))
           .contains(
               "secret-job-comment",
               "secret-script",

@@ -39,8 +39,13 @@ class ClusterIT {
   @AfterEach
   void deleteThePods() {
     cluster.sh(
-        "rm -f /lab/trust-variable; kubectl -n team delete pods --all; kubectl label namespace team"
-            + " pod-security.kubernetes.io/enforce-; device_plugin 0 1; dra_plugin 2 3");
+        """
+        rm -f /lab/trust-variable
+        kubectl -n team delete pods --all
+        kubectl label namespace team pod-security.kubernetes.io/enforce-
+        device_plugin 0 1
+        dra_plugin 2 3
+        """);
   }
 
   @AfterAll
@@ -67,8 +72,12 @@ class ClusterIT {
   @Test
   void thePodSaysWhatTheNodeSaysAndALeakFiresTheAlert() {
     cluster.sh(
-        "device_plugin 0; dra_plugin 2; cluster_prometheus; run_pods train:plugin tune:claim"
-            + " web:none");
+        """
+        device_plugin 0
+        dra_plugin 2
+        cluster_prometheus
+        run_pods train:plugin tune:claim web:none
+        """);
     Report healthy = scanBothWays();
     Expect.healthy(healthy, job("train"), job("tune"), job("web"));
     for (String pod : List.of("train", "tune")) {
@@ -81,8 +90,12 @@ class ClusterIT {
 
     // The next audit by the clock is minutes away, so it is these pods' start that brings one.
     cluster.sh(
-        "strip_policy $(container_cgroup train); strip_policy $(container_cgroup tune);"
-            + " touch /lab/trust-variable; run_pods sly:variable root:privileged");
+        """
+        strip_policy $(container_cgroup train)
+        strip_policy $(container_cgroup tune)
+        touch /lab/trust-variable
+        run_pods sly:variable root:privileged
+        """);
     assertThat(cluster.openedBy("sly")).hasSize(4);
     Expect.findings(
         scanBothWays(),
@@ -93,8 +106,10 @@ class ClusterIT {
         "gpu-leak container-privileged " + job("root"));
     cluster.keep("kubernetes-v2-cluster-leaking");
     cluster.sh(
-        "eventually holds 'ALERTS{alertname=\"GpuIsolationBroken\", alertstate=\"firing\","
-            + " cause=\"container-privileged\"}'; pkill -x prometheus");
+        """
+        eventually holds 'ALERTS{alertname="GpuIsolationBroken", alertstate="firing", cause="container-privileged"}'
+        pkill -x prometheus
+        """);
     assertThat(cluster.run("in_pod gpu-audit history").out()).contains("team/root/app");
     assertThat(cluster.sh("kubectl -n gpu-audit logs daemonset/gpu-audit"))
         .contains("CRITICAL: Job team/");
@@ -111,9 +126,10 @@ class ClusterIT {
     assertThat(cluster.run(HELM + " --set podMonitr.enabled=true").err()).contains("podMonitr");
     // Under a name and in a namespace that nothing knows to be the site's.
     cluster.sh(
-        "helm install other $CHART -n tools --create-namespace --wait"
-            + " --set 'privileged=true,history.hostPath=,config.exempt.pods={team/ro*}';"
-            + " run_pods root:privileged web:none");
+        """
+        helm install other $CHART -n tools --create-namespace --wait --set 'privileged=true,history.hostPath=,config.exempt.pods={team/ro*}'
+        run_pods root:privileged web:none
+        """);
     try {
       Expect.healthy(
           cluster.report("kubectl -n tools exec daemonset/gpu-audit-other -- " + SCAN), job("web"));
@@ -199,8 +215,10 @@ class ClusterIT {
     assertThat(cluster.sh(LEFT)).isEmpty();
 
     cluster.sh(
-        "touch /lab/trust-variable;"
-            + " kubectl label namespace team pod-security.kubernetes.io/enforce=restricted");
+        """
+        touch /lab/trust-variable
+        kubectl label namespace team pod-security.kubernetes.io/enforce=restricted
+        """);
     Report failed = cluster.report(ACCEPT + " --node gpu01 --resource nvidia.com/gpu");
     assertThat(cases(failed))
         .as(failed.text())

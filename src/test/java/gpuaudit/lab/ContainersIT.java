@@ -27,8 +27,11 @@ class ContainersIT {
   void whatADockerContainerRequestedIsItsAllocation(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout, "dockerd", "busybox")) {
       lab.sh(
-          "gpus 0 1 2 3; docker_start; process_in /user.slice/user-4001.slice/session-1.scope"
-              + " vision");
+          """
+          gpus 0 1 2 3
+          docker_start
+          process_in /user.slice/user-4001.slice/session-1.scope vision
+          """);
       Expect.healthy(lab.scan());
       lab.sh("docker_job train --device /dev/nvidia1 --user 4001; docker_job web");
       Expect.healthy(lab.scan(), "docker:train", "docker:web");
@@ -96,8 +99,12 @@ class ContainersIT {
 
       // As root, and with no trace of the job that started it.
       lab.sh(
-          "cancel_all; docker rm -f own other; "
-              + jobWithContainer("speech", "--name stray --device /dev/nvidia2", ""));
+          """
+          cancel_all
+          docker rm -f own other
+          %s
+          """
+              .formatted(jobWithContainer("speech", "--name stray --device /dev/nvidia2", "")));
       Finding stray = Expect.only(lab.scan(), Status.WARNING, "outside-job container");
       assertThat(stray.nodes()).containsExactly("/dev/nvidia2");
       Expect.healthy(PrintedFix.scanAsExempted(lab, stray), "slurm:3");
@@ -110,7 +117,6 @@ class ContainersIT {
   }
 
   /** The hook gives the nodes that NVIDIA_VISIBLE_DEVICES names, as NVIDIA's does. */
-  @Tag("slow")
   @Test
   void anExporterIsTheSitesAndTwoContainersOnTheFirstGpuAreToldInDockersWords() {
     try (Lab lab = Lab.start(Lab.Layout.V1, "dockerd", "busybox", "jq")) {

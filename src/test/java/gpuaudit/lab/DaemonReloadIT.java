@@ -53,8 +53,10 @@ class DaemonReloadIT {
           .containsExactly("/dev/nvidia1");
 
       lab.sh(
-          "systemctl daemon-reload; for name in device hook; do docker exec $name sh -c"
-              + " \"$TRY_ALL\" >/tmp/truth.$name; done");
+          """
+          systemctl daemon-reload
+          for name in device hook; do docker exec $name sh -c "$TRY_ALL" >/tmp/truth.$name; done
+          """);
       assertThat(lab.openedBy("device")).containsExactly("/dev/nvidia0");
       assertThat(lab.openedBy("hook")).isEmpty();
       for (String mode : List.of("open", "none")) {

@@ -35,8 +35,12 @@ class DeclaredIT {
           .containsExactly("/dev/nvidia2");
 
       lab.sh(
-          "declare_job b index:1,index:2; deny /jobs/c 195:0 195:2; process_in /jobs/c speech;"
-              + " declare_job c /dev/nvidia1");
+          """
+          declare_job b index:1,index:2
+          deny /jobs/c 195:0 195:2
+          process_in /jobs/c speech
+          declare_job c /dev/nvidia1
+          """);
       Expect.findings(
           lab.scan(),
           Status.CRITICAL,
@@ -93,8 +97,13 @@ class DeclaredIT {
   void aMissingNodeIsNotIsolation(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
-          "gpus 0 1 2; rm /dev/nvidia[12]; deny /jobs/a 195:1; process_in /jobs/a vision;"
-              + " declare_job a /dev/nvidia0");
+          """
+          gpus 0 1 2
+          rm /dev/nvidia[12]
+          deny /jobs/a 195:1
+          process_in /jobs/a vision
+          declare_job a /dev/nvidia0
+          """);
       assertThat(
               Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a")
                   .nodes())
@@ -120,9 +129,12 @@ class DeclaredIT {
       // Inside a cgroup namespace, with the mounts still showing everything above it.
       Expect.healthy(
           lab.report(
-              "mkdir -p $CGROUPS/jobs/a/inner; declare_job a /dev/nvidia0 && sed -i s,/jobs/a,/a,"
-                  + " /run/gpu-audit/allocations/a; echo $$ >$CGROUPS/jobs/cgroup.procs; unshare -C"
-                  + " gpu-audit scan --format json"),
+              """
+              mkdir -p $CGROUPS/jobs/a/inner
+              declare_job a /dev/nvidia0 && sed -i s,/jobs/a,/a, /run/gpu-audit/allocations/a
+              echo $$ >$CGROUPS/jobs/cgroup.procs
+              unshare -C gpu-audit scan --format json
+              """),
           "declared:a");
       lab.sh("declare_job a /dev/nvidia0");
 
@@ -192,12 +204,19 @@ class DeclaredIT {
   void aProbeThatIsKilledOrFrozenNeverMeansIsolated() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; process_in /jobs/a vision"
-              + " >/tmp/job");
+          """
+          gpus 0 1
+          deny /jobs/a 195:1
+          declare_job a /dev/nvidia0
+          process_in /jobs/a vision >/tmp/job
+          """);
       // Frozen behind the audit's back: it sees "not frozen" in both files, and goes in.
       lab.sh(
-          "echo 1 >$CGROUPS/jobs/a/cgroup.freeze; echo 0 >/tmp/no; for file in freeze events; do"
-              + " mount --bind /tmp/no $CGROUPS/jobs/a/cgroup.$file; done");
+          """
+          echo 1 >$CGROUPS/jobs/a/cgroup.freeze
+          echo 0 >/tmp/no
+          for file in freeze events; do mount --bind /tmp/no $CGROUPS/jobs/a/cgroup.$file; done
+          """);
       Report report = lab.scan();
       assertThat(Expect.only(report, Status.UNKNOWN, "unverified probe-lost declared:a").message())
           .contains("did not answer in time");
@@ -236,9 +255,11 @@ class DeclaredIT {
               tuple("0000:11:00.0/13/0", "/dev/nvidia-caps/nvidia-cap121"));
       String listed =
           lab.sh(
-              "printf '#!/bin/sh\\n"
-                  + "sleep 600' >/usr/bin/nvidia-smi; chmod +x /usr/bin/nvidia-smi; run_as vision"
-                  + " timeout 9 gpu-audit devices --timeout 5");
+              """
+              printf '#!/bin/sh\\nsleep 600' >/usr/bin/nvidia-smi
+              chmod +x /usr/bin/nvidia-smi
+              run_as vision timeout 9 gpu-audit devices --timeout 5
+              """);
       Expect.fitsATerminal(listed);
       assertThat(Expect.flat(listed))
           .contains(
@@ -252,8 +273,12 @@ class DeclaredIT {
   void withNoSchedulerOnlyAnUnusedNodeIsOk() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0; sed -i /Constrain/d /etc/slurm/cgroup.conf; holdable /dev/nvidia0 7;"
-              + " process_in /login vision");
+          """
+          slurm_gpus 0
+          sed -i /Constrain/d /etc/slurm/cgroup.conf
+          holdable /dev/nvidia0 7
+          process_in /login vision
+          """);
       Expect.healthy(lab.scan());
       lab.sh("process_in /login vision 'exec 3</dev/nvidia0'");
       Expect.only(lab.scan(), Status.UNKNOWN, "unverified no-scheduler");

@@ -36,10 +36,14 @@ class DemoIT {
   void itCleansUpWhenInterrupted(String kill) {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "cd /tmp; set -m; gpu-audit demo & await sh -c 'ls -d"
-              + " /sys/fs/cgroup/gpu-audit-demo*/job-102'; kill "
-              + kill
-              + "; wait $! || true");
+          """
+          cd /tmp
+          set -m
+          gpu-audit demo & await sh -c 'ls -d /sys/fs/cgroup/gpu-audit-demo*/job-102'
+          kill %s
+          wait $! || true
+          """
+              .formatted(kill));
       if (kill.startsWith("-KILL")) {
         lab.sh("await sh -c '! ls -d /sys/fs/cgroup/gpu-audit-demo*'");
       }
@@ -52,8 +56,11 @@ class DemoIT {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       Lab.Run run =
           lab.run(
-              "cp -R /opt/gpu-audit '/tmp/a b'; cd /tmp; run_as vision env -i '/tmp/a"
-                  + " b/bin/gpu-audit' demo");
+              """
+              cp -R /opt/gpu-audit '/tmp/a b'
+              cd /tmp
+              run_as vision env -i '/tmp/a b/bin/gpu-audit' demo
+              """);
       assertThat(run.exitCode()).as(run.err()).isZero();
       assertThat(run.err()).contains("recorded report");
       assertThat(run.out()).startsWith("CRITICAL: 2 of 3");

@@ -27,8 +27,13 @@ class DeviceNodesIT {
   void aDriverThatLeavesNodesAloneMakesNoneAndTheFixSaysHowTo() {
     try (Lab lab = start()) {
       lab.sh(
-          "gpus 0 1; chown vision /dev/nvidia0; chmod 660 /dev/nvidia[01]; process_in /jobs/a"
-              + " vision; declare_job a /dev/nvidia0");
+          """
+          gpus 0 1
+          chown vision /dev/nvidia0
+          chmod 660 /dev/nvidia[01]
+          process_in /jobs/a vision
+          declare_job a /dev/nvidia0
+          """);
       String fix =
           Expect.only(
                   lab.scan(), Status.WARNING, "permissions-reset modify-device-files declared:a")
@@ -71,8 +76,14 @@ class DeviceNodesIT {
   void capabilitiesWithAnOldMajorCanBeRemadeByAnyUser() {
     try (Lab lab = start("slurmd")) {
       lab.sh(
-          "gpus 0; mig 0 3 4 | slurm_conf gpu:2; slurm_start; submit vision --gres=gpu:1; ."
-              + " /lab/driver.sh; reload_driver 509");
+          """
+          gpus 0
+          mig 0 3 4 | slurm_conf gpu:2
+          slurm_start
+          submit vision --gres=gpu:1
+          . /lab/driver.sh
+          reload_driver 509
+          """);
       Finding stale =
           Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak stale-device-node slurm:1");
       assertThat(stale.nodes()).containsExactly(CAPABILITY + 39, CAPABILITY + 40);
@@ -102,12 +113,20 @@ class DeviceNodesIT {
   void theFirstJobAfterABootIsOlderThanTheNodes() {
     try (Lab lab = start()) {
       lab.sh(
-          "gpus 0 1; rm /dev/nvidia[01]; process_in /jobs/a vision 'sleep 0.1; nvidia-modprobe -c 0"
-              + " -c 1'; declare_job a /dev/nvidia0");
+          """
+          gpus 0 1
+          rm /dev/nvidia[01]
+          process_in /jobs/a vision 'sleep 0.1; nvidia-modprobe -c 0 -c 1'
+          declare_job a /dev/nvidia0
+          """);
       // The second job has the same leak, and no such excuse. A new mode makes no node younger.
       lab.sh(
-          "process_in /jobs/b speech; declare_job b /dev/nvidia1; sleep 0.1; chmod 666"
-              + " /dev/nvidia[01]");
+          """
+          process_in /jobs/b speech
+          declare_job b /dev/nvidia1
+          sleep 0.1
+          chmod 666 /dev/nvidia[01]
+          """);
       Report report = lab.scan();
       Expect.findings(
           report,

@@ -7,14 +7,13 @@ import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The ways round a correct cgroup: holders, processes outside jobs, side doors. */
 class EscapesIT {
   private static final String SESSION = "/user.slice/user-4001.slice/session-3.scope";
 
-  @OnV2First
+  @OnV1AndV2
   void usersOutsideJobsAreFoundAndStaffAndServicesAreNot(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout, "sudo")) {
       lab.sh(
@@ -33,8 +32,10 @@ class EscapesIT {
       Expect.healthy(lab.scan(), "slurm:1");
       Expect.healthy(
           lab.report(
-              "echo $$ >$CGROUPS/user.slice/user-4003.slice/session-9.scope/cgroup.procs; run_as"
-                  + " operator1 bash -c 'sudo gpu-audit scan --format json; exit $?'"),
+              """
+              echo $$ >$CGROUPS/user.slice/user-4003.slice/session-9.scope/cgroup.procs
+              run_as operator1 bash -c 'sudo gpu-audit scan --format json; exit $?'
+              """),
           "slurm:1");
 
       String shell =
@@ -74,7 +75,6 @@ class EscapesIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void aWorkerLeftFromACancelledJobHoldsAnotherJobsGpu(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -141,8 +141,12 @@ class EscapesIT {
       // A child can't have more than its parent, so the wildcard needs a parent that denies
       // nothing.
       lab.sh(
-          "strip_policy $(job_cgroup 1); leaf=$(find $(job_cgroup 1) -name task_0); echo a"
-              + " >$leaf/devices.deny; echo 'c 195:* m' >$leaf/devices.allow");
+          """
+          strip_policy $(job_cgroup 1)
+          leaf=$(find $(job_cgroup 1) -name task_0)
+          echo a >$leaf/devices.deny
+          echo 'c 195:* m' >$leaf/devices.allow
+          """);
       Expect.only(lab.scan(), Status.WARNING, "locked-out policy-denies slurm:1");
       Expect.only(lab.scan("--probe none"), Status.WARNING, "locked-out policy-denies slurm:1");
     }
@@ -152,8 +156,12 @@ class EscapesIT {
   void ofTwoStackedProgramsTheUpperDenies() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0 1; deny_by_program /system.slice 2 195:0; slurm_start; submit vision"
-              + " --gres=gpu:1");
+          """
+          slurm_gpus 0 1
+          deny_by_program /system.slice 2 195:0
+          slurm_start
+          submit vision --gres=gpu:1
+          """);
       assertThat(lab.openedBy("1")).isEmpty();
       assertThat(
               Expect.only(lab.scan(), Status.WARNING, "locked-out policy-denies slurm:1").nodes())
@@ -171,7 +179,7 @@ class EscapesIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void renderNodesAreSideDoorsPairedThroughSysfs(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -188,7 +196,6 @@ class EscapesIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void onAMigNodeTheSharedParentAndRootsSshdAreFineButTheConfigCapabilityIsNot(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -206,8 +213,11 @@ class EscapesIT {
           .doesNotContain("vision");
 
       lab.sh(
-          "chmod 444 /dev/nvidia-caps/nvidia-cap1; mkdir /dev/nvidia-caps-imex-channels; mknod -m"
-              + " 666 /dev/nvidia-caps-imex-channels/channel0 c 507 0");
+          """
+          chmod 444 /dev/nvidia-caps/nvidia-cap1
+          mkdir /dev/nvidia-caps-imex-channels
+          mknod -m 666 /dev/nvidia-caps-imex-channels/channel0 c 507 0
+          """);
       Expect.findings(
           lab.scan(),
           Status.CRITICAL,
@@ -219,12 +229,16 @@ class EscapesIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void fileModesIsolateUnlessTheDriverResetsThem(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout, "setfacl")) {
       lab.sh(
-          "slurm_gpus 0 1 2; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; chmod 600"
-              + " /dev/nvidia[0-9]; slurm_start");
+          """
+          slurm_gpus 0 1 2
+          sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
+          chmod 600 /dev/nvidia[0-9]
+          slurm_start
+          """);
       Expect.only(lab.scan(), Status.WARNING, "permissions-reset modify-device-files");
       lab.sh(
           """

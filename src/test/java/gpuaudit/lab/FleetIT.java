@@ -8,7 +8,6 @@ import gpuaudit.model.finding.Status;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Real clush and sshd. Each "node" is a mount namespace with its own allocation records. */
@@ -88,7 +87,6 @@ class FleetIT {
   }
 
   @Test
-  @Tag("slow")
   void aRackIsAcceptedOnOnePage() throws IOException {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "clush", "sshd", "ssh")) {
       lab.sh("slurm_gpus 0 1; slurm_start; fleet_node 1 :; fleet_name 2");

@@ -26,10 +26,15 @@ class FloodIT {
   void noFloodHidesAnotherJobsLeak(String flood) {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; declare_job b /dev/nvidia1;"
-              + " process_in /jobs/a vision '/lab/flood "
-              + flood
-              + "'; process_in /jobs/b speech");
+          """
+          gpus 0 1
+          deny /jobs/a 195:1
+          declare_job a /dev/nvidia0
+          declare_job b /dev/nvidia1
+          process_in /jobs/a vision '/lab/flood %s'
+          process_in /jobs/b speech
+          """
+              .formatted(flood));
       Report report = lab.report("gpu-audit check --format json");
       assertThat(Expect.about(report, "declared:b").rule()).isEqualTo(Rule.GPU_LEAK);
       assertThat(report.status()).isEqualTo(Status.CRITICAL);
@@ -62,8 +67,10 @@ class FloodIT {
   void aCrowdedNodeOnWhichEveryJobLeaksIsCriticalWithinTheTimeOfACheck() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; for job in {1..40}; do declare_job $job ''; process_in /jobs/$job vision"
-              + " '/lab/flood processes 600'; done");
+          """
+          gpus 0 1
+          for job in {1..40}; do declare_job $job ''; process_in /jobs/$job vision '/lab/flood processes 600'; done
+          """);
       Report report = lab.report("gpu-audit check --format json");
       assertThat(report.status()).isEqualTo(Status.CRITICAL);
       assertThat(report.jobs())

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Real Grid Engine, whose jobs have no cgroup. */
@@ -56,7 +55,6 @@ class GridEngineIT {
   }
 
   @Test
-  @Tag("slow")
   void withNoIsolationTwoUsersShareEveryGpu() {
     try (Lab lab = lab()) {
       lab.sh("gpus 0 1; sge_start none");
@@ -69,11 +67,10 @@ class GridEngineIT {
           "unverified nothing-allocates gridengine:1.1");
 
       lab.sh(
-          "mkdir -p /run/gpu-audit/allocations; printf 'job=1\\n"
-              + "gpus=/dev/nvidia1\\n"
-              + "gid=%s\\n"
-              + "' $(cat /var/spool/gridengine/execd/*/active_jobs/1.1/addgrpid)"
-              + " >/run/gpu-audit/allocations/1");
+          """
+          mkdir -p /run/gpu-audit/allocations
+          printf 'job=1\\ngpus=/dev/nvidia1\\ngid=%s\\n' $(cat /var/spool/gridengine/execd/*/active_jobs/1.1/addgrpid) >/run/gpu-audit/allocations/1
+          """);
       assertThat(
               Expect.only(
                       lab.scan(),

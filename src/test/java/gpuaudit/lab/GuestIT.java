@@ -65,24 +65,36 @@ class GuestIT {
     Expect.only(guest.scan(), Status.CRITICAL, "gpu-leak policy-not-applied slurm:2");
 
     guest.sh(
-        "cancel_all; sed -i /ConstrainDevices/s/yes/no/ /etc/slurm/cgroup.conf; slurm_restart;"
-            + " submit vision --gres=gpu:1");
+        """
+        cancel_all
+        sed -i /ConstrainDevices/s/yes/no/ /etc/slurm/cgroup.conf
+        slurm_restart
+        submit vision --gres=gpu:1
+        """);
     Finding leak =
         Expect.only(guest.scan(), Status.CRITICAL, "gpu-leak slurm-constrain-devices-off slurm:4");
     assertThat(guest.openedBy("4")).hasSize(3);
     assertThat(leak.nodes()).containsExactly("/dev/nvidia1", "/dev/nvidia2");
 
     guest.sh(
-        "cancel_all; sed -i /ConstrainDevices/s/no/yes/ /etc/slurm/cgroup.conf; slurm_restart;"
-            + " submit vision --gres=gpu:1");
+        """
+        cancel_all
+        sed -i /ConstrainDevices/s/no/yes/ /etc/slurm/cgroup.conf
+        slurm_restart
+        submit vision --gres=gpu:1
+        """);
     Expect.healthy(guest.scan(), "slurm:5");
   }
 
   @Test
   void aMigUndercountLeaksTheOtherCard() {
     guest.sh(
-        "gpus 0 1; { mig 0 3 4; mig 1 3 4; } | slurm_conf gpu:2; slurm_start; submit vision"
-            + " --gres=gpu:1");
+        """
+        gpus 0 1
+        { mig 0 3 4; mig 1 3 4; } | slurm_conf gpu:2
+        slurm_start
+        submit vision --gres=gpu:1
+        """);
     Report report = guest.scan();
     assertThat(
             Expect.only(report, Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1").gpus())
@@ -246,8 +258,10 @@ class GuestIT {
       Expect.healthy(guest.scan(), "slurm:1", "slurm:2");
       assertThat(
               guest.sh(
-                  "pgrep gpu-audit-probe | xargs -I @ sh -c 'cat /proc/@/cgroup; ps -o euid= @' |"
-                      + " xargs; sleep 5"))
+                  """
+                  pgrep gpu-audit-probe | xargs -I @ sh -c 'cat /proc/@/cgroup; ps -o euid= @' | xargs
+                  sleep 5
+                  """))
           .as("one stuck process, in no job")
           .isEqualTo(answered == 0 ? "0::/ 0" : "0::/ 4001");
     }

@@ -2,7 +2,6 @@ package gpuaudit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The shipped health and epilog scripts, under a real Slurm. */
@@ -25,10 +24,13 @@ class HealthIT {
       String restart = "daemon_stop slurmd; STATES=drained slurmd_start; ";
       assertThat(
               lab.sh(
-                  "cancel_all; rm -r /run/gpu-audit; echo '# mended?' >>/etc/slurm/cgroup.conf; "
-                      + restart
-                      + HEALTH
-                      + STATE))
+                  """
+                  cancel_all
+                  rm -r /run/gpu-audit
+                  echo '# mended?' >>/etc/slurm/cgroup.conf
+                  %s%s%s
+                  """
+                      .formatted(restart, HEALTH, STATE)))
           .as("with nothing mended")
           .isEqualTo("drained|gpu-audit: gpu-leak=1");
       assertThat(lab.sh("echo ConstrainCores=no >>/etc/slurm/cgroup.conf; " + HEALTH + STATE))
@@ -42,7 +44,6 @@ class HealthIT {
     }
   }
 
-  @Tag("slow")
   @Test
   void aPersonEndsADrainAndSoDoesAnAcceptanceTest() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {
@@ -111,7 +112,6 @@ class HealthIT {
     }
   }
 
-  @Tag("slow")
   @Test
   void anAuditThatCannotRunFailsNoJobAndDrainsNoNode() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {

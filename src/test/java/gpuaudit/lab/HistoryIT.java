@@ -65,8 +65,12 @@ class HistoryIT {
       lab.sh("diff -r /tmp/history /var/lib/gpu-audit/history");
 
       lab.sh(
-          "umount /var/lib/gpu-audit; mkdir /etc/gpu-audit; echo 'history: off'"
-              + " >/etc/gpu-audit/config.yaml; gpu-audit check");
+          """
+          umount /var/lib/gpu-audit
+          mkdir /etc/gpu-audit
+          echo 'history: off' >/etc/gpu-audit/config.yaml
+          gpu-audit check
+          """);
       assertThat(lab.sh("ls -A /var/lib/gpu-audit")).isEmpty();
       assertThat(lab.run("gpu-audit history").exitCode()).isEqualTo(3);
     }

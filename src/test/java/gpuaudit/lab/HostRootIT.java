@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** An auditor in a container must say what one on the node says. */
@@ -18,8 +17,13 @@ class HostRootIT {
   void aScanFromAContainerIsTheNodesOwn(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
-          "slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; submit speech --gres=gpu:1;"
-              + " strip_policy $(job_cgroup 2)");
+          """
+          slurm_gpus 0 1
+          slurm_start
+          submit vision --gres=gpu:1
+          submit speech --gres=gpu:1
+          strip_policy $(job_cgroup 2)
+          """);
       Report onNode = lab.scan();
       Expect.only(onNode, Status.CRITICAL, "gpu-leak policy-not-applied slurm:2");
       for (String scan : List.of(HOST_PIDS + SCAN, OWN_PIDS + SCAN + " --host-root /host")) {
@@ -32,14 +36,18 @@ class HostRootIT {
   }
 
   @Test
-  @Tag("slow")
   void everyCommandTakesTheHostsRootAndKeepsItsOwnFiles() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; declare_job 7 /dev/nvidia0; deny /jobs/7 195:1; process_in /jobs/7 vision;"
-              + " mkdir -p /etc/gpu-audit /tmp/files;"
-              + " echo 'expect: {gpus: 3}' >/etc/gpu-audit/config.yaml;"
-              + " echo 'expect: {gpus: 2}' >/tmp/files/config.yaml");
+          """
+          gpus 0 1
+          declare_job 7 /dev/nvidia0
+          deny /jobs/7 195:1
+          process_in /jobs/7 vision
+          mkdir -p /etc/gpu-audit /tmp/files
+          echo 'expect: {gpus: 3}' >/etc/gpu-audit/config.yaml
+          echo 'expect: {gpus: 2}' >/tmp/files/config.yaml
+          """);
       String inside = OWN_PIDS + "gpu-audit %s --host-root /host";
       assertThat(lab.report(inside.formatted("scan --format json")).findings())
           .as("by the node's config")

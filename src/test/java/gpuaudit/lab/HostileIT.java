@@ -3,7 +3,6 @@ package gpuaudit.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.model.finding.Status;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A job that works against the audit, and tools that hang. */
@@ -15,7 +14,7 @@ class HostileIT {
       process_in /jobs/a vision >/tmp/job; process_in /jobs/b speech
       """;
 
-  @OnV2First
+  @OnV1AndV2
   void aJobCanNeitherSignalNorTraceAProbe(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
@@ -33,7 +32,6 @@ class HostileIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void aFloodOfCgroupsLeavesOnlyItsOwnJobUnverified(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
@@ -61,7 +59,6 @@ class HostileIT {
   }
 
   @Test
-  @Tag("slow")
   void aHungNvidiaSmiCostsOnlyItsNames() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(

@@ -36,8 +36,10 @@ class HtCondorIT {
       // As the startd runs it: not as root, from the file that cron saves.
       assertThat(
               lab.sh(
-                  "gpu-audit check --output /run/gpu-audit/last.json >/dev/null; run_as condor"
-                      + " /opt/gpu-audit/packaging/gpu-audit-condor-cron"))
+                  """
+                  gpu-audit check --output /run/gpu-audit/last.json >/dev/null
+                  run_as condor /opt/gpu-audit/packaging/gpu-audit-condor-cron
+                  """))
           .contains("GpuAuditStatus = \"OK\"");
 
       lab.sh("kill -STOP $(pgrep condor_startd)");
@@ -45,8 +47,11 @@ class HtCondorIT {
           .hasSize(3)
           .allMatch(job -> job.verdict() == JobResult.Verdict.UNVERIFIED);
       lab.sh(
-          "kill -CONT $(pgrep condor_startd); condor_rm -all; await sh -c '! pgrep"
-              + " condor_starter'");
+          """
+          kill -CONT $(pgrep condor_startd)
+          condor_rm -all
+          await sh -c '! pgrep condor_starter'
+          """);
 
       Report accepted = lab.report("gpu-audit accept --as vision --format json");
       assertThat(accepted.cases())
@@ -78,14 +83,21 @@ class HtCondorIT {
       lab.keep("htcondor-v2-hiding-off");
       assertThat(lab.openedBy("1.0")).hasSize(2);
       assertThat(finding.fix())
-          .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab (line 15)");
+          .startsWith("Set STARTER_HIDE_GPU_DEVICES=true in /etc/condor/config.d/99-lab");
       lab.sh(
-          "gpu-audit check --output /run/gpu-audit/last.json || true; await sh -c 'condor_status"
-              + " -af GpuAuditStatus | grep CRITICAL'");
+          """
+          gpu-audit check --output /run/gpu-audit/last.json || true
+          await sh -c 'condor_status -af GpuAuditStatus | grep CRITICAL'
+          """);
 
       lab.sh(
-          "sed -i 15s/false/true/ /etc/condor/config.d/99-lab; condor_rm -all; condor_reconfig;"
-              + " await sh -c '! pgrep condor_starter'; condor_job vision 1");
+          """
+          sed -i 15s/false/true/ /etc/condor/config.d/99-lab
+          condor_rm -all
+          condor_reconfig
+          await sh -c '! pgrep condor_starter'
+          condor_job vision 1
+          """);
       Expect.healthy(lab.scan(), "htcondor:2.0");
     }
   }

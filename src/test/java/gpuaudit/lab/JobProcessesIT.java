@@ -8,7 +8,6 @@ import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A job is its processes, whatever their uid, and wherever they go. */
@@ -16,12 +15,14 @@ class JobProcessesIT {
   private static final String MANAGER = "/user.slice/user-4001.slice/user@4001.service";
 
   @OnV1AndV2
-  @Tag("slow")
   void aProcessThatLeavesItsJobsCgroupIsStillTheJobs(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
-          "slurm_gpus 0 1; slurm_start; FIRST='sleep 600 & echo $! >/tmp/child' submit vision"
-              + " --gres=gpu:1");
+          """
+          slurm_gpus 0 1
+          slurm_start
+          FIRST='sleep 600 & echo $! >/tmp/child' submit vision --gres=gpu:1
+          """);
       Expect.healthy(lab.scan(), "slurm:1");
 
       for (String cgroup : List.of("/user.slice/podman-7.scope", "/init.scope")) {
@@ -114,8 +115,13 @@ class JobProcessesIT {
   void aRecordMustNameACgroupThatExists() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; deny /jobs/a 195:1; process_in /jobs/a daemon; declare_job a '/dev/nvidia0 #"
-              + " the first'; sed -i 's|^cgroup.*|& # a comment|' /run/gpu-audit/allocations/a");
+          """
+          gpus 0 1
+          deny /jobs/a 195:1
+          process_in /jobs/a daemon
+          declare_job a '/dev/nvidia0 # the first'
+          sed -i 's|^cgroup.*|& # a comment|' /run/gpu-audit/allocations/a
+          """);
       Expect.healthy(lab.scan(), "declared:a");
 
       lab.sh("sed -i s,/jobs/a,/job/a, /run/gpu-audit/allocations/a");
@@ -128,8 +134,12 @@ class JobProcessesIT {
   void aJobTooDeepToProbeIsUnverifiedWhateverTheSeverity() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; declare_job a /dev/nvidia0; process_in /jobs/a$(printf '/d%.0s' {1..33})"
-              + " vision; echo 'severity: {unverified: critical}' >/run/config.yaml");
+          """
+          gpus 0 1
+          declare_job a /dev/nvidia0
+          process_in /jobs/a$(printf '/d%.0s' {1..33}) vision
+          echo 'severity: {unverified: critical}' >/run/config.yaml
+          """);
 
       Report report = lab.scan("--config /run/config.yaml");
       Expect.only(report, Status.CRITICAL, "unverified too-many-places declared:a");

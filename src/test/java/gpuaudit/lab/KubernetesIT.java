@@ -30,11 +30,14 @@ class KubernetesIT {
   void podsAreHeldToTheKubeletsCheckpoint() {
     try (Lab lab = lab()) {
       lab.sh(
-          "gpus 0 1 2 3; kubelet_start GPU-abc0000{0,1,2,3}"
-              + UUID_END
-              + "; pod team train "
-              + ONE_GPU
-              + "; pod team web; pod gpu-operator driver 'securityContext: {privileged: true}'");
+          """
+          gpus 0 1 2 3
+          kubelet_start GPU-abc0000{0,1,2,3}%s
+          pod team train %s
+          pod team web
+          pod gpu-operator driver 'securityContext: {privileged: true}'
+          """
+              .formatted(UUID_END, ONE_GPU));
       for (String mode : List.of("open", "none")) {
         Report report = lab.scan("--probe", mode);
         Expect.healthy(report, "kubernetes:team/train-gpu01/app", "kubernetes:team/web-gpu01/app");
@@ -46,8 +49,10 @@ class KubernetesIT {
       }
 
       lab.sh(
-          "pod team sly 'env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'; pod team root"
-              + " 'securityContext: {privileged: true}'");
+          """
+          pod team sly 'env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'
+          pod team root 'securityContext: {privileged: true}'
+          """);
       assertThat(lab.openedBy("sly")).hasSize(4);
       Report leaking = lab.scan();
       Expect.findings(
@@ -98,12 +103,13 @@ class KubernetesIT {
   void replicasShareAGpuAndAReloadLosesIt() {
     try (Lab lab = lab()) {
       lab.sh(
-          "gpus 0 1 2 3; kubelet_start GPU-abc00002"
-              + UUID_END
-              + "::{0,1}; pod team one "
-              + ONE_GPU
-              + "; pod other two "
-              + ONE_GPU);
+          """
+          gpus 0 1 2 3
+          kubelet_start GPU-abc00002%s::{0,1}
+          pod team one %s
+          pod other two %s
+          """
+              .formatted(UUID_END, ONE_GPU, ONE_GPU));
       assertThat(lab.openedBy("one"))
           .containsExactly("/dev/nvidia2")
           .isEqualTo(lab.openedBy("two"));

@@ -6,7 +6,6 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -64,7 +63,6 @@ class LintIT {
   }
 
   /** Slurm 22.05 can't disable cgroups. */
-  @Tag("slow")
   @ParameterizedTest(name = "{0} on {1}")
   @CsvSource({
     "NO_TASK_CGROUP, V22_05",
@@ -79,7 +77,6 @@ class LintIT {
   }
 
   /** The steps that load a change differ between these releases. */
-  @Tag("slow")
   @ParameterizedTest(name = "{0} on {1}")
   @CsvSource({
     "DEVICES_UNCONSTRAINED, V22_05",

@@ -21,7 +21,7 @@ class ManagersIT {
     return Lab.start(layout, "lxc-start");
   }
 
-  @OnV2First
+  @OnV1AndV2
   void aContainerThatAllowsTheOldMajorIsLockedOutUntilThatLineIsReplaced(Lab.Layout layout) {
     try (Lab lab = withLxc(layout)) {
       sh(
@@ -312,8 +312,10 @@ class ManagersIT {
           """);
       Expect.healthy(
           lab.report(
-              "echo $$ >$CGROUPS/lxc.payload.node/audit/cgroup.procs; gpu-audit scan --format"
-                  + " json"),
+              """
+              echo $$ >$CGROUPS/lxc.payload.node/audit/cgroup.procs
+              gpu-audit scan --format json
+              """),
           "slurm:1");
     }
   }

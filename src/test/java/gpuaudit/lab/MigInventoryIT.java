@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What only nvidia-smi knows. The real one refuses to run without a GPU, so a script stands in. */
@@ -55,7 +54,6 @@ class MigInventoryIT {
   }
 
   @Test
-  @Tag("slow")
   void checkWaitsForAnNvidiaSmiThatTakesTwoSecondsAndAsksItOnce() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(POD + "fake_smi / 'echo $1 >>/tmp/asked; sleep 2'");
@@ -83,12 +81,17 @@ class MigInventoryIT {
 
       // Where nothing is split, that is not worth booting an idle GPU.
       lab.sh(
-          "rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*; sed -i 1s/Enabled/Disabled/"
-              + " /smi.xml; declare_job a index:0");
+          """
+          rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*
+          sed -i 1s/Enabled/Disabled/ /smi.xml
+          declare_job a index:0
+          """);
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
       lab.sh(
-          "test ! -e /tmp/asked; process_in /system.slice/nvidia-persistenced.service root 'exec"
-              + " 3</dev/nvidia0 4</dev/nvidia1 5</dev/nvidia2'");
+          """
+          test ! -e /tmp/asked
+          process_in /system.slice/nvidia-persistenced.service root 'exec 3</dev/nvidia0 4</dev/nvidia1 5</dev/nvidia2'
+          """);
       Expect.healthy(lab.scan(), "declared:a");
       lab.sh("sed -i s/Enabled/Disabled/ /smi.xml");
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");

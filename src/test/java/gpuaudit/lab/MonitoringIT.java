@@ -94,7 +94,7 @@ class MonitoringIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void aSteadyNodeAsksNobodyAndOutlastsTheController(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(HEALTHY + "\n" + COUNT_QUESTIONS);
@@ -137,8 +137,10 @@ class MonitoringIT {
       lab.sh(HEALTHY + "; syslog_start; strip_policy $(job_cgroup 1)");
       Lab.Run check =
           lab.run(
-              "gpu-audit check >/dev/null || true; gpu-audit check --output /tmp/m.prom --output"
-                  + " /tmp/last.json");
+              """
+              gpu-audit check >/dev/null || true
+              gpu-audit check --output /tmp/m.prom --output /tmp/last.json
+              """);
       assertThat(check.exitCode()).isEqualTo(2);
       assertThat(check.out()).hasLineCount(1).hasSizeLessThan(512);
       assertThat(lab.run("gpu-audit check --from /tmp/last.json").out()).isEqualTo(check.out());
@@ -210,18 +212,20 @@ class MonitoringIT {
       assertThat(lab.sh(run.repeat(3) + state)).as("not told to drain").isEqualTo("mixed|none");
 
       lab.sh(
-          "mkdir /etc/gpu-audit; printf 'DRAIN_RULES=\"gpu-leak unverified\"\\r"
-              + "\\n"
-              + "DRAIN_AFTER=2\\r"
-              + "\\n"
-              + "' >/etc/gpu-audit/health.conf");
+          """
+          mkdir /etc/gpu-audit
+          printf 'DRAIN_RULES="gpu-leak unverified"\\r\\nDRAIN_AFTER=2\\r\\n' >/etc/gpu-audit/health.conf
+          """);
       assertThat(lab.sh(run + state)).as("after one scan").isEqualTo("mixed|none");
       assertThat(lab.sh(run + state)).isEqualTo("draining|gpu-audit: gpu-leak=1");
       assertThat(
               lab.sh(
-                  "cp /opt/gpu-audit/packaging/gpu-audit-health /usr/local/sbin; die() { echo"
-                      + " \"$2\"; }; . /opt/gpu-audit/packaging/gpu-audit.nhc; check_gpu_audit ||"
-                      + " true"))
+                  """
+                  cp /opt/gpu-audit/packaging/gpu-audit-health /usr/local/sbin
+                  die() { echo "$2"; }
+                  . /opt/gpu-audit/packaging/gpu-audit.nhc
+                  check_gpu_audit || true
+                  """))
           .isEqualTo("gpu-audit: gpu-leak=1");
       assertThat(lab.sh("cancel_all; " + run + state))
           .as("with nothing mended")
@@ -232,16 +236,20 @@ class MonitoringIT {
       assertThat(lab.sh(run.repeat(2) + state)).as("healthy").isEqualTo("mixed|none");
       assertThat(
               lab.sh(
-                  "on_bus 0000:40:00.0 0x10de; "
-                      + run.repeat(2)
-                      + "rm -r /sys/bus/pci/devices/0000:40:00.0; "
-                      + state))
+                  """
+                  on_bus 0000:40:00.0 0x10de
+                  %srm -r /sys/bus/pci/devices/0000:40:00.0
+                  %s
+                  """
+                      .formatted(run.repeat(2), state)))
           .as("unverified")
           .isEqualTo("mixed|none");
 
       lab.sh(
-          "scontrol update NodeName=gpu01 State=DRAIN Reason='bad fan'; strip_policy $(job_cgroup"
-              + " 2)");
+          """
+          scontrol update NodeName=gpu01 State=DRAIN Reason='bad fan'
+          strip_policy $(job_cgroup 2)
+          """);
       assertThat(lab.sh(run.repeat(2) + state)).isEqualTo("draining|bad fan");
       assertThat(lab.sh("cancel_all; " + run + state)).isEqualTo("drained|bad fan");
     }
@@ -292,8 +300,14 @@ class MonitoringIT {
   void aFullDiskLeavesTheLastReportWhole() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0; mkdir /small; mount -t tmpfs -o size=16k small /small; gpu-audit scan --output"
-              + " /small/r.json; cp /small/r.json /tmp; cat /dev/zero >/small/filler || true");
+          """
+          gpus 0
+          mkdir /small
+          mount -t tmpfs -o size=16k small /small
+          gpu-audit scan --output /small/r.json
+          cp /small/r.json /tmp
+          cat /dev/zero >/small/filler || true
+          """);
       Lab.Run run = lab.run("gpu-audit scan --output /small/r.json");
       assertThat(run.exitCode()).isEqualTo(3);
       assertThat(run.err()).contains("/small/r.json: No space left on device");

@@ -44,8 +44,11 @@ class NewHtCondorIT {
   void withoutCgroupsTheStarterNamesItsSlot() {
     try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 1 0; condor_discover '' 'BASE_CGROUP =' 'STARTER_LOG_NAME_APPEND = false';"
-              + " condor_job vision 1");
+          """
+          gpus 1 0
+          condor_discover '' 'BASE_CGROUP =' 'STARTER_LOG_NAME_APPEND = false'
+          condor_job vision 1
+          """);
       assertThat(lab.openedBy("1.0")).hasSize(2);
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak htcondor-cgroups-off htcondor:1.0");
     }

@@ -21,7 +21,7 @@ class OlderKernelsIT {
   private static final String RHEL_8 =
       "/lab/without-call 38 424,430,431,432,434,435,436,439 gpu-audit scan --format json ";
 
-  @OnV2First
+  @OnV1AndV2
   void withoutFaccessat2TheProbeUsesAccess(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(NODE);
@@ -36,8 +36,11 @@ class OlderKernelsIT {
 
       // access() must answer as the user, not as root.
       lab.sh(
-          "sed -i 's/ModifyDeviceFiles: 1/ModifyDeviceFiles: 0/' $NVIDIA/params; chown vision"
-              + " /dev/nvidia0; chmod 600 /dev/nvidia0");
+          """
+          sed -i 's/ModifyDeviceFiles: 1/ModifyDeviceFiles: 0/' $NVIDIA/params
+          chown vision /dev/nvidia0
+          chmod 600 /dev/nvidia0
+          """);
       Expect.healthy(lab.report(RHEL_8 + "--probe access"), "declared:a", "declared:b");
 
       // With no stand-in for a missing node, only a policy that can be read will do.

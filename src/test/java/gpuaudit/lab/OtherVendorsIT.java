@@ -9,13 +9,11 @@ import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** AMD, Intel and /dev/accel: real Slurm over a staged sysfs. */
 class OtherVendorsIT {
   @OnV1AndV2
-  @Tag("slow")
   void amdPartitionsAreGpusAndKfdIsShared(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -95,9 +93,13 @@ class OtherVendorsIT {
 
       String files = leak.fix().replaceFirst(".*`(MultipleFiles=[^`]+)`.*", "$1");
       lab.sh(
-          "cancel_all; printf 'Name=gpu %s\\n' MultipleFiles=/dev/dri/renderD128,/dev/dri/card1 "
-              + files
-              + " >/etc/slurm/gres.conf; slurm_restart; submit vision --gres=gpu:1");
+          """
+          cancel_all
+          printf 'Name=gpu %%s\\n' MultipleFiles=/dev/dri/renderD128,/dev/dri/card1 %s >/etc/slurm/gres.conf
+          slurm_restart
+          submit vision --gres=gpu:1
+          """
+              .formatted(files));
       Expect.healthy(lab.scan(), "slurm:3");
       assertThat(lab.openedBy("3")).containsExactly("/dev/dri/card1", "/dev/dri/renderD128");
     }
@@ -107,8 +109,10 @@ class OtherVendorsIT {
   void withheldAndIgnoredGpusRaiseNoAlarm() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "on_bus 0000:47:00.0 0x10de; ln -s ../../drivers/vfio-pci"
-              + " /sys/bus/pci/devices/0000:47:00.0/driver");
+          """
+          on_bus 0000:47:00.0 0x10de
+          ln -s ../../drivers/vfio-pci /sys/bus/pci/devices/0000:47:00.0/driver
+          """);
       Expect.healthy(lab.scan());
 
       lab.sh(

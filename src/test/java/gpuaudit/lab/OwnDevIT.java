@@ -35,12 +35,17 @@ class OwnDevIT {
     return lab.scan();
   }
 
-  @OnV2First
+  @OnV1AndV2
   void itsOwnNodesModesDecide(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
-          "gpus 0 1; sed -i 's/ModifyDeviceFiles: 1/ModifyDeviceFiles: 0/' $NVIDIA/params; chmod"
-              + " 660 /dev/nvidia*[01l]; deny /jobs/a 195:1; declare_job a /dev/nvidia0");
+          """
+          gpus 0 1
+          sed -i 's/ModifyDeviceFiles: 1/ModifyDeviceFiles: 0/' $NVIDIA/params
+          chmod 660 /dev/nvidia*[01l]
+          deny /jobs/a 195:1
+          declare_job a /dev/nvidia0
+          """);
       String both = CONTROL + "mknod -m 666 nvidia0 c 195 0; mknod -m %s nvidia1 c 195 1";
 
       Expect.healthy(scanAfter(lab, both.formatted(666)), "declared:a");
@@ -67,8 +72,12 @@ class OwnDevIT {
   void aNodeThatIsMissingOrStaleLocksItOutAndNoLinkIsFollowed() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; mknod -m 666 /tmp/real c 195"
-              + " 0");
+          """
+          gpus 0 1
+          deny /jobs/a 195:1
+          declare_job a /dev/nvidia0
+          mknod -m 666 /tmp/real c 195 0
+          """);
 
       Expect.healthy(scanAfter(lab, CONTROL + "mknod -m 666 nvidia1 c 195 0"), "declared:a");
       assertThat(
@@ -131,12 +140,15 @@ class OwnDevIT {
           "systemd-run --unit work -p DefaultDependencies=no --uid vision %s sleep 600; await pgrep"
               + " -u vision -x sleep";
       lab.sh(
-          ". /lab/systemd.sh; systemd_start; gpus 0 1; mkdir -p /run/gpu-audit/allocations; printf"
-              + " 'job=a\\n"
-              + "cgroup=/system.slice/work.service\\n"
-              + "gpus=/dev/nvidia0,/dev/nvidia1\\n"
-              + "' >/run/gpu-audit/allocations/a; "
-              + run.formatted("-p " + setting));
+          """
+          . /lab/systemd.sh
+          systemd_start
+          gpus 0 1
+          mkdir -p /run/gpu-audit/allocations
+          printf 'job=a\\ncgroup=/system.slice/work.service\\ngpus=/dev/nvidia0,/dev/nvidia1\\n' >/run/gpu-audit/allocations/a
+          %s
+          """
+              .formatted(run.formatted("-p " + setting)));
 
       assertThat(
               Expect.only(lab.scan(), Status.WARNING, "locked-out unit-denies declared:a")
@@ -144,8 +156,11 @@ class OwnDevIT {
           .contains(setting, "work.service");
 
       lab.sh(
-          "systemctl stop work; "
-              + run.formatted(mended.isEmpty() ? "" : "-p " + setting + " " + mended));
+          """
+          systemctl stop work
+          %s
+          """
+              .formatted(run.formatted(mended.isEmpty() ? "" : "-p " + setting + " " + mended)));
       Expect.healthy(lab.scan(), "declared:a");
     }
   }

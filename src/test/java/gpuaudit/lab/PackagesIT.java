@@ -110,8 +110,12 @@ class PackagesIT {
           .isEqualTo("1");
       runs(lab, "/usr/lib/gpu-audit", "gpu-audit");
       lab.sh(
-          "rpm --root /bare -e gpu-audit; test ! -e /bare/usr/lib/gpu-audit; mkdir '/bare/opt/my"
-              + " tools'; tar -C '/bare/opt/my tools' -xf /bare/root/*.tar.gz");
+          """
+          rpm --root /bare -e gpu-audit
+          test ! -e /bare/usr/lib/gpu-audit
+          mkdir '/bare/opt/my tools'
+          tar -C '/bare/opt/my tools' -xf /bare/root/*.tar.gz
+          """);
       runs(lab, "/opt/my tools", "/opt/my tools/gpu-audit/bin/gpu-audit");
     }
   }
@@ -121,9 +125,12 @@ class PackagesIT {
     try (Lab lab = Lab.start(Lab.Layout.V2, "git", "mvn")) {
       assertThat(
               lab.sh(
-                  "git -c safe.directory='*' clone -q file://"
-                      + PROJECT
-                      + " /tmp/clone; cd /tmp/clone; ./gpu-audit demo"))
+                  """
+                  git -c safe.directory='*' clone -q file://%s /tmp/clone
+                  cd /tmp/clone
+                  ./gpu-audit demo
+                  """
+                      .formatted(PROJECT)))
           .startsWith("CRITICAL: 2 of 3 jobs");
       lab.sh("gpus 0 1; deny /jobs/a 195:1; process_in /jobs/a vision; declare_job a /dev/nvidia0");
       Expect.healthy(lab.report("/tmp/clone/gpu-audit scan --format json"), "declared:a");

@@ -6,7 +6,6 @@ import gpuaudit.lab.ReportJson.Finding;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** People are found wherever they run, and the site's own services stay quiet. */
@@ -19,7 +18,7 @@ class PeopleIT {
       hold='exec 3</dev/nvidia0'
       """;
 
-  @OnV2First
+  @OnV1AndV2
   void aPersonIsKnownByTheAccountAndNotByARangeOfUids(Lab.Layout layout) {
     try (Lab lab = Lab.start(layout)) {
       lab.sh(
@@ -52,7 +51,6 @@ class PeopleIT {
   }
 
   @Test
-  @Tag("slow")
   void aNotebookSessionIsJudgedByWhatItHoldsOrAsALogin() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(NODE + "process_in /system.slice/jupyter-speech-singleuser.service speech");
@@ -60,13 +58,17 @@ class PeopleIT {
       assertThat(Expect.flat(lab.sh("gpu-audit who 0"))).contains("speech");
 
       lab.sh(
-          "mkdir -p /run/systemd/transient; touch"
-              + " /run/systemd/transient/jupyter-speech-singleuser.service");
+          """
+          mkdir -p /run/systemd/transient
+          touch /run/systemd/transient/jupyter-speech-singleuser.service
+          """);
       Expect.only(lab.scan(), Status.WARNING, "outside-job system-service");
 
       lab.sh(
-          "rm -r /run/systemd; process_in /system.slice/jupyter-speech-singleuser.service speech"
-              + " 'exec 3</dev/nvidia0'");
+          """
+          rm -r /run/systemd
+          process_in /system.slice/jupyter-speech-singleuser.service speech 'exec 3</dev/nvidia0'
+          """);
       Finding held = Expect.only(lab.scan(), Status.CRITICAL, "foreign-holder system-service");
       assertThat(held.exposes()).containsExactly("declared:a");
       lab.keep("declared-v2-notebook-holder");
@@ -74,8 +76,10 @@ class PeopleIT {
 
       // A bundle can't keep a pattern of names that it has replaced.
       lab.sh(
-          "echo 'exempt: {users: [spee*]}' >/run/exempt.yaml; gpu-audit capture --config"
-              + " /run/exempt.yaml --redact --output /tmp/node.zip");
+          """
+          echo 'exempt: {users: [spee*]}' >/run/exempt.yaml
+          gpu-audit capture --config /run/exempt.yaml --redact --output /tmp/node.zip
+          """);
       Expect.healthy(lab.scan("--replay /tmp/node.zip"), "declared:a");
     }
   }
@@ -102,8 +106,10 @@ class PeopleIT {
   void whoListsEveryoneOnAWorkstation() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0; for user in vision speech; do process_in /user.slice/user-$(id -u"
-              + " $user).slice/session-1.scope $user; done");
+          """
+          gpus 0
+          for user in vision speech; do process_in /user.slice/user-$(id -u $user).slice/session-1.scope $user; done
+          """);
 
       Expect.healthy(lab.scan());
       assertThat(Expect.flat(lab.sh("gpu-audit who 0 --exempt-user speech")))
@@ -116,8 +122,13 @@ class PeopleIT {
   void theClassesAddUpToTheProcessTable() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0; slurm_start; submit vision --gres=gpu:1; process_in /login speech;"
-              + " process_in /kubepods/pod1/$(printf %064d 1) root");
+          """
+          slurm_gpus 0
+          slurm_start
+          submit vision --gres=gpu:1
+          process_in /login speech
+          process_in /kubepods/pod1/$(printf %064d 1) root
+          """);
       String lasting = lab.sh("pgrep -x 'sleep|slurm.*'; echo 1");
 
       List<ReportJson.ProcessGroup> groups = lab.scan().evidence().processes();

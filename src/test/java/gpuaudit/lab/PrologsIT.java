@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The example scripts for LSF and Flux, over stand-in commands and real cgroups. */
@@ -25,7 +24,6 @@ class PrologsIT {
       """;
 
   @Test
-  @Tag("slow")
   void lsf() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(

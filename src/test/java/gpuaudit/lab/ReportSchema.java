@@ -10,6 +10,7 @@ import com.networknt.schema.Schema;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
 import gpuaudit.command.fleet.merge.FleetReport;
+import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.JsonReport;
 import java.io.IOException;
@@ -45,7 +46,7 @@ public final class ReportSchema {
 
   public static FleetReport checkedFleet(String json) throws IOException {
     assertThat(FLEET.validate(JSON.readTree(json))).isEmpty();
-    return JsonReport.parseEither(json.getBytes(UTF_8), node -> null, Function.identity());
+    return SavedFleets.parseEither(json.getBytes(UTF_8), node -> null, Function.identity());
   }
 
   public static Report checked(String json) {

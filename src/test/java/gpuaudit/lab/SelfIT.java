@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code self} as an ordinary user, inside real jobs and containers. */
@@ -47,7 +46,6 @@ class SelfIT {
     }
   }
 
-  @Tag("slow")
   @OnV1AndV2
   void aLeakIsCriticalAndARefusalIsAWarning(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
@@ -77,7 +75,6 @@ class SelfIT {
     }
   }
 
-  @Tag("slow")
   @Test
   void aDeclaredJobAndAContainerAreToldWhatTheyLack() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "docker")) {

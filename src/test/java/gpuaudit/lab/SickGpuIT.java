@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A GPU whose driver blocks, and one that is idle, must both be left as they are. */
@@ -53,7 +52,6 @@ class SickGpuIT {
   }
 
   @Test
-  @Tag("slow")
   void aSlowReadIsWaitedForAlsoByARunBesideIt() {
     try (Lab lab = start()) {
       // Each open of the pipe is answered a second later.
@@ -72,12 +70,17 @@ class SickGpuIT {
   }
 
   @Test
-  @Tag("slow")
   void aStuckNvidiaSmiIsNotJoinedByAnother() {
     try (Lab lab = start()) {
       lab.sh(
-          ". /lab/driver.sh; gpus 0; mig 0 3 4; touch /tmp/lock; block_reads /tmp/lock; fake_smi /"
-              + " 'read -r _ </tmp/lock'");
+          """
+          . /lab/driver.sh
+          gpus 0
+          mig 0 3 4
+          touch /tmp/lock
+          block_reads /tmp/lock
+          fake_smi / 'read -r _ </tmp/lock'
+          """);
       for (int run = 0; run < 2; run++) {
         assertThat(lab.sh("gpu-audit devices --timeout 6; pgrep -c nvidia-smi"))
             .contains("0/3/0  unknown")
@@ -91,8 +94,14 @@ class SickGpuIT {
   void onlyAGpuThatIsDeniedOrAwakeIsOpened() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; holdable /dev/nvidia0 7; holdable /dev/nvidia1 5; deny /jobs/a 1:5; process_in"
-              + " /jobs/a vision; declare_job a /dev/nvidia0");
+          """
+          gpus 0 1
+          holdable /dev/nvidia0 7
+          holdable /dev/nvidia1 5
+          deny /jobs/a 1:5
+          process_in /jobs/a vision
+          declare_job a /dev/nvidia0
+          """);
       assertThat(calls(lab.scan()))
           .containsEntry("/dev/nvidia0", "faccessat2")
           .containsEntry("/dev/nvidia1", "open");

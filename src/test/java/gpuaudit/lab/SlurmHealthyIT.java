@@ -9,7 +9,6 @@ import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Nodes on which nothing is wrong, however odd they look. None may get a finding. */
@@ -97,7 +96,7 @@ class SlurmHealthyIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void endingAndExclusiveJobsAndRootsProcessesAreNoFindings(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -131,7 +130,6 @@ class SlurmHealthyIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void suspendedJobsAndAConfinedAuditorChangeNoVerdict(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -148,9 +146,11 @@ class SlurmHealthyIT {
               ? "grep -rlx FROZEN /sys/fs/cgroup/freezer --include=freezer.state"
               : "grep -rlx 'frozen 1' /sys/fs/cgroup --include=cgroup.events";
       lab.sh(
-          "scontrol suspend 1 2; for job in 1 2; do await sh -c \""
-              + frozen
-              + " | grep job_$job\"; done");
+          """
+          scontrol suspend 1 2
+          for job in 1 2; do await sh -c "%s | grep job_$job"; done
+          """
+              .formatted(frozen));
       String before = lab.sh(frozen);
       for (String command : List.of("gpu-audit scan --format json", confined)) {
         Report report = lab.report(command);
@@ -168,7 +168,7 @@ class SlurmHealthyIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void shardJobsShareAGpu(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -285,8 +285,11 @@ class SlurmHealthyIT {
       assertThat(report.notes()).anyMatch(note -> note.contains("inferred"));
 
       lab.sh(
-          "mig 1 9; sed -i s/gpu:4/gpu:5/ /etc/slurm/slurm.conf; touch -d '1 hour ago'"
-              + " /etc/slurm/*");
+          """
+          mig 1 9
+          sed -i s/gpu:4/gpu:5/ /etc/slurm/slurm.conf
+          touch -d '1 hour ago' /etc/slurm/*
+          """);
       Report changed = lab.scan();
       Expect.findings(
           changed,

@@ -9,7 +9,6 @@ import gpuaudit.model.finding.Status;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Broken nodes. Each gets its exact finding, and is healthy once the printed fix is applied. */
@@ -47,8 +46,12 @@ class SlurmLeakIT {
       assertThat(all.exposes()).containsExactly("slurm:1");
 
       lab.sh(
-          "cp /etc/slurm/cgroup.conf /tmp; sed -i 's/^#//' /etc/slurm/cgroup.conf; daemon_stop"
-              + " slurmd; slurmd_start");
+          """
+          cp /etc/slurm/cgroup.conf /tmp
+          sed -i 's/^#//' /etc/slurm/cgroup.conf
+          daemon_stop slurmd
+          slurmd_start
+          """);
       Expect.findings(
           lab.scan(),
           Status.CRITICAL,
@@ -60,7 +63,6 @@ class SlurmLeakIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void noJobCgroupsAtAll(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -84,7 +86,6 @@ class SlurmLeakIT {
   }
 
   @OnV1AndV2
-  @Tag("slow")
   void twoFaultsAtOnceGetOneFixForBoth(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
@@ -122,12 +123,16 @@ class SlurmLeakIT {
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void migInstancesAreUndercounted(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
-          "gpus {0..7}; for minor in {0..7}; do mig $minor 3 4 5 6; done | slurm_conf gpu:8;"
-              + " slurm_start; submit vision --gres=gpu:1");
+          """
+          gpus {0..7}
+          for minor in {0..7}; do mig $minor 3 4 5 6; done | slurm_conf gpu:8
+          slurm_start
+          submit vision --gres=gpu:1
+          """);
       Report report = lab.scan();
       Finding finding =
           Expect.only(report, Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
@@ -139,8 +144,7 @@ class SlurmLeakIT {
       assertThat(finding.nodes()).hasSize(54).containsExactlyInAnyOrderElementsOf(notItsOwn);
       assertThat(finding.fix())
           .startsWith(
-              "Gres=gpu:8 covers 8 of 32 MIG instances; set Gres=gpu:32 in /etc/slurm/slurm.conf"
-                  + " (line 20)");
+              "Gres=gpu:8 covers 8 of 32 MIG instances; set Gres=gpu:32 in /etc/slurm/slurm.conf");
       isMendedBy(lab, finding);
     }
   }
@@ -149,8 +153,11 @@ class SlurmLeakIT {
   void gresConfLacksAGpu(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(
-          "gpus 0 1 2 3; echo 'Name=gpu Type=a100 File=/dev/nvidia[0-2]' | slurm_conf gpu:a100:3;"
-              + " slurm_start");
+          """
+          gpus 0 1 2 3
+          echo 'Name=gpu Type=a100 File=/dev/nvidia[0-2]' | slurm_conf gpu:a100:3
+          slurm_start
+          """);
       assertThat(
               Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-gres-incomplete")
                   .nodes())
@@ -208,19 +215,27 @@ class SlurmLeakIT {
   void aJobThatHoldsTheWholeNodeHasNobodyToLeakTo() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V1)) {
       lab.sh(
-          "gpus 0 1; echo Name=gpu File=/dev/nvidia0 | slurm_conf gpu:1; slurm_start; submit vision"
-              + " --exclusive");
+          """
+          gpus 0 1
+          echo Name=gpu File=/dev/nvidia0 | slurm_conf gpu:1
+          slurm_start
+          submit vision --exclusive
+          """);
       assertThat(lab.openedBy("1")).contains("/dev/nvidia1");
       Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-gres-incomplete");
 
       lab.sh(
-          "cancel_all; sed -i 's/^PartitionName.*/& OverSubscribe=EXCLUSIVE/'"
-              + " /etc/slurm/slurm.conf; slurm_restart; submit vision");
+          """
+          cancel_all
+          sed -i 's/^PartitionName.*/& OverSubscribe=EXCLUSIVE/' /etc/slurm/slurm.conf
+          slurm_restart
+          submit vision
+          """);
       Expect.healthy(lab.scan(), "slurm:2");
     }
   }
 
-  @OnV2First
+  @OnV1AndV2
   void forgedTextNeitherHidesALeakNorFakesOne(Lab.Layout layout) {
     try (Lab lab = Lab.withSlurm(layout)) {
       lab.sh(

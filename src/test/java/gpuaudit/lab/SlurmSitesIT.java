@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.lab.ReportJson.JobResult;
 import gpuaudit.lab.ReportJson.Report;
 import gpuaudit.model.finding.Status;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -35,8 +34,15 @@ class SlurmSitesIT {
   void nvmlOrdersWholeGpusByBus() {
     try (Lab lab = SlurmRelease.V24_11.lab()) {
       lab.sh(
-          "gpus 2 3 0 1; nvml; echo AutoDetect=nvml | slurm_conf gpu:4; slurm_detects; slurm_start;"
-              + " submit vision --gres=gpu:1; submit speech --gres=gpu:1");
+          """
+          gpus 2 3 0 1
+          nvml
+          echo AutoDetect=nvml | slurm_conf gpu:4
+          slurm_detects
+          slurm_start
+          submit vision --gres=gpu:1
+          submit speech --gres=gpu:1
+          """);
       Report report = lab.scan();
       Expect.healthy(report, "slurm:1", "slurm:2");
       eachJobHasWhatItOpens(lab, report);
@@ -54,9 +60,15 @@ class SlurmSitesIT {
   void nvmlFindsMigInstancesAndTheControllerMissesOne() {
     try (Lab lab = SlurmRelease.V24_11.lab()) {
       lab.sh(
-          "gpus 1 0; mig 1 1 7 8; nvml; echo AutoDetect=nvml | slurm_conf gpu:4; slurm_detects;"
-              + " slurm_start"
-              + FOUR_JOBS);
+          """
+          gpus 1 0
+          mig 1 1 7 8
+          nvml
+          echo AutoDetect=nvml | slurm_conf gpu:4
+          slurm_detects
+          slurm_start%s
+          """
+              .formatted(FOUR_JOBS));
       Report report = lab.scan();
       Expect.healthy(report, FOUR);
       eachJobHasWhatItOpens(lab, report);
@@ -71,13 +83,16 @@ class SlurmSitesIT {
       lab.keep("slurm-24.11-instance-lost");
 
       lab.sh(
-          "sed -i s/gpu:4/gpu:3/ /etc/slurm/slurm.conf; STATES='.*' slurm_restart; await scontrol"
-              + " update NodeName=gpu01 State=RESUME; submit vision --gres=gpu:3");
+          """
+          sed -i s/gpu:4/gpu:3/ /etc/slurm/slurm.conf
+          STATES='.*' slurm_restart
+          await scontrol update NodeName=gpu01 State=RESUME
+          submit vision --gres=gpu:3
+          """);
       Expect.healthy(lab.scan(), "slurm:5");
     }
   }
 
-  @Tag("slow")
   @ParameterizedTest
   @CsvSource(
       delimiter = ';',
@@ -104,7 +119,6 @@ class SlurmSitesIT {
   }
 
   @Test
-  @Tag("slow")
   void aNodeIsFoundByAnAliasOfItsHost() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
@@ -125,7 +139,6 @@ class SlurmSitesIT {
     }
   }
 
-  @Tag("slow")
   @Test
   void theControllerNamesAFutureNode() {
     try (Lab lab = SlurmRelease.V24_11.lab()) {
@@ -150,20 +163,30 @@ class SlurmSitesIT {
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak slurm-gres-incomplete slurm:1");
 
       lab.sh(
-          "export NODE=$(hostname); cancel_all; daemon_stop slurmd; scontrol delete NodeName=$NODE;"
-              + " slurmd_start -Z --conf Gres=gpu:2; submit vision --gres=gpu:1");
+          """
+          export NODE=$(hostname)
+          cancel_all
+          daemon_stop slurmd
+          scontrol delete NodeName=$NODE
+          slurmd_start -Z --conf Gres=gpu:2
+          submit vision --gres=gpu:1
+          """);
       Expect.healthy(lab.scan(), "slurm:2");
     }
   }
 
-  @Tag("slow")
   @Test
   void aNewerDynamicNodeFillsItsGpusIn() {
     try (Lab lab = SlurmRelease.V26_05.lab()) {
       lab.sh(
-          "gpus 1 0; nvml; slurm_conf none; rm /etc/slurm/gres.conf; "
-              + DYNAMIC
-              + "slurmd_start -Z --conf Features=gpu");
+          """
+          gpus 1 0
+          nvml
+          slurm_conf none
+          rm /etc/slurm/gres.conf
+          %sslurmd_start -Z --conf Features=gpu
+          """
+              .formatted(DYNAMIC));
       Expect.healthy(lab.scan());
       lab.sh("submit vision --gres=gpu:1");
       Report report = lab.scan();
@@ -173,7 +196,6 @@ class SlurmSitesIT {
     }
   }
 
-  @Tag("slow")
   @ParameterizedTest
   @EnumSource
   void onlyNewerReleasesConfineAGpuUnderAnotherName(SlurmRelease release) {
@@ -194,13 +216,15 @@ class SlurmSitesIT {
     }
   }
 
-  @Tag("slow")
   @Test
   void canariesRunSideBySideWhereMemoryIsScheduledByDefault() {
     try (Lab lab = SlurmRelease.V26_05.lab()) {
       lab.sh(
-          "slurm_gpus 0 1; sed -i '/SelectTypeParameters/d; s/CPUs=128/& RealMemory=4096/'"
-              + " /etc/slurm/slurm.conf; slurm_start");
+          """
+          slurm_gpus 0 1
+          sed -i '/SelectTypeParameters/d; s/CPUs=128/& RealMemory=4096/' /etc/slurm/slurm.conf
+          slurm_start
+          """);
       assertThat(lab.sh("gpu-audit accept --as vision --dry-run")).contains("--mem=64M");
       Report report = lab.report("gpu-audit accept --as vision --format json");
       assertThat(report.status()).as(report.text()).isEqualTo(Status.OK);

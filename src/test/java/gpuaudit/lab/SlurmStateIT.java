@@ -31,8 +31,14 @@ class SlurmStateIT {
   void aJobThatIsRequeuedWhileSlurmdIsDownIsLeftOverInTheEnd() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; daemon_stop slurmd; scontrol"
-              + " requeue 1; scontrol show job 1 | grep COMPLETING");
+          """
+          slurm_gpus 0 1
+          slurm_start
+          submit vision --gres=gpu:1
+          daemon_stop slurmd
+          scontrol requeue 1
+          scontrol show job 1 | grep COMPLETING
+          """);
       Expect.healthy(lab.scan());
 
       lab.sh("printf 'KillWait=1\\nUnkillableStepTimeout=1\\n' >>/etc/slurm/slurm.conf; sleep 3.1");
@@ -44,8 +50,13 @@ class SlurmStateIT {
   void aSettingThatSlurmdHasNotLoadedIsNoFix() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0 1; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; slurm_start; sleep"
-              + " 0.1; echo ConstrainDevices=yes >>/etc/slurm/cgroup.conf");
+          """
+          slurm_gpus 0 1
+          sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
+          slurm_start
+          sleep 0.1
+          echo ConstrainDevices=yes >>/etc/slurm/cgroup.conf
+          """);
       Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-config-not-loaded");
 
       lab.sh("submit vision --gres=gpu:1");
@@ -80,8 +91,10 @@ class SlurmStateIT {
       Expect.healthy(lab.scan(), "slurm:1", "slurm:2");
 
       lab.sh(
-          "sed -i y/01/10/ /etc/slurm/gres.conf; touch -r /tmp/slurm/gres.conf"
-              + " /etc/slurm/gres.conf");
+          """
+          sed -i y/01/10/ /etc/slurm/gres.conf
+          touch -r /tmp/slurm/gres.conf /etc/slurm/gres.conf
+          """);
       Expect.findings(lab.scan(), Status.UNKNOWN, doubts);
     }
   }
@@ -90,8 +103,14 @@ class SlurmStateIT {
   void touchingTheFilesDoesNotExcuseAJobOnTheWrongGpu() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1; strip_policy $(job_cgroup 1);"
-              + " job=$(job_cgroup 1); deny ${job#$CGROUPS} 195:0");
+          """
+          slurm_gpus 0 1
+          slurm_start
+          submit vision --gres=gpu:1
+          strip_policy $(job_cgroup 1)
+          job=$(job_cgroup 1)
+          deny ${job#$CGROUPS} 195:0
+          """);
       assertThat(lab.scan().status()).isEqualTo(Status.CRITICAL);
 
       lab.sh("touch /etc/slurm/gres.conf");

@@ -34,9 +34,12 @@ class UnattendedIT {
       for (String limit : List.of("-v 4194304", "-v 1048576", "-d 1048576")) {
         assertThat(
                 lab.report(
-                        "cd /tmp; ulimit "
-                            + limit
-                            + "; gpu-audit scan --format json --output here.json")
+                        """
+                        cd /tmp
+                        ulimit %s
+                        gpu-audit scan --format json --output here.json
+                        """
+                            .formatted(limit))
                     .status())
             .as(limit)
             .isEqualTo(Status.CRITICAL);

@@ -273,8 +273,10 @@ class UseIT {
       lab.keep("declared-v2-intel-service-on-gpu");
 
       lab.sh(
-          "mkdir /sys/bus/pci/devices/0000:10:00.0/power; echo suspended"
-              + " >/sys/bus/pci/devices/0000:10:00.0/power/runtime_status");
+          """
+          mkdir /sys/bus/pci/devices/0000:10:00.0/power
+          echo suspended >/sys/bus/pci/devices/0000:10:00.0/power/runtime_status
+          """);
       Expect.healthy(lab.scan(), "declared:a");
     }
   }

@@ -16,12 +16,20 @@ class WatchIT {
   void itAuditsAJobAsItStartsAndTellsEveryone() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {
       lab.sh(
-          "slurm_gpus 0 1; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; slurm_start;"
-              + " syslog_start; watch_start --interval 1h --output /tmp/last.json");
+          """
+          slurm_gpus 0 1
+          sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
+          slurm_start
+          syslog_start
+          watch_start --interval 1h --output /tmp/last.json
+          """);
 
       lab.sh(
-          "submit vision --gres=gpu:1 --job-name=private; await watch_shows status 2; await grep -q"
-              + " 'new rule=gpu-leak' /tmp/syslog");
+          """
+          submit vision --gres=gpu:1 --job-name=private
+          await watch_shows status 2
+          await grep -q 'new rule=gpu-leak' /tmp/syslog
+          """);
       assertThat(lab.run("run_as speech gpu-audit check --from /tmp/last.json").out())
           .startsWith("GPU_AUDIT CRITICAL: gpu-leak (slurm-constrain-devices-off)");
       assertThat(lab.sh("watch_get metrics; watch_get healthz"))
@@ -40,8 +48,13 @@ class WatchIT {
   void aBadConfigIsNotLoadedAndARequestStartsNoAudit() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "busybox")) {
       lab.sh(
-          "gpus 0 1; declare_job a /dev/nvidia0; process_in /jobs/a vision; mkdir /etc/gpu-audit;"
-              + " watch_start --interval 1h");
+          """
+          gpus 0 1
+          declare_job a /dev/nvidia0
+          process_in /jobs/a vision
+          mkdir /etc/gpu-audit
+          watch_start --interval 1h
+          """);
       String reload =
           "echo '%s' >/etc/gpu-audit/config.yaml; kill -HUP $(</run/watch.pid); await watch_shows ";
 
@@ -51,21 +64,31 @@ class WatchIT {
       String audits = lab.sh("sleep 2; watch_metric watch_audits_total");
       assertThat(
               lab.sh(
-                  "for _ in {1..30}; do watch_get metrics >/dev/null; done; sleep 1; watch_metric"
-                      + " watch_audits_total"))
+                  """
+                  for _ in {1..30}; do watch_get metrics >/dev/null; done
+                  sleep 1
+                  watch_metric watch_audits_total
+                  """))
           .isEqualTo(audits);
 
       lab.sh(
-          "declare_job b /dev/nvidia1; process_in /jobs/b speech; await watch_shows jobs_verified"
-              + " 2");
+          """
+          declare_job b /dev/nvidia1
+          process_in /jobs/b speech
+          await watch_shows jobs_verified 2
+          """);
       assertThat(lab.sh("watch_metric status; cat /tmp/watch.log"))
           .startsWith("1\n")
           .contains("the old one stays in use", "did you mean");
 
       assertThat(
               lab.sh(
-                  "daemon_stop watch; rm /etc/gpu-audit/config.yaml; gpu-audit watch >/tmp/quiet"
-                      + " 2>&1 & await grep CRITICAL /tmp/quiet; ss -Hltun"))
+                  """
+                  daemon_stop watch
+                  rm /etc/gpu-audit/config.yaml
+                  gpu-audit watch >/tmp/quiet 2>&1 & await grep CRITICAL /tmp/quiet
+                  ss -Hltun
+                  """))
           .as("without --listen")
           .isEmpty();
     }

@@ -21,6 +21,7 @@ import gpuaudit.model.evidence.Note;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
+import gpuaudit.model.finding.EvidenceLine;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -162,14 +163,14 @@ class FormatsTest {
           Finding.of(Rule.GPU_LEAK, Cause.NO_POLICY)
               .job(id)
               .gpuIds(others)
-              .evidence(List.of(text.repeat(20)))
+              .evidence(List.of(new EvidenceLine("", text.repeat(20))))
               .saying(text.repeat(40), text));
     }
     return new Report(
         1,
         text,
         new HostFacts(text, text, text, text),
-        "2027-01-12T09:30:00Z",
+        Instant.parse("2027-01-12T09:30:00Z"),
         900,
         Status.CRITICAL,
         text,

@@ -14,6 +14,7 @@ import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
 import gpuaudit.model.settings.Settings;
+import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
 
@@ -70,7 +71,15 @@ public final class Samples {
 
   private static Settings waiving() {
     Waiver waiver =
-        new Waiver(Rule.GPU_LEAK, null, null, "ana", List.of(), "moving", "2027-02-01", "c.yaml:2");
+        new Waiver(
+            Rule.GPU_LEAK,
+            null,
+            null,
+            "ana",
+            List.of(),
+            "moving",
+            LocalDate.parse("2027-02-01"),
+            "c.yaml:2");
     return new Settings(null, Settings.DEFAULT.exempt(), Map.of(), List.of(waiver));
   }
 }

@@ -41,7 +41,10 @@ class UseAndAccountsTest {
             "1",
             HELD.time());
     assertThat(format.render(HELD).split("gpu-leak", 2)[0]).contains("foreign-holder");
-    assertThat(FleetFormats.render(fleet, format, Style.PLAIN).split("slurm-task-cgroup-off", 2)[0])
+    assertThat(
+            new FleetFormats(fleet)
+                .render(format, Style.PLAIN)
+                .split("slurm-task-cgroup-off", 2)[0])
         .contains("has GPU 0 open");
     assertThat(fleet.summary())
         .startsWith("Somebody has a GPU open without an allocation on b. 2 nodes");

@@ -65,7 +65,7 @@ class ViewsTest {
                 mig()
                     .scheduler(
                         new SchedulerFacts(
-                            "pbs", "OpenPBS", true, null, Map.of(), true, Map.of()))))
+                            "pbs", "OpenPBS", true, null, null, Map.of(), true, Map.of(), null))))
         .containsOnlyOnce("GPU 0 ")
         .contains(
             """

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import gpuaudit.audit.Schedulers;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.bundle.BundleFile;
@@ -84,15 +85,8 @@ class FixturesTest {
     assertThat(expected)
         .contains(Stream.of(Rule.values()).map(rule -> "finding " + rule + " ").toList())
         .contains(
-            Stream.of(
-                    "slurm",
-                    "htcondor",
-                    "gridengine",
-                    "pbs",
-                    "kubernetes",
-                    "docker",
-                    "podman",
-                    "declared")
+            Schedulers.all().stream()
+                .map(each -> each.names().id())
                 .map(scheduler -> "job " + scheduler + ":")
                 .toList());
   }

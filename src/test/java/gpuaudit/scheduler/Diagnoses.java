@@ -22,7 +22,7 @@ public final class Diagnoses {
         .map(
             it ->
                 Stream.concat(
-                        Stream.of(it.kind() + " " + it.cause()),
+                        Stream.of(it.saved().kind() + " " + it.cause()),
                         inventory.withIds(it.gpus()).stream().map(Gpu::label))
                     .collect(Collectors.joining(" ")))
         .toList();

@@ -223,7 +223,7 @@ class GraceTest {
         .singleElement()
         .satisfies(
             finding ->
-                assertThat(finding.fix())
+                assertThat(finding.fix().toString())
                     .contains("--name HTCJob${CLUSTER}_${PROC}_$$", "$NVIDIA_VISIBLE_DEVICES"));
     assertThat(scan(container(node, "HTCJob7_0_100", "A=b", 0))).isEqualTo("isolated");
     assertThat(scan(container(node, "HTCJob7_0_100", "A=b", 1))).startsWith("leaking");

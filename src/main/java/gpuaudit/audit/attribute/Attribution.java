@@ -202,7 +202,7 @@ public final class Attribution {
         snapshot.users().name(process.realUid()),
         match.ownership().claimOf(process).map(claim -> claim.job().id()).orElse(null),
         cgroupOf(process),
-        snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS).toString(),
+        snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS),
         ordinary,
         ordinary ? its.origin() : null,
         nodes,

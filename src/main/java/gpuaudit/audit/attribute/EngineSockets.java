@@ -26,23 +26,22 @@ final class EngineSockets {
       List<String> owners = toAll ? List.of() : writers(socket.mode(), snapshot, claims);
       if (toAll || !owners.isEmpty()) {
         found.add(
-            Diagnosis.fault(
-                survey.facts().name(),
-                Cause.ENGINE_SOCKET_OPEN,
-                List.of(),
-                (toAll
-                        ? "Every user"
-                        : Words.plural(owners.size(), "User") + " " + Words.some(owners, 3))
-                    + " can write "
-                    + socket.path()
-                    + " (mode "
-                    + socket.mode()
-                    + "), so a job can start a container with any GPU.",
-                toAll
-                    ? "Run `chmod 0660 " + socket.path() + "`, and remove whatever widened it."
-                    : "Take job owners out of group "
-                        + socket.mode().gid()
-                        + ", or exempt those who are staff."));
+            Diagnosis.of(survey.facts().name(), Cause.ENGINE_SOCKET_OPEN)
+                .saying(
+                    (toAll
+                            ? "Every user"
+                            : Words.plural(owners.size(), "User") + " " + Words.some(owners, 3))
+                        + " can write "
+                        + socket.path()
+                        + " (mode "
+                        + socket.mode()
+                        + "), so a job can start a container with any GPU.",
+                    toAll
+                        ? "Run `chmod 0660 " + socket.path() + "`, and remove whatever widened it."
+                        : "Take job owners out of group "
+                            + socket.mode().gid()
+                            + ", or exempt those who are staff.")
+                .fault());
       }
     }
     return found;

@@ -3,9 +3,11 @@ package gpuaudit.audit.attribute;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Origin;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.Snapshot;
@@ -164,17 +166,14 @@ final class JobOwnership {
     put(host, host.plus(joining));
     if (!joining.isEmpty()) {
       diagnoses.add(
-          new Diagnosis(
-              host.job().scheduler(),
-              Diagnosis.Kind.EXPLANATION,
-              Diagnosis.Symptom.ANY_LEAK,
-              Cause.CONTAINER_OUTSIDE_CGROUP,
-              List.of(),
-              List.of(host.job().id()),
-              "It started the container "
-                  + container.job().id()
-                  + ", which the job's policy does not cover.",
-              containerFix(host.job())));
+          Diagnosis.of(host.job().scheduler(), Cause.CONTAINER_OUTSIDE_CGROUP)
+              .jobs(List.of(host.job().id()))
+              .saying(
+                  "It started the container "
+                      + container.job().id()
+                      + ", which the job's policy does not cover.",
+                  containerFix(host.job()))
+              .explaining(Symptom.ANY_LEAK));
     }
   }
 
@@ -193,7 +192,7 @@ final class JobOwnership {
   }
 
   /** Each scheduler has its own way to hand a container the job's GPUs. */
-  private String containerFix(Job job) {
+  private Fix containerFix(Job job) {
     return snapshot.surveys().stream()
         .flatMap(survey -> survey.diagnoses().stream())
         .filter(
@@ -203,8 +202,9 @@ final class JobOwnership {
         .map(Diagnosis::fix)
         .findFirst()
         .orElse(
-            "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
-                + " --cgroup-parent), and keep users from the engine's socket.");
+            Fix.of(
+                "Have jobs run containers inside their own cgroup (rootless Podman, Apptainer, or"
+                    + " --cgroup-parent), and keep users from the engine's socket."));
   }
 
   /**

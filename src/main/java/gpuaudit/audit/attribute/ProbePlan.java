@@ -186,7 +186,7 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
 
   private static Problem tooMany(List<Place> group, int left) {
     JobId job = group.get(0).job();
-    return new Problem(
+    return Problem.of(
         Cause.TOO_MANY_PLACES,
         job,
         (job == null ? "User " + group.get(0).user() : "Job " + job)

@@ -154,13 +154,9 @@ record ScopeMatch(
       JobOwnership ownership) {
     JobId id = JobId.ofCgroup(path);
     Job job =
-        new Job(
-            id,
-            owner == null ? id.scheduler() : owner.job().scheduler(),
-            snapshot.users().name(Claim.apparentOwner(members)),
-            "",
-            false,
-            owner == null ? null : owner.job().allocation());
+        Job.of(id, snapshot.users().name(Claim.apparentOwner(members)))
+            .under(owner == null ? id.scheduler() : owner.job().scheduler())
+            .given(owner == null ? null : owner.job().allocation());
     List<Problem> problems =
         job.allocation() != null
             ? List.of()

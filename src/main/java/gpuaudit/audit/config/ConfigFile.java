@@ -154,7 +154,7 @@ public final class ConfigFile {
               entry.apply("user").textOrNull(),
               gpuIds(entry.apply("gpus")),
               entry.apply("reason").text(),
-              ExpiryDate.of(entry.apply("expires")).toString(),
+              ExpiryDate.of(entry.apply("expires")),
               item.where());
       if (MATCHERS.stream().allMatch(key -> entry.apply(key).items().isEmpty())) {
         throw item.error(

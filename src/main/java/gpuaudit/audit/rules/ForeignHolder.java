@@ -3,6 +3,7 @@ package gpuaudit.audit.rules;
 import gpuaudit.audit.reach.JobReach;
 import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Job;
@@ -128,6 +129,6 @@ final class ForeignHolder {
     return new Reason(
         leak.cause(),
         "The job was not given that.",
-        Words.sentences("End the processes, or requeue the job.", leak.fix()));
+        Fix.of("End the processes, or requeue the job.").then(leak.fix()));
   }
 }

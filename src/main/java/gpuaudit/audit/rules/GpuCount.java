@@ -54,7 +54,7 @@ final class GpuCount {
   /** Where a scheduler counts more than there are. */
   private static List<Finding> ofSchedulers(List<Diagnosis> diagnoses) {
     return diagnoses.stream()
-        .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.GPU_COUNT)
+        .filter(Diagnosis.Overcount.class::isInstance)
         .map(
             diagnosis ->
                 Finding.of(Rule.GPU_COUNT, diagnosis.cause())

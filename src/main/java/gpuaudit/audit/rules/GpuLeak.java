@@ -7,8 +7,10 @@ import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.text.Words;
@@ -56,7 +58,7 @@ final class GpuLeak {
   }
 
   /** Whether some job's leak shows this diagnosis. */
-  static boolean shows(NodeReach facts, Diagnosis diagnosis) {
+  static boolean shows(NodeReach facts, Diagnosis.OfSymptom diagnosis) {
     return facts.jobs().stream().anyMatch(job -> explains(facts, diagnosis, job, job.leaked()));
   }
 
@@ -93,10 +95,10 @@ final class GpuLeak {
 
   static Reason reason(NodeReach facts, JobReach job, List<Gpu> gpus) {
     if (onlyByCardNode(job, gpus.get(0))) {
-      return cardNodeOpen(gpus.get(0));
+      return cardNodeOpen(facts);
     }
     return Reason.of(
-        facts.evidence().diagnoses().stream()
+        facts.evidence().diagnoses(Diagnosis.OfSymptom.class).stream()
             .filter(diagnosis -> explains(facts, diagnosis, job, gpus))
             .toList(),
         general(symptom(facts, job, gpus.get(0))));
@@ -110,9 +112,11 @@ final class GpuLeak {
     if (onlyByCardNode(job, gpu)) {
       return Cause.DRM_CARD_OPEN;
     }
-    Diagnosis.Symptom symptom = symptom(facts, job, gpu);
+    Symptom symptom = symptom(facts, job, gpu);
     for (Diagnosis diagnosis : facts.evidence().diagnoses()) {
-      if (diagnosis.kind() != Diagnosis.Kind.HINT && diagnosis.explains(job.job(), symptom, gpu)) {
+      if (diagnosis instanceof Diagnosis.OfSymptom its
+          && !(its instanceof Diagnosis.Hint)
+          && its.explains(job.job(), symptom, gpu)) {
         return diagnosis.cause();
       }
     }
@@ -124,18 +128,16 @@ final class GpuLeak {
         && job.places().stream().allMatch(place -> place.reachesAll(gpu.nodes()) == Decision.DENY);
   }
 
-  private static Reason cardNodeOpen(Gpu example) {
+  private static Reason cardNodeOpen(NodeReach facts) {
     return new Reason(
         Cause.DRM_CARD_OPEN,
         "It is refused the render nodes, but a card node takes the same requests.",
-        "Have the scheduler deny each GPU's card node with its render node. In Slurm's gres.conf,"
-            + " give each GPU a line with both, as in `MultipleFiles="
-            + String.join(",", example.allNodes())
-            + "`, in place of File=. Or keep users from the card nodes, which are usually open to"
-            + " the group video.");
+        Fix.of("Have the scheduler deny each GPU's card node with its render node.")
+            .then(facts.evidence().adviceOn(Cause.DRM_CARD_OPEN).orElse(Fix.NONE))
+            .then("Or keep users from the card nodes, which are usually open to the group video."));
   }
 
-  private static Reason general(Diagnosis.Symptom symptom) {
+  private static Reason general(Symptom symptom) {
     return switch (symptom) {
       case NO_POLICY -> NO_POLICY;
       case LEFT_CGROUP -> LEFT_CGROUP;
@@ -144,7 +146,7 @@ final class GpuLeak {
   }
 
   private static boolean explains(
-      NodeReach facts, Diagnosis diagnosis, JobReach job, List<Gpu> gpus) {
+      NodeReach facts, Diagnosis.OfSymptom diagnosis, JobReach job, List<Gpu> gpus) {
     for (Gpu gpu : gpus) {
       if (diagnosis.explains(job.job(), symptom(facts, job, gpu), gpu)) {
         return true;
@@ -153,15 +155,15 @@ final class GpuLeak {
     return false;
   }
 
-  private static Diagnosis.Symptom symptom(NodeReach facts, JobReach job, Gpu gpu) {
-    Diagnosis.Symptom symptom = Diagnosis.Symptom.LEFT_CGROUP;
+  private static Symptom symptom(NodeReach facts, JobReach job, Gpu gpu) {
+    Symptom symptom = Symptom.LEFT_CGROUP;
     for (PlaceReach place : job.places()) {
       if (place.reaches(gpu) == Decision.ALLOW
           && facts.classOf(place).filter(its -> its.basis() == Basis.LEFT_JOB_CGROUP).isEmpty()) {
         if (!place.deniesAnyGpu()) {
-          return Diagnosis.Symptom.NO_POLICY;
+          return Symptom.NO_POLICY;
         }
-        symptom = Diagnosis.Symptom.PARTIAL_POLICY;
+        symptom = Symptom.PARTIAL_POLICY;
       }
     }
     return symptom;

@@ -8,7 +8,6 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
-import gpuaudit.model.finding.Severity;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.node.bpf.ProgramAnswers;
@@ -77,20 +76,11 @@ public final class Judge {
   }
 
   private static JobResult result(JobReach reach, List<Finding> findings) {
-    // A waiver or a lower severity changes the status, but never makes a leaking job isolated.
-    boolean critical =
-        findings.stream()
-            .anyMatch(
-                finding ->
-                    (finding.severity() == Severity.CRITICAL && finding.rule() != Rule.UNVERIFIED)
-                        || finding.rule().severity() == Severity.CRITICAL);
-    boolean unverified =
-        reach.job().allocation() == null
-            || findings.stream().anyMatch(finding -> finding.rule() == Rule.UNVERIFIED);
     JobResult.Verdict verdict =
-        critical
-            ? JobResult.Verdict.LEAKING
-            : unverified ? JobResult.Verdict.UNVERIFIED : JobResult.Verdict.ISOLATED;
+        (reach.job().allocation() == null
+                ? JobResult.Verdict.UNVERIFIED
+                : JobResult.Verdict.ISOLATED)
+            .with(findings);
     Function<Rule, List<GpuId>> gpusIn =
         rule ->
             findings.stream()

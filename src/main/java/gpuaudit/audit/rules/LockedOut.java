@@ -6,10 +6,10 @@ import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.evidence.OwnDev;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.text.Words;
@@ -184,8 +184,7 @@ final class LockedOut {
                         && places.get(0).seen().ownDev() != null)
                 ? general
                 : Reason.of(
-                    Reason.fitting(facts, job.job(), Diagnosis.Symptom.LOCKED_OUT, gpus.get(0)),
-                    general);
+                    Reason.fitting(facts, job.job(), Symptom.LOCKED_OUT, gpus.get(0)), general);
     return Finding.of(Rule.LOCKED_OUT, reason.cause())
         .job(job.job())
         .pids(NodeReach.pids(places))

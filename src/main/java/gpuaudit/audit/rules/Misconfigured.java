@@ -23,7 +23,7 @@ final class Misconfigured {
     List<Finding> findings = new ArrayList<>();
     for (Diagnosis fault :
         Stream.of(unshownFaults(facts).stream(), notLoaded(facts), forecasts(facts))
-            .flatMap(Function.identity())
+            .<Diagnosis>flatMap(Function.identity())
             .toList()) {
       List<Gpu> open =
           facts.gpus().stream()
@@ -47,9 +47,8 @@ final class Misconfigured {
 
   /** One for each message, whichever engines and jobs it comes from. */
   private static Stream<Diagnosis> forecasts(NodeReach facts) {
-    List<Diagnosis> all =
-        facts.evidence().diagnoses().stream()
-            .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.FORECAST)
+    List<Diagnosis.Forecast> all =
+        facts.evidence().diagnoses(Diagnosis.Forecast.class).stream()
             .filter(forecast -> forecast.jobs().stream().allMatch(id -> facts.job(id).isPresent()))
             .toList();
     if (all.isEmpty()) {
@@ -66,21 +65,20 @@ final class Misconfigured {
         .stream()
         .map(
             alike ->
-                Diagnosis.fault(
-                    alike.get(0).scheduler(),
-                    alike.get(0).cause(),
-                    facts.gpus().stream()
-                        .filter(gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
-                        .map(Gpu::id)
-                        .toList(),
-                    alike.get(0).message(),
-                    alike.get(0).fix()));
+                Diagnosis.of(alike.get(0).scheduler(), alike.get(0).cause())
+                    .gpus(
+                        facts.gpus().stream()
+                            .filter(
+                                gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
+                            .map(Gpu::id)
+                            .toList())
+                    .saying(alike.get(0).message(), alike.get(0).fix())
+                    .fault());
   }
 
   /** A job that the daemon has started settles it, by being confined or by leaking. */
-  private static Stream<Diagnosis> notLoaded(NodeReach facts) {
-    return facts.evidence().diagnoses().stream()
-        .filter(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.NOT_LOADED)
+  private static Stream<Diagnosis.NotLoaded> notLoaded(NodeReach facts) {
+    return facts.evidence().diagnoses(Diagnosis.NotLoaded.class).stream()
         .filter(
             diagnosis ->
                 diagnosis.jobs().stream()
@@ -91,10 +89,8 @@ final class Misconfigured {
                                 || !job.leaked().isEmpty()));
   }
 
-  static List<Diagnosis> unshownFaults(NodeReach facts) {
-    return facts.evidence().diagnoses().stream()
-        .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
-        .filter(fault -> fault.symptom() != Diagnosis.Symptom.FORECAST)
+  static List<Diagnosis.Fault> unshownFaults(NodeReach facts) {
+    return facts.evidence().diagnoses(Diagnosis.Fault.class).stream()
         .filter(fault -> !GpuLeak.shows(facts, fault) && !SharedGpu.shows(facts, fault))
         .toList();
   }

@@ -3,6 +3,7 @@ package gpuaudit.audit.rules;
 import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.Observation;
+import gpuaudit.model.evidence.SchedulerFacts;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -20,16 +21,14 @@ final class Nesting {
   /** Whether one is a pod's container and the other a job in that pod, which hands its GPUs on. */
   static boolean areNested(NodeReach facts, Job one, Job other) {
     return !one.scheduler().equals(other.scheduler())
-        && (one.scheduler().equals("kubernetes") || other.scheduler().equals("kubernetes"))
+        && (isOfAPod(facts, one) || isOfAPod(facts, other))
         && !Collections.disjoint(pods(facts, one), pods(facts, other));
   }
 
   /** Whether a cgroup lies in the pod that the job is a container of. */
   static boolean isInPodOf(NodeReach facts, String cgroup, Job job) {
     Matcher pod = POD.matcher(cgroup);
-    return job.scheduler().equals("kubernetes")
-        && pod.lookingAt()
-        && pods(facts, job).contains(pod.group());
+    return isOfAPod(facts, job) && pod.lookingAt() && pods(facts, job).contains(pod.group());
   }
 
   private static List<String> pods(NodeReach facts, Job job) {
@@ -43,5 +42,9 @@ final class Nesting {
         .filter(Matcher::lookingAt)
         .map(Matcher::group)
         .toList();
+  }
+
+  private static boolean isOfAPod(NodeReach facts, Job job) {
+    return facts.evidence().runBy(job.scheduler()) == SchedulerFacts.Runs.PODS;
   }
 }

@@ -2,7 +2,7 @@ package gpuaudit.audit.rules;
 
 import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.model.evidence.Classification;
-import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Finding;
@@ -25,17 +25,12 @@ final class Outsider {
   }
 
   /** The scheduler's own fix where it has one, and the line that would exempt the process. */
-  static String fix(NodeReach facts, int pid, Origin origin) {
-    String fix =
-        facts.evidence().diagnoses().stream()
-            .filter(
-                diagnosis ->
-                    diagnosis.symptom() == Diagnosis.Symptom.OUTSIDE_JOB
-                        && diagnosis.cause().equals(origin.cause()))
-            .map(Diagnosis::fix)
-            .findFirst()
-            .orElse(origin.fix());
-    return Words.sentences(fix, exemption(facts, pid));
+  static Fix fix(NodeReach facts, int pid, Origin origin) {
+    return facts
+        .evidence()
+        .adviceOn(origin.cause())
+        .orElse(Fix.of(origin.fix()))
+        .then(exemption(facts, pid));
   }
 
   static String exemption(NodeReach facts, int pid) {

@@ -70,10 +70,8 @@ final class PermissionsReset {
 
   /** The modes are all that there will be where the scheduler confines nobody, or says they are. */
   private static List<Finding> beforeAnyJob(NodeReach facts) {
-    boolean byDesign =
-        facts.evidence().diagnoses().stream()
-            .anyMatch(diagnosis -> diagnosis.symptom() == Diagnosis.Symptom.RESTS_ON_MODES);
-    List<Diagnosis> faults = Misconfigured.unshownFaults(facts);
+    boolean byDesign = !facts.evidence().diagnoses(Diagnosis.RestsOnModes.class).isEmpty();
+    List<Diagnosis.Fault> faults = Misconfigured.unshownFaults(facts);
     Map<Gpu, List<DeviceNode>> guards = new LinkedHashMap<>();
     for (Gpu gpu : facts.gpus()) {
       List<DeviceNode> guard =

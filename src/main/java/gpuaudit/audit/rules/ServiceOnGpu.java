@@ -3,6 +3,7 @@ package gpuaudit.audit.rules;
 import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.JobId;
@@ -100,10 +101,10 @@ final class ServiceOnGpu {
                   act,
                   "It " + basis.story() + ", so it may watch a job's GPU, but not use it.",
                   exposure),
-              Words.sentences(
-                  "Stop it, run it as a job, or give it a GPU that the scheduler does not hand"
-                      + " out.",
-                  exemption()));
+              Fix.of(
+                      "Stop it, run it as a job, or give it a GPU that the scheduler does not hand"
+                          + " out.")
+                  .then(exemption()));
     }
     JobId job = trace.job();
     return about(
@@ -117,9 +118,8 @@ final class ServiceOnGpu {
                     + trace.how()
                     + ".",
                 exposure),
-            Words.sentences(
-                "End the processes, and have that work run as a job with its own GPU.",
-                exemption()));
+            Fix.of("End the processes, and have that work run as a job with its own GPU.")
+                .then(exemption()));
   }
 
   private Finding doubt() {
@@ -132,12 +132,12 @@ final class ServiceOnGpu {
                 + " open, and whether it computes there is unknown: "
                 + whyUnknown(first)
                 + ".",
-            Words.sentences(
-                gpus.get(0).isNvidia()
-                    ? "Check that `nvidia-smi -q -x` answers where gpu-audit runs, or raise"
-                        + " --timeout."
-                    : "Find out what the process does there.",
-                exemption()));
+            Fix.of(
+                    gpus.get(0).isNvidia()
+                        ? "Check that `nvidia-smi -q -x` answers where gpu-audit runs, or raise"
+                            + " --timeout."
+                        : "Find out what the process does there.")
+                .then(exemption()));
   }
 
   private List<Gpu> gpus(BiFunction<NodeReach, Holder, List<Gpu>> ofHolder) {

@@ -8,6 +8,8 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.Symptom;
+import gpuaudit.model.finding.EvidenceLine;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.text.Words;
@@ -46,13 +48,12 @@ final class SharedGpu {
   }
 
   /** Whether unallocated jobs show this diagnosis by sharing. */
-  static boolean shows(NodeReach facts, Diagnosis diagnosis) {
+  static boolean shows(NodeReach facts, Diagnosis.OfSymptom diagnosis) {
     return facts.jobs().stream()
         .anyMatch(
             job ->
                 !rivals(facts, job).isEmpty()
-                    && diagnosis.explains(
-                        job.job(), Diagnosis.Symptom.NO_POLICY, job.reached().get(0)));
+                    && diagnosis.explains(job.job(), Symptom.NO_POLICY, job.reached().get(0)));
   }
 
   private static boolean isUnallocated(NodeReach facts, JobReach job) {
@@ -86,9 +87,7 @@ final class SharedGpu {
             .toList();
     List<Job> others = rivals.stream().map(JobReach::job).toList();
     Reason reason =
-        Reason.of(
-            Reason.fitting(facts, job.job(), Diagnosis.Symptom.NO_POLICY, gpus.get(0)),
-            UNALLOCATED);
+        Reason.of(Reason.fitting(facts, job.job(), Symptom.NO_POLICY, gpus.get(0)), UNALLOCATED);
     return Optional.of(
         about(job, reason, gpus, others)
             .evidence(Witness.of(job.places(), NodeReach.nodesOf(gpus)))
@@ -123,9 +122,7 @@ final class SharedGpu {
       return Optional.empty();
     }
     Reason reason =
-        Reason.of(
-            Reason.fitting(facts, job, Diagnosis.Symptom.DOUBLE_ALLOCATION, gpus.get(0)),
-            GIVEN_TWICE);
+        Reason.of(Reason.fitting(facts, job, Symptom.DOUBLE_ALLOCATION, gpus.get(0)), GIVEN_TWICE);
     return Optional.of(
         about(reach, reason, gpus, rivals)
             .evidence(
@@ -133,7 +130,10 @@ final class SharedGpu {
                     .flatMap(
                         each ->
                             Stream.ofNullable(each.allocation())
-                                .map(given -> "allocation of " + each.id() + ": " + given.source()))
+                                .map(
+                                    given ->
+                                        new EvidenceLine(
+                                            "allocation of " + each.id(), given.source())))
                     .toList())
             .saying(
                 Words.sentences(

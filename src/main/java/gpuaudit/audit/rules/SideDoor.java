@@ -7,6 +7,7 @@ import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.finding.Finding;
@@ -37,7 +38,7 @@ final class SideDoor {
       }
     }
     for (Diagnosis door : facts.evidence().diagnoses()) {
-      if (door.symptom() == Diagnosis.Symptom.SIDE_DOOR) {
+      if (door instanceof Diagnosis.OtherWayIn) {
         door.jobs().stream()
             .flatMap(id -> facts.job(id).stream())
             .map(
@@ -111,8 +112,11 @@ final class SideDoor {
                         + " can open the same IMEX channel as "
                         + Witness.titles(exposed)
                         + ", and holders of one channel can share GPU memory.",
-                    "Give each job a channel of its own (in Slurm, SwitchType=switch/nvidia_imex),"
-                        + " and set NVreg_CreateImexChannel0=0."));
+                    facts
+                        .evidence()
+                        .adviceOn(Cause.IMEX_CHANNEL_SHARED)
+                        .orElse(Fix.of("Give each job a channel of its own."))
+                        .then("Set NVreg_CreateImexChannel0=0.")));
   }
 
   private static boolean opens(JobReach job, String node) {

@@ -5,6 +5,7 @@ import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Manager;
@@ -13,7 +14,6 @@ import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.settings.Settings;
-import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -107,7 +107,7 @@ final class Unattributed {
                     + task.map(Unattributed::story).orElse(basis.story())
                     + ".",
                 task.map(Unattributed::fix)
-                    .orElseGet(() -> Words.sentences(fix(basis), Outsider.exemption(facts, pid)))));
+                    .orElseGet(() -> Fix.of(fix(basis)).then(Outsider.exemption(facts, pid)))));
   }
 
   private static String story(Manager.Task task) {
@@ -119,11 +119,11 @@ final class Unattributed {
         + task.id();
   }
 
-  private static String fix(Manager.Task task) {
-    return Words.sentences(
-        task.manager().advice(),
-        Settings.Exempt.advice(
-            Settings.Exempt.line("cgroups", String.valueOf(task.lastingCgroup()))));
+  private static Fix fix(Manager.Task task) {
+    return Fix.of(task.manager().advice())
+        .then(
+            Settings.Exempt.advice(
+                Settings.Exempt.line("cgroups", String.valueOf(task.lastingCgroup()))));
   }
 
   private static String fix(Basis basis) {

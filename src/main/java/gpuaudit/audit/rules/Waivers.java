@@ -9,14 +9,12 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * The findings after the admin's severities and waivers, worst first.
@@ -25,7 +23,7 @@ import java.util.stream.Stream;
  */
 public record Waivers(List<Finding> findings, List<Note> notes) {
   public static Waivers apply(List<Finding> found, Settings settings, LocalDate today) {
-    Predicate<Waiver> inForce = waiver -> !LocalDate.parse(waiver.expires()).isBefore(today);
+    Predicate<Waiver> inForce = waiver -> !waiver.expires().isBefore(today);
     List<Finding> findings =
         found.stream()
             .map(
@@ -100,9 +98,7 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
 
   /** With or without its scheduler's name, and with * for any text. */
   private static boolean fits(String pattern, JobId job) {
-    String regex =
-        Stream.of(pattern.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
-    return job.toString().matches("(?s)([a-z]+:)?" + regex);
+    return Glob.matches(pattern, job.toString()) || Glob.matches(pattern, job.local());
   }
 
   public Status status() {

@@ -5,6 +5,7 @@ import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.finding.EvidenceLine;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -24,58 +25,63 @@ final class Witness {
 
   private Witness() {}
 
-  static List<String> of(List<PlaceReach> places, Collection<String> nodes) {
+  static List<EvidenceLine> of(List<PlaceReach> places, Collection<String> nodes) {
     return of(places, nodes, PlaceReach::policyLines);
   }
 
   /** For refusals, where the way that matters is the one that a real user needs. */
-  static List<String> ofRefusal(List<PlaceReach> places, Collection<String> nodes) {
+  static List<EvidenceLine> ofRefusal(List<PlaceReach> places, Collection<String> nodes) {
     return of(
         places, nodes, (place, path) -> place.policyLines(path, place.node(path).neededAccess()));
   }
 
-  private static List<String> of(
+  private static List<EvidenceLine> of(
       List<PlaceReach> places,
       Collection<String> nodes,
       BiFunction<PlaceReach, String, List<String>> policyLines) {
-    List<String> lines = new ArrayList<>();
+    List<EvidenceLine> lines = new ArrayList<>();
     for (PlaceReach place : places.subList(0, Math.min(places.size(), PLACES_SHOWN))) {
-      lines.add("place: " + place.title());
+      lines.add(new EvidenceLine(EvidenceLine.PLACE, place.title()));
       nodes.stream()
           .flatMap(path -> policyLines.apply(place, path).stream())
           .distinct()
           .limit(LINES_SHOWN)
-          .forEach(line -> lines.add("policy: " + line));
+          .forEach(line -> lines.add(new EvidenceLine("policy", line)));
       addGrouped(
           lines,
-          "mode: ",
+          "mode",
           nodes.stream().filter(path -> place.outcome(path) == PlaceReach.Outcome.DENIED_BY_MODE),
           place::mode);
       addGrouped(
           lines,
-          "own /dev: ",
+          "own /dev",
           nodes.stream().filter(path -> place.ownDevLine(path).isPresent()),
           path -> place.ownDevLine(path).orElseThrow());
-      addGrouped(lines, "probe: ", nodes.stream(), place::probeLine);
+      addGrouped(lines, "probe", nodes.stream(), place::probeLine);
     }
     return lines;
   }
 
   private static void addGrouped(
-      List<String> lines, String label, Stream<String> nodes, Function<String, String> fact) {
+      List<EvidenceLine> lines,
+      String source,
+      Stream<String> nodes,
+      Function<String, String> fact) {
     nodes
         .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
-        .forEach((text, paths) -> lines.add(label + "on " + Words.some(paths, 3) + ", " + text));
+        .forEach(
+            (text, paths) ->
+                lines.add(new EvidenceLine(source, "on " + Words.some(paths, 3) + ", " + text)));
   }
 
   /** A line for each of the first few, with the nodes by which it is accused. */
-  static List<String> ofHolders(
+  static List<EvidenceLine> ofHolders(
       List<Holder> holders, Function<Holder, List<String>> nodes, NodeReach facts) {
     return holders.stream()
         .limit(LINES_SHOWN)
         .map(
             holder ->
-                "holder: pid "
+                "pid "
                     + holder.pid()
                     + ", started "
                     + holder.started()
@@ -89,6 +95,7 @@ final class Witness {
                         : "; the driver says that it computes on "
                             + Gpu.describe(
                                 facts.evidence().inventory().withIds(holder.computesOn()))))
+        .map(text -> new EvidenceLine("holder", text))
         .toList();
   }
 

@@ -1,5 +1,8 @@
 package gpuaudit.command.accept;
 
+import gpuaudit.audit.Devices;
+import gpuaudit.audit.Reports;
+import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.health.Health;
 import gpuaudit.command.health.HealthState;
@@ -10,12 +13,15 @@ import gpuaudit.command.options.ReplayOption;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Safe;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.canary.Submitter;
+import gpuaudit.scheduler.kubernetes.control.ClusterNode;
 import gpuaudit.scheduler.kubernetes.control.Kubectl;
+import gpuaudit.scheduler.kubernetes.control.PodCanaries;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
@@ -84,24 +90,25 @@ public final class AcceptCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
-    Optional<PodAccept.Plan> ofPods = pods.plan(user, patience.duration());
+    Optional<PodCanaries.Options> ofPods = pods.canaries(user);
     if (ofPods.isPresent()) {
       return withPods(ofPods.get(), deadline);
     }
     if (user == null) {
       throw new IOException("name who submits with --as USER or, under Kubernetes, an --image");
     }
-    ReplayOption.Node node = live.node();
-    Accept.Plan plan =
-        new Accept.Plan(
-            new Submitter.Options(user, partition, reservation, extra),
-            audit.request(node, Scope.NODE, output.detail(), deadline),
-            patience.duration());
-    Accept accept = new Accept(node.host(), plan, deadline, terminal::say);
+    Host host = live.node().host();
+    Scan.Request scan = audit.request(live.node(), Scope.NODE, output.detail(), deadline);
+    Accept accept =
+        accept(
+            new TestedNode.Batch(
+                host, new Submitter.Options(user, partition, reservation, extra), scan),
+            deadline);
     if (dryRun) {
-      return print(accept.dryRun());
+      Devices devices = Devices.find(host, scan.settings(), deadline);
+      return print(accept.dryRun(devices.inventory(), devices.schedulers()));
     }
-    Report report = accept.run();
+    Report report = accept.run(() -> Reports.time(host));
     try {
       Health.accepted(report, HealthState.onDisk());
     } catch (IOException e) {
@@ -110,21 +117,58 @@ public final class AcceptCommand implements Callable<Integer> {
     return output.emit(report, terminal);
   }
 
-  private int withPods(PodAccept.Plan plan, Deadline deadline) throws IOException {
+  private int withPods(PodCanaries.Options options, Deadline deadline) throws IOException {
     if (partition != null || reservation != null) {
       throw new IOException("Kubernetes has no partitions or reservations");
     }
     LiveHost local = LiveHost.local();
     Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
-    TestedNode target =
-        pods.node().isPresent()
-            ? new TestedNode.ThroughPod(pods.node().get(), kubectl, audit.probeForAnotherNode())
-            : new TestedNode.Here(
-                live.node().host(),
-                kubectl,
-                audit.request(live.node(), Scope.NODE, output.detail(), deadline));
-    PodAccept accept = new PodAccept(local, kubectl, target, plan, deadline, terminal::say);
-    return dryRun ? print(accept.dryRun()) : output.emit(accept.run(), terminal);
+    String name = pods.node().orElse(null);
+    KubernetesNode.Auditing auditing = auditing(name, kubectl, deadline);
+    ClusterNode cluster;
+    try {
+      cluster =
+          name == null
+              ? KubernetesNode.here(live.node().host(), kubectl, deadline)
+              : KubernetesNode.named(name, kubectl, deadline);
+    } catch (IOException e) {
+      if (dryRun) {
+        throw e;
+      }
+      return output.emit(
+          Reports.ofSilentNode(
+              name == null ? live.node().host().auditor().hostName() : name,
+              Reports.time(local),
+              Accept.failure(e)),
+          terminal);
+    }
+    TestedNode node =
+        new KubernetesNode(
+            cluster,
+            auditing,
+            kubectl,
+            options,
+            local.auditor().nonce().substring(8),
+            terminal::say);
+    Accept accept = accept(node, deadline);
+    return dryRun
+        ? print(accept.dryRun(node.scan(deadline).evidence().inventory(), List.of()))
+        : output.emit(accept.run(() -> Reports.time(local)), terminal);
+  }
+
+  private KubernetesNode.Auditing auditing(
+      @Nullable String name, Kubectl kubectl, Deadline deadline) throws IOException {
+    if (name != null) {
+      ProbeMode probe = audit.probeForAnotherNode();
+      return limit -> KubernetesNode.throughPod(name, kubectl, probe, limit);
+    }
+    ReplayOption.Node node = live.node();
+    Scan.Request request = audit.request(node, Scope.NODE, output.detail(), deadline);
+    return limit -> Scan.run(node.host(), request, limit).report();
+  }
+
+  private Accept accept(TestedNode node, Deadline deadline) {
+    return new Accept(node, patience.duration(), deadline, terminal::say);
   }
 
   private int print(List<String> lines) {

@@ -1,20 +1,14 @@
 package gpuaudit.command.accept;
 
-import gpuaudit.audit.Scan;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Excerpt;
-import gpuaudit.host.Host;
-import gpuaudit.host.live.AtomicFile;
-import gpuaudit.host.live.Scratch;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.report.Report;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.canary.Canary;
+import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -33,35 +27,36 @@ final class Canaries implements AutoCloseable {
 
   private static final Duration CLEAN_UP = Duration.ofSeconds(15);
 
-  private final Host host;
-  private final Submitter submitter;
-  private final Accept.Plan plan;
-  private final Inventory inventory;
-  private final Scratch scratch;
+  /** A scan leaves out a job that is only just starting, so one gets this many. */
+  private static final int LOOKS = 4;
+
+  /** Audits the node. */
+  interface Scanner {
+    Report scan() throws IOException;
+  }
+
+  private final CanarySource source;
+  private final Scanner scanner;
+  private final Duration longestWait;
   private final Deadline deadline;
   private final Consumer<String> progress;
-  private final Thread onInterrupt = new Thread(this::cleanUp);
+
   private final List<CanaryRun> runs = new ArrayList<>();
   private final List<Report> reports = new ArrayList<>();
   private boolean closed;
 
   Canaries(
-      Host host,
-      Submitter submitter,
-      Accept.Plan plan,
-      Inventory inventory,
-      long uid,
+      CanarySource source,
+      Scanner scanner,
+      Duration longestWait,
       Deadline deadline,
-      Consumer<String> progress)
-      throws IOException {
-    this.host = host;
-    this.submitter = submitter;
-    this.plan = plan;
-    this.inventory = inventory;
+      Consumer<String> progress) {
+    this.source = source;
+    this.scanner = scanner;
+    this.longestWait = longestWait;
     this.deadline = deadline;
     this.progress = progress;
-    this.scratch = Scratch.create("accept", uid);
-    Runtime.getRuntime().addShutdownHook(onInterrupt);
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
   }
 
   List<CanaryRun> runs() {
@@ -74,29 +69,24 @@ final class Canaries implements AutoCloseable {
   }
 
   /**
-   * Synchronized with {@link #cleanUp}, so that nothing is submitted after everything is cancelled.
+   * Synchronized with {@link #close}, so that nothing is submitted after everything is cancelled.
    */
   synchronized CanaryRun submit(Canary canary) {
-    Path output = scratch.file(runs.size() + ".out");
-    CanaryRun run = new CanaryRun(canary, () -> host.ifReadable(output, Excerpt.WHOLE).orElse(""));
+    CanaryRun run = new CanaryRun(canary, source);
     runs.add(run);
     try {
       if (!closed && !deadline.passed()) {
-        Submitter.Request request =
-            new Submitter.Request(canary.gpus(), canary.script(inventory, submitter), output);
-        AtomicFile.write(
-            request.scriptFile(), "exec >" + output + "\n" + request.script(), "rw-r--r--");
-        run.submitted(submitter.submit(request, deadline.atMost(CLEAN_UP)));
+        run.submitted(source.submit(canary, deadline.atMost(CLEAN_UP)));
         return run;
       }
       run.end(run.verdict());
-    } catch (Submitter.Refused e) {
+    } catch (CanarySource.Refused e) {
       run.end(
-          CanaryRun.CaseResult.skipped(
+          CaseResult.skipped(
               Cause.REFUSED, "Site policy refuses such a job: " + e.getMessage() + "."));
     } catch (IOException e) {
       run.end(
-          CanaryRun.CaseResult.unknown(
+          CaseResult.unknown(
               Cause.SUBMIT_FAILED, "The job could not be submitted: " + Errors.reason(e) + "."));
     }
     return run;
@@ -114,33 +104,26 @@ final class Canaries implements AutoCloseable {
    * time, each is ended as pending.
    */
   List<CanaryRun> awaitReady(List<CanaryRun> wanted) throws IOException {
-    Deadline patience = deadline.atMost(plan.patience());
+    Deadline patience = deadline.atMost(longestWait);
     Deadline stall = Deadline.in(STALL);
     String told = "";
     int wasReady = 0;
     while (true) {
-      Map<JobId, Submitter.State> states = submitter.states(Deadline.in(CLEAN_UP));
+      Map<JobId, CanarySource.State> states = source.states(Deadline.in(CLEAN_UP));
       wanted.stream()
-          .filter(run -> run.isOpen() && run.id().filter(states::containsKey).isEmpty())
-          .forEach(
-              run ->
-                  run.end(
-                      CanaryRun.CaseResult.unknown(
-                          Cause.CANARY_ENDED,
-                          run.title()
-                              + " ended before it could be audited"
-                              + (run.output().isEmpty() ? ", with no output." : "."))));
+          .filter(CanaryRun::isOpen)
+          .forEach(run -> run.endIfLost(run.id().map(states::get)));
       List<CanaryRun> open = wanted.stream().filter(CanaryRun::isOpen).toList();
       List<CanaryRun> ready = open.stream().filter(CanaryRun::hasAnswered).toList();
-      Function<CanaryRun, Optional<Submitter.State>> pending =
-          run -> run.id().map(states::get).filter(Submitter.State::isPending);
-      List<Submitter.State> waiting =
+      Function<CanaryRun, Optional<CanarySource.State>> pending =
+          run -> run.id().map(states::get).filter(CanarySource.State::isPending);
+      List<CanarySource.State> waiting =
           open.stream().flatMap(run -> pending.apply(run).stream()).toList();
       stall =
           ready.size() == wasReady
               ? stall
               : Deadline.in(
-                  states.values().stream().noneMatch(Submitter.State::mayStartSoon)
+                  states.values().stream().noneMatch(CanarySource.State::mayStartSoon)
                       ? STALL.dividedBy(8)
                       : STALL);
       wasReady = ready.size();
@@ -152,14 +135,14 @@ final class Canaries implements AutoCloseable {
       }
       if (patience.passed()) {
         open.forEach(run -> run.giveUp(pending.apply(run)));
-        submitter.cancel(CanaryRun.ids(open), Deadline.in(CLEAN_UP));
+        source.cancel(CanaryRun.ids(open), Deadline.in(CLEAN_UP));
         return List.of();
       }
       String reasons =
           Words.list(
               waiting.stream()
-                  .filter(state -> state.waits() != Submitter.Wait.UNSEEN)
-                  .map(Submitter.State::reason)
+                  .filter(state -> state.waits() != CanarySource.Wait.UNSEEN)
+                  .map(CanarySource.State::reason)
                   .distinct()
                   .sorted()
                   .toList());
@@ -171,12 +154,18 @@ final class Canaries implements AutoCloseable {
     }
   }
 
-  List<CanaryRun> audit(List<CanaryRun> ready) {
-    if (!ready.isEmpty()) {
-      progress.accept("auditing " + Words.some(CanaryRun.ids(ready), 6));
-      Report report = Scan.run(host, plan.scan(), deadline.atMost(Duration.ofSeconds(30))).report();
+  List<CanaryRun> audit(List<CanaryRun> ready) throws IOException {
+    List<CanaryRun> left = new ArrayList<>(ready);
+    for (int look = 1; !left.isEmpty(); look++) {
+      progress.accept("auditing " + Words.some(CanaryRun.ids(left), 6));
+      Report report = scanner.scan();
       reports.add(report);
-      ready.forEach(run -> run.judge(report));
+      boolean last = look == LOOKS || deadline.passed();
+      left.stream()
+          .filter(run -> last || !report.evidence().passing().contains(run.id().orElseThrow()))
+          .forEach(run -> run.judge(report));
+      left.removeIf(run -> !run.isOpen());
+      deadline.pause(left.isEmpty() ? 0 : 1000L * look);
     }
     return ready;
   }
@@ -184,9 +173,9 @@ final class Canaries implements AutoCloseable {
   /** Cancels these, and waits until the scheduler is done with them. Says whether it is. */
   boolean release(List<CanaryRun> done) throws IOException {
     List<JobId> ids = CanaryRun.ids(done);
-    submitter.cancel(ids, Deadline.in(CLEAN_UP));
-    Deadline patience = deadline.atMost(plan.patience());
-    while (!Collections.disjoint(submitter.states(Deadline.in(CLEAN_UP)).keySet(), ids)) {
+    source.cancel(ids, Deadline.in(CLEAN_UP));
+    Deadline patience = deadline.atMost(longestWait);
+    while (!Collections.disjoint(source.states(Deadline.in(CLEAN_UP)).keySet(), ids)) {
       if (!patience.pause(POLL_MILLIS / 2)) {
         return false;
       }
@@ -194,23 +183,17 @@ final class Canaries implements AutoCloseable {
     return true;
   }
 
-  private synchronized void cleanUp() {
+  @Override
+  public synchronized void close() {
     if (closed) {
       return;
     }
     closed = true;
     try {
-      submitter.cancelAll(Deadline.in(CLEAN_UP));
+      source.cancelAll(Deadline.in(CLEAN_UP));
     } catch (IOException e) {
       progress.accept(
-          "the canaries could not be cancelled, and will end by themselves within 10 minutes: "
-              + Errors.reason(e));
+          "the canaries could not be cancelled, and will end by themselves : " + Errors.reason(e));
     }
-    scratch.remove();
-  }
-
-  @Override
-  public void close() {
-    cleanUp();
   }
 }

@@ -8,54 +8,32 @@ import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
-import gpuaudit.model.report.TestCase;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.canary.Canary;
+import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One submitted canary, and what has become of it. */
 final class CanaryRun {
   private final Canary canary;
-  private final Supplier<String> output;
+  private final CanarySource source;
   private @Nullable JobId id;
+  private String answer = "";
   private boolean lackedResources;
   private @Nullable CaseResult verdict;
   private @Nullable JobResult result;
 
-  /** How a canary, or a whole case, ended. */
-  record CaseResult(TestCase.Result result, @Nullable Cause cause, String message) {
-    static CaseResult failed(Cause cause, String message) {
-      return new CaseResult(TestCase.Result.FAILED, cause, message);
-    }
-
-    static CaseResult unknown(Cause cause, String message) {
-      return new CaseResult(TestCase.Result.UNKNOWN, cause, message);
-    }
-
-    static CaseResult passed(String message) {
-      return new CaseResult(TestCase.Result.PASSED, null, message);
-    }
-
-    static CaseResult skipped(Cause cause, String message) {
-      return new CaseResult(TestCase.Result.SKIPPED, cause, message);
-    }
-
-    TestCase as(String name, List<CanaryRun> runs) {
-      return new TestCase(name, result, cause, message, ids(runs));
-    }
-  }
-
-  CanaryRun(Canary canary, Supplier<String> output) {
+  CanaryRun(Canary canary, CanarySource source) {
     this.canary = canary;
-    this.output = output;
+    this.source = source;
   }
 
   /** Of those that were submitted. */
@@ -75,9 +53,9 @@ final class CanaryRun {
   /**
    * Ends one that has not answered in time. {@code pending} is its state, if it has not started.
    */
-  void giveUp(Optional<Submitter.State> pending) {
+  void giveUp(Optional<CanarySource.State> pending) {
     lackedResources =
-        pending.filter(state -> state.waits() == Submitter.Wait.RESOURCES).isPresent();
+        pending.filter(state -> state.waits() == CanarySource.Wait.RESOURCES).isPresent();
     verdict =
         pending
             .map(
@@ -87,6 +65,23 @@ final class CanaryRun {
             .orElse(
                 CaseResult.unknown(
                     Cause.CANARY_SILENT, title() + " started, but gave no answer in time."));
+  }
+
+  /** Ends one that the scheduler no longer has, or will never start. */
+  void endIfLost(Optional<CanarySource.State> state) {
+    CanarySource.Wait waits = state.map(CanarySource.State::waits).orElse(CanarySource.Wait.ENDED);
+    if (waits == CanarySource.Wait.HOPELESS) {
+      giveUp(state);
+    } else if (waits == CanarySource.Wait.ENDED) {
+      end(
+          CaseResult.unknown(
+              Cause.CANARY_ENDED,
+              title()
+                  + " ended before it could be audited"
+                  + state
+                      .map(last -> ": " + last.reason() + ".")
+                      .orElse(output().isEmpty() ? ", with no output." : ".")));
+    }
   }
 
   boolean lackedResources() {
@@ -117,11 +112,15 @@ final class CanaryRun {
   }
 
   String output() {
-    return output.get();
+    return id == null ? "" : source.output(id);
+  }
+
+  boolean opened(String node) {
+    return answer.contains(node + " opened");
   }
 
   boolean hasAnswered() {
-    return canary.hasAnswered(output());
+    return CanaryOutput.isWhole(output(), canary);
   }
 
   /** Holds the audit against the canary's own answer, and against what it asked for. */
@@ -129,6 +128,7 @@ final class CanaryRun {
     JobResult job =
         report.jobs().stream().filter(each -> each.id().equals(id)).findFirst().orElse(null);
     result = job;
+    answer = output();
     List<Finding> standing =
         report.findings().stream()
             .filter(
@@ -138,7 +138,12 @@ final class CanaryRun {
                             ? finding.rule() == Rule.UNVERIFIED
                             : job.id().equals(finding.job())))
             .toList();
-    if (!standing.isEmpty()) {
+    if (job == null && report.evidence().coversJobs() && source.ifLeftOut().isPresent()) {
+      verdict =
+          CaseResult.unknown(
+              Cause.JOB_NOT_SEEN,
+              title() + " ran, but the audit left it out. " + source.ifLeftOut().get());
+    } else if (!standing.isEmpty()) {
       Finding worst = standing.get(0);
       verdict =
           worst.rule() == Rule.UNVERIFIED
@@ -166,7 +171,7 @@ final class CanaryRun {
             .toList();
     Usage usage = new Usage(evidence);
     for (boolean inStep : canary.narrowStep() ? List.of(false, true) : List.of(false)) {
-      List<Gpu> own = Canary.opened(output(), inStep, triable);
+      List<Gpu> own = CanaryOutput.opened(output(), inStep, triable);
       List<Gpu> audited =
           usage.reachedFrom(job.id(), place -> place.wholeAllocationDue() != inStep).stream()
               .filter(triable::contains)
@@ -184,7 +189,7 @@ final class CanaryRun {
       }
     }
     List<Gpu> given = inventory.withIds(job.given());
-    Optional<String> refusal = Canary.refusal(output(), given);
+    Optional<String> refusal = CanaryOutput.refusal(output(), given);
     if (refusal.isPresent()) {
       return CaseResult.failed(
           Cause.DRIVER_REFUSES,
@@ -228,11 +233,11 @@ final class CanaryRun {
       return CaseResult.passed(reach + "; its step, only " + Gpu.describe(step) + ".");
     }
     boolean confined =
-        evidence.diagnoses().stream()
+        evidence.diagnoses(Diagnosis.OfSymptom.class).stream()
             .noneMatch(
                 diagnosis ->
-                    diagnosis.symptom() == Diagnosis.Symptom.ANY_LEAK
-                        && diagnosis.kind() != Diagnosis.Kind.HINT);
+                    diagnosis.symptom() == Symptom.ANY_LEAK
+                        && !(diagnosis instanceof Diagnosis.Hint));
     String message =
         "A step of job " + id + " asked for one GPU and can open " + Gpu.describe(step) + ".";
     return confined || step.isEmpty()

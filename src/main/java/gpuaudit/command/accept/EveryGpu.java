@@ -6,12 +6,14 @@ import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.TestCase;
+import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The case in which each GPU and instance is seen both allowed and denied. */
 final class EveryGpu {
@@ -20,58 +22,91 @@ final class EveryGpu {
   private final Canaries canaries;
   private final Evidence node;
   private final List<Gpu> managed;
-  private final int units;
+  private final List<CanarySource.Pool> pools;
   private final List<CanaryRun> runs = new ArrayList<>();
 
-  /** {@code units} is how many the scheduler can hand out, and {@code managed} what they cover. */
-  EveryGpu(Canaries canaries, Evidence node, List<Gpu> managed, int units) {
+  EveryGpu(Canaries canaries, Evidence node, CanarySource.Plan plan) {
     this.canaries = canaries;
     this.node = node;
-    this.managed = managed;
-    this.units = units;
+    managed = plan.managed();
+    pools = plan.pools();
   }
 
-  TestCase run() throws IOException {
-    // A scheduler hands out the same first GPUs in every round, so one job holds those done.
+  CaseResult run() throws IOException {
+    for (CanarySource.Pool pool : pools) {
+      if (pool.several()) {
+        takeInRounds(pool);
+      } else {
+        takeAndKeep(pool);
+      }
+    }
+    return verdict();
+  }
+
+  List<CanaryRun> audited() {
+    return runs.stream().filter(run -> run.result().isPresent()).toList();
+  }
+
+  /** Each canary keeps its GPU, so the next gets another, or another share of one. */
+  private void takeAndKeep(CanarySource.Pool pool) throws IOException {
+    for (int left = pool.count(); left > 0 && missing() > 0 && audited().size() == runs.size(); ) {
+      List<CanaryRun> round =
+          Stream.generate(() -> canaries.submit(pool.canary(1)))
+              .limit(Math.min(left, missing()))
+              .toList();
+      while (round.stream().anyMatch(CanaryRun::isOpen)) {
+        canaries.audit(canaries.awaitReady(round));
+      }
+      runs.addAll(round);
+      left -= round.size();
+    }
+  }
+
+  /** Not all may run at once. Each round gets the same first GPUs, so one job holds those done. */
+  private void takeInRounds(CanarySource.Pool pool) throws IOException {
     int done = 0;
-    for (int before = -1; done > before && !given(runs).containsAll(managed); ) {
+    for (int before = -1; done > before && missing() > 0; ) {
       before = done;
       List<CanaryRun> round = new ArrayList<>();
       if (done > 0) {
-        round.add(canaries.submit(new Canary(done, false)));
+        round.add(canaries.submit(pool.canary(done)));
         if (canaries.awaitReady(round).isEmpty()) {
           break;
         }
       }
-      for (int i = done; i < units && round.stream().allMatch(CanaryRun::isOpen); i++) {
-        round.add(canaries.submit(new Canary(1, false)));
+      for (int i = done; i < pool.count() && round.stream().allMatch(CanaryRun::isOpen); i++) {
+        round.add(canaries.submit(pool.canary(1)));
       }
       canaries.audit(canaries.awaitReady(round));
       canaries.release(round);
       runs.addAll(round);
-      done = given(runs).size() * units / managed.size();
+      done = given(runs).size() * pool.count() / managed.size();
     }
     // Where a user may run only a job or two at a time, one job that takes them all still shows
     // each.
-    if (done > 0 && !given(runs).containsAll(managed)) {
-      CanaryRun all = canaries.submit(new Canary(units, false));
+    if (done > 0 && missing() > 0) {
+      CanaryRun all = canaries.submit(pool.canary(pool.count()));
       canaries.auditAll(List.of(all));
       runs.add(all);
     }
-    return verdict().as(NAME, runs.stream().filter(run -> run.result().isPresent()).toList());
   }
 
-  private CanaryRun.CaseResult verdict() {
+  private int missing() {
+    List<Gpu> given = given(runs);
+    return (int) managed.stream().filter(gpu -> !given.contains(gpu)).count();
+  }
+
+  private CaseResult verdict() {
     List<Gpu> all = node.inventory().gpus();
     List<Gpu> never = all.stream().filter(gpu -> !given(runs).contains(gpu)).toList();
     if (managed.size() < all.size()) {
       Cause cause =
           node.diagnoses().stream()
-              .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
+              .filter(Diagnosis.Fault.class::isInstance)
               .map(Diagnosis::cause)
               .reduce((first, last) -> last)
               .orElse(Cause.NEVER_ALLOCATED);
-      return CanaryRun.CaseResult.failed(
+      return CaseResult.failed(
           cause,
           "The scheduler never hands out "
               + Gpu.describe(all.stream().filter(gpu -> !managed.contains(gpu)).toList())
@@ -90,7 +125,7 @@ final class EveryGpu {
               .allMatch(job -> CanaryRun.ids(canaries.runs()).contains(job.id()));
       boolean withheld = alone && never.size() < all.size() && trouble.get().lackedResources();
       return withheld
-          ? CanaryRun.CaseResult.failed(
+          ? CaseResult.failed(
               Cause.NEVER_ALLOCATED,
               "The scheduler never handed out "
                   + Gpu.describe(never)
@@ -98,7 +133,7 @@ final class EveryGpu {
           : trouble.get().verdict();
     }
     if (!never.isEmpty()) {
-      return CanaryRun.CaseResult.failed(
+      return CaseResult.failed(
           Cause.NEVER_ALLOCATED, "The scheduler never handed out " + Gpu.describe(never) + ".");
     }
     List<JobResult> results =
@@ -114,11 +149,11 @@ final class EveryGpu {
                                     || job.unknown().contains(gpu.id())))
             .toList();
     return neverDenied.isEmpty()
-        ? CanaryRun.CaseResult.passed(
+        ? CaseResult.passed(
             "Each of "
                 + Words.count(all.size(), node.inventory().migCount() == 0 ? "GPU" : "unit")
                 + " was open to the job that was given it, and denied to another.")
-        : CanaryRun.CaseResult.skipped(
+        : CaseResult.skipped(
             Cause.NOT_APPLICABLE,
             "Every job here gets " + Gpu.describe(neverDenied) + ", so no denial can be seen.");
   }

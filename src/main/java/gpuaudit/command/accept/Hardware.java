@@ -44,20 +44,20 @@ final class Hardware implements AutoCloseable {
   }
 
   /** A node that lacks a GPU, or has a sick one, fails even if its scheduler has drained it. */
-  static Optional<CanaryRun.CaseResult> miscount(Report scan) {
+  static Optional<CaseResult> miscount(Report scan) {
     return scan.findings().stream()
         .filter(finding -> finding.status() != Status.OK)
         .filter(
             finding ->
                 finding.rule() == Rule.GPU_COUNT || finding.cause().equals(Cause.GPU_UNAVAILABLE))
         .findFirst()
-        .map(finding -> CanaryRun.CaseResult.failed(finding.cause(), finding.message()));
+        .map(finding -> CaseResult.failed(finding.cause(), finding.message()));
   }
 
   /**
    * Wakes each GPU in turn, and keeps it awake until {@link #close}. Returns the failure, if any.
    */
-  Optional<CanaryRun.CaseResult> wake(Host host, Deadline deadline, Consumer<String> progress)
+  Optional<CaseResult> wake(Host host, Deadline deadline, Consumer<String> progress)
       throws IOException {
     if (nodes.isEmpty()) {
       return Optional.empty();
@@ -85,7 +85,7 @@ final class Hardware implements AutoCloseable {
     return failures.isEmpty()
         ? Optional.empty()
         : Optional.of(
-            CanaryRun.CaseResult.failed(
+            CaseResult.failed(
                 Cause.DRIVER_REFUSES,
                 String.join(" ", failures) + " Look for the reason in dmesg."));
   }
@@ -95,8 +95,13 @@ final class Hardware implements AutoCloseable {
   }
 
   /** Those that no driver has been seen to start. */
-  List<Gpu> notStarted() {
-    return inventory.gpus().stream().filter(gpu -> !answered.contains(gpu.cardNode())).toList();
+  List<Gpu> notStarted(List<CanaryRun> runs) {
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                !answered.contains(gpu.cardNode())
+                    && runs.stream().noneMatch(run -> run.opened(gpu.cardNode())))
+        .toList();
   }
 
   @Override

@@ -4,7 +4,6 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Note;
 import gpuaudit.model.report.TestCase;
-import gpuaudit.scheduler.Submitter;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,30 +15,6 @@ final class NotTested {
   private NotTested() {}
 
   static List<Note> of(
-      Submitter.Options options, List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
-    return notes(
-        List.of(
-            "jobs of users other than "
-                + options.user()
-                + ", other partitions or queues, shards, MPS, and jobs on several nodes",
-            "logins, containers and services that start later; `gpu-audit check` watches those"),
-        cases,
-        inventory,
-        notStarted);
-  }
-
-  static List<Note> ofPods(List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
-    return notes(
-        List.of(
-            "other namespaces, images and runtime classes, privileged pods, and pods with several"
-                + " GPUs",
-            "pods that start later; the Helm chart watches those"),
-        cases,
-        inventory,
-        notStarted);
-  }
-
-  private static List<Note> notes(
       List<String> others, List<TestCase> cases, Inventory inventory, List<Gpu> notStarted) {
     List<String> items = new ArrayList<>();
     items.add("computation, GPU memory, interconnects or speed; each GPU was at most opened");
@@ -58,8 +33,6 @@ final class NotTested {
     inventory
         .unavailable()
         .forEach(card -> items.add("the GPU at " + card.pci() + " (" + card.reason() + ")"));
-    return items.stream()
-        .map(item -> new Note(Note.Kind.NOT_TESTED, "Not tested: " + item + "."))
-        .toList();
+    return items.stream().map(item -> new Note(Note.Kind.NOT_TESTED, item + ".")).toList();
   }
 }

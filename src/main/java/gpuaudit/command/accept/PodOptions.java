@@ -1,8 +1,8 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.scheduler.kubernetes.control.Offer;
+import gpuaudit.scheduler.kubernetes.control.PodCanaries;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -53,14 +53,14 @@ final class PodOptions {
   private List<String> classes = new ArrayList<>();
 
   /** Nothing if the test is not one of Kubernetes. */
-  Optional<PodAccept.Plan> plan(@Nullable String user, Duration patience) throws IOException {
+  Optional<PodCanaries.Options> canaries(@Nullable String user) throws IOException {
     List<Offer> offers =
         Stream.concat(
                 resources.stream().map(name -> new Offer(name, false, 0)),
                 classes.stream().map(name -> new Offer(name, true, 0)))
             .toList();
     if (image != null) {
-      return Optional.of(new PodAccept.Plan(image, user, runtimeClass, offers, patience));
+      return Optional.of(new PodCanaries.Options(image, user, runtimeClass, offers));
     }
     if (node != null || runtimeClass != null || !kubectl().isEmpty() || !offers.isEmpty()) {
       throw new IOException("under Kubernetes, name the canaries' image with --image");

@@ -13,19 +13,21 @@ import java.util.stream.Collectors;
 
 /** Whether the canaries, which have ended, left anything that holds a GPU. */
 final class Release {
+  static final String NAME = "release";
+
   private Release() {}
 
   /** {@code during} are the scans that saw them run. */
-  static CanaryRun.CaseResult verdict(List<CanaryRun> runs, List<Report> during, Report after) {
+  static CaseResult verdict(List<CanaryRun> runs, List<Report> during, Report after) {
     Set<JobId> ids = runs.stream().flatMap(run -> run.id().stream()).collect(Collectors.toSet());
     for (Finding finding : after.findings()) {
       if (finding.status() != Status.OK && finding.rule() == Rule.FOREIGN_HOLDER) {
-        return CanaryRun.CaseResult.failed(finding.cause(), finding.message());
+        return CaseResult.failed(finding.cause(), finding.message());
       }
       if (finding.rule() == Rule.UNVERIFIED
           && List.of(Cause.HOLDERS_UNKNOWN, Cause.SCAN_FAILED, Cause.SCHEDULER_FAILED)
               .contains(finding.cause())) {
-        return CanaryRun.CaseResult.unknown(finding.cause(), finding.message());
+        return CaseResult.unknown(finding.cause(), finding.message());
       }
     }
     // The user may be the admin, whose processes are never findings, so canaries are sought by pid.
@@ -41,11 +43,9 @@ final class Release {
         .findFirst()
         .map(
             holder ->
-                CanaryRun.CaseResult.failed(
+                CaseResult.failed(
                     Cause.LEFT_OVER,
                     "Process " + holder.pid() + " of a canary still has a GPU open."))
-        .orElse(
-            CanaryRun.CaseResult.passed(
-                "The canaries have ended, and nothing is left holding a GPU."));
+        .orElse(CaseResult.passed("The canaries have ended, and nothing is left holding a GPU."));
   }
 }

@@ -18,6 +18,7 @@ import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
 import gpuaudit.text.Words;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -32,7 +33,7 @@ final class SignOff {
 
   /** {@code scans} are in order: the last shows the node as the test leaves it. */
   static Report of(
-      String time,
+      Instant time,
       List<Report> scans,
       Set<JobId> canaries,
       List<TestCase> cases,
@@ -110,7 +111,10 @@ final class SignOff {
     for (Report scan : scans) {
       Stream<Diagnosis> faults =
           scan.evidence().diagnoses().stream()
-              .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT);
+              .filter(
+                  diagnosis ->
+                      diagnosis instanceof Diagnosis.Fault
+                          || diagnosis instanceof Diagnosis.Forecast);
       // A scan reports every fault that none of its jobs shows.
       faults
           .map(Diagnosis::cause)

@@ -42,7 +42,7 @@ record Outline(Status status, List<String> lines) {
                         seen.policies().stream().map(policy -> policy.problem() == null).toList()));
     Stream<List<?>> diagnoses =
         report.evidence().diagnoses().stream()
-            .map(diagnosis -> List.of(diagnosis.cause(), diagnosis.kind()));
+            .map(diagnosis -> List.of(diagnosis.cause(), diagnosis.getClass()));
     Stream<List<?>> processes =
         report.evidence().processes().stream()
             .flatMap(

@@ -21,6 +21,7 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
 import gpuaudit.output.PluginOutput;
 import gpuaudit.output.PrometheusReport;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -164,7 +165,7 @@ public final class CheckCommand implements Callable<Integer> {
     Report report = result.report();
     return report == null
         ? output.write(pluginText(result), PrometheusReport.render(result.summary()))
-        : output.write(report);
+        : output.write(ReportFormats.of(report, false));
   }
 
   private String render(SavedCheck.Result result) {

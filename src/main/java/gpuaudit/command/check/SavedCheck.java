@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -123,7 +122,7 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
   }
 
   private Optional<Problem> staleness(ReportSummary saved) {
-    Duration age = Duration.between(Instant.parse(saved.time()), host.now());
+    Duration age = Duration.between(saved.time(), host.now());
     if (age.compareTo(maxAge) <= 0 && age.negated().compareTo(CLOCK_SKEW) <= 0) {
       return Optional.empty();
     }

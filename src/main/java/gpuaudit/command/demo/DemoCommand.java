@@ -10,6 +10,7 @@ import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
 import gpuaudit.output.JsonReport;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.output.TextReport;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -48,7 +49,7 @@ public final class DemoCommand implements Callable<Integer> {
     AtomicFile.makeDirectory(Path.of("reports"));
     output.add("reports/demo.html");
     output.add("reports/demo.json");
-    List<String> failures = output.write(report);
+    List<String> failures = output.write(ReportFormats.of(report, false));
     terminal.print(
         output.format() == Format.TEXT
             ? TextReport.render(report, terminal.style(), verbose.isOn())

@@ -1,5 +1,6 @@
 package gpuaudit.command.diff;
 
+import gpuaudit.audit.Changes;
 import gpuaudit.command.fleet.merge.Profile;
 import gpuaudit.command.saved.Age;
 import gpuaudit.model.evidence.Cause;
@@ -8,16 +9,15 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
-import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportScope;
+import gpuaudit.output.FindingView;
 import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,22 +42,17 @@ public final class Diff {
   public static Difference between(Report old, Report now, @Nullable Instant today) {
     Map<Key, List<Finding>> before = keyed(old);
     Map<Key, List<Finding>> after = keyed(now);
-    Map<Key, List<Changes.Fingerprint>> traces = new LinkedHashMap<>();
-    before.forEach(
-        (key, findings) ->
-            traces.put(key, findings.stream().map(Changes.Fingerprint::of).toList()));
-    Map<Key, Changes.Kind> kinds = Changes.between(traces, after, now, Changes.Subject.NODE);
+    Map<Key, Changes.Kind> kinds =
+        Changes.between(
+            Changes.fingerprints(before),
+            Changes.fingerprints(after),
+            Changes.wouldShow(now, Changes.Subject.NODE));
     if (!isSameNode(old, now)) {
       kinds.replaceAll(
           (key, kind) -> kind == Changes.Kind.CLEARED ? Changes.Kind.NOT_CHECKED : kind);
     }
-    List<Difference.Item> added =
-        items(after, kinds, EnumSet.of(Changes.Kind.NEW, Changes.Kind.WAIVER_LAPSED));
-    List<Difference.Item> fixed = items(before, kinds, EnumSet.of(Changes.Kind.CLEARED));
-    List<Difference.Item> unchanged = items(after, kinds, EnumSet.of(Changes.Kind.UNCHANGED));
-    List<Difference.Item> notChecked = items(before, kinds, EnumSet.of(Changes.Kind.NOT_CHECKED));
     List<String> notes = new ArrayList<>();
-    if (!fixed.isEmpty() && now.verified() == 0 && !old.jobs().isEmpty()) {
+    if (kinds.containsValue(Changes.Kind.CLEARED) && now.verified() == 0 && !old.jobs().isEmpty()) {
       notes.add(
           "The new report verified no job, so a job's finding may be gone only with the job.");
     }
@@ -68,22 +63,14 @@ public final class Diff {
     if (today != null) {
       Age.of(now.time(), today).ifPresent(age -> notes.add("The new report is " + age + "."));
     }
-    Status status = added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse);
-    String summary =
-        tally(added, fixed, unchanged, notChecked)
-            + ". "
-            + (old.covers().isNode() && now.covers().isNode()
-                ? "The node was " + old.status() + " and is " + now.status() + "."
-                : "The old report is " + verdict(old) + ", and the new one " + verdict(now) + ".");
-    return new Difference(
-        status,
-        summary,
-        added,
-        fixed,
-        unchanged,
-        notChecked,
-        changes(facts(old), facts(now)),
-        notes);
+    String outcome =
+        old.covers().isNode() && now.covers().isNode()
+            ? "The node was " + old.status() + " and is " + now.status() + "."
+            : "The old report is " + verdict(old) + ", and the new one " + verdict(now) + ".";
+    Map<Key, List<Finding>> all = new LinkedHashMap<>(after);
+    before.forEach(all::putIfAbsent);
+    return Difference.of(
+        wanted -> items(all, kinds, wanted), outcome, changes(facts(old), facts(now)), notes);
   }
 
   /** A node that was renamed still has its GPUs. */
@@ -101,11 +88,6 @@ public final class Diff {
   private static String verdict(Report report) {
     ReportScope scope = report.covers();
     return report.status() + " for " + (scope.isNode() ? "the node" : scope.inWords() + " alone");
-  }
-
-  static String tally(List<?> added, List<?> fixed, List<?> unchanged, List<?> notChecked) {
-    return "%d new, %d fixed, %d unchanged".formatted(added.size(), fixed.size(), unchanged.size())
-        + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked");
   }
 
   private static Map<Key, List<Finding>> keyed(Report report) {
@@ -146,19 +128,14 @@ public final class Diff {
               .max(Comparator.comparing(Finding::status))
               .orElseThrow();
       items.add(
-          new Difference.Item(
-              worst.rule().toString(),
-              worst.cause().id(),
-              worst.status(),
+          Difference.Item.onGpus(
+              FindingView.of(worst),
               alike.stream()
                   .map(entry -> entry.getKey().gpu())
                   .filter(gpu -> !gpu.isEmpty())
                   .sorted()
                   .toList(),
-              worst.message(),
-              worst.fix(),
-              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED,
-              null));
+              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED));
     }
     return items;
   }

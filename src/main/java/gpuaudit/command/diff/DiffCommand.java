@@ -1,8 +1,8 @@
 package gpuaudit.command.diff;
 
+import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.ViewFormat;
-import gpuaudit.command.saved.SavedReports;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.JsonReport;
@@ -42,14 +42,14 @@ public final class DiffCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Instant today = LiveHost.local().now();
-    Optional<Report> before = SavedReports.ifOneNode(old);
-    Optional<Report> after = before.isPresent() ? SavedReports.ifOneNode(now) : Optional.empty();
+    Optional<Report> before = SavedFleets.ifOneNode(old);
+    Optional<Report> after = before.isPresent() ? SavedFleets.ifOneNode(now) : Optional.empty();
     Difference difference =
         before.isPresent() && after.isPresent()
             ? Diff.between(before.get(), after.get(), today)
             : FleetDiff.between(
-                SavedReports.fleet(old, terminal::say),
-                SavedReports.fleet(now, terminal::say),
+                SavedFleets.fleet(old, terminal::say),
+                SavedFleets.fleet(now, terminal::say),
                 today);
     terminal.print(
         format == ViewFormat.JSON

@@ -1,5 +1,6 @@
 package gpuaudit.command.diff;
 
+import gpuaudit.output.FindingView;
 import gpuaudit.output.Page;
 import gpuaudit.output.Style;
 import gpuaudit.text.Words;
@@ -20,20 +21,17 @@ public final class DiffText {
             Map.entry("FIXED", difference.fixed()),
             Map.entry("UNCHANGED", difference.unchanged()))) {
       for (Difference.Item item : part.getValue()) {
-        page.blank()
-            .wrapped(
-                style.bold(part.getKey()) + " ",
-                part.getKey().length() + 1,
-                item.rule()
-                    + " ("
-                    + item.cause()
-                    + ")"
-                    + (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8))
-                    + (item.hosts() == null ? "" : " on " + item.hosts())
-                    + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
+        FindingView view = item.view();
+        view.writeHeading(
+            page,
+            style,
+            part.getKey(),
+            (item.gpus().isEmpty() ? "" : " on " + Words.some(item.gpus(), 8))
+                + (item.hosts() == null ? "" : " on " + item.hosts())
+                + (item.waiverLapsed() ? ", whose waiver has lapsed" : ""));
         page.wrapped("  ", item.message());
-        if (part.getKey().equals("NEW") && !item.fix().isEmpty()) {
-          page.fix("  Fix: ", 7, item.fix());
+        if (part.getKey().equals("NEW")) {
+          view.writeFix(page, style);
         }
       }
     }

@@ -1,7 +1,12 @@
 package gpuaudit.command.diff;
 
+import gpuaudit.audit.Changes;
 import gpuaudit.model.finding.Status;
+import gpuaudit.output.FindingView;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +25,30 @@ public record Difference(
     List<Difference.Change> changes,
     List<String> notes) {
 
+  /** {@code items} gives those that changed in some ways, and {@code outcome} is a sentence. */
+  static Difference of(
+      Function<Set<Changes.Kind>, List<Item>> items,
+      String outcome,
+      List<Change> changes,
+      List<String> notes) {
+    List<Item> added = items.apply(EnumSet.of(Changes.Kind.NEW, Changes.Kind.WAIVER_LAPSED));
+    List<Item> fixed = items.apply(EnumSet.of(Changes.Kind.CLEARED));
+    List<Item> unchanged = items.apply(EnumSet.of(Changes.Kind.UNCHANGED));
+    List<Item> notChecked = items.apply(EnumSet.of(Changes.Kind.NOT_CHECKED));
+    String tally =
+        "%d new, %d fixed, %d unchanged".formatted(added.size(), fixed.size(), unchanged.size())
+            + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked");
+    return new Difference(
+        added.stream().map(Item::status).reduce(Status.OK, Status::worse),
+        tally + ". " + outcome,
+        added,
+        fixed,
+        unchanged,
+        notChecked,
+        changes,
+        notes);
+  }
+
   /**
    * A rule and cause, on those GPUs for which it changed in the same way.
    *
@@ -34,7 +63,28 @@ public record Difference(
       String message,
       String fix,
       boolean waiverLapsed,
-      @Nullable String hosts) {}
+      @Nullable String hosts) {
+    static Item onGpus(FindingView it, List<String> gpus, boolean waiverLapsed) {
+      return new Item(
+          it.rule(), it.cause(), it.status(), gpus, it.message(), it.fix(), waiverLapsed, null);
+    }
+
+    static Item onHosts(FindingView it, String lead, String hosts) {
+      return new Item(
+          it.rule(),
+          it.cause(),
+          it.status(),
+          List.of(),
+          lead + it.message(),
+          it.fix(),
+          false,
+          hosts);
+    }
+
+    FindingView view() {
+      return new FindingView(rule, cause, status, message, fix);
+    }
+  }
 
   /** A fact about the node. A value is empty where the fact was absent. */
   public record Change(String fact, String before, String after, @Nullable String hosts) {

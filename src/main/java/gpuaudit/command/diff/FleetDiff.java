@@ -1,5 +1,6 @@
 package gpuaudit.command.diff;
 
+import gpuaudit.audit.Changes;
 import gpuaudit.command.fleet.merge.NodeSummary;
 import gpuaudit.command.saved.Age;
 import gpuaudit.model.finding.Rule;
@@ -14,6 +15,7 @@ import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -47,8 +49,9 @@ public final class FleetDiff {
     Map<String, NodeSummary> before = byName(old);
     Map<String, NodeSummary> after = byName(now);
     FleetDiff diff = new FleetDiff();
-    after.values().forEach(node -> diff.present(before.get(node.name()), node));
-    before.values().forEach(node -> diff.gone(node, after.get(node.name())));
+    Stream.concat(after.keySet().stream(), before.keySet().stream())
+        .distinct()
+        .forEach(name -> diff.compare(name, before.get(name), after.get(name)));
 
     List<String> notes = new ArrayList<>();
     note(notes, "Only in the old reports", before.keySet(), after.keySet());
@@ -57,41 +60,35 @@ public final class FleetDiff {
     note(
         notes,
         "The new report is not current",
-        names(now, node -> Age.of(node.time(), today).isPresent()),
+        names(now, node -> node.time() != null && Age.of(node.time(), today).isPresent()),
         Set.of());
 
-    List<Difference.Item> added = diff.items(Changes.Kind.NEW);
-    List<Difference.Item> fixed = diff.items(Changes.Kind.CLEARED);
-    List<Difference.Item> unchanged = diff.items(Changes.Kind.UNCHANGED);
-    List<Difference.Item> notChecked = diff.items(Changes.Kind.NOT_CHECKED);
-    return new Difference(
-        added.stream().map(Difference.Item::status).reduce(Status.OK, Status::worse),
-        "%s. The fleet of %s was %s and is %s."
-            .formatted(
-                Diff.tally(added, fixed, unchanged, notChecked),
-                Words.count(after.size(), "node"),
-                worst(old),
-                worst(now)),
-        added,
-        fixed,
-        unchanged,
-        notChecked,
+    return Difference.of(
+        diff::items,
+        "The fleet of %s was %s and is %s."
+            .formatted(Words.count(after.size(), "node"), worst(old), worst(now)),
         diff.changes.entrySet().stream()
             .map(change -> change.getKey().on(HostRange.fold(change.getValue())))
             .toList(),
         notes);
   }
 
-  private void present(@Nullable NodeSummary old, NodeSummary now) {
-    Map<List<String>, NodeSummary.Entry> before = old == null ? Map.of() : keyed(old);
-    keyed(now)
+  private void compare(String node, @Nullable NodeSummary old, @Nullable NodeSummary now) {
+    Map<List<String>, NodeSummary.Entry> before = keyed(old);
+    Map<List<String>, NodeSummary.Entry> after = keyed(now);
+    Changes.between(
+            fingerprints(before),
+            fingerprints(after),
+            gone -> now != null && wouldShow(now, gone.rule()))
         .forEach(
-            (key, cause) -> {
-              NodeSummary.Entry was = before.get(key);
-              boolean known = was != null && was.status().worse(cause.status()) == was.status();
-              add(known ? Changes.Kind.UNCHANGED : Changes.Kind.NEW, now, cause);
-            });
-    if (old != null) {
+            (key, kind) ->
+                sightings
+                    .computeIfAbsent(kind, first -> new ArrayList<>())
+                    .add(
+                        new Sighting(
+                            node,
+                            Objects.requireNonNull(after.getOrDefault(key, before.get(key))))));
+    if (old != null && now != null) {
       // A fact that either audit did not get to has not changed.
       Map<String, String> facts = facts(now);
       facts(old)
@@ -108,16 +105,17 @@ public final class FleetDiff {
     }
   }
 
-  private void gone(NodeSummary old, @Nullable NodeSummary now) {
-    Set<List<String>> still = now == null ? Set.of() : keyed(now).keySet();
-    keyed(old)
-        .forEach(
-            (key, cause) -> {
-              if (!still.contains(key)) {
-                boolean seen = now != null && wouldShow(now, cause.rule());
-                add(seen ? Changes.Kind.CLEARED : Changes.Kind.NOT_CHECKED, old, cause);
-              }
-            });
+  private static Map<List<String>, List<Changes.Fingerprint>> fingerprints(
+      Map<List<String>, NodeSummary.Entry> entries) {
+    Map<List<String>, List<Changes.Fingerprint>> all = new LinkedHashMap<>();
+    entries.forEach(
+        (key, entry) ->
+            all.put(
+                key,
+                List.of(
+                    new Changes.Fingerprint(
+                        entry.rule(), null, null, List.of(), entry.status(), false))));
+    return all;
   }
 
   /** A summary has no evidence to weigh, so any doubt about the node may hide any finding. */
@@ -129,34 +127,22 @@ public final class FleetDiff {
         && (!rule.equals("accept") || !node.cases().isEmpty());
   }
 
-  private void add(Changes.Kind kind, NodeSummary node, NodeSummary.Entry cause) {
-    sightings
-        .computeIfAbsent(kind, unused -> new ArrayList<>())
-        .add(new Sighting(node.name(), cause));
-  }
-
   /** One item for each rule and cause, the worst first, in the words of its worst node. */
-  private List<Difference.Item> items(Changes.Kind kind) {
+  private List<Difference.Item> items(Set<Changes.Kind> kinds) {
     Map<List<String>, List<Sighting>> alike =
-        sightings.getOrDefault(kind, List.of()).stream()
+        kinds.stream()
+            .flatMap(kind -> sightings.getOrDefault(kind, List.of()).stream())
             .sorted(Comparator.comparing((Sighting each) -> each.cause().status()).reversed())
             .collect(
                 Collectors.groupingBy(
                     each -> key(each.cause()), LinkedHashMap::new, Collectors.toList()));
     return alike.values().stream()
         .map(
-            same -> {
-              NodeSummary.Entry first = same.get(0).cause();
-              return new Difference.Item(
-                  first.rule(),
-                  first.cause(),
-                  first.status(),
-                  List.of(),
-                  (same.size() > 1 ? "On " + same.get(0).node() + ": " : "") + first.message(),
-                  first.fix(),
-                  false,
-                  HostRange.fold(same.stream().map(Sighting::node).toList()));
-            })
+            same ->
+                Difference.Item.onHosts(
+                    same.get(0).cause().view(),
+                    same.size() > 1 ? "On " + same.get(0).node() + ": " : "",
+                    HostRange.fold(same.stream().map(Sighting::node).toList())))
         .toList();
   }
 
@@ -164,8 +150,9 @@ public final class FleetDiff {
     return List.of(cause.rule(), cause.cause());
   }
 
-  private static Map<List<String>, NodeSummary.Entry> keyed(NodeSummary node) {
-    return node.causes().stream()
+  private static Map<List<String>, NodeSummary.Entry> keyed(@Nullable NodeSummary node) {
+    return Stream.ofNullable(node)
+        .flatMap(it -> it.causes().stream())
         .collect(
             Collectors.toMap(
                 FleetDiff::key,

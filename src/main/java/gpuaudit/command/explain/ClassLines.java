@@ -61,12 +61,12 @@ public final class ClassLines {
     if (its.doubt() != null) {
       lines.add(its.doubt().message());
     }
-    lines.addAll(exemption(group));
+    lines.addAll(exemption(group, evidence));
     return lines;
   }
 
   /** The config's line stands alone, so that it can be copied. */
-  private static List<String> exemption(ProcessGroup group) {
+  private static List<String> exemption(ProcessGroup group, Evidence evidence) {
     Classification its = group.classification();
     if (its.basis() == Basis.AUDITOR) {
       return List.of("It is not judged, and needs no exemption.");
@@ -88,7 +88,7 @@ public final class ClassLines {
           .orElse(List.of(Words.sentences(judged, Vouching.NEEDS_A_UNIT)));
     }
     return Optional.ofNullable(its.exemption())
-        .or(() -> containerLine(its.job()))
+        .or(() -> containerLine(its.job(), evidence))
         .map(
             line ->
                 List.of(
@@ -98,14 +98,14 @@ public final class ClassLines {
   }
 
   /** A container or a pod that is a job of its own can be exempt. */
-  private static Optional<String> containerLine(@Nullable JobId job) {
+  private static Optional<String> containerLine(@Nullable JobId job, Evidence evidence) {
     return Optional.ofNullable(job)
-        .flatMap(
+        .map(
             id ->
-                switch (id.scheduler()) {
-                  case "docker", "podman" -> Optional.of(Vouching.container(id.local()));
-                  case "kubernetes" -> Optional.of(Vouching.pod(id.local()));
-                  default -> Optional.empty();
+                switch (evidence.runBy(id.scheduler())) {
+                  case CONTAINERS -> Vouching.container(id.local());
+                  case PODS -> Vouching.pod(id.local());
+                  case BATCH_JOBS -> null;
                 });
   }
 

@@ -3,6 +3,7 @@ package gpuaudit.command.explain;
 import gpuaudit.audit.Devices;
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
+import gpuaudit.audit.attribute.Selection;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.ReplayOption;
@@ -10,10 +11,10 @@ import gpuaudit.command.options.Resources;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
-import gpuaudit.command.who.WhoCommand;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;
+import gpuaudit.output.ReportFormats;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -38,7 +39,7 @@ public final class ExplainCommand implements Callable<Integer> {
               + " of a cause or a rule, which needs no root.")
   private String target = "";
 
-  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = WhoCommand.GPU_HELP)
+  @Parameters(index = "1", arity = "0..1", paramLabel = "GPU", description = AuditOptions.GPU_HELP)
   private @Nullable String gpu;
 
   @Option(names = "--disassemble", description = "Also print each device program's instructions.")
@@ -74,7 +75,8 @@ public final class ExplainCommand implements Callable<Integer> {
     Report report = result.report();
     if (report.evidence().observations().isEmpty()) {
       return output.emit(
-          report, terminal, verbose); // the report says why there is nothing to explain
+          ReportFormats.of(report, verbose.isOn()),
+          terminal); // the report says why there is nothing to explain
     }
     Explainer explainer =
         new Explainer(
@@ -82,15 +84,15 @@ public final class ExplainCommand implements Callable<Integer> {
             Devices.named(node.host(), gpu, report.evidence().inventory(), deadline),
             disassemble,
             verbose.isOn());
+    Selection selection = result.selection();
     return output.emit(
-        report,
-        terminal,
-        () ->
-            ExplainText.render(
-                explainer.explain(
-                    "process " + result.selection().pid(),
-                    result.selection().pid(),
-                    result.selection()::includes),
-                terminal.style()));
+        new ReportFormats(
+            report,
+            style ->
+                ExplainText.render(
+                    explainer.explain(
+                        "process " + selection.pid(), selection.pid(), selection::includes),
+                    style)),
+        terminal);
   }
 }

@@ -1,5 +1,7 @@
 package gpuaudit.command.fleet;
 
+import gpuaudit.command.fleet.merge.FleetFormats;
+import gpuaudit.command.history.HistoryFormats;
 import gpuaudit.command.history.HistoryOptions;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.Terminal;
@@ -135,13 +137,14 @@ public final class FleetCommand implements Callable<Integer> {
             keep,
             kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
     if (history) {
-      output.requireTimelineFormats();
+      HistoryFormats.check(output);
       LiveHost local = LiveHost.local();
       return output.emit(
-          FleetHistory.ask(local, plan, asked.question(ofUser, local), timeout.deadline()),
-          local.zone(),
-          terminal,
-          verbose.isOn());
+          new HistoryFormats(
+              FleetHistory.ask(local, plan, asked.question(ofUser, local), timeout.deadline()),
+              local.zone(),
+              verbose.isOn()),
+          terminal);
     }
     boolean watched =
         LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
@@ -149,7 +152,7 @@ public final class FleetCommand implements Callable<Integer> {
             .isPresent();
     Progress progress = new Progress(terminal::say, watched);
     FleetRun.Result result = FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
-    int code = output.emit(result.report(), terminal);
+    int code = output.emit(new FleetFormats(result.report()), terminal);
     return result.allKept() || code != 0 ? code : Status.UNKNOWN.exitCode();
   }
 }

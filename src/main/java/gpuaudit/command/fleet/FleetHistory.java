@@ -8,6 +8,7 @@ import gpuaudit.host.Host;
 import gpuaudit.output.JsonReport;
 import gpuaudit.text.HostRange;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -44,7 +45,9 @@ public final class FleetHistory {
         reply -> {
           String node = route.nodes().getOrDefault(reply.node(), reply.node());
           try {
-            HistoryReport answer = JsonReport.parseHistory(reply.output());
+            HistoryReport answer =
+                JsonReport.parseRecord(
+                    reply.output().getBytes(StandardCharsets.UTF_8), HistoryReport.class);
             answer.problems().forEach(problem -> complain.accept(node, problem));
             for (Timeline timeline : answer.hosts()) {
               timelines.add(timeline.named(node));

@@ -1,7 +1,6 @@
 package gpuaudit.command.health;
 
 import gpuaudit.audit.rules.LeftBehind;
-import gpuaudit.command.options.HookOptions;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;

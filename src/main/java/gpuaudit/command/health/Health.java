@@ -17,8 +17,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Drains a node for the rules that the admin lists, and resumes it on proof. A drained node soon
- * has no job left to leak and is no better for that, so an OK scan alone does not end a drain.
+ * Drains a node for the rules that the admin lists, and resumes it on proof. A drained node is soon
+ * idle, and an idle node proves nothing, so an OK scan alone does not end a drain.
  */
 public final class Health {
   /** The fault was mended before the finding, and only the old job still has it. */
@@ -65,7 +65,7 @@ public final class Health {
     if (conf.rules().isEmpty()) {
       return Optional.empty();
     }
-    attempt("the earlier release's state was not taken over", this::takeOver);
+
     if (report.isPresent()) {
       List<Finding> found = listed(report.get().findings());
       return settle(report.get(), isDue(found) ? found : List.of());
@@ -264,18 +264,6 @@ public final class Health {
 
   private void forget() {
     attempt("the record of the drain was not removed", () -> memory.remove(HealthState.HOLD));
-  }
-
-  private void takeOver() throws IOException {
-    Optional<String> old = memory.read(HealthState.OLD_STREAK);
-    if (old.isPresent()) {
-      String[] fields = old.get().split(" ", 2);
-      memory.write(HealthState.STREAK, fields[0] + "\n");
-      if (fields.length == 2) {
-        memory.write(HealthState.HOLD, Hold.parse("reason=" + fields[1]).text());
-      }
-      memory.remove(HealthState.OLD_STREAK);
-    }
   }
 
   private interface Step {

@@ -1,6 +1,5 @@
 package gpuaudit.command.health;
 
-import gpuaudit.command.options.HookOptions;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.model.finding.Status;
 import java.io.IOException;

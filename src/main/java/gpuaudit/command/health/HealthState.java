@@ -13,9 +13,6 @@ public interface HealthState {
 
   Path STREAK = Path.of("/var/lib/gpu-audit/streak");
 
-  /** Where the first release kept the streak and, after it, the reason. */
-  Path OLD_STREAK = Path.of("/run/gpu-audit/health");
-
   Optional<String> read(Path file);
 
   void write(Path file, String text) throws IOException;

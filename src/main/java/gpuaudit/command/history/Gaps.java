@@ -73,7 +73,6 @@ final class Gaps {
   }
 
   static Timeline.Period period(long from, long to) {
-    return new Timeline.Period(
-        Instant.ofEpochSecond(from).toString(), Instant.ofEpochSecond(to).toString());
+    return new Timeline.Period(Instant.ofEpochSecond(from), Instant.ofEpochSecond(to));
   }
 }

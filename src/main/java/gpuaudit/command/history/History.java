@@ -73,15 +73,9 @@ public final class History {
       case GPU -> takeGpu(fact);
       case JOB -> {
         Job job =
-            new Job(
-                JobId.parse(fact.job()),
-                "",
-                fact.user(),
-                fact.name(),
-                false,
-                null,
-                fact.detail().isEmpty() ? null : fact.detail(),
-                fact.others());
+            Job.of(JobId.parse(fact.job()), fact.user())
+                .named(fact.name())
+                .alsoKnownAs(fact.detail().isEmpty() ? null : fact.detail(), fact.others());
         if ((question.job() == null
                 || job.answersTo(question.job())
                 || question.job().equals(job.shownAs()))
@@ -211,11 +205,7 @@ public final class History {
     // A job that no audit saw may have run in any of them.
     List<Timeline.Period> unwatched =
         gaps.list(question.since(), now).stream()
-            .filter(
-                gap ->
-                    question.isAbout(
-                        Instant.parse(gap.from()).getEpochSecond(),
-                        Instant.parse(gap.to()).getEpochSecond()))
+            .filter(gap -> question.isAbout(gap.from().getEpochSecond(), gap.to().getEpochSecond()))
             .filter(
                 gap ->
                     anyJob

@@ -48,7 +48,7 @@ public final class HistoryCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    output.requireTimelineFormats();
+    HistoryFormats.check(output);
     Host local = LiveHost.local();
     if (from == null && !local.auditor().root()) {
       throw new IOException("history needs root, since it names every user's jobs");
@@ -69,6 +69,6 @@ public final class HistoryCommand implements Callable<Integer> {
         timeout
             .deadline()
             .call("reading " + dir, () -> History.ask(dir, question, host, local.now()));
-    return output.emit(report, local.zone(), terminal, verbose.isOn());
+    return output.emit(new HistoryFormats(report, local.zone(), verbose.isOn()), terminal);
   }
 }

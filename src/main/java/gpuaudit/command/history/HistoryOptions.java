@@ -1,6 +1,6 @@
 package gpuaudit.command.history;
 
-import gpuaudit.command.who.WhoCommand;
+import gpuaudit.command.options.AuditOptions;
 import gpuaudit.host.Host;
 import java.io.IOException;
 import java.time.Instant;
@@ -20,7 +20,7 @@ public final class HistoryOptions {
   @Option(
       names = "--gpu",
       paramLabel = "GPU",
-      description = "Only this GPU. " + WhoCommand.GPU_HELP)
+      description = "Only this GPU. " + AuditOptions.GPU_HELP)
   private @Nullable String gpu;
 
   @Option(

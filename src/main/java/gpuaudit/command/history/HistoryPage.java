@@ -3,10 +3,14 @@ package gpuaudit.command.history;
 import gpuaudit.model.finding.Status;
 import gpuaudit.output.Templates;
 import java.time.Instant;
+import java.time.LocalTime;
 import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -38,8 +42,7 @@ public final class HistoryPage {
     words = new TimelineWords(timeline, zone);
     Timeline.Period watched =
         Objects.requireNonNullElse(
-            timeline.watched(),
-            new Timeline.Period(Instant.EPOCH.toString(), Instant.EPOCH.toString()));
+            timeline.watched(), new Timeline.Period(Instant.EPOCH, Instant.EPOCH));
     List<Timeline.Period> drawn =
         Stream.concat(
                 latest(timeline.jobs(), MOST).stream().map(Timeline.Run::seen),
@@ -49,14 +52,17 @@ public final class HistoryPage {
             .toList();
     long from =
         Math.max(
-            seconds(watched.from()),
-            drawn.stream().mapToLong(seen -> seconds(seen.from())).min().orElse(0));
+            watched.from().getEpochSecond(),
+            drawn.stream().mapToLong(seen -> seen.from().getEpochSecond()).min().orElse(0));
     long to =
         Math.max(
             from,
             Math.min(
-                seconds(watched.to()),
-                drawn.stream().mapToLong(seen -> seconds(seen.to())).max().orElse(Long.MAX_VALUE)));
+                watched.to().getEpochSecond(),
+                drawn.stream()
+                    .mapToLong(seen -> seen.to().getEpochSecond())
+                    .max()
+                    .orElse(Long.MAX_VALUE)));
     long margin = Math.max(1, (to - from) / 30);
     start = from - margin;
     length = to - from + 2 * margin;
@@ -129,7 +135,7 @@ public final class HistoryPage {
   /** Jobs come first. What overlaps, as on a shared GPU, gets another row. */
   private Map<String, Object> lane(Timeline.Lane lane) {
     List<Map<String, Object>> bars = new ArrayList<>();
-    List<String> rows = new ArrayList<>();
+    List<Instant> rows = new ArrayList<>();
     for (Timeline.Run run : latest(timeline.jobs(), MOST)) {
       if (run.gpus().contains(lane.id())) {
         String kind =
@@ -169,7 +175,7 @@ public final class HistoryPage {
   /**
    * The first row from {@code lowest} on that is free by then. Each holds the end of its last bar.
    */
-  private static int row(List<String> rows, int lowest, Timeline.Period seen) {
+  private static int row(List<Instant> rows, int lowest, Timeline.Period seen) {
     for (int row = lowest; row < rows.size(); row++) {
       if (rows.get(row).compareTo(seen.from()) < 0) {
         rows.set(row, seen.to());
@@ -182,8 +188,8 @@ public final class HistoryPage {
 
   private Optional<Map<String, Object>> bar(
       Timeline.Period seen, String kind, String label, String title, int row) {
-    double left = Math.max(0, percent(seconds(seen.from())));
-    double right = Math.min(100, percent(seconds(seen.to())));
+    double left = Math.max(0, percent(seen.from().getEpochSecond()));
+    double right = Math.min(100, percent(seen.to().getEpochSecond()));
     return right < left
         ? Optional.empty()
         : Optional.of(
@@ -212,14 +218,15 @@ public final class HistoryPage {
     long offset = zone.getRules().getOffset(Instant.ofEpochSecond(start)).getTotalSeconds();
     List<Map<String, Object>> ticks = new ArrayList<>();
     for (long at = start + Math.floorMod(-start - offset, step); at < start + length; at += step) {
-      String time = words.time(Instant.ofEpochSecond(at).toString());
-      boolean day = step >= 86_400 || time.endsWith("00:00:00");
+      ZonedDateTime time = Instant.ofEpochSecond(at).atZone(zone);
+      boolean day = step >= 86_400 || time.toLocalTime().equals(LocalTime.MIDNIGHT);
+      String pattern = day ? "MM-dd" : step < 60 ? "HH:mm:ss" : "HH:mm";
       ticks.add(
           Map.of(
               "left",
               round(percent(at)),
               "label",
-              day ? time.substring(5, 10) : time.substring(11, step < 60 ? 19 : 16)));
+              time.format(DateTimeFormatter.ofPattern(pattern, Locale.ROOT))));
     }
     return ticks;
   }
@@ -230,10 +237,6 @@ public final class HistoryPage {
 
   private static double round(double percent) {
     return Math.round(percent * 100) / 100.0;
-  }
-
-  private static long seconds(String iso) {
-    return Instant.parse(iso).getEpochSecond();
   }
 
   private static <T> List<T> latest(List<T> all, int most) {

@@ -8,7 +8,6 @@ import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -48,9 +47,7 @@ public final class HistoryWriter {
   }
 
   void add(Report report, Trigger pace) throws IOException {
-    Audit audit =
-        new Audit(
-            Instant.parse(report.time()).getEpochSecond(), report.evidence().coversJobs(), pace);
+    Audit audit = new Audit(report.time().getEpochSecond(), report.evidence().coversJobs(), pace);
     String header = Segment.header(report.host().name());
     List<Segment> segments = Segment.in(dir);
     Segment last =

@@ -2,6 +2,7 @@ package gpuaudit.command.history;
 
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,11 +15,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class JobSpans {
   /** For each job and GPU, the ends of its times by their starts. The times don't overlap. */
-  private final Map<JobId, TreeMap<String, String>> byJob = new HashMap<>();
+  private final Map<JobId, TreeMap<Instant, Instant>> byJob = new HashMap<>();
 
-  private final Map<GpuId, TreeMap<String, String>> byGpu = new HashMap<>();
+  private final Map<GpuId, TreeMap<Instant, Instant>> byGpu = new HashMap<>();
 
-  private final TreeMap<String, String> ofAll = new TreeMap<>();
+  private final TreeMap<Instant, Instant> ofAll = new TreeMap<>();
 
   /** The runs are in the order of their starts. */
   JobSpans(List<Timeline.Run> runs) {
@@ -30,8 +31,8 @@ final class JobSpans {
     }
   }
 
-  private static void add(NavigableMap<String, String> times, Timeline.Period period) {
-    Map.Entry<String, String> last = times.lastEntry();
+  private static void add(NavigableMap<Instant, Instant> times, Timeline.Period period) {
+    Map.Entry<Instant, Instant> last = times.lastEntry();
     if (last == null || last.getValue().compareTo(period.from()) < 0) {
       times.put(period.from(), period.to());
     } else if (last.getValue().compareTo(period.to()) < 0) {
@@ -44,7 +45,7 @@ final class JobSpans {
   }
 
   boolean has(@Nullable JobId job, Timeline.Period during) {
-    TreeMap<String, String> times = byJob.get(job);
+    TreeMap<Instant, Instant> times = byJob.get(job);
     return times != null && overlaps(times, during);
   }
 
@@ -54,8 +55,8 @@ final class JobSpans {
             gpu -> Timeline.meet(gpus, List.of(gpu.getKey())) && overlaps(gpu.getValue(), during));
   }
 
-  private static boolean overlaps(NavigableMap<String, String> times, Timeline.Period during) {
-    Map.Entry<String, String> before = times.floorEntry(during.to());
+  private static boolean overlaps(NavigableMap<Instant, Instant> times, Timeline.Period during) {
+    Map.Entry<Instant, Instant> before = times.floorEntry(during.to());
     return before != null && before.getValue().compareTo(during.from()) >= 0;
   }
 }

@@ -1,6 +1,8 @@
 package gpuaudit.command.history;
 
+import gpuaudit.text.Times;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -9,17 +11,11 @@ import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a time as an admin types it. */
 public final class Moment {
-  private static final Pattern AGO =
-      Pattern.compile("-?(\\d{1,5}) ?(s|m|min|h|d|w|(?:second|minute|hour|day|week)s?)(?: ago)?");
-  private static final Map<Character, Long> SECONDS =
-      Map.of('s', 1L, 'm', 60L, 'h', 3600L, 'd', 86_400L, 'w', 604_800L);
 
   private Moment() {}
 
@@ -33,14 +29,15 @@ public final class Moment {
             .replace("yesterday", today.minusDays(1).toString())
             .replace("today", today.toString())
             .replaceFirst("(^| )(\\d:)", "$10$2");
-    Matcher ago = AGO.matcher(text);
-    if (text.equals("now") || ago.matches()) {
-      return now.toInstant()
-          .minusSeconds(
-              text.equals("now")
-                  ? 0
-                  : Long.parseLong(ago.group(1))
-                      * SECONDS.getOrDefault(ago.group(2).charAt(0), 1L));
+    if (text.equals("now")) {
+      return now.toInstant();
+    }
+    // A bare number might be meant as a year or an hour.
+    Optional<Duration> ago =
+        Times.duration(text.replaceAll("^-| ago$", ""))
+            .filter(any -> text.matches(".*\\d ?[smhdw].*"));
+    if (ago.isPresent()) {
+      return now.toInstant().minusSeconds(ago.get().toSeconds());
     }
     try {
       if (text.matches("\\d\\d:.*")) {

@@ -3,11 +3,10 @@ package gpuaudit.command.history;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.text.Words;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,8 +25,8 @@ public record Timeline(
     List<Alarm> findings,
     List<Period> gaps) {
 
-  /** Both times are in ISO 8601 and UTC, to the second, so they sort as text. */
-  public record Period(String from, String to) {
+  /** Both times are to the second. */
+  public record Period(Instant from, Instant to) {
 
     public boolean overlaps(Period other) {
       return from.compareTo(other.to) <= 0 && other.from.compareTo(to) <= 0;
@@ -107,16 +106,6 @@ public record Timeline(
   public static boolean meet(Collection<GpuId> some, Collection<GpuId> others) {
     return some.stream()
         .anyMatch(one -> others.stream().anyMatch(other -> one.covers(other) || other.covers(one)));
-  }
-
-  public Stream<Period> periods() {
-    return Stream.of(
-            Stream.ofNullable(watched),
-            jobs.stream().map(Run::seen),
-            holders.stream().map(Holding::seen),
-            findings.stream().map(Alarm::seen),
-            gaps.stream())
-        .flatMap(Function.identity());
   }
 
   public boolean isEmpty() {

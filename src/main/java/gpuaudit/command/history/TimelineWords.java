@@ -1,22 +1,20 @@
 package gpuaudit.command.history;
 
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.text.Times;
 import gpuaudit.text.Words;
-import java.time.Instant;
+import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 
 /** The sentences about one node's history that its text and its page share. */
 final class TimelineWords {
-  private static final DateTimeFormatter DAY_AND_TIME =
-      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
-  private static final int DAY = "2027-01-12 ".length();
 
   private final Map<GpuId, String> labels = new HashMap<>();
   private final ZoneId zone;
@@ -26,17 +24,17 @@ final class TimelineWords {
     this.zone = zone;
   }
 
-  String time(String iso) {
-    return DAY_AND_TIME.format(Instant.parse(iso).atZone(zone));
-  }
-
   /** "2027-01-12 01:02:00 to 06:40:00". */
   String period(Timeline.Period period) {
-    String from = time(period.from());
-    String to = time(period.to());
-    return from.equals(to)
-        ? from
-        : from + " to " + (from.regionMatches(0, to, 0, DAY) ? to.substring(DAY) : to);
+    String from = Times.inZone(period.from(), zone);
+    if (period.from().equals(period.to())) {
+      return from;
+    }
+    ZonedDateTime to = period.to().atZone(zone);
+    boolean sameDay = to.toLocalDate().equals(LocalDate.ofInstant(period.from(), zone));
+    return from
+        + " to "
+        + (sameDay ? DateTimeFormatter.ISO_LOCAL_TIME.format(to) : Times.inZone(period.to(), zone));
   }
 
   private String during(Timeline.Period period) {

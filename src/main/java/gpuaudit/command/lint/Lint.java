@@ -2,12 +2,14 @@ package gpuaudit.command.lint;
 
 import gpuaudit.audit.Reports;
 import gpuaudit.audit.SiteConfig;
+import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.saved.SavedReports;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Edit;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.report.Report;
@@ -48,7 +50,7 @@ public final class Lint {
           + " nodes' saved reports to check that.";
 
   private final Host host;
-  private final List<LintReport.Item> findings = new ArrayList<>();
+  private final List<LintFinding> findings = new ArrayList<>();
   private final Set<String> notes = new LinkedHashSet<>();
   private final Map<Path, ConfigTree> trees = new LinkedHashMap<>();
   private final Set<Path> ownConfigs = new LinkedHashSet<>();
@@ -116,7 +118,7 @@ public final class Lint {
 
   private void refuse(Path path, String why) {
     findings.add(
-        LintReport.Item.unverified(
+        LintFinding.unverified(
             Cause.BAD_CONFIG,
             path.toString(),
             "Nothing was checked: " + why + ".",
@@ -139,7 +141,7 @@ public final class Lint {
               reason.startsWith(file.toString()) ? reason.substring(file.toString().length()) : "");
       boolean placed = rest.matches();
       findings.add(
-          LintReport.Item.unverified(
+          LintFinding.unverified(
               Cause.BAD_CONFIG,
               file + (placed && rest.group(1) != null ? rest.group(1) : ":1"),
               "Every node would be UNKNOWN under this config: "
@@ -162,7 +164,7 @@ public final class Lint {
               + "\"?");
     }
     return Optional.of("the waiver expired on " + waiver.expires() + ".")
-        .filter(text -> LocalDate.parse(waiver.expires()).isBefore(today));
+        .filter(text -> waiver.expires().isBefore(today));
   }
 
   private void checkSlurm(List<Path> reports) throws IOException {
@@ -180,7 +182,7 @@ public final class Lint {
       notes.add(NO_HARDWARE);
     } else if (!used) {
       findings.add(
-          LintReport.Item.unverified(
+          LintFinding.unverified(
               Cause.BAD_REPORT,
               reports.get(0).toString(),
               "No report shows the GPUs of a node of this configuration, so no hardware was"
@@ -196,7 +198,7 @@ public final class Lint {
     for (Path file : SavedReports.files(reports)) {
       String name = String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
       try {
-        SavedReports.<Optional<SavedNode>>readEither(
+        SavedFleets.<Optional<SavedNode>>readEither(
                 file,
                 report -> SavedNode.of(name, report),
                 fleet -> {
@@ -206,7 +208,7 @@ public final class Lint {
             .ifPresent(node -> saved.add(node.sharing(byHardware)));
       } catch (IOException | IllegalArgumentException e) {
         findings.add(
-            LintReport.Item.unverified(
+            LintFinding.unverified(
                 Cause.BAD_REPORT,
                 file.toString(),
                 "A report could not be read: " + Errors.reason(e) + ".",
@@ -217,8 +219,8 @@ public final class Lint {
   }
 
   public LintReport report() {
-    List<LintReport.Item> worstFirst =
-        findings.stream().sorted(Comparator.comparing(LintReport.Item::severity)).toList();
+    List<LintFinding> worstFirst =
+        findings.stream().sorted(Comparator.comparing(LintFinding::severity)).toList();
     Status status =
         findings.stream().map(item -> item.severity().status()).reduce(Status.OK, Status::worse);
     return new LintReport(
@@ -253,7 +255,7 @@ public final class Lint {
     return Words.count(findings.size(), "finding")
         + (faulty == 0 ? "" : " on " + Words.count(faulty, "node"))
         + ": "
-        + Words.list(findings.stream().map(LintReport.Item::cause).distinct().toList())
+        + Words.list(findings.stream().map(LintFinding::cause).distinct().toList())
         + ".";
   }
 
@@ -272,7 +274,7 @@ public final class Lint {
             .map(Path::toString)
             .collect(Collectors.toSet());
     List<Edit> edits = new ArrayList<>();
-    for (LintReport.Item item : findings) {
+    for (LintFinding item : findings) {
       if (item.edits().isEmpty()
           || !item.edits().stream().allMatch(edit -> files.contains(edit.file()))) {
         complaints.accept(

@@ -61,10 +61,10 @@ public final class LintCommand implements Callable<Integer> {
     }
     Lint lint = timeout.deadline().call("lint", () -> new Lint(LiveHost.local(), named, reports));
     if (!patch) {
-      return output.emit(lint.report(), terminal);
+      return output.emit(new LintFormats(lint.report()), terminal);
     }
     byte[] diff = lint.patch(terminal::say);
-    int code = output.save(lint.report(), terminal);
+    int code = output.save(new LintFormats(lint.report()), terminal);
     terminal.bytes().write(diff);
     terminal.bytes().flush();
     return code;

@@ -3,6 +3,8 @@ package gpuaudit.command.lint;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.github.difflib.DiffUtils;
+import com.github.difflib.UnifiedDiffUtils;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.model.evidence.Edit;
 import gpuaudit.scheduler.slurm.lint.ConfPatch;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * The edits of a configuration as a diff for {@code patch -p1} in its directory. A diff must have
@@ -50,11 +53,11 @@ public final class Patch {
       } else {
         List<String> lines = ConfPatch.lines(text);
         diff.append(
-            UnifiedDiff.of(
+            diff(
                 asBytes(dir.relativize(file).toString()),
                 exists,
                 lines,
-                changes(lines, each.getValue())));
+                changed(lines, each.getValue())));
       }
     }
     obstacles.forEach(obstacle -> complaints.accept("there is no patch, because " + obstacle));
@@ -72,22 +75,33 @@ public final class Patch {
         .orElse(absolute);
   }
 
-  private static List<ConfPatch.Change> changes(List<String> lines, List<Edit> edits) {
-    boolean marked = !lines.isEmpty() && lines.get(0).startsWith(BYTE_ORDER_MARK);
-    List<String> plain = new ArrayList<>(lines);
-    if (marked) {
-      plain.set(0, lines.get(0).substring(BYTE_ORDER_MARK.length()));
+  private static List<String> changed(List<String> lines, List<Edit> edits) {
+    String mark =
+        !lines.isEmpty() && lines.get(0).startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
+    List<String> plain = ConfPatch.lines(String.join("", lines).substring(mark.length()));
+    return ConfPatch.lines(
+        mark + ConfPatch.applied(plain, edits.stream().map(Patch::asBytes).toList()));
+  }
+
+  /** Each line has its own end, if it has any. */
+  private static String diff(String name, boolean exists, List<String> old, List<String> now) {
+    // Without the tab, patch takes a space for the end of the name.
+    String end = name.contains(" ") ? "\t\n" : "\n";
+    if (!exists) {
+      // The library would start the hunk at line 1, which patch takes for a file that must be
+      // there.
+      return "--- /dev/null\n+++ b/%s%s@@ -0,0 +1,%s @@\n+%s"
+          .formatted(name, end, now.size(), String.join("+", now));
     }
-    List<ConfPatch.Change> changes =
-        new ArrayList<>(ConfPatch.of(plain, edits.stream().map(Patch::asBytes).toList()));
-    ConfPatch.Change first = changes.get(0);
-    if (marked && first.from() == 0 && !first.lines().isEmpty()) {
-      changes.set(
-          0,
-          new ConfPatch.Change(
-              0, first.to(), ConfPatch.lines(BYTE_ORDER_MARK + String.join("", first.lines()))));
-    }
-    return changes;
+    return UnifiedDiffUtils.generateUnifiedDiff(
+            "a/" + name + end, "b/" + name + end, old, DiffUtils.diff(old, now), 3)
+        .stream()
+        .map(
+            line ->
+                line.endsWith("\n")
+                    ? line
+                    : line + (line.startsWith("@@") ? "\n" : "\n\\ No newline at end of file\n"))
+        .collect(Collectors.joining());
   }
 
   private static Edit asBytes(Edit edit) {

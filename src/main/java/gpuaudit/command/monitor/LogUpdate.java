@@ -1,6 +1,6 @@
 package gpuaudit.command.monitor;
 
-import gpuaudit.command.diff.Changes;
+import gpuaudit.audit.Changes;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Severity;
@@ -29,12 +29,11 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
   private static final String WAIVED = "waived";
   private static final String NOT_CHECKED = "not-checked";
 
-  /** The first release wrote only the key, with no weight after it. */
   private static final Pattern LINE =
       Pattern.compile(
           "(?<key>rule=(?<rule>\\S+) cause=\\S+ job=(?<job>\\S+) user=(?<user>\\S+)"
-              + " gpus=(?<gpus>\\S+))(?:"
-              + " (?<weight>OK|UNKNOWN|WARNING|CRITICAL|waived))?(?<unchecked> not-checked)?");
+              + " gpus=(?<gpus>\\S+))"
+              + " (?<weight>OK|UNKNOWN|WARNING|CRITICAL|waived)(?<unchecked> not-checked)?");
 
   /** A line of the state. */
   private record Open(Changes.Fingerprint trace, String weight, boolean unchecked) {}
@@ -54,7 +53,8 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
     BiConsumer<String, String> log =
         (level, line) -> lines.computeIfAbsent(level, unused -> new ArrayList<>()).add(line);
     List<String> after = new ArrayList<>();
-    Changes.between(traces, now, report, Changes.Subject.JOB)
+    Changes.between(
+            traces, Changes.fingerprints(now), Changes.wouldShow(report, Changes.Subject.JOB))
         .forEach(
             (key, kind) -> {
               if (kind == Changes.Kind.CLEARED) {
@@ -85,12 +85,8 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
     for (String text : Words.split(state, '\n')) {
       Matcher line = LINE.matcher(text);
       if (line.matches()) {
-        String weight = Objects.requireNonNullElse(line.group("weight"), "");
-        // What has no weight counts as the worst, so that an upgrade logs nothing twice.
-        Status status =
-            weight.isEmpty()
-                ? Status.CRITICAL
-                : weight.equals(WAIVED) ? Status.OK : Status.valueOf(weight);
+        String weight = line.group("weight");
+        Status status = weight.equals(WAIVED) ? Status.OK : Status.valueOf(weight);
         String job = value(line.group("job"));
         Changes.Fingerprint trace =
             new Changes.Fingerprint(

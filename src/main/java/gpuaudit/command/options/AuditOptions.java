@@ -23,6 +23,9 @@ import picocli.CommandLine.Option;
 
 /** The options of every command that audits. */
 public final class AuditOptions {
+  public static final String GPU_HELP =
+      "A number from `gpu-audit devices`, a PCI address, a UUID or a device node.";
+
   @Option(
       names = "--probe",
       paramLabel = "open|access|none",

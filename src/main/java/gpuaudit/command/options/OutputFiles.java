@@ -2,7 +2,6 @@ package gpuaudit.command.options;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpuaudit.command.options.OutputOptions.Output;
 import gpuaudit.command.saved.SummaryFile;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Stat;

@@ -1,22 +1,13 @@
 package gpuaudit.command.options;
 
 import gpuaudit.audit.Scan;
-import gpuaudit.command.fleet.merge.FleetFormats;
-import gpuaudit.command.fleet.merge.FleetReport;
-import gpuaudit.command.history.HistoryPage;
-import gpuaudit.command.history.HistoryReport;
-import gpuaudit.command.history.HistoryText;
-import gpuaudit.command.lint.LintFormats;
-import gpuaudit.command.lint.LintReport;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
-import gpuaudit.output.JsonReport;
+import gpuaudit.output.Printable;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.output.Style;
-import gpuaudit.output.TextReport;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -56,9 +47,6 @@ public final class OutputOptions {
     files = new OutputFiles(reportGroup);
   }
 
-  /** A file to write. */
-  record Output(Path file, Format format) {}
-
   /** Refuses an unknown extension before the audit runs, not after. */
   static final class Converter implements ITypeConverter<Output> {
     @Override
@@ -91,7 +79,7 @@ public final class OutputOptions {
     return writes(Format.JSON) || writes(Format.HTML);
   }
 
-  private boolean writes(Format wanted) {
+  public boolean writes(Format wanted) {
     return format == wanted || outputs.stream().anyMatch(output -> output.format() == wanted);
   }
 
@@ -100,98 +88,33 @@ public final class OutputOptions {
   }
 
   public int emit(Report report, Terminal terminal) {
-    return emit(report, terminal, () -> TextReport.render(report, terminal.style()));
+    return emit(ReportFormats.of(report, false), terminal);
   }
 
-  public int emit(Report report, Terminal terminal, Verbose verbose) {
-    Function<Format, String> render =
-        each ->
-            each == Format.TEXT
-                ? TextReport.render(report, Style.PLAIN, verbose.isOn())
-                : each.render(report);
-    List<String> failures = files.ofNode(outputs, report, render);
-    if (format == Format.JSON) {
-      JsonReport.print(report, terminal.out());
-      return exitCode(report.status(), failures, terminal);
-    }
-    return emit(
-        report.status(),
-        failures,
-        render,
-        terminal,
-        () -> TextReport.render(report, terminal.style(), verbose.isOn()));
-  }
-
-  /** {@code text} is the command's own text output. */
-  public int emit(Report report, Terminal terminal, Supplier<String> text) {
-    return emit(report.status(), write(report), each -> each.render(report), terminal, text);
-  }
-
-  public int emit(FleetReport fleet, Terminal terminal) {
-    return emit(
-        fleet.status(),
-        each -> FleetFormats.render(fleet, each, Style.PLAIN),
-        terminal,
-        () -> FleetFormats.render(fleet, Format.TEXT, terminal.style()));
-  }
-
-  public int emit(LintReport lint, Terminal terminal) {
-    return emit(
-        lint.status(),
-        write(lint),
-        each -> LintFormats.render(lint, each, Style.PLAIN),
-        terminal,
-        () -> LintFormats.render(lint, Format.TEXT, terminal.style()));
-  }
-
-  public int emit(HistoryReport history, ZoneId zone, Terminal terminal, boolean verbose) {
-    return emit(
-        history.status(),
-        each ->
-            each == Format.JSON
-                ? JsonReport.render(history)
-                : each == Format.HTML
-                    ? HistoryPage.render(history, zone)
-                    : HistoryText.render(history, zone, Style.PLAIN, verbose),
-        terminal,
-        () -> HistoryText.render(history, zone, terminal.style(), verbose));
-  }
-
-  public void requireTimelineFormats() throws IOException {
-    if (writes(Format.JUNIT) || writes(Format.PROMETHEUS)) {
-      throw new IOException("the history comes as text, json or html");
-    }
+  /** Returns the exit code. The files come first, so that a closed pipe does not cost them. */
+  public int emit(Printable result, Terminal terminal) {
+    int code = save(result, terminal);
+    result.print(format, terminal.style(), terminal.out());
+    return code;
   }
 
   /** Writes only the files, and returns the exit code. */
-  public int save(LintReport lint, Terminal terminal) {
-    return exitCode(lint.status(), write(lint), terminal);
-  }
-
-  /** The files first, so that a closed pipe does not cost them. */
-  private int emit(
-      Status status, Function<Format, String> render, Terminal terminal, Supplier<String> text) {
-    return emit(status, files.withNames(outputs, render), render, terminal, text);
-  }
-
-  private int emit(
-      Status status,
-      List<String> failures,
-      Function<Format, String> render,
-      Terminal terminal,
-      Supplier<String> text) {
-    terminal.print(format == Format.TEXT ? text.get() : render.apply(format));
-    return exitCode(status, failures, terminal);
-  }
-
-  private static int exitCode(Status status, List<String> failures, Terminal terminal) {
+  public int save(Printable result, Terminal terminal) {
+    List<String> failures = write(result);
     failures.forEach(terminal::say);
-    return (failures.isEmpty() ? status : status.worse(Status.UNKNOWN)).exitCode();
+    return (failures.isEmpty() ? result.status() : result.status().worse(Status.UNKNOWN))
+        .exitCode();
   }
 
   /** Returns a message for each file that could not be written. Such a file keeps its content. */
-  public List<String> write(Report report) {
-    return files.ofNode(outputs, report, each -> each.render(report));
+  public List<String> write(Printable result) {
+    Function<Format, String> render = each -> result.render(each, Style.PLAIN);
+    if (result instanceof ReportFormats node) {
+      return files.ofNode(outputs, node.report(), render);
+    }
+    return result.namesPeople()
+        ? files.withNames(outputs, render)
+        : files.withoutNames(outputs, render);
   }
 
   /** Only for {@link #isOnlyMetricsAndText}. */
@@ -202,9 +125,5 @@ public final class OutputOptions {
   /** Whether a report's summary is enough for every output. */
   public boolean isOnlyMetricsAndText() {
     return !showsEvidence() && !writes(Format.JUNIT);
-  }
-
-  private List<String> write(LintReport lint) {
-    return files.withoutNames(outputs, each -> LintFormats.render(lint, each, Style.PLAIN));
   }
 }

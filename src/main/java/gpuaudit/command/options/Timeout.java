@@ -1,11 +1,8 @@
 package gpuaudit.command.options;
 
 import gpuaudit.host.Deadline;
+import gpuaudit.text.Times;
 import java.time.Duration;
-import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
@@ -28,7 +25,7 @@ public final class Timeout {
 
   public Deadline deadline() {
     Duration whole = limit.duration();
-    // Duration's own division would load BigDecimal, which is slow to start.
+
     return Deadline.in(whole.minusMillis(Math.min(RESERVE.toMillis(), whole.toMillis() * 2 / 5)));
   }
 
@@ -42,24 +39,15 @@ public final class Timeout {
 
   /** Reads "90", "1.5", "15m", "2h" or "1d". */
   public static final class Converter implements ITypeConverter<Span> {
-    private static final Map<String, Integer> SECONDS =
-        Map.of("", 1, "s", 1, "m", 60, "min", 60, "h", 3600, "d", 86400);
-
     @Override
     public Span convert(String text) {
-      Matcher time =
-          Pattern.compile("(\\d{1,5}(?:\\.\\d{1,3})?)(s|m|min|h|d|)")
-              .matcher(text.toLowerCase(Locale.ROOT));
-      if (!time.matches() || Double.parseDouble(time.group(1)) == 0) {
-        throw new TypeConversionException(
-            "'" + text + "' is not a time such as 30, 90s, 15m or 2h");
-      }
-      return new Span(
-          Duration.ofMillis(
-              (long)
-                  (Double.parseDouble(time.group(1))
-                      * 1000
-                      * SECONDS.getOrDefault(time.group(2), 1))));
+      return Times.duration(text)
+          .filter(time -> !time.isZero())
+          .map(Span::new)
+          .orElseThrow(
+              () ->
+                  new TypeConversionException(
+                      "'" + text + "' is not a time such as 30, 90s, 15m or 2h"));
     }
   }
 }

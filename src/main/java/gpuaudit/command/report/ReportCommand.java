@@ -2,6 +2,8 @@ package gpuaudit.command.report;
 
 import gpuaudit.audit.Reports;
 import gpuaudit.command.fleet.merge.Fleet;
+import gpuaudit.command.fleet.merge.FleetFormats;
+import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Verbose;
@@ -10,6 +12,7 @@ import gpuaudit.command.saved.SavedReports;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -47,19 +50,20 @@ public final class ReportCommand implements Callable<Integer> {
     Instant now = LiveHost.local().now();
     if (files.size() != 1 || !files.equals(named)) {
       return output.emit(
-          Age.noted(
-              Fleet.merge(
-                  SavedReports.summaries(files, terminal::say),
-                  Reports.version(),
-                  Reports.time(LiveHost.local())),
-              now),
+          new FleetFormats(
+              SavedFleets.aged(
+                  Fleet.merge(
+                      SavedFleets.summaries(files, terminal::say),
+                      Reports.version(),
+                      Reports.time(LiveHost.local())),
+                  now)),
           terminal);
     }
     try {
-      return SavedReports.readEither(
+      return SavedFleets.readEither(
           files.get(0),
-          report -> output.emit(Age.noted(report, now), terminal, verbose),
-          fleet -> output.emit(Age.noted(fleet, now), terminal));
+          report -> output.emit(ReportFormats.of(Age.noted(report, now), verbose.isOn()), terminal),
+          fleet -> output.emit(new FleetFormats(SavedFleets.aged(fleet, now)), terminal));
     } catch (IOException e) {
       String message = Errors.reason(e);
       terminal.say(message);

@@ -11,8 +11,6 @@ import gpuaudit.model.report.ReportSummary;
 import gpuaudit.output.JsonReport;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Instant;
-import java.time.format.DateTimeParseException;
 import java.util.Optional;
 
 /**
@@ -56,10 +54,7 @@ public record SummaryFile(int summaryFormat, long reportModifiedMicros, ReportSu
       if (summary.summaryFormat != FORMAT) {
         throw new IOException("this release reads only summaries of format " + FORMAT);
       }
-      Instant.parse(summary.audit.time());
       return summary;
-    } catch (DateTimeParseException e) {
-      throw new IOException(file + ": its time is not in ISO 8601", e);
     } catch (IOException e) {
       throw LocalFiles.failure(file, e);
     }

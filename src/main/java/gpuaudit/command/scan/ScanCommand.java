@@ -11,6 +11,7 @@ import gpuaudit.command.options.Verbose;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -62,6 +63,6 @@ public final class ScanCommand implements Callable<Integer> {
       terminal.say(Errors.reason(e));
       report = AuditOptions.badConfig(node.host(), e);
     }
-    return output.emit(report, terminal, verbose);
+    return output.emit(ReportFormats.of(report, verbose.isOn()), terminal);
   }
 }

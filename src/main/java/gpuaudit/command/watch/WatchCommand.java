@@ -14,6 +14,7 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.output.Safe;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -114,7 +115,7 @@ public final class WatchCommand implements Callable<Integer>, Watch.Options {
    */
   @Override
   public List<String> publish(Report report) {
-    List<String> failures = output.write(report);
+    List<String> failures = output.write(ReportFormats.of(report, false));
     if (output.format() != Format.TEXT) {
       terminal.print(output.format().render(report));
       return failures;

@@ -23,15 +23,13 @@ import picocli.CommandLine.Parameters;
     name = "who",
     description = "Show who was given each GPU, who has it open, and who else could open it.")
 public final class WhoCommand implements Callable<Integer> {
-  public static final String GPU_HELP =
-      "A number from `gpu-audit devices`, a PCI address, a UUID or a device node.";
 
   private final Terminal terminal;
 
   @Parameters(
       arity = "0..1",
       paramLabel = "GPU",
-      description = GPU_HELP + " With --job, a number is the job's own.")
+      description = AuditOptions.GPU_HELP + " With --job, a number is the job's own.")
   private @Nullable String gpu;
 
   @Option(names = "--job", paramLabel = "ID", description = "Only this job's GPUs.")

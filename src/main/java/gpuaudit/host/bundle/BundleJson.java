@@ -13,6 +13,7 @@ import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
 import gpuaudit.host.Json;
 import gpuaudit.model.Records;
 import gpuaudit.text.Errors;
@@ -37,6 +38,8 @@ final class BundleJson {
                   .streamReadConstraints(
                       StreamReadConstraints.builder().maxTokenCount(TOKEN_LIMIT).build())
                   .build())
+          .addModule(new JavaTimeModule())
+          .disable(SerializationFeature.WRITE_DATES_AS_TIMESTAMPS)
           .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
           .enable(SerializationFeature.WRITE_ENUMS_USING_TO_STRING)
           .enable(

@@ -24,15 +24,30 @@ public record Allocation(
     boolean exclusive,
     boolean sharedNodesDue,
     @Nullable Problem doubt) {
-  public Allocation(
-      String source,
-      List<GpuId> gpus,
-      int count,
-      List<GpuId> shared,
-      boolean inferred,
-      boolean exclusive,
-      boolean sharedNodesDue) {
-    this(source, gpus, count, shared, inferred, exclusive, sharedNodesDue, null);
+
+  /** Exactly these, for this job alone, with the shared nodes. */
+  public static Allocation of(String source, List<GpuId> gpus) {
+    return new Allocation(source, gpus, gpus.size(), List.of(), false, false, true, null);
+  }
+
+  public Allocation counting(int value) {
+    return new Allocation(source, gpus, value, shared, inferred, exclusive, sharedNodesDue, doubt);
+  }
+
+  public Allocation sharing(List<GpuId> value) {
+    return new Allocation(source, gpus, count, value, inferred, exclusive, sharedNodesDue, doubt);
+  }
+
+  public Allocation inferredIf(boolean value) {
+    return new Allocation(source, gpus, count, shared, value, exclusive, sharedNodesDue, doubt);
+  }
+
+  public Allocation exclusiveIf(boolean value) {
+    return new Allocation(source, gpus, count, shared, inferred, value, sharedNodesDue, doubt);
+  }
+
+  public Allocation withSharedNodesIf(boolean value) {
+    return new Allocation(source, gpus, count, shared, inferred, exclusive, value, doubt);
   }
 
   /** If it is also inferred, its count still holds. */

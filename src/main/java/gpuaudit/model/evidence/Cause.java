@@ -192,6 +192,11 @@ public record Cause(String id) {
     return cause;
   }
 
+  /** Whether it says that a policy which denies some GPUs does not know of others. */
+  public boolean leavesGpusOut() {
+    return equals(PARTIAL_POLICY) || equals(SLURM_GRES_INCOMPLETE);
+  }
+
   /** The causes that this release has in these groups. */
   public static List<Cause> in(Collection<Group> groups) {
     return CATALOGUE.keySet().stream()

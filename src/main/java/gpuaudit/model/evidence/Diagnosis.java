@@ -1,126 +1,175 @@
 package gpuaudit.model.evidence;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
-import gpuaudit.text.Words;
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.List;
+import java.util.function.Function;
 
-/**
- * A scheduler's reading of its own settings. Rules attach it to the findings that it explains.
- *
- * @param gpus the GPUs that it is about; empty for all
- * @param jobs the jobs that it is about; empty for all of the scheduler's
- * @param edits the changes to files that the fix describes
- */
-public record Diagnosis(
-    String scheduler,
-    Kind kind,
-    Symptom symptom,
-    Cause cause,
-    List<GpuId> gpus,
-    List<JobId> jobs,
-    String message,
-    String fix,
-    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Edit> edits) {
+/** A scheduler's reading of its own settings. Rules attach it to the findings that it explains. */
+public sealed interface Diagnosis {
+  Statement statement();
 
-  /** One whose fix is only in words. */
-  public Diagnosis(
-      String scheduler,
-      Kind kind,
-      Symptom symptom,
-      Cause cause,
-      List<GpuId> gpus,
-      List<JobId> jobs,
-      String message,
-      String fix) {
-    this(scheduler, kind, symptom, cause, gpus, jobs, message, fix, List.of());
-  }
+  /**
+   * What every kind of diagnosis says.
+   *
+   * @param gpus the GPUs that it is about; empty for all
+   * @param jobs the jobs that it is about; empty for all of the scheduler's
+   */
+  record Statement(
+      String scheduler, Cause cause, List<GpuId> gpus, List<JobId> jobs, String message, Fix fix) {}
 
-  /** How much a diagnosis claims. */
-  public enum Kind {
-    /** The settings are wrong, whether or not a job shows it yet. */
-    FAULT,
-    /** Nothing is wrong with the settings, but if the symptom is seen this is why. */
-    EXPLANATION,
-    /** Worth adding to the fix if the symptom is seen, such as a known bug. */
-    HINT;
+  /** One that a job's symptom calls up. */
+  sealed interface OfSymptom extends Diagnosis {
+    Symptom symptom();
 
-    @Override
-    public String toString() {
-      return Words.kebab(this);
+    /** Whether it is offered for any such symptom, on no evidence of its own. */
+    default boolean guess() {
+      return false;
+    }
+
+    default boolean explains(Job job, Symptom seen, Gpu gpu) {
+      return scheduler().equals(job.scheduler())
+          && symptom().includes(seen)
+          && (jobs().isEmpty() || jobs().contains(job.id()))
+          && covers(gpu);
     }
   }
 
-  /** What a job looks like when the diagnosis applies. */
-  public enum Symptom {
-    ANY_LEAK,
-    /** It leaks, and its cgroup denies no GPU at all. */
-    NO_POLICY,
-    /** It leaks, although its cgroup denies some GPUs. */
-    PARTIAL_POLICY,
-    /** It leaks only through processes that have left its cgroup. */
-    LEFT_CGROUP,
-    LOCKED_OUT,
-    /** None: a process outside every job has the diagnosis's cause, and this is the fix. */
-    OUTSIDE_JOB,
-    /** Another job was given the same GPU. */
-    DOUBLE_ALLOCATION,
-    /**
-     * None: the daemon may not have loaded its settings, unless one of the listed jobs is confined.
-     */
-    NOT_LOADED,
-    /** None: it says that the site isolates jobs by file modes, whatever the modes are now. */
-    RESTS_ON_MODES,
-    /**
-     * None: the scheduler counts more GPUs than the node has, and this is the gpu-count finding.
-     */
-    GPU_COUNT,
-    /** None yet: it warns of a leak or a lock-out to come, until a finding has its cause. */
-    FORECAST,
-    /** None: the listed job has a way to other GPUs that is no device node. */
-    SIDE_DOOR;
-
+  /** The settings let jobs leak, whether or not a job shows it yet. */
+  record Fault(Statement statement) implements OfSymptom {
     @Override
-    public String toString() {
-      return Words.kebab(this);
+    public Symptom symptom() {
+      return Symptom.ANY_LEAK;
     }
   }
 
-  /** Settings that would let any job reach these GPUs. */
-  public static Diagnosis fault(
-      String scheduler, Cause cause, List<GpuId> gpus, String message, String fix) {
-    return new Diagnosis(
-        scheduler, Kind.FAULT, Symptom.ANY_LEAK, cause, gpus, List.of(), message, fix);
+  /** Nothing is wrong with the settings, but if the symptom is seen this is why. */
+  record Explanation(Statement statement, Symptom symptom, boolean guess) implements OfSymptom {}
+
+  /** Worth adding to the fix if the symptom is seen. */
+  record Hint(Statement statement, Symptom symptom, boolean guess) implements OfSymptom {}
+
+  /** Warns of a leak or a lock-out to come, until a finding has its cause. */
+  record Forecast(Statement statement) implements Diagnosis {}
+
+  /** The daemon may not have loaded its settings, unless one of the listed jobs is confined. */
+  record NotLoaded(Statement statement) implements Diagnosis {}
+
+  /** The site isolates jobs by file modes, whatever the modes are now. */
+  record RestsOnModes(Statement statement) implements Diagnosis {}
+
+  /** The scheduler counts more GPUs than the node has. */
+  record Overcount(Statement statement) implements Diagnosis {}
+
+  /** The listed job has a way to other GPUs that is no device node. */
+  record OtherWayIn(Statement statement) implements Diagnosis {}
+
+  /** The scheduler's own fix for a cause that the rules find by themselves. */
+  record Advice(Statement statement) implements Diagnosis {}
+
+  static Builder of(String scheduler, Cause cause) {
+    return new Builder(scheduler, cause);
   }
 
   /** For a job that has no policy although the settings are right. */
-  public static Diagnosis notApplied(String scheduler, String message, String fix) {
-    return new Diagnosis(
-        scheduler,
-        Kind.EXPLANATION,
-        Symptom.NO_POLICY,
-        Cause.POLICY_NOT_APPLIED,
-        List.of(),
-        List.of(),
-        message,
-        fix);
+  static Diagnosis notApplied(String scheduler, String message, String fix) {
+    return of(scheduler, Cause.POLICY_NOT_APPLIED).saying(message, fix).guessing(Symptom.NO_POLICY);
   }
 
-  /** A scheduler's own way to keep processes of this origin from coming about. */
-  public static Diagnosis against(String scheduler, Origin origin, String fix) {
-    return new Diagnosis(
-        scheduler, Kind.HINT, Symptom.OUTSIDE_JOB, origin.cause(), List.of(), List.of(), "", fix);
+  static Diagnosis advice(String scheduler, Cause cause, String fix) {
+    return of(scheduler, cause).saying("", fix).as(Advice::new);
   }
 
-  public boolean covers(Gpu gpu) {
-    return gpus.isEmpty() || gpus.contains(gpu.id());
+  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+  static Diagnosis read(SavedDiagnosis saved) {
+    return saved.diagnosis();
   }
 
-  public boolean explains(Job job, Symptom seen, Gpu gpu) {
-    return scheduler.equals(job.scheduler())
-        && (symptom == seen
-            || (symptom == Symptom.ANY_LEAK
-                && (seen == Symptom.NO_POLICY || seen == Symptom.PARTIAL_POLICY)))
-        && (jobs.isEmpty() || jobs.contains(job.id()))
-        && covers(gpu);
+  @JsonValue
+  default SavedDiagnosis saved() {
+    return SavedDiagnosis.of(this);
+  }
+
+  default String scheduler() {
+    return statement().scheduler();
+  }
+
+  default Cause cause() {
+    return statement().cause();
+  }
+
+  default List<GpuId> gpus() {
+    return statement().gpus();
+  }
+
+  default List<JobId> jobs() {
+    return statement().jobs();
+  }
+
+  default String message() {
+    return statement().message();
+  }
+
+  default Fix fix() {
+    return statement().fix();
+  }
+
+  default boolean covers(Gpu gpu) {
+    return gpus().isEmpty() || gpus().contains(gpu.id());
+  }
+
+  /** Collects the statement. The last call says what kind of diagnosis it is. */
+  final class Builder {
+    private final String scheduler;
+    private final Cause cause;
+    private List<GpuId> gpus = List.of();
+    private List<JobId> jobs = List.of();
+    private String message = "";
+    private Fix fix = Fix.NONE;
+
+    private Builder(String scheduler, Cause cause) {
+      this.scheduler = scheduler;
+      this.cause = cause;
+    }
+
+    public Builder gpus(List<GpuId> some) {
+      gpus = some;
+      return this;
+    }
+
+    public Builder jobs(List<JobId> some) {
+      jobs = some;
+      return this;
+    }
+
+    public Builder saying(String why, String words) {
+      return saying(why, Fix.of(words));
+    }
+
+    public Builder saying(String why, Fix steps) {
+      message = why;
+      fix = steps;
+      return this;
+    }
+
+    public Diagnosis as(Function<Statement, Diagnosis> kind) {
+      return kind.apply(new Statement(scheduler, cause, gpus, jobs, message, fix));
+    }
+
+    public Diagnosis fault() {
+      return as(Fault::new);
+    }
+
+    public Diagnosis explaining(Symptom symptom) {
+      return as(statement -> new Explanation(statement, symptom, false));
+    }
+
+    public Diagnosis guessing(Symptom symptom) {
+      return as(statement -> new Explanation(statement, symptom, true));
+    }
+
+    public Diagnosis hint(Symptom symptom) {
+      return as(statement -> new Hint(statement, symptom, false));
+    }
   }
 }

@@ -28,6 +28,11 @@ public record Edit(
     boolean onController,
     String hosts,
     String serves) {
+  /** A list of edits that is longer than these is left to the patch. */
+  private static final int MOST_STEPS = 12;
+
+  private static final int MOST_EDITS = 120;
+
   /** What happens to the line. */
   public enum Action {
     /** It gets a setting, in the place of the one with that key. */
@@ -84,6 +89,10 @@ public record Edit(
 
   /** Steps such as "set Gres=gpu:4 in slurm.conf (line 9)", with semicolons between them. */
   public static String inWords(List<Edit> edits) {
+    if (edits.size() > MOST_EDITS
+        || edits.stream().filter(edit -> edit.action != Action.ADD).count() > MOST_STEPS) {
+      return "make the " + edits.size() + " edits that `gpu-audit lint --patch` prints";
+    }
     Map<Object, List<Edit>> steps = new LinkedHashMap<>();
     for (Edit edit : edits) {
       steps

@@ -101,4 +101,24 @@ public record Evidence(
         problems.stream().filter(problem -> kept.test(problem.job())).toList(),
         processes);
   }
+
+  public <T extends Diagnosis> List<T> diagnoses(Class<T> kind) {
+    return diagnoses.stream().filter(kind::isInstance).map(kind::cast).toList();
+  }
+
+  /** The first scheduler's own fix for this cause. */
+  public Optional<Fix> adviceOn(Cause cause) {
+    return diagnoses(Diagnosis.Advice.class).stream()
+        .filter(advice -> advice.cause().equals(cause))
+        .map(Diagnosis::fix)
+        .findFirst();
+  }
+
+  public SchedulerFacts.Runs runBy(String scheduler) {
+    return schedulers.stream()
+        .filter(each -> each.name().equals(scheduler))
+        .flatMap(each -> Stream.ofNullable(each.runs()))
+        .findFirst()
+        .orElse(SchedulerFacts.Runs.BATCH_JOBS);
+  }
 }

@@ -1,5 +1,6 @@
 package gpuaudit.model.evidence;
 
+import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -21,7 +22,7 @@ public record Holder(
     String user,
     @Nullable JobId job,
     String cgroup,
-    String started,
+    Instant started,
     boolean ordinary,
     @Nullable Origin origin,
     List<String> nodes,

@@ -23,14 +23,25 @@ public record Job(
     @Nullable Allocation allocation,
     @Nullable String shownAs,
     @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> aliases) {
-  public Job(
-      JobId id,
-      String scheduler,
-      String user,
-      String name,
-      boolean suspended,
-      @Nullable Allocation allocation) {
-    this(id, scheduler, user, name, suspended, allocation, null, List.of());
+  /** A running job of the scheduler that its id names, with no allocation known yet. */
+  public static Job of(JobId id, String user) {
+    return new Job(id, id.scheduler(), user, "", false, null, null, List.of());
+  }
+
+  public Job named(String other) {
+    return new Job(id, scheduler, user, other, suspended, allocation, shownAs, aliases);
+  }
+
+  public Job suspendedIf(boolean so) {
+    return new Job(id, scheduler, user, name, so, allocation, shownAs, aliases);
+  }
+
+  public Job alsoKnownAs(@Nullable String shown, List<String> others) {
+    return new Job(id, scheduler, user, name, suspended, allocation, shown, others);
+  }
+
+  public Job under(String other) {
+    return new Job(id, other, user, name, suspended, allocation, shownAs, aliases);
   }
 
   /** Whether an admin who typed this means this job, alone or among others. */

@@ -1,5 +1,6 @@
 package gpuaudit.model.evidence;
 
+import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param title its name as people write it, such as "HTCondor"
  * @param seenWhenIdle false if it shows only while it has a job, so that its absence says nothing
+ * @param runs null for batch jobs
  * @param indices the scheduler's own name for each GPU that it manages
  * @param inferred the indices are a deduction
  * @param settings the values that decide isolation
@@ -18,20 +20,22 @@ public record SchedulerFacts(
     String name,
     String title,
     boolean seenWhenIdle,
+    @Nullable Runs runs,
     @Nullable String version,
     Map<GpuId, String> indices,
     boolean inferred,
     Map<String, String> settings,
     @Nullable Map<String, List<String>> sealed) {
-  public SchedulerFacts(
-      String name,
-      String title,
-      boolean seenWhenIdle,
-      @Nullable String version,
-      Map<GpuId, String> indices,
-      boolean inferred,
-      Map<String, String> settings) {
-    this(name, title, seenWhenIdle, version, indices, inferred, settings, null);
+  /** What its jobs are. */
+  public enum Runs {
+    BATCH_JOBS,
+    CONTAINERS,
+    PODS;
+
+    @Override
+    public String toString() {
+      return Words.kebab(this);
+    }
   }
 
   public SchedulerFacts sealing(Map<String, List<String>> containers) {
@@ -39,6 +43,7 @@ public record SchedulerFacts(
         name,
         title,
         seenWhenIdle,
+        runs,
         version,
         indices,
         inferred,

@@ -2,8 +2,10 @@ package gpuaudit.model.finding;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Inlined;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import java.util.Collection;
@@ -31,8 +33,8 @@ public record Finding(
     List<String> nodes,
     Cause cause,
     String message,
-    String fix,
-    List<String> evidence,
+    @Inlined Fix fix,
+    List<EvidenceLine> evidence,
     List<JobId> exposes,
     @Nullable Waiver waiver) {
 
@@ -43,6 +45,12 @@ public record Finding(
   /** What this finding does to the status of the report. */
   public Status status() {
     return waiver == null ? severity.status() : Status.OK;
+  }
+
+  /** A waiver or a lower severity changes the status, but never makes a leak none. */
+  public boolean isLeak() {
+    return rule.severity() == Severity.CRITICAL
+        || (severity == Severity.CRITICAL && rule != Rule.UNVERIFIED);
   }
 
   public Finding ranked(Severity newSeverity, @Nullable Waiver newWaiver) {
@@ -71,7 +79,7 @@ public record Finding(
     private final Set<Integer> pids = new TreeSet<>();
     private final Set<GpuId> gpus = new LinkedHashSet<>();
     private final Set<String> nodes = new LinkedHashSet<>();
-    private final Set<String> evidence = new LinkedHashSet<>();
+    private final Set<EvidenceLine> evidence = new LinkedHashSet<>();
     private final Set<JobId> exposes = new LinkedHashSet<>();
 
     private Builder(Rule rule, Cause cause) {
@@ -113,7 +121,7 @@ public record Finding(
       return this;
     }
 
-    public Builder evidence(Collection<String> more) {
+    public Builder evidence(Collection<EvidenceLine> more) {
       evidence.addAll(more);
       return this;
     }
@@ -129,6 +137,10 @@ public record Finding(
     }
 
     public Finding saying(String message, String fix) {
+      return saying(message, Fix.of(fix));
+    }
+
+    public Finding saying(String message, Fix fix) {
       return new Finding(
           rule,
           rule.severity(),

@@ -2,13 +2,14 @@ package gpuaudit.model.finding;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.GpuId;
+import java.time.LocalDate;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An admin's decision to accept matching findings for a while. A null matcher matches anything.
  *
- * @param expires the last day on which it applies, as YYYY-MM-DD
+ * @param expires the last day on which it applies
  * @param source the file and line that it comes from
  */
 public record Waiver(
@@ -18,5 +19,5 @@ public record Waiver(
     @Nullable String user,
     List<GpuId> gpus,
     String reason,
-    String expires,
+    LocalDate expires,
     String source) {}

@@ -2,6 +2,8 @@ package gpuaudit.model.report;
 
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
 import gpuaudit.text.Words;
 import java.util.List;
 
@@ -30,9 +32,24 @@ public record JobResult(
     LEAKING,
     UNVERIFIED;
 
+    /** Findings about the job can only make its verdict worse. */
+    public Verdict with(List<Finding> findings) {
+      if (this == LEAKING || findings.stream().anyMatch(Finding::isLeak)) {
+        return LEAKING;
+      }
+      return findings.stream().anyMatch(finding -> finding.rule() == Rule.UNVERIFIED)
+          ? UNVERIFIED
+          : this;
+    }
+
     @Override
     public String toString() {
       return Words.kebab(this);
     }
+  }
+
+  public JobResult with(List<Finding> findings) {
+    return new JobResult(
+        id, verdict.with(findings), user, name, given, reaches, leaks, holds, lockedOut, unknown);
   }
 }

@@ -11,6 +11,7 @@ import gpuaudit.model.evidence.Note;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * The result of an audit, with the evidence behind it. Every output format is made from this.
  *
  * @param scope null in a report of 0.1.0; {@link #covers} always has one
- * @param time when the audit ended, in ISO 8601 and UTC
+ * @param time when the audit ended, to the second
  * @param findings worst first
  * @param cases the cases of an acceptance test; empty for a scan
  * @param age a sentence for whoever reads a saved report long after it was written, or takes it for
@@ -33,7 +34,7 @@ public record Report(
     String version,
     HostFacts host,
     @Nullable ReportScope scope,
-    String time,
+    Instant time,
     long millis,
     Status status,
     String summary,
@@ -56,7 +57,7 @@ public record Report(
       int schema,
       String version,
       HostFacts host,
-      String time,
+      Instant time,
       long millis,
       Status status,
       String summary,

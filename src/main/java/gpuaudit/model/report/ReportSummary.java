@@ -5,6 +5,7 @@ import gpuaudit.model.evidence.Note;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Severity;
 import gpuaudit.model.finding.Status;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +21,7 @@ public record ReportSummary(
     String version,
     String host,
     ReportScope scope,
-    String time,
+    Instant time,
     long millis,
     Status status,
     ReportSummary.Jobs jobs,

@@ -31,6 +31,8 @@ public record SchedulerNames(
   /** What it is to the node. */
   public enum Role {
     SCHEDULER,
+    /** A scheduler whose jobs are the containers of pods. */
+    POD_SCHEDULER,
     /** Records that a prolog writes, of which there are none after a boot. */
     RECORDS,
     /** Beside a container engine alone, anyone may use a GPU. */
@@ -51,7 +53,7 @@ public record SchedulerNames(
   }
 
   public boolean schedules() {
-    return role == Role.SCHEDULER || role == Role.RECORDS;
+    return role == Role.SCHEDULER || role == Role.POD_SCHEDULER || role == Role.RECORDS;
   }
 
   public JobId job(String local) {
@@ -84,13 +86,15 @@ public record SchedulerNames(
       Map<GpuId, String> indices,
       boolean inferred,
       Map<String, String> settings) {
+    SchedulerFacts.Runs runs =
+        switch (role) {
+          case POD_SCHEDULER -> SchedulerFacts.Runs.PODS;
+          case ENGINE, DAEMONLESS_ENGINE -> SchedulerFacts.Runs.CONTAINERS;
+          default -> null;
+        };
+    boolean seenWhenIdle =
+        role == Role.SCHEDULER || role == Role.POD_SCHEDULER || role == Role.ENGINE;
     return new SchedulerFacts(
-        id,
-        title,
-        role == Role.SCHEDULER || role == Role.ENGINE,
-        version,
-        indices,
-        inferred,
-        settings);
+        id, title, seenWhenIdle, runs, version, indices, inferred, settings, null);
   }
 }

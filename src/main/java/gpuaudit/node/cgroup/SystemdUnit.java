@@ -130,6 +130,6 @@ public record SystemdUnit(String name, List<Directive> settings) {
                 line ->
                     line.size() == 2
                         && line.get(0).equals(major)
-                        && Glob.matches(group, line.get(1)));
+                        && Glob.fnmatch(group, line.get(1)));
   }
 }

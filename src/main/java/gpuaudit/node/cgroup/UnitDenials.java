@@ -9,6 +9,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.CgroupMounts;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.SchedulerState;
@@ -71,19 +72,17 @@ public final class UnitDenials {
     denied.forEach(
         (setting, gpus) ->
             all.add(
-                new Diagnosis(
-                    survey.facts().name(),
-                    Diagnosis.Kind.EXPLANATION,
-                    Diagnosis.Symptom.LOCKED_OUT,
-                    Cause.UNIT_DENIES,
-                    gpus,
-                    jobs,
-                    "It runs in " + unit.name() + ", which has " + setting + ".",
-                    (unit.privateDevices().isPresent()
-                            ? "Remove that setting"
-                            : "Add a DeviceAllow= line for each of these nodes")
-                        + ", then run `systemctl daemon-reload` and restart "
-                        + unit.name()
-                        + ".")));
+                Diagnosis.of(survey.facts().name(), Cause.UNIT_DENIES)
+                    .gpus(gpus)
+                    .jobs(jobs)
+                    .saying(
+                        "It runs in " + unit.name() + ", which has " + setting + ".",
+                        (unit.privateDevices().isPresent()
+                                ? "Remove that setting"
+                                : "Add a DeviceAllow= line for each of these nodes")
+                            + ", then run `systemctl daemon-reload` and restart "
+                            + unit.name()
+                            + ".")
+                    .explaining(Symptom.LOCKED_OUT)));
   }
 }

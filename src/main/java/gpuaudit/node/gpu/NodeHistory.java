@@ -7,6 +7,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
@@ -113,14 +114,10 @@ public final class NodeHistory {
       List<JobId> jobs,
       String message,
       String fix) {
-    return new Diagnosis(
-        survey.facts().name(),
-        Diagnosis.Kind.EXPLANATION,
-        Diagnosis.Symptom.ANY_LEAK,
-        cause,
-        gpus,
-        jobs,
-        message,
-        fix);
+    return Diagnosis.of(survey.facts().name(), cause)
+        .gpus(gpus)
+        .jobs(jobs)
+        .saying(message, fix)
+        .explaining(Symptom.ANY_LEAK);
   }
 }

@@ -1,4 +1,4 @@
-/** The accounts and daemons of the node, and what the auditor can't see of its processes. */
+/** The accounts and daemons of the node. */
 @NullMarked
 package gpuaudit.node.process;
 

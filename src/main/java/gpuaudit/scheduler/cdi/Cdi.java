@@ -150,21 +150,18 @@ public final class Cdi {
     }
     List<Path> files = own.values().stream().map(Device::file).distinct().toList();
     return Optional.of(
-        new Diagnosis(
-            scheduler,
-            Diagnosis.Kind.FAULT,
-            Diagnosis.Symptom.FORECAST,
-            Cause.CDI_SPEC_STALE,
-            wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList(),
-            List.of(),
-            "The CDI spec in "
-                + Words.list(files)
-                + " is out of date: it "
-                + wrong.orElse("lacks " + Gpu.describe(lacking))
-                + ".",
-            "Run `nvidia-ctk cdi generate --output="
-                + files.get(files.size() - 1)
-                + "`, and again after each change of the driver or of MIG."));
+        Diagnosis.of(scheduler, Cause.CDI_SPEC_STALE)
+            .gpus(wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList())
+            .saying(
+                "The CDI spec in "
+                    + Words.list(files)
+                    + " is out of date: it "
+                    + wrong.orElse("lacks " + Gpu.describe(lacking))
+                    + ".",
+                "Run `nvidia-ctk cdi generate --output="
+                    + files.get(files.size() - 1)
+                    + "`, and again after each change of the driver or of MIG.")
+            .as(Diagnosis.Forecast::new));
   }
 
   private static boolean gives(Device device, Gpu gpu, Inventory inventory) {

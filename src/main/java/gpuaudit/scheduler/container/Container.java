@@ -73,14 +73,7 @@ public record Container(String id, List<Proc> processes, boolean byPod, @Nullabl
   /** Root's processes are a container's own, unlike a batch job's. */
   public Claim claim(JobId jobId, @Nullable Allocation allocation, NodeView view) {
     List<Claim.Member> members = Claim.everyOne(processes);
-    Job job =
-        new Job(
-            jobId,
-            jobId.scheduler(),
-            view.userName(Claim.apparentOwner(members)),
-            "",
-            false,
-            allocation);
+    Job job = Job.of(jobId, view.userName(Claim.apparentOwner(members))).given(allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, true, members, List.of());
   }
 

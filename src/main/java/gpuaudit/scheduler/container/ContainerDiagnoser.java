@@ -5,20 +5,17 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceRule;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
-import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Workload;
 import gpuaudit.node.cgroup.SystemdUnit;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
-import gpuaudit.scheduler.engine.Docker;
-import gpuaudit.scheduler.kubernetes.DefaultRuntime;
-import gpuaudit.scheduler.kubernetes.PodContainer;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -39,6 +36,11 @@ public final class ContainerDiagnoser {
   private final List<Diagnosis> found = new ArrayList<>();
 
   private @Nullable IOException unread;
+
+  /** Finds the program that runs a container which names none. */
+  public interface RuntimeLookup {
+    Optional<String> find() throws IOException;
+  }
 
   private record Subject(Claim claim, Container container, Grants grants) {
     Job job() {
@@ -61,7 +63,7 @@ public final class ContainerDiagnoser {
   public void addOutlived(Job job, List<Gpu> lost, Container container) {
     explain(
         job,
-        Diagnosis.Symptom.ANY_LEAK,
+        Symptom.ANY_LEAK,
         Cause.POD_OUTLIVED_ALLOCATION,
         lost,
         "The kubelet no longer has it on its books, as after a forced deletion, and its time to end"
@@ -72,17 +74,12 @@ public final class ContainerDiagnoser {
   }
 
   /** The most specific come first. A setting that can't be read explains nothing. */
-  public List<Diagnosis> finish(BooleanSupplier pinsCpus, List<PodContainer> pods) {
+  public List<Diagnosis> finish(BooleanSupplier pinsCpus, RuntimeLookup usual) {
     Optional<String> runtime = Optional.empty();
     Toolkit toolkit = Toolkit.asShipped();
     try {
       if (inventory.gpus().stream().anyMatch(Gpu::isNvidia)) {
-        runtime =
-            switch (platform) {
-              case KUBERNETES -> DefaultRuntime.of(view, pods);
-              case DOCKER -> Docker.defaultRuntime(view);
-              case PODMAN -> Optional.empty();
-            };
+        runtime = usual.find();
         toolkit = Toolkit.read(view.host(), runtime);
       }
     } catch (IOException e) {
@@ -110,14 +107,9 @@ public final class ContainerDiagnoser {
     }
     cdi.staleness(platform.id, inventory).ifPresent(found::add);
     found.add(
-        diagnosis(
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.DOUBLE_ALLOCATION,
-            Cause.DOUBLE_ALLOCATION,
-            List.of(),
-            List.of(),
-            "",
-            platform.ownGpu));
+        about(Cause.DOUBLE_ALLOCATION, List.of(), List.of())
+            .saying("", platform.ownGpu)
+            .explaining(Symptom.DOUBLE_ALLOCATION));
     return found;
   }
 
@@ -140,7 +132,7 @@ public final class ContainerDiagnoser {
     if (subject.grants.privileged()) {
       explain(
           job,
-          Diagnosis.Symptom.ANY_LEAK,
+          Symptom.ANY_LEAK,
           Cause.CONTAINER_PRIVILEGED,
           inventory.gpus(),
           "It is privileged, which opens every device.",
@@ -149,7 +141,7 @@ public final class ContainerDiagnoser {
     for (DeviceRule rule : subject.grants.wildcards()) {
       explain(
           job,
-          Diagnosis.Symptom.ANY_LEAK,
+          Symptom.ANY_LEAK,
           Cause.CONTAINER_DEVICE_RULE,
           Grants.openedBy(rule, inventory),
           "It has the device rule \""
@@ -162,14 +154,9 @@ public final class ContainerDiagnoser {
     Workload workload = subject.claim.workload();
     if (workload != null && (!workload.inPod() || subject.grants.helpsItself())) {
       found.add(
-          diagnosis(
-              Diagnosis.Kind.HINT,
-              Diagnosis.Symptom.ANY_LEAK,
-              Cause.EXEMPTION,
-              List.of(),
-              List.of(job.id()),
-              "",
-              Settings.Exempt.advice(workload.exemption())));
+          about(Cause.EXEMPTION, List.of(), List.of(job.id()))
+              .saying("", Settings.Exempt.advice(workload.exemption()))
+              .hint(Symptom.ANY_LEAK));
     }
   }
 
@@ -182,7 +169,7 @@ public final class ContainerDiagnoser {
     beyond.removeAll(given(subject));
     explain(
         subject.job(),
-        Diagnosis.Symptom.ANY_LEAK,
+        Symptom.ANY_LEAK,
         Cause.VISIBLE_DEVICES_VARIABLE,
         beyond,
         "NVIDIA's runtime grants what "
@@ -205,7 +192,7 @@ public final class ContainerDiagnoser {
       List<Gpu> left = byHook.stream().filter(gpu -> !named.contains(gpu)).toList();
       explain(
           job,
-          Diagnosis.Symptom.LOCKED_OUT,
+          Symptom.LOCKED_OUT,
           Cause.NOT_INJECTED,
           left,
           "Its " + Grants.VISIBLE + " names only " + Gpu.describe(named) + ".",
@@ -217,7 +204,7 @@ public final class ContainerDiagnoser {
     if (toolkit.noCgroups()) {
       explain(
           job,
-          Diagnosis.Symptom.LOCKED_OUT,
+          Symptom.LOCKED_OUT,
           Cause.TOOLKIT_NO_CGROUPS,
           byHook,
           toolkit.file() + " has no-cgroups = true, so NVIDIA's hook leaves the policy as it is.",
@@ -226,7 +213,7 @@ public final class ContainerDiagnoser {
     if (!byHook.isEmpty() && pinsCpus.getAsBoolean()) {
       explain(
           job,
-          Diagnosis.Symptom.LOCKED_OUT,
+          Symptom.LOCKED_OUT,
           Cause.CPU_MANAGER_STATIC,
           byHook,
           "The kubelet has cpuManagerPolicy: static, and each change of a container's CPUs drops"
@@ -254,7 +241,7 @@ public final class ContainerDiagnoser {
             .toList();
     explain(
         subject.job(),
-        Diagnosis.Symptom.LOCKED_OUT,
+        Symptom.LOCKED_OUT,
         Cause.LOST_ON_DAEMON_RELOAD,
         unlisted,
         "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that a hook"
@@ -285,17 +272,14 @@ public final class ContainerDiagnoser {
         .ifPresent(
             pipes ->
                 found.add(
-                    diagnosis(
-                        Diagnosis.Kind.EXPLANATION,
-                        Diagnosis.Symptom.SIDE_DOOR,
-                        Cause.MPS_PIPES_OPEN,
-                        List.of(),
-                        List.of(subject.job().id()),
-                        "has the host's MPS pipes in "
-                            + pipes
-                            + " mounted, and can command the server that other jobs use.",
-                        "Mount a directory that does not hold them, or give each tenant an MPS"
-                            + " daemon with its own CUDA_MPS_PIPE_DIRECTORY.")));
+                    about(Cause.MPS_PIPES_OPEN, List.of(), List.of(subject.job().id()))
+                        .saying(
+                            "has the host's MPS pipes in "
+                                + pipes
+                                + " mounted, and can command the server that other jobs use.",
+                            "Mount a directory that does not hold them, or give each tenant an MPS"
+                                + " daemon with its own CUDA_MPS_PIPE_DIRECTORY.")
+                        .as(Diagnosis.OtherWayIn::new)));
   }
 
   private List<Gpu> given(Subject subject) {
@@ -305,30 +289,22 @@ public final class ContainerDiagnoser {
 
   /** With no GPU that it applies to, there is nothing to say. */
   private void explain(
-      Job job, Diagnosis.Symptom symptom, Cause cause, List<Gpu> gpus, String message, String fix) {
+      Job job, Symptom symptom, Cause cause, List<Gpu> gpus, String message, String fix) {
     if (!gpus.isEmpty()) {
-      found.add(
-          diagnosis(
-              Diagnosis.Kind.EXPLANATION, symptom, cause, gpus, List.of(job.id()), message, fix));
+      found.add(about(cause, gpus, List.of(job.id())).saying(message, fix).explaining(symptom));
     }
   }
 
   private void warn(Cause cause, List<Gpu> gpus, List<JobId> jobs, String message, String fix) {
-    found.add(
-        diagnosis(
-            Diagnosis.Kind.FAULT, Diagnosis.Symptom.FORECAST, cause, gpus, jobs, message, fix));
+    found.add(about(cause, gpus, jobs).saying(message, fix).as(Diagnosis.Forecast::new));
   }
 
-  private Diagnosis diagnosis(
-      Diagnosis.Kind kind,
-      Diagnosis.Symptom symptom,
-      Cause cause,
-      List<Gpu> gpus,
-      List<JobId> jobs,
-      String message,
-      String fix) {
-    List<GpuId> ids =
-        gpus.size() == inventory.gpus().size() ? List.of() : gpus.stream().map(Gpu::id).toList();
-    return new Diagnosis(platform.id, kind, symptom, cause, ids, jobs, message, fix);
+  private Diagnosis.Builder about(Cause cause, List<Gpu> gpus, List<JobId> jobs) {
+    return Diagnosis.of(platform.id, cause)
+        .gpus(
+            gpus.size() == inventory.gpus().size()
+                ? List.of()
+                : gpus.stream().map(Gpu::id).toList())
+        .jobs(jobs);
   }
 }

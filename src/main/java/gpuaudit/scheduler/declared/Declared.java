@@ -103,18 +103,13 @@ public final class Declared implements Scheduler {
 
       List<GpuId> gpus = record.gpuIds(name -> GpuNames.named(name, id, view));
       allocation =
-          new Allocation(
-              file.toString(),
-              gpus,
-              gpus.size(),
-              record.shared() ? gpus : List.of(),
-              record.inferred(),
-              false,
-              true);
+          Allocation.of(file.toString(), gpus)
+              .sharing(record.shared() ? gpus : List.of())
+              .inferredIf(record.inferred());
     } catch (IOException e) {
-      problems.add(new Problem(Cause.BAD_RECORD, id, file + ": " + e.getMessage() + ".", FIX));
+      problems.add(Problem.of(Cause.BAD_RECORD, id, file + ": " + e.getMessage() + ".", FIX));
     }
-    Job job = new Job(id, NAMES.id(), view.userName(owner), record.name(), false, allocation);
+    Job job = Job.of(id, view.userName(owner)).named(record.name()).given(allocation);
     return Claim.of(job, Claim.Phase.ACTIVE, owner == 0, found, List.of())
         .since(view.host().lstat(file).map(Stat::modified).orElse(null));
   }

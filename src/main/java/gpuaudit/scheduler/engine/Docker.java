@@ -229,8 +229,8 @@ public final class Docker extends Engine {
             .orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
   }
 
-  /** The program that runs a container which names no runtime, if that is not Docker's own. */
-  public static Optional<String> defaultRuntime(NodeView view) throws IOException {
+  @Override
+  Optional<String> defaultRuntime(NodeView view) throws IOException {
     JsonNode config = daemonConfig(view);
     return view.daemon("dockerd")
         .flatMap(daemon -> daemon.option("--default-runtime"))

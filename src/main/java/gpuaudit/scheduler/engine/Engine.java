@@ -52,6 +52,11 @@ public abstract class Engine implements Scheduler {
   /** Whether the engine is here although it runs no container. */
   abstract boolean isRunning(NodeView view);
 
+  /** The program that runs a container which names none, if that is not the engine's own. */
+  Optional<String> defaultRuntime(NodeView view) throws IOException {
+    return Optional.empty();
+  }
+
   /** Where it takes orders, if it listens. */
   abstract Path socket();
 
@@ -117,7 +122,7 @@ public abstract class Engine implements Scheduler {
     if (claims.isEmpty() && !running) {
       return Optional.empty();
     }
-    List<Diagnosis> diagnoses = diagnoser.finish(() -> false, List.of());
+    List<Diagnosis> diagnoses = diagnoser.finish(() -> false, () -> defaultRuntime(view));
     problems.addAll(diagnoser.problems());
     return Optional.of(
         new SchedulerState(names().facts(null), claims, diagnoses, problems, running, socket));

@@ -8,7 +8,6 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
-import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
@@ -56,9 +55,9 @@ public final class GridEngine implements Scheduler {
 
   /** Nothing says which job has started a container of Docker's. */
   private static final Diagnosis FOR_CONTAINERS =
-      Diagnosis.against(
+      Diagnosis.advice(
           NAME,
-          Origin.CONTAINER,
+          Cause.CONTAINER,
           "Stop the container. Have jobs use Apptainer, or rootless Podman with `--cgroups=disabled"
               + " --group-add keep-groups`, which keep the job's group and its cgroup. Keep users"
               + " from the engine's socket.");
@@ -158,11 +157,11 @@ public final class GridEngine implements Scheduler {
     JobId id = NAMES.job(task.id());
     String owner = task.owner();
     Function<@Nullable Allocation, Job> job =
-        given -> new Job(id, NAME, owner, task.config().getOrDefault("job_name", ""), false, given);
+        given -> Job.of(id, owner).named(task.config().getOrDefault("job_name", "")).given(given);
     Function<Job, Claim> claim = found -> processes.claim(found, owner.equals("root"));
     if (processes.isStuck()) {
       problems.add(
-          new Problem(
+          Problem.of(
               Cause.STATE_UNKNOWN,
               id,
               "Whether "
@@ -192,7 +191,7 @@ public final class GridEngine implements Scheduler {
     Job byGroup = job.apply(modes.allocation(task.groups()).orElse(null));
     if (byGroup.allocation() == null) {
       problems.add(
-          new Problem(
+          Problem.of(
               Cause.NOTHING_ALLOCATES,
               id,
               "Nothing says which GPUs "
@@ -253,19 +252,16 @@ public final class GridEngine implements Scheduler {
             false,
             true);
     Allocation allocation =
-        new Allocation(
-            exact.source(),
-            exact.gpus(),
-            exact.count(),
-            grants.stream()
-                .filter(shared::contains)
-                .flatMap(named.andThen(List::stream))
-                .map(Gpu::id)
-                .distinct()
-                .toList(),
-            exact.inferred() || !grants.stream().allMatch(ResourceId::isExact),
-            false,
-            true);
+        Allocation.of(exact.source(), exact.gpus())
+            .counting(exact.count())
+            .sharing(
+                grants.stream()
+                    .filter(shared::contains)
+                    .flatMap(named.andThen(List::stream))
+                    .map(Gpu::id)
+                    .distinct()
+                    .toList())
+            .inferredIf(exact.inferred() || !grants.stream().allMatch(ResourceId::isExact));
     return claim.with(claim.job().given(allocation), claim.members());
   }
 

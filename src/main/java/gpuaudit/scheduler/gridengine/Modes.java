@@ -5,15 +5,14 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
-import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * What the modes of the GPU nodes say of a Grid Engine node. Pure.
@@ -65,34 +64,26 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
   List<Diagnosis> diagnoses(boolean prologSetsModes) {
     if (!prologSetsModes) {
       return List.of(
-          diagnosis(
-              Diagnosis.Kind.FAULT,
-              Diagnosis.Symptom.ANY_LEAK,
-              Cause.GRIDENGINE_NO_ISOLATION,
-              List.of(),
-              "Grid Engine does not keep jobs from each other's GPUs here.",
-              marking.fix()));
+          about(Cause.GRIDENGINE_NO_ISOLATION)
+              .saying("Grid Engine does not keep jobs from each other's GPUs here.", marking.fix())
+              .fault());
     }
     boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
+    Diagnosis.Builder undone =
+        about(Cause.GRIDENGINE_NODES_OPEN)
+            .gpus(open().stream().map(Gpu::id).toList())
+            .saying(
+                "The prolog's work is undone, since the nodes are open to all.",
+                "Run `chmod 0660` on the GPU nodes at boot"
+                    + (driverResets
+                        ? ", and load the driver with NVreg_ModifyDeviceFiles=0. "
+                            + DeviceNode.MAKE_AT_BOOT
+                        : "."));
     return List.of(
-        diagnosis(
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.RESTS_ON_MODES,
-            Cause.GRIDENGINE_PROLOG,
-            List.of(),
-            "A prolog isolates jobs by file modes.",
-            ""),
-        diagnosis(
-            driverResets ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT,
-            Diagnosis.Symptom.ANY_LEAK,
-            Cause.GRIDENGINE_NODES_OPEN,
-            open().stream().map(Gpu::id).toList(),
-            "The prolog's work is undone, since the nodes are open to all.",
-            "Run `chmod 0660` on the GPU nodes at boot"
-                + (driverResets
-                    ? ", and load the driver with NVreg_ModifyDeviceFiles=0. "
-                        + DeviceNode.MAKE_AT_BOOT
-                    : ".")));
+        about(Cause.GRIDENGINE_PROLOG)
+            .saying("A prolog isolates jobs by file modes.", "")
+            .as(Diagnosis.RestsOnModes::new),
+        driverResets ? undone.explaining(Symptom.ANY_LEAK) : undone.fault());
   }
 
   /**
@@ -114,32 +105,21 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
     if (prologSetsModes) {
       return diagnoses(true);
     }
-    return Stream.of(Diagnosis.Symptom.ANY_LEAK, Diagnosis.Symptom.NOT_LOADED)
-        .map(
-            symptom ->
-                new Diagnosis(
-                    GridEngine.NAME,
-                    Diagnosis.Kind.EXPLANATION,
-                    symptom,
-                    Cause.GRIDENGINE_NO_ISOLATION,
-                    List.of(),
-                    jobs,
-                    "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",
-                    marking == Marking.SCOPES
-                        ? marking.fix()
-                        : marking.fix()
-                            + " Or have the shepherd confine jobs, with devices= on each id of the"
-                            + " RSMAP or a shepherd_cmd that sets devices_allow."))
-        .toList();
+    Diagnosis.Builder unconfined =
+        Diagnosis.of(GridEngine.NAME, Cause.GRIDENGINE_NO_ISOLATION)
+            .jobs(jobs)
+            .saying(
+                "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",
+                marking == Marking.SCOPES
+                    ? marking.fix()
+                    : marking.fix()
+                        + " Or have the shepherd confine jobs, with devices= on each id of the"
+                        + " RSMAP or a shepherd_cmd that sets devices_allow.");
+    return List.of(
+        unconfined.explaining(Symptom.ANY_LEAK), unconfined.as(Diagnosis.NotLoaded::new));
   }
 
-  private static Diagnosis diagnosis(
-      Diagnosis.Kind kind,
-      Diagnosis.Symptom symptom,
-      Cause cause,
-      List<GpuId> gpus,
-      String message,
-      String fix) {
-    return new Diagnosis(GridEngine.NAME, kind, symptom, cause, gpus, List.of(), message, fix);
+  private static Diagnosis.Builder about(Cause cause) {
+    return Diagnosis.of(GridEngine.NAME, cause);
   }
 }

@@ -25,7 +25,7 @@ import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.Grace;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.canary.Submitter;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -163,13 +163,10 @@ public final class HtCondor implements Scheduler {
       allocation = GpuNames.withDoubt(allocation, slot.gpus(), id, view);
     }
     Job job =
-        new Job(
-            id,
-            NAME,
-            view.userName(Claim.apparentOwner(members)),
-            slot == null ? "" : slot.name(),
-            slot != null && slot.activity().equals("Suspended"),
-            allocation);
+        Job.of(id, view.userName(Claim.apparentOwner(members)))
+            .named(slot == null ? "" : slot.name())
+            .suspendedIf(slot != null && slot.activity().equals("Suspended"))
+            .given(allocation);
     return Claim.of(job, phase, false, members, found.starters());
   }
 
@@ -190,7 +187,7 @@ public final class HtCondor implements Scheduler {
   }
 
   private static Problem stateUnknown(Job job, SlotAd slot) {
-    return new Problem(
+    return Problem.of(
         Cause.STATE_UNKNOWN,
         job.id(),
         "Whether "

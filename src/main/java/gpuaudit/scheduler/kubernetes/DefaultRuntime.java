@@ -90,7 +90,7 @@ public final class DefaultRuntime {
     for (String pattern : withImports ? Json.texts(config.path("imports")) : List.<String>of()) {
       Path glob = file.resolveSibling(pattern);
       for (Path other : host.list(Objects.requireNonNullElse(glob.getParent(), glob))) {
-        if (Glob.matches(glob.toString(), other.toString())) {
+        if (Glob.fnmatch(glob.toString(), other.toString())) {
           read(other, false);
         }
       }

@@ -23,8 +23,8 @@ import java.util.Optional;
 
 /** Collects the kubelet's containers, and what its device plugins and DRA drivers gave each. */
 public final class Kubernetes implements Scheduler {
-  static final SchedulerNames NAMES =
-      SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.SCHEDULER);
+  public static final SchedulerNames NAMES =
+      SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.POD_SCHEDULER);
 
   /** Programs that have the kubelet built in. */
   private static final Map<String, String> EMBEDDERS =

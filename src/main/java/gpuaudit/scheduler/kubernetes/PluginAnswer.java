@@ -2,6 +2,9 @@ package gpuaudit.scheduler.kubernetes;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.UnknownFieldSet;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.cdi.Cdi;
@@ -31,28 +34,32 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
 
   /** An answer that is no Base64 names nothing. */
   static PluginAnswer parse(String base64) {
-    String message;
+    ByteString message;
     try {
-      message = new String(Base64.getDecoder().decode(base64), ISO_8859_1);
+      message = ByteString.copyFrom(Base64.getDecoder().decode(base64));
     } catch (IllegalArgumentException e) {
-      message = "";
+      message = ByteString.EMPTY;
     }
     List<String> requests =
         Stream.concat(
                 listed(message, ENVS, Grants.VISIBLE::equals),
-                Protobuf.values(message, MOUNTS).stream()
-                    .map(mount -> Protobuf.value(mount, 1))
+                values(message, MOUNTS).stream()
+                    .map(mount -> text(mount, 1))
                     .filter(path -> path.startsWith(BY_MOUNT))
                     .map(path -> path.substring(BY_MOUNT.length())))
             .toList();
     return new PluginAnswer(
-        PassedNode.PATH.matcher(message).results().map(MatchResult::group).distinct().toList(),
+        PassedNode.PATH
+            .matcher(message.toString(ISO_8859_1))
+            .results()
+            .map(MatchResult::group)
+            .distinct()
+            .toList(),
         requests.stream().filter(Grants::isGpuName).distinct().toList(),
         Stream.of(
                 requests.stream(),
                 listed(message, ANNOTATIONS, key -> key.startsWith("cdi.k8s.io/")),
-                Protobuf.values(message, CDI_DEVICES).stream()
-                    .map(device -> Protobuf.value(device, 1)))
+                values(message, CDI_DEVICES).stream().map(device -> text(device, 1)))
             .flatMap(Function.identity())
             .filter(Cdi::isName)
             .distinct()
@@ -60,22 +67,50 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
   }
 
   /** The comma-separated values of some keys of a map. */
-  private static Stream<String> listed(String message, int map, Predicate<String> key) {
-    return Protobuf.values(message, map).stream()
-        .filter(entry -> key.test(Protobuf.value(entry, 1)))
-        .flatMap(entry -> Words.split(Protobuf.value(entry, 2), ',').stream());
+  private static Stream<String> listed(ByteString message, int map, Predicate<String> key) {
+    return values(message, map).stream()
+        .filter(entry -> key.test(text(entry, 1)))
+        .flatMap(entry -> Words.split(text(entry, 2), ',').stream());
   }
 
   /** What a bundle keeps. The whole answer has other variables and mounts too. */
   String encoded() {
-    StringBuilder message = new StringBuilder();
-    names.forEach(
-        name ->
-            message.append(
-                Protobuf.field(ENVS, Protobuf.field(1, Grants.VISIBLE) + Protobuf.field(2, name))));
-    nodes.forEach(path -> message.append(Protobuf.field(DEVICES, Protobuf.field(1, path))));
-    cdi.forEach(name -> message.append(Protobuf.field(CDI_DEVICES, Protobuf.field(1, name))));
-    return Base64.getEncoder().encodeToString(message.toString().getBytes(ISO_8859_1));
+    ByteString message =
+        Stream.of(
+                names.stream()
+                    .map(name -> field(ENVS, field(1, Grants.VISIBLE).concat(field(2, name)))),
+                nodes.stream().map(path -> field(DEVICES, field(1, path))),
+                cdi.stream().map(name -> field(CDI_DEVICES, field(1, name))))
+            .flatMap(Function.identity())
+            .reduce(ByteString.EMPTY, ByteString::concat);
+    return Base64.getEncoder().encodeToString(message.toByteArray());
+  }
+
+  /** Each value of a field. A damaged message has none. */
+  private static List<ByteString> values(ByteString message, int number) {
+    try {
+      return UnknownFieldSet.parseFrom(message).getField(number).getLengthDelimitedList();
+    } catch (InvalidProtocolBufferException damaged) {
+      return List.of();
+    }
+  }
+
+  /** Of a field that is not repeated, the last value counts. */
+  private static String text(ByteString message, int number) {
+    return values(message, number).stream()
+        .reduce(ByteString.EMPTY, (earlier, later) -> later)
+        .toStringUtf8();
+  }
+
+  static ByteString field(int number, String text) {
+    return field(number, ByteString.copyFromUtf8(text));
+  }
+
+  static ByteString field(int number, ByteString value) {
+    return UnknownFieldSet.newBuilder()
+        .addField(number, UnknownFieldSet.Field.newBuilder().addLengthDelimited(value).build())
+        .build()
+        .toByteString();
   }
 
   /** The GPUs that it gives, by the most exact of its parts that names any. */

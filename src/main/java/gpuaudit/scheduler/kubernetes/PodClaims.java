@@ -71,7 +71,8 @@ final class PodClaims {
     }
     List<Tenant> all = List.copyOf(staying.keySet());
     staying.forEach((tenant, lost) -> addJudged(tenant, lost, all));
-    List<Diagnosis> diagnoses = diagnoser.finish(kubelet::pinsCpus, running);
+    List<Diagnosis> diagnoses =
+        diagnoser.finish(kubelet::pinsCpus, () -> DefaultRuntime.of(view, running));
     problems.addAll(diagnoser.problems());
     return new SchedulerState(
         Kubernetes.NAMES.facts(null), claims, diagnoses, problems, daemonSeen, null);
@@ -157,17 +158,7 @@ final class PodClaims {
     Claim claim = each.container().claim(id(each), allocation, view);
     Job job = claim.job();
     return claim
-        .with(
-            new Job(
-                job.id(),
-                job.scheduler(),
-                job.user(),
-                job.name(),
-                false,
-                allocation,
-                null,
-                each.spec().aliases()),
-            claim.members())
+        .with(job.alsoKnownAs(null, each.spec().aliases()), claim.members())
         .running(new Workload(true, each.spec().name(), List.of(), site));
   }
 

@@ -78,17 +78,15 @@ record Tenant(PodContainer running, List<Booking> bookings, boolean owed) {
                         "its device plugin does not say which GPU it shares",
                         "Have the plugin pass the device nodes, or waive this.")
                     : null);
-    return new Allocation(
-        bookings.isEmpty()
-            ? source.toString()
-            : Words.list(bookings.stream().map(Booking::source).distinct().toList()),
-        plain.gpus(),
-        plain.count(),
-        gpus().stream().filter(gpu -> isShared(gpu, all)).map(Gpu::id).toList(),
-        plain.inferred() && !(uncounted && !spec().grants().privileged()),
-        false,
-        spec().grants().needsSharedNodes(inventory),
-        doubt);
+    return Allocation.of(
+            bookings.isEmpty()
+                ? source.toString()
+                : Words.list(bookings.stream().map(Booking::source).distinct().toList()),
+            plain.gpus())
+        .counting(plain.count())
+        .sharing(gpus().stream().filter(gpu -> isShared(gpu, all)).map(Gpu::id).toList())
+        .inferredIf(plain.inferred() && !(uncounted && !spec().grants().privileged()))
+        .withSharedNodesIf(spec().grants().needsSharedNodes(inventory));
   }
 
   /** A claim is shared by all who use it, and replicas by all who have one. */

@@ -156,8 +156,7 @@ public final class Managers {
 
   private Job job(Tasks.Running running, long owner) {
     SchedulerNames names = SchedulerNames.of(running.task().manager());
-    return new Job(
-        names.job(running.task().id()), names.id(), view.userName(owner), "", false, null);
+    return Job.of(names.job(running.task().id()), view.userName(owner));
   }
 
   /**
@@ -172,8 +171,7 @@ public final class Managers {
     if (scheduled) {
       job =
           job.given(
-              new Allocation("no record", List.of(), 0, List.of(), false, false, false)
-                  .inDoubt(why, fix));
+              Allocation.of("no record", List.of()).withSharedNodesIf(false).inDoubt(why, fix));
     } else {
       problems.add(Problem.noAllocation(job, why, fix));
     }

@@ -11,6 +11,7 @@ import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Manager;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.Workload;
@@ -140,28 +141,24 @@ final class SystemContainer {
                 all.add(
                     explanation(
                         job,
-                        Diagnosis.Symptom.LOCKED_OUT,
+                        Symptom.LOCKED_OUT,
                         Cause.OLD_MAJOR_ALLOWED,
                         advice.message(),
                         advice.fix())));
     all.add(
         explanation(
-            job,
-            Diagnosis.Symptom.NO_POLICY,
-            Cause.NO_POLICY,
-            "Nothing denies it any GPU.",
-            confine));
+            job, Symptom.NO_POLICY, Cause.NO_POLICY, "Nothing denies it any GPU.", confine));
     all.add(
         explanation(
             job,
-            Diagnosis.Symptom.PARTIAL_POLICY,
+            Symptom.PARTIAL_POLICY,
             Cause.PARTIAL_POLICY,
             "Its policy allows more than root put in its /dev.",
             confine));
     all.add(
         explanation(
             job,
-            Diagnosis.Symptom.DOUBLE_ALLOCATION,
+            Symptom.DOUBLE_ALLOCATION,
             Cause.DOUBLE_ALLOCATION,
             "",
             "Put each GPU's node in one container only. If sharing is meant, declare every"
@@ -171,15 +168,10 @@ final class SystemContainer {
   }
 
   private static Diagnosis explanation(
-      JobId job, Diagnosis.Symptom symptom, Cause cause, String message, String fix) {
-    return new Diagnosis(
-        job.scheduler(),
-        Diagnosis.Kind.EXPLANATION,
-        symptom,
-        cause,
-        List.of(),
-        List.of(job),
-        message,
-        fix);
+      JobId job, Symptom symptom, Cause cause, String message, String fix) {
+    return Diagnosis.of(job.scheduler(), cause)
+        .jobs(List.of(job))
+        .saying(message, fix)
+        .explaining(symptom);
   }
 }

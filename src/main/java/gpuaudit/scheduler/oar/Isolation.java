@@ -4,6 +4,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -42,21 +43,17 @@ record Isolation(String script, @Nullable String text, boolean excluded) {
     List<Diagnosis> found = new ArrayList<>();
     if (excluded) {
       found.add(
-          Diagnosis.fault(
-              Oar.NAME,
-              Cause.OAR_DEVICES_OFF,
-              List.of(),
-              EXCLUSION + " switches OAR's GPU isolation off on this node.",
-              "Remove " + EXCLUSION + "."));
+          Diagnosis.of(Oar.NAME, Cause.OAR_DEVICES_OFF)
+              .saying(
+                  EXCLUSION + " switches OAR's GPU isolation off on this node.",
+                  "Remove " + EXCLUSION + ".")
+              .fault());
     }
     if (!on.orElse(true)) {
       found.add(
-          Diagnosis.fault(
-              Oar.NAME,
-              Cause.OAR_DEVICES_OFF,
-              List.of(),
-              "OAR's GPU isolation is off, as it ships.",
-              fix));
+          Diagnosis.of(Oar.NAME, Cause.OAR_DEVICES_OFF)
+              .saying("OAR's GPU isolation is off, as it ships.", fix)
+              .fault());
     }
     if (!withoutGpu.isEmpty()) {
       found.add(
@@ -84,14 +81,9 @@ record Isolation(String script, @Nullable String text, boolean excluded) {
   }
 
   private static Diagnosis unconfined(Cause cause, List<JobId> jobs, String message, String fix) {
-    return new Diagnosis(
-        Oar.NAME,
-        Diagnosis.Kind.EXPLANATION,
-        Diagnosis.Symptom.NO_POLICY,
-        cause,
-        List.of(),
-        jobs,
-        message,
-        fix);
+    return Diagnosis.of(Oar.NAME, cause)
+        .jobs(jobs)
+        .saying(message, fix)
+        .explaining(Symptom.NO_POLICY);
   }
 }

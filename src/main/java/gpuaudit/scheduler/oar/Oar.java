@@ -204,7 +204,7 @@ public final class Oar implements Scheduler {
     long owner = Objects.requireNonNullElse(found.uid, Claim.apparentOwner(members));
     String user = found.uid == null && members.isEmpty() ? "unknown" : view.userName(owner);
     return Claim.of(
-        new Job(id, NAME, user, "", false, null),
+        Job.of(id, user),
         Claim.Phase.ACTIVE,
         owner == 0,
         members,

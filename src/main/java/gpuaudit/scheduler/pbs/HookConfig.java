@@ -12,7 +12,6 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.model.evidence.Origin;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,47 +39,45 @@ final class HookConfig {
   }
 
   static Diagnosis missing(String file) {
-    return Diagnosis.fault(
-        Pbs.NAME,
-        Cause.PBS_DEVICES_OFF,
-        List.of(),
-        "The cgroups hook is not enabled: there is no " + file + ".",
-        ENABLE + ", and set cgroup.devices.enabled to true in its configuration.");
+    return Diagnosis.of(Pbs.NAME, Cause.PBS_DEVICES_OFF)
+        .saying(
+            "The cgroups hook is not enabled: there is no " + file + ".",
+            ENABLE + ", and set cgroup.devices.enabled to true in its configuration.")
+        .fault();
   }
 
   static Diagnosis disabled(String file) {
-    return Diagnosis.fault(
-        Pbs.NAME,
-        Cause.PBS_DEVICES_OFF,
-        List.of(),
-        "The cgroups hook is not enabled: " + file + " has enabled=false.",
-        ENABLE + ".");
+    return Diagnosis.of(Pbs.NAME, Cause.PBS_DEVICES_OFF)
+        .saying("The cgroups hook is not enabled: " + file + " has enabled=false.", ENABLE + ".")
+        .fault();
   }
 
   /** Without the hook a running job has no cgroup, and looks like what a job has left behind. */
   static Diagnosis untracked() {
-    return Diagnosis.against(
+    return Diagnosis.advice(
         Pbs.NAME,
-        Origin.LEFT_OVER,
+        Cause.LEFT_OVER,
         "They may be a running job's, which has no cgroup without the cgroups hook. Check with"
             + " `qstat -r` before you end them, and enable the hook on this node.");
   }
 
   private static Diagnosis off(String file, String section, String key) {
-    return Diagnosis.fault(
-        Pbs.NAME,
-        Cause.PBS_DEVICES_OFF,
-        List.of(),
-        "The cgroups hook does not confine devices on this node, because of " + section + key + ".",
-        switch (key) {
-              case "enabled" -> "Set " + section + key + " to true";
-              case "run_only_on_hosts" -> "Add this host to " + section + key;
-              default -> "Take what matches this node out of " + section + key;
-            }
-            + " in a copy of "
-            + file
-            + ". "
-            + IMPORT);
+    return Diagnosis.of(Pbs.NAME, Cause.PBS_DEVICES_OFF)
+        .saying(
+            "The cgroups hook does not confine devices on this node, because of "
+                + section
+                + key
+                + ".",
+            switch (key) {
+                  case "enabled" -> "Set " + section + key + " to true";
+                  case "run_only_on_hosts" -> "Add this host to " + section + key;
+                  default -> "Take what matches this node out of " + section + key;
+                }
+                + " in a copy of "
+                + file
+                + ". "
+                + IMPORT)
+        .fault();
   }
 
   static List<Diagnosis> diagnoses(
@@ -103,20 +100,20 @@ final class HookConfig {
               .map(Gpu::id)
               .toList();
       found.add(
-          Diagnosis.fault(
-              Pbs.NAME,
-              Cause.PBS_ALLOW_LIST_OPEN,
-              gpus,
-              "The hook's allow list has "
-                  + Words.list(opening)
-                  + ", which opens GPUs to every job.",
-              "Take "
-                  + Words.list(opening)
-                  + " out of cgroup.devices.allow in a copy of "
-                  + file
-                  + ", and list the devices that jobs need, such as \"c 1:* rw\", \"c 5:* rw\", \"c"
-                  + " 136:* rw\" and [\"nvidia-uvm\",\"rwm\"]. "
-                  + IMPORT));
+          Diagnosis.of(Pbs.NAME, Cause.PBS_ALLOW_LIST_OPEN)
+              .gpus(gpus)
+              .saying(
+                  "The hook's allow list has "
+                      + Words.list(opening)
+                      + ", which opens GPUs to every job.",
+                  "Take "
+                      + Words.list(opening)
+                      + " out of cgroup.devices.allow in a copy of "
+                      + file
+                      + ", and list the devices that jobs need, such as \"c 1:* rw\", \"c 5:* rw\","
+                      + " \"c 136:* rw\" and [\"nvidia-uvm\",\"rwm\"]. "
+                      + IMPORT)
+              .fault());
     }
     found.add(
         Diagnosis.notApplied(

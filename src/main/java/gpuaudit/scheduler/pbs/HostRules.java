@@ -3,6 +3,7 @@ package gpuaudit.scheduler.pbs;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Json;
+import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
@@ -84,31 +85,7 @@ record HostRules(String host, String vntype) {
   }
 
   private static boolean any(List<String> patterns, String name) {
-    return patterns.stream().anyMatch(pattern -> matches(pattern, name));
-  }
-
-  /** As Python's fnmatch: *, ?, [0-4] and [!0-4]. */
-  static boolean matches(String pattern, String name) {
-    // Whether the pattern so far matches each start of the name.
-    boolean[] reached = new boolean[name.length() + 1];
-    reached[0] = true;
-    for (int at = 0, end; at < pattern.length(); at = end) {
-      int close =
-          pattern.charAt(at) == '['
-              ? pattern.indexOf(']', at + (pattern.startsWith("[!", at) ? 3 : 2))
-              : -1;
-      end = close < 0 ? at + 1 : close + 1;
-      String piece = pattern.substring(at, end);
-      boolean[] next = new boolean[reached.length];
-      for (int i = 0; i < next.length; i++) {
-        next[i] =
-            piece.equals("*")
-                ? reached[i] || (i > 0 && next[i - 1])
-                : i > 0 && reached[i - 1] && fits(piece, name.charAt(i - 1));
-      }
-      reached = next;
-    }
-    return reached[name.length()];
+    return patterns.stream().anyMatch(pattern -> Glob.fnmatch(pattern, name));
   }
 
   private static boolean fits(String piece, char letter) {

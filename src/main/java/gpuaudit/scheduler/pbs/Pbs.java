@@ -206,8 +206,7 @@ public final class Pbs implements Scheduler {
     List<Claim.Member> members = Claim.everyOne(processes);
     long owner = Claim.apparentOwner(members);
     String user = members.isEmpty() ? "unknown" : view.userName(owner);
-    Function<@Nullable Allocation, Job> job =
-        given -> new Job(NAMES.job(id), NAME, user, "", false, given);
+    Function<@Nullable Allocation, Job> job = given -> Job.of(NAMES.job(id), user).given(given);
     Path record = records.resolve(id.replace('/', '_'));
     try {
       Trust.requireRootOnly(view.host(), record);

@@ -13,7 +13,6 @@ import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
-import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.snapshot.Account;
@@ -23,18 +22,19 @@ import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.process.Daemon;
-import gpuaudit.scheduler.DockerAdvice;
 import gpuaudit.scheduler.Drainer;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
-import gpuaudit.scheduler.Submitter;
+import gpuaudit.scheduler.canary.Submitter;
 import gpuaudit.scheduler.slurm.advice.Shortage;
+import gpuaudit.scheduler.slurm.advice.SlurmAdvice;
 import gpuaudit.scheduler.slurm.advice.SlurmDiagnoser;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.NodeName;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.scheduler.slurm.conf.Slurmd;
 import gpuaudit.scheduler.slurm.control.SlurmDrainer;
 import gpuaudit.scheduler.slurm.control.SlurmSubmitter;
@@ -64,40 +64,17 @@ import java.util.stream.Stream;
 
 /** Collects Slurm's jobs on this node, and what the controller says each was given. */
 public final class Slurm implements Scheduler {
-  public static final String NAME = "slurm";
-  public static final SchedulerNames NAMES =
-      new SchedulerNames(
-          NAME,
-          "Slurm",
-          SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("slurmd([-@_].*)?|(.*_)?slurmstepd.*"),
-          "SLURM_JOB_ID",
-          null);
 
   private static final Pattern VERSION = Pattern.compile("\\d\\d\\.\\d\\d\\.\\d{1,3}");
 
   /** Start times come from the kernel in hundredths of a second. */
   private static final Duration CLOCK_SLACK = Duration.ofMillis(30);
 
-  private static final List<Diagnosis> AGAINST_OUTSIDERS =
-      List.of(
-          Diagnosis.against(
-              NAME,
-              Origin.SSH_NOT_ADOPTED,
-              "Make pam_slurm_adopt the last account module in /etc/pam.d/sshd, take pam_systemd"
-                  + " out of that stack, and set PrologFlags=contain."),
-          Diagnosis.against(
-              NAME,
-              Origin.LEFT_OVER,
-              "End the processes, and have Slurm track jobs by cgroup, with"
-                  + " ProctrackType=proctrack/cgroup."),
-          DockerAdvice.of(NAME, "-e SLURM_JOB_ID", DockerAdvice.WHAT_IT_SEES));
-
   private volatile List<JobProcesses> lastSeen = List.of();
 
   @Override
   public SchedulerNames names() {
-    return NAMES;
+    return SlurmNames.ALL;
   }
 
   @Override
@@ -162,12 +139,12 @@ public final class Slurm implements Scheduler {
             view.mounts().layout() != CgroupLayout.V1,
             SlurmDiagnoser.Lookups.of(view, slurmd));
     SchedulerFacts facts =
-        NAMES.facts(release, map.indices(), map.inferred(), diagnoser.settings());
+        SlurmNames.ALL.facts(release, map.indices(), map.inferred(), diagnoser.settings());
     List<Diagnosis> diagnoses = new ArrayList<>(diagnoser.diagnoses());
     Shortage.of(
             config, map, view.inventory(), jobs.isEmpty(), () -> complaint(controller, epoch, view))
         .ifPresent(diagnoses::add);
-    diagnoses.addAll(AGAINST_OUTSIDERS);
+    diagnoses.addAll(SlurmAdvice.on(view.inventory()));
     return Optional.of(
         new SchedulerState(facts, claims, diagnoses, problems, slurmd.isPresent(), null));
   }
@@ -202,7 +179,7 @@ public final class Slurm implements Scheduler {
             inventory,
             file -> nodeOf(host, file, inventory),
             Slurmd.of(install, slurmd, release(install, deadline).orElse(null)));
-    return Optional.of(NAMES.facts(null, map.indices(), map.inferred(), Map.of()));
+    return Optional.of(SlurmNames.ALL.facts(null, map.indices(), map.inferred(), Map.of()));
   }
 
   @Override
@@ -249,7 +226,7 @@ public final class Slurm implements Scheduler {
 
   /** The controller judges a node's GRES when slurmd starts, so its silence holds for the epoch. */
   private static Optional<String> complaint(Controller controller, String epoch, NodeView view) {
-    String key = String.join(" ", NAME, epoch, "gres accepted");
+    String key = String.join(" ", SlurmNames.ID, epoch, "gres accepted");
     if (view.answers().recall(key).isPresent()) {
       return Optional.empty();
     }
@@ -265,7 +242,7 @@ public final class Slurm implements Scheduler {
   }
 
   private static Optional<String> version(Install install, String epoch, NodeView view) {
-    String key = String.join(" ", NAME, epoch, "version");
+    String key = String.join(" ", SlurmNames.ID, epoch, "version");
     Optional<String> version = view.answers().recall(key);
     if (version.isEmpty()) {
       version = release(install, view.deadline());

@@ -99,7 +99,7 @@ final class TestSnapshot {
 
   /** Makes a job of all that is in {@link #JOB} so far. */
   TestSnapshot job(Claim.Phase phase) {
-    Job job = new Job(SLURM.job("7"), "slurm", "ana", "", false, null);
+    Job job = Job.of(SLURM.job("7"), "ana").under("slurm");
     jobs.add(Claim.of(job, phase, false, Claim.everyOne(within(JOB)), List.of()));
     return this;
   }
@@ -120,7 +120,7 @@ final class TestSnapshot {
   }
 
   private TestSnapshot container(Workload workload) {
-    Job job = new Job(DOCKER.job(workload.name()), "docker", "root", "", false, null);
+    Job job = Job.of(DOCKER.job(workload.name()), "root").under("docker");
     Claim claim =
         Claim.of(job, Claim.Phase.ACTIVE, true, Claim.everyOne(within(CONTAINER)), List.of());
     containers.add(

@@ -81,6 +81,6 @@ class ForeignHolderTest {
         .isEqualTo(
             "Process 100 (python) of user bo, like 1 more, has GPU 1 open. It was started by cron"
                 + " or at. This exposes job 1 (ana).");
-    assertThat(held.fix()).isEqualTo(Origin.CRON.fix());
+    assertThat(held.fix().toString()).isEqualTo(Origin.CRON.fix());
   }
 }

@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Errno;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
@@ -99,7 +100,7 @@ class GpuLeakTest {
   private static RuleCase explainedBy(Cause cause) {
     return finds(
         "explained by " + cause,
-        leaking().diagnosis(Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.ANY_LEAK, cause),
+        leaking().explanation(Symptom.ANY_LEAK, cause),
         "gpu-leak " + cause + " slurm:1 [1]");
   }
 
@@ -114,6 +115,7 @@ class GpuLeakTest {
     assertThat(leak.exposes()).containsExactly(id(2));
     assertThat(leak.pids()).containsExactly(100);
     assertThat(leak.evidence())
+        .map(String::valueOf)
         .containsExactly(
             "place: step batch, uid 1000, in /job",
             "policy: devices.list reads \"a *:* rwm\", which shows no denials",
@@ -132,7 +134,8 @@ class GpuLeakTest {
         only(hinted().fault(Cause.SLURM_TASK_CGROUP_OFF).fault(Cause.SLURM_CONSTRAIN_DEVICES_OFF));
 
     assertThat(leak.cause()).isEqualTo(Cause.SLURM_TASK_CGROUP_OFF);
-    assertThat(leak.fix()).isEqualTo("Fix slurm-task-cgroup-off. Fix slurm-constrain-devices-off.");
+    assertThat(leak.fix().toString())
+        .isEqualTo("Fix slurm-task-cgroup-off. Fix slurm-constrain-devices-off.");
   }
 
   @Test
@@ -140,24 +143,22 @@ class GpuLeakTest {
     Finding leak = only(hinted());
 
     assertThat(leak.cause()).isEqualTo(Cause.NO_POLICY);
-    assertThat(leak.fix()).startsWith("Have the scheduler").endsWith(". Fix slurm-known-bug.");
+    assertThat(leak.fix().toString())
+        .startsWith("Have the scheduler")
+        .endsWith(". Fix slurm-known-bug.");
   }
 
   @Test
   void aPlainCauseBringsNoKnownBug() {
-    Finding leak =
-        only(
-            hinted()
-                .diagnosis(
-                    Diagnosis.Kind.EXPLANATION,
-                    Diagnosis.Symptom.NO_POLICY,
-                    Cause.JOB_PREDATES_CONFIG));
+    Finding leak = only(hinted().explanation(Symptom.NO_POLICY, Cause.JOB_PREDATES_CONFIG));
 
-    assertThat(leak.fix()).isEqualTo("Fix job-predates-config.");
+    assertThat(leak.fix().toString()).isEqualTo("Fix job-predates-config.");
   }
 
   private static TestNode hinted() {
     return leaking()
-        .diagnosis(Diagnosis.Kind.HINT, Diagnosis.Symptom.ANY_LEAK, Cause.SLURM_KNOWN_BUG);
+        .diagnosis(
+            said -> said.as(it -> new Diagnosis.Hint(it, Symptom.ANY_LEAK, true)),
+            Cause.SLURM_KNOWN_BUG);
   }
 }

@@ -12,8 +12,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Errno;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
 import gpuaudit.model.finding.Finding;
@@ -80,7 +80,7 @@ class LockedOutTest {
   }
 
   private static TestNode explained(Cause cause) {
-    return denied().diagnosis(Diagnosis.Kind.EXPLANATION, Diagnosis.Symptom.LOCKED_OUT, cause);
+    return denied().explanation(Symptom.LOCKED_OUT, cause);
   }
 
   @Test

@@ -58,6 +58,6 @@ class MigAdminLeakTest {
     Finding leak = only(node().job("ana", "0/7/0", opens("0/7/0").gets(Errno.OK, cap(1))));
 
     assertThat(leak.message()).contains(cap(1) + " (mode 0666 0:0)");
-    assertThat(leak.fix()).contains("chmod 0400 " + cap(1));
+    assertThat(leak.fix().toString()).contains("chmod 0400 " + cap(1));
   }
 }

@@ -75,7 +75,7 @@ class MisconfiguredTest {
   @Test
   void itPassesOnTheDiagnosis() {
     assertThat(only(faulty()))
-        .extracting(Finding::message, Finding::fix)
+        .extracting(Finding::message, it -> it.fix().toString())
         .containsExactly(
             "Why pbs-devices-off. No running job shows it yet.", "Fix pbs-devices-off.");
   }

@@ -60,7 +60,7 @@ class PermissionsResetTest {
   private static TestNode byProlog(FileMode resetTo) {
     return gpus(1)
         .mode("/dev/nvidia0", OPEN, resetTo)
-        .diagnosis(Diagnosis.Kind.HINT, Diagnosis.Symptom.RESTS_ON_MODES, Cause.GRIDENGINE_PROLOG);
+        .diagnosis(said -> said.as(Diagnosis.RestsOnModes::new), Cause.GRIDENGINE_PROLOG);
   }
 
   @Test
@@ -72,8 +72,10 @@ class PermissionsResetTest {
                 .mode(cap(76), CLOSED, OPEN)
                 .job("ana", "0/7/0", opens("0/7/0", "0/8/0").refusedByMode(cap(76), Errno.OK)));
 
-    assertThat(card.fix()).contains("NVreg_ModifyDeviceFiles=0").doesNotContain("DeviceFileModify");
-    assertThat(card.evidence()).contains("mode: on /dev/nvidia1, 0600 0:0");
-    assertThat(instance.fix()).contains("DeviceFileModify: 0").doesNotContain("NVreg");
+    assertThat(card.fix().toString())
+        .contains("NVreg_ModifyDeviceFiles=0")
+        .doesNotContain("DeviceFileModify");
+    assertThat(card.evidence()).map(String::valueOf).contains("mode: on /dev/nvidia1, 0600 0:0");
+    assertThat(instance.fix().toString()).contains("DeviceFileModify: 0").doesNotContain("NVreg");
   }
 }

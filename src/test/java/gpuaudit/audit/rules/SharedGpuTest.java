@@ -91,6 +91,7 @@ class SharedGpuTest {
     assertThat(first.message())
         .isEqualTo("Job 1 (ana) was given GPU 0, and so was job 2 (bo), with no sharing set up.");
     assertThat(first.evidence())
+        .map(String::valueOf)
         .containsExactly("allocation of slurm:1: scontrol", "allocation of slurm:2: scontrol");
   }
 }

@@ -98,8 +98,13 @@ class UnverifiedTest {
 
   @Test
   void aProblemNeedsNoEvidenceToBecomeAFinding() {
-    assertThat(Unverified.of(new Problem(Cause.NOT_FOUND, id(7), "Why.", "Fix.")))
-        .extracting(Finding::status, Finding::cause, Finding::job, Finding::message, Finding::fix)
+    assertThat(Unverified.of(Problem.of(Cause.NOT_FOUND, id(7), "Why.", "Fix.")))
+        .extracting(
+            Finding::status,
+            Finding::cause,
+            Finding::job,
+            Finding::message,
+            it -> it.fix().toString())
         .containsExactly(Status.UNKNOWN, Cause.NOT_FOUND, id(7), "Why.", "Fix.");
   }
 }

@@ -50,9 +50,11 @@ class DevicesTableTest {
             "Slurm",
             true,
             null,
+            null,
             Map.of(inventory.gpus().get(0).id(), "0"),
             inferred,
-            Map.of());
+            Map.of(),
+            null);
     return DevicesTable.render(inventory, List.of(slurm), Style.PLAIN);
   }
 

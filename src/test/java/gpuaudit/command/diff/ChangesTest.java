@@ -5,6 +5,7 @@ import static gpuaudit.model.evidence.TestPlace.opens;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import gpuaudit.audit.Changes;
 import gpuaudit.audit.Reports;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Origin;
@@ -130,9 +131,9 @@ class ChangesTest {
       assertThat(
               Changes.between(
                   Map.of(finding.rule(), List.of(Changes.Fingerprint.of(finding))),
-                  now.findings().stream().collect(Collectors.groupingBy(Finding::rule)),
-                  now,
-                  subject))
+                  Changes.fingerprints(
+                      now.findings().stream().collect(Collectors.groupingBy(Finding::rule))),
+                  Changes.wouldShow(now, subject)))
           .containsEntry(finding.rule(), expected);
     }
   }

@@ -85,7 +85,8 @@ class DiffTest {
   @CsvSource({"true,1", "false,0"})
   void aSchedulerThatComesAndGoesWithItsJobsIsNoChange(boolean seenWhenIdle, int changes) {
     SchedulerFacts other =
-        new SchedulerFacts("other", "Other", seenWhenIdle, null, Map.of(), false, Map.of());
+        new SchedulerFacts(
+            "other", "Other", seenWhenIdle, null, null, Map.of(), false, Map.of(), null);
 
     assertThat(Diff.between(gpus(1).report(), gpus(1).scheduler(other).report()).changes())
         .hasSize(changes);

@@ -10,7 +10,6 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.settings.Settings;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -34,7 +33,7 @@ class FleetDiffTest {
   }
 
   private static Difference diff(List<NodeSummary> old, List<NodeSummary> now) {
-    return FleetDiff.between(old, now, Instant.parse(now.get(0).time()));
+    return FleetDiff.between(old, now, now.get(0).time());
   }
 
   private static List<String> lines(List<Difference.Item> items) {

@@ -31,7 +31,8 @@ class FleetOverTimeTest {
     Path folder = Files.createDirectories(dir.resolve(day));
     Files.writeString(
         folder.resolve(host + ".json"),
-        JsonReport.render(report).replace(report.time(), Instant.now().minus(age).toString()));
+        JsonReport.render(report)
+            .replace(report.time().toString(), Instant.now().minus(age).toString()));
     return folder.toString();
   }
 

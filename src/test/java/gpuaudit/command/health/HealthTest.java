@@ -215,15 +215,4 @@ class HealthTest implements Health.Node, Drainer, HealthState {
     assertThat(check(IDLE)).isEmpty();
     assertThat(reason).isEmpty();
   }
-
-  @Test
-  void theFirstReleasesDrainIsTakenOver() {
-    files.put(HealthState.HOLD, "");
-    files.put(HealthState.OLD_STREAK, "4 " + REASON + "\n");
-    reason = REASON;
-    assertThat(check(IDLE, IDLE)).contains(REASON);
-    settings = "new";
-    assertThat(check(IDLE)).isEmpty();
-    assertThat(files).isEmpty();
-  }
 }

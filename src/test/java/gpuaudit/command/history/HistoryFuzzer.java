@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.Style;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.ZoneOffset;
@@ -22,7 +23,10 @@ public final class HistoryFuzzer {
             new HistoryQuery(bytes.length % 2 == 0 ? null : "1", null, null, null, null),
             "",
             Night.at(0));
-    assertThat(JsonReport.parseHistory(JsonReport.render(answer))).isEqualTo(answer);
+    assertThat(
+            JsonReport.parseRecord(
+                JsonReport.render(answer).getBytes(StandardCharsets.UTF_8), HistoryReport.class))
+        .isEqualTo(answer);
     assertThat(HistoryText.render(answer, ZoneOffset.UTC, Style.PLAIN, true))
         .doesNotContainPattern("[\\p{Cntrl}&&[^\n]]");
     if (bytes.length % 16 == 0) {

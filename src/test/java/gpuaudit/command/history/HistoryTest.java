@@ -16,6 +16,7 @@ import gpuaudit.output.JsonReport;
 import gpuaudit.output.Style;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.ZoneId;
@@ -62,7 +63,11 @@ class HistoryTest {
 
   private List<String> gaps(long now) throws IOException {
     return night.ask(ALL, now).hosts().get(0).gaps().stream()
-        .map(gap -> gap.from().substring(11, 16) + "-" + gap.to().substring(11, 16))
+        .map(
+            gap ->
+                gap.from().toString().substring(11, 16)
+                    + "-"
+                    + gap.to().toString().substring(11, 16))
         .toList();
   }
 
@@ -236,7 +241,10 @@ class HistoryTest {
         .singleElement()
         .extracting(Timeline.Run::user)
         .isEqualTo(name);
-    assertThat(JsonReport.parseHistory(JsonReport.render(answer))).isEqualTo(answer);
+    assertThat(
+            JsonReport.parseRecord(
+                JsonReport.render(answer).getBytes(StandardCharsets.UTF_8), HistoryReport.class))
+        .isEqualTo(answer);
     Expect.fitsATerminal(text(ALL, 5));
     assertThat(Jsoup.parse(HistoryPage.render(answer, ZoneOffset.UTC)).select(".lane .bar"))
         .singleElement()

@@ -39,7 +39,7 @@ record Night(Path dir, Settings.Retention limits) {
                 it.schema(),
                 it.version(),
                 it.host(),
-                at(minute).toString(),
+                at(minute),
                 1,
                 it.status(),
                 it.summary(),

@@ -61,7 +61,7 @@ class LogUpdateTest {
   }
 
   @Test
-  void theFirstReleasesStateIsReadAndDamageIsPassedOver() {
+  void damageInTheStateIsPassedOver() {
     String ended = KEY.replace("slurm:1", "slurm:9");
     state = KEY + "\nrule=\u0000\n" + ended;
     assertThat(logged(LEAKING.report())).containsExactly("notice cleared " + ended);

@@ -7,9 +7,11 @@ import gpuaudit.audit.rules.Waivers;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -68,7 +71,15 @@ public final class TestNode {
     gpus.forEach(gpu -> indices.put(gpu.id(), String.valueOf(indices.size())));
     scheduler(
         new SchedulerFacts(
-            "slurm", "Slurm", true, "24.05.1", indices, false, Map.of("ConstrainDevices", "yes")));
+            "slurm",
+            "Slurm",
+            true,
+            null,
+            "24.05.1",
+            indices,
+            false,
+            Map.of("ConstrainDevices", "yes"),
+            null));
   }
 
   public static TestNode of(Inventory inventory) {
@@ -96,12 +107,16 @@ public final class TestNode {
 
   /** A job with these GPUs, which are parted by spaces; null for an unknown allocation. */
   public TestNode job(String user, String given, TestPlace... its) {
+    return job(jobs.size() + 1, user, given, its);
+  }
+
+  public TestNode job(int number, String user, String given, TestPlace... its) {
     Allocation allocation = null;
     if (given != null) {
       List<GpuId> ids = ids(Words.split(given, ' '));
-      allocation = new Allocation("scontrol", ids, ids.size(), List.of(), false, false, true);
+      allocation = new Allocation("scontrol", ids, ids.size(), List.of(), false, false, true, null);
     }
-    Job job = new Job(id(jobs.size() + 1), "slurm", user, "train", false, allocation);
+    Job job = Job.of(id(number), user).under("slurm").named("train").given(allocation);
     jobs.add(job);
     Stream.of(its).forEach(place -> places.add(new Placed(job.id(), user, null, place)));
     return this;
@@ -109,8 +124,15 @@ public final class TestNode {
 
   /** The last job is a pod's container. */
   public TestNode ofKubernetes() {
+    schedulers.add(
+        SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.POD_SCHEDULER)
+            .facts(null));
     Job last = jobs.remove(jobs.size() - 1);
-    jobs.add(new Job(last.id(), "kubernetes", last.user(), last.name(), false, last.allocation()));
+    jobs.add(
+        Job.of(last.id(), last.user())
+            .under("kubernetes")
+            .named(last.name())
+            .given(last.allocation()));
     return this;
   }
 
@@ -119,7 +141,7 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.shared(), true, it.exclusive(), true));
+                it.source(), it.gpus(), it.count(), it.shared(), true, it.exclusive(), true, null));
   }
 
   /** The last job has shards of its GPUs. */
@@ -127,7 +149,7 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.gpus(), it.inferred(), false, true));
+                it.source(), it.gpus(), it.count(), it.gpus(), it.inferred(), false, true, null));
   }
 
   /** The last job holds the whole node. */
@@ -135,13 +157,13 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.shared(), it.inferred(), true, true));
+                it.source(), it.gpus(), it.count(), it.shared(), it.inferred(), true, true, null));
   }
 
   /** The scheduler says only how many GPUs the last job has. */
   public TestNode counted(int count) {
     return change(
-        it -> new Allocation(it.source(), List.of(), count, List.of(), true, false, true));
+        it -> new Allocation(it.source(), List.of(), count, List.of(), true, false, true, null));
   }
 
   /** The last job would have had to ask for the control node. */
@@ -149,7 +171,14 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.shared(), it.inferred(), false, false));
+                it.source(),
+                it.gpus(),
+                it.count(),
+                it.shared(),
+                it.inferred(),
+                false,
+                false,
+                null));
   }
 
   private TestNode change(UnaryOperator<Allocation> how) {
@@ -185,15 +214,11 @@ public final class TestNode {
   public TestNode shownAs(String name) {
     Job last = jobs.remove(jobs.size() - 1);
     jobs.add(
-        new Job(
-            last.id(),
-            "slurm",
-            last.user(),
-            last.name(),
-            false,
-            last.allocation(),
-            name,
-            List.of()));
+        Job.of(last.id(), last.user())
+            .under("slurm")
+            .named(last.name())
+            .given(last.allocation())
+            .alsoKnownAs(name, List.of()));
     return this;
   }
 
@@ -228,17 +253,16 @@ public final class TestNode {
 
   /** Its message is "Why CAUSE." and its fix "Fix CAUSE.". With no labels it covers every GPU. */
   public TestNode diagnosis(
-      Diagnosis.Kind kind, Diagnosis.Symptom symptom, Cause cause, String... labels) {
+      Function<Diagnosis.Builder, Diagnosis> kind, Cause cause, String... labels) {
     return diagnosis(
-        new Diagnosis(
-            "slurm",
-            kind,
-            symptom,
-            cause,
-            ids(List.of(labels)),
-            List.of(),
-            "Why " + cause + ".",
-            "Fix " + cause + "."));
+        kind.apply(
+            Diagnosis.of("slurm", cause)
+                .gpus(ids(List.of(labels)))
+                .saying("Why " + cause + ".", "Fix " + cause + ".")));
+  }
+
+  public TestNode explanation(Symptom symptom, Cause cause) {
+    return diagnosis(said -> said.explaining(symptom), cause);
   }
 
   public TestNode diagnosis(Diagnosis diagnosis) {
@@ -247,13 +271,13 @@ public final class TestNode {
   }
 
   public TestNode fault(Cause cause, String... labels) {
-    return diagnosis(Diagnosis.Kind.FAULT, Diagnosis.Symptom.ANY_LEAK, cause, labels);
+    return diagnosis(Diagnosis.Builder::fault, cause, labels);
   }
 
   /** A problem with the last job, or with the node if it has no job yet. */
   public TestNode problem(Cause cause) {
     problems.add(
-        new Problem(
+        Problem.of(
             cause,
             jobs.isEmpty() ? null : id(jobs.size()),
             "Why " + cause + ".",
@@ -321,7 +345,7 @@ public final class TestNode {
         Report.SCHEMA,
         "0.1.0",
         new HostFacts(host, "6.8.0", "Debian 12", null),
-        "2027-01-12T09:30:00Z",
+        Instant.parse("2027-01-12T09:30:00Z"),
         900,
         ranked.status(),
         "The summary.",

@@ -1,5 +1,6 @@
 package gpuaudit.model.evidence;
 
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -149,7 +150,7 @@ public final class TestPlace {
                 place.user(),
                 place.job(),
                 place.where(),
-                "2027-01-12T09:00:00Z",
+                Instant.parse("2027-01-12T09:00:00Z"),
                 uid != 0,
                 place.origin(),
                 held,

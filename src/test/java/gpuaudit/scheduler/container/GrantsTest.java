@@ -12,6 +12,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.scheduler.Diagnoses;
@@ -22,6 +23,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -30,8 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class GrantsTest {
   private static final Inventory TWO = Nodes.inventory(0, 0, 1);
-  private static final Job JOB =
-      new Job(new JobId("podman", "web"), "podman", "ana", "", false, null);
+  private static final Job JOB = Job.of(new JobId("podman", "web"), "ana").under("podman");
   private static final List<SchedulerNames> SCHEDULERS =
       List.of(
           new SchedulerNames(
@@ -49,8 +50,8 @@ class GrantsTest {
         Claim.of(JOB, Claim.Phase.ACTIVE, true, List.of(), List.of()),
         new Container("", List.of(), false, null),
         Grants.ofSpec(spec));
-    return diagnoser.finish(() -> false, List.of()).stream()
-        .filter(it -> it.symptom() == Diagnosis.Symptom.ANY_LEAK)
+    return diagnoser.finish(() -> false, Optional::empty).stream()
+        .filter(it -> it instanceof Diagnosis.OfSymptom its && its.symptom() == Symptom.ANY_LEAK)
         .toList();
   }
 

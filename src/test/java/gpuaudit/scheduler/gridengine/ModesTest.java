@@ -43,7 +43,9 @@ class ModesTest {
     assertThat(Diagnoses.brief(modes.diagnoses(prolog), modes.inventory()))
         .isEqualTo(Diagnoses.listed(expected));
     assertThat(modes.diagnoses(prolog))
-        .allMatch(each -> each.fix().contains("NVreg") == each.fix().contains("mknod"));
+        .allMatch(
+            each ->
+                each.fix().toString().contains("NVreg") == each.fix().toString().contains("mknod"));
   }
 
   @ParameterizedTest

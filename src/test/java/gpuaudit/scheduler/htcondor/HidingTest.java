@@ -50,7 +50,7 @@ class HidingTest {
     List<Diagnosis> found = Hiding.diagnoses(knobs(hide, base), TWO, List.of());
 
     assertThat(Diagnoses.brief(found, TWO)).isEqualTo(Diagnoses.listed(expected));
-    assertThat(found.get(0).fix()).contains(fix);
+    assertThat(found.get(0).fix().toString()).contains(fix);
   }
 
   @Test
@@ -90,11 +90,8 @@ class HidingTest {
     List<JobId> jobs = List.of(HtCondor.NAMES.job("7.0"));
 
     assertThat(Hiding.diagnoses(knobs("true", "htcondor"), TWO, jobs).get(0))
-        .extracting(Diagnosis::kind, Diagnosis::symptom, Diagnosis::cause, Diagnosis::jobs)
-        .containsExactly(
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.LOCKED_OUT,
-            Cause.HTCONDOR_NO_GPU_ADS,
-            jobs);
+        .extracting(
+            it -> it.saved().kind(), it -> it.saved().symptom(), Diagnosis::cause, Diagnosis::jobs)
+        .containsExactly("explanation", "locked-out", Cause.HTCONDOR_NO_GPU_ADS, jobs);
   }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.protobuf.ByteString;
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.capture.Saved;
@@ -19,6 +20,7 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
@@ -207,7 +209,7 @@ final class PodNode {
   }
 
   static String env(String name, String value) {
-    return Protobuf.field(1, Protobuf.field(1, name) + Protobuf.field(2, value));
+    return field(1, field(1, name) + field(2, value));
   }
 
   static String visible(String devices) {
@@ -216,7 +218,7 @@ final class PodNode {
 
   static String nodes(String... paths) {
     return Stream.of(paths)
-        .map(path -> Protobuf.field(3, Protobuf.field(2, path) + Protobuf.field(3, "rw")))
+        .map(path -> field(3, field(2, path) + field(3, "rw")))
         .collect(Collectors.joining());
   }
 
@@ -356,5 +358,11 @@ final class PodNode {
     saved.assertSameFindings();
     assertThat(saved.text())
         .doesNotContain("SECRET", "U0VDUkVU", "NFQ1JFV", "TRUNSRV"); // in Base64
+  }
+
+  /** A field of a plugin's answer, with a character for each byte. */
+  static String field(int number, String value) {
+    return PluginAnswer.field(number, ByteString.copyFrom(value, StandardCharsets.ISO_8859_1))
+        .toString(StandardCharsets.ISO_8859_1);
   }
 }

@@ -5,7 +5,6 @@ import static gpuaudit.scheduler.kubernetes.PodNode.UUID1;
 import static gpuaudit.scheduler.kubernetes.PodNode.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpuaudit.model.finding.Finding;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.function.Consumer;
@@ -257,7 +256,7 @@ class PodSettingsTest {
     node.pod("t/a").booked(UUID0).passed(0).and().pod("t/b").booked(UUID0).passed(0);
 
     assertThat(node.scan().findings())
-        .map(Finding::fix)
+        .map(finding -> finding.fix().toString())
         .noneMatch(fix -> fix.contains("shards"))
         .anyMatch(fix -> fix.contains("sharing.timeSlicing"))
         .anyMatch(fix -> fix.contains("Helm values, add to toolkit.env ACCEPT_NVIDIA"));

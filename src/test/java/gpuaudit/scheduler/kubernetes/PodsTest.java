@@ -149,8 +149,8 @@ class PodsTest {
                     .booked(
                         "example.com/card",
                         "slot",
-                        Protobuf.field(
-                            2, Protobuf.field(1, "/var/run/nvidia-container-devices/" + UUID1)))
+                        PodNode.field(
+                            2, PodNode.field(1, "/var/run/nvidia-container-devices/" + UUID1)))
                     .opens(1)),
         row(
             "an answer by CDI name",
@@ -159,9 +159,7 @@ class PodsTest {
                 node.with("/var/run/cdi/x.yaml", CLAIM_SPEC)
                     .pod("t/a")
                     .booked(
-                        "example.com/card",
-                        "slot",
-                        Protobuf.field(5, Protobuf.field(1, CLAIM + "c")))
+                        "example.com/card", "slot", PodNode.field(5, PodNode.field(1, CLAIM + "c")))
                     .passed(1)),
         row(
             "one UUID booked twice",

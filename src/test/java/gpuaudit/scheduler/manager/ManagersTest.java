@@ -49,7 +49,7 @@ class ManagersTest {
         .singleElement()
         .satisfies(it -> assertThat(it.job()).hasToString(id.replace("@", ALLOCATION)))
         .satisfies(it -> assertThat(it.cause()).hasToString("allocation-unknown"))
-        .satisfies(it -> assertThat(it.fix()).contains(manager));
+        .satisfies(it -> assertThat(it.fix().toString()).contains(manager));
 
     node.file("/run/gpu-audit/allocations/.keep", "");
     assertThat(Scanned.report(node).findings())

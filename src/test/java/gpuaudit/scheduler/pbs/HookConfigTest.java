@@ -61,7 +61,8 @@ class HookConfigTest {
                     "{\"cgroup\": {\"devices\": {\"enabled\": true, \"allow\": [\"b *:* rwm\", \"c"
                         + " *:* rwm\"]}}}")
                 .get(0)
-                .fix())
+                .fix()
+                .toString())
         .startsWith("Take \"c *:* rwm\" out of");
   }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import gpuaudit.host.Json;
+import gpuaudit.text.Glob;
 import java.io.IOException;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
@@ -74,6 +75,6 @@ class HostRulesTest {
     "'',false"
   })
   void patternsAreThoseOfFnmatch(String pattern, boolean matches) {
-    assertThat(HostRules.matches(pattern, "gpu14")).isEqualTo(matches);
+    assertThat(Glob.fnmatch(pattern, "gpu14")).isEqualTo(matches);
   }
 }

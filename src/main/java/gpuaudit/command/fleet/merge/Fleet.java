@@ -2,11 +2,13 @@ package gpuaudit.command.fleet.merge;
 
 import gpuaudit.command.saved.Recheck;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -28,18 +30,7 @@ public final class Fleet {
   /** Small enough to keep for thousands of nodes, where the reports themselves are not. */
   public static NodeSummary summarise(String name, Report received) {
     Report report = Recheck.of(received);
-    Stream<NodeSummary.Entry> findings =
-        report.findings().stream()
-            .map(
-                finding ->
-                    new NodeSummary.Entry(
-                        finding.rule().toString(),
-                        finding.cause().id(),
-                        finding.status(),
-                        finding.message(),
-                        finding.fix(),
-                        OwnNames.in(finding, name, report.host().name()),
-                        SharedLines.editsOf(finding, report)));
+    Stream<NodeSummary.Entry> findings = report.findings().stream().map(NodeSummary.Entry::of);
     Stream<NodeSummary.Entry> cases =
         report.cases().stream()
             .filter(each -> each.result().status() != Status.OK)
@@ -50,7 +41,7 @@ public final class Fleet {
                         Objects.toString(each.cause(), each.name()),
                         each.result().status(),
                         "Case " + each.name() + ": " + each.message(),
-                        ""));
+                        Fix.NONE));
     boolean whole = report.covers().isNode();
     String limit =
         whole ? "" : "Its report covers only " + report.covers().inWords() + ", not the node.";
@@ -58,12 +49,8 @@ public final class Fleet {
         whole
             ? Stream.empty()
             : Stream.of(
-                new NodeSummary.Entry(
-                    Rule.UNVERIFIED.toString(),
-                    Cause.BAD_REPORT.id(),
-                    Status.UNKNOWN,
-                    limit,
-                    "Scan the whole node, without --job or --cgroup."));
+                NodeSummary.Entry.unverified(
+                    Cause.BAD_REPORT, limit, "Scan the whole node, without --job or --cgroup."));
     Set<List<Object>> seen = new HashSet<>();
     List<NodeSummary.Entry> causes =
         Stream.concat(Stream.concat(findings, cases), partial)
@@ -71,7 +58,7 @@ public final class Fleet {
                 cause ->
                     seen.add(
                         List.of(
-                            cause.rule(), cause.cause(), cause.status(), OwnNames.without(cause))))
+                            cause.rule(), cause.cause(), cause.status(), cause.fix().inGeneral())))
             .toList();
     int verified = (int) report.verified();
     return new NodeSummary(
@@ -87,7 +74,7 @@ public final class Fleet {
         report.cases());
   }
 
-  public static FleetReport merge(List<NodeSummary> unsorted, String version, String time) {
+  public static FleetReport merge(List<NodeSummary> unsorted, String version, Instant time) {
     List<NodeSummary> nodes =
         unsorted.stream().sorted(Comparator.comparing(NodeSummary::name, HostRange.ORDER)).toList();
     Status status =
@@ -148,11 +135,13 @@ public final class Fleet {
             all,
             each -> List.of(each.cause().rule(), each.cause().cause(), each.cause().status()))) {
       List<FleetReport.HostsFix> fixes =
-          groups(alike, each -> OwnNames.without(each.cause())).stream()
+          groups(alike, each -> each.cause().fix().inGeneral()).stream()
               .map(
                   same ->
                       new FleetReport.HostsFix(
-                          hosts(same), same.get(0).cause().message(), same.get(0).cause().fix()))
+                          hosts(same),
+                          same.get(0).cause().message(),
+                          same.get(0).cause().fix().toString()))
               .toList();
       NodeSummary.Entry first = alike.get(0).cause();
       causes.add(

@@ -5,18 +5,21 @@ import gpuaudit.model.report.TestCase;
 import gpuaudit.output.Format;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.JunitReport;
+import gpuaudit.output.Metrics;
 import gpuaudit.output.Page;
-import gpuaudit.output.PrometheusReport;
+import gpuaudit.output.Printable;
 import gpuaudit.output.Safe;
 import gpuaudit.output.Style;
 import gpuaudit.output.Templates;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
 /** A fleet report in each format. */
-public final class FleetFormats {
+public record FleetFormats(FleetReport fleet) implements Printable {
   private static final int NODES_PER_ROW = 50;
   private static final int FIXES_SHOWN = 4;
 
@@ -24,9 +27,13 @@ public final class FleetFormats {
       Map.of(
           "OK", ".", "WARNING", "!", "CRITICAL", "X", "idle", "i", "unproven", "u", "stale", "s");
 
-  private FleetFormats() {}
+  @Override
+  public Status status() {
+    return fleet.status();
+  }
 
-  public static String render(FleetReport fleet, Format format, Style style) {
+  @Override
+  public String render(Format format, Style style) {
     return switch (format) {
       case TEXT -> text(fleet, style);
       case JSON -> JsonReport.render(fleet);
@@ -44,8 +51,8 @@ public final class FleetFormats {
                   gaps(fleet),
                   "accept",
                   acceptCommand(fleet)));
-      case JUNIT -> JunitReport.render(fleet);
-      case PROMETHEUS -> PrometheusReport.render(fleet);
+      case JUNIT -> junit();
+      case PROMETHEUS -> metrics();
     };
   }
 
@@ -65,11 +72,7 @@ public final class FleetFormats {
     heatMap(page.blank(), fleet, style);
     for (FleetReport.SharedCause cause : fleet.causes()) {
       String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();
-      page.blank()
-          .wrapped(
-              style.paint(cause.status(), rank) + " ",
-              rank.length() + 1,
-              cause.rule() + " (" + cause.cause() + ") on " + Words.count(cause.count(), "node"));
+      cause.view().writeHeading(page, style, rank, " on " + Words.count(cause.count(), "node"));
       cause.fixes().stream()
           .limit(FIXES_SHOWN)
           .forEach(
@@ -172,5 +175,54 @@ public final class FleetFormats {
     if (nodes.stream().anyMatch(node -> !look(fleet, node).equals(node.status().name()))) {
       page.line("OK, but:   i idle   u unproven   s stale");
     }
+  }
+
+  /** A test for each node. */
+  private String junit() {
+    List<JunitReport.Test> tests =
+        fleet.nodes().stream()
+            .sorted(Comparator.comparing(node -> !node.hasUse()))
+            .map(
+                node ->
+                    new JunitReport.Test(
+                        "nodes",
+                        node.name(),
+                        JunitReport.outcome(node.status()),
+                        node.summary(),
+                        node.causes().stream()
+                            .map(cause -> cause.cause() + ": " + cause.message())
+                            .toList()))
+            .toList();
+    return JunitReport.document("fleet", fleet.time(), 0, tests);
+  }
+
+  private String metrics() {
+    Map<String, Long> byStatus = new LinkedHashMap<>();
+    for (Status status : Status.values()) {
+      byStatus.put(
+          Metrics.label("status", status),
+          fleet.nodes().stream().filter(node -> node.status() == status).count());
+    }
+    Map<String, Integer> byCause = new LinkedHashMap<>();
+    fleet
+        .causes()
+        .forEach(
+            cause ->
+                byCause.put(
+                    String.join(
+                        ",",
+                        Metrics.label("rule", cause.rule()),
+                        Metrics.label("cause", cause.cause()),
+                        Metrics.label("status", cause.status())),
+                    cause.count()));
+    Map<String, Integer> byGap = new LinkedHashMap<>();
+    for (Gap gap : Gap.values()) {
+      byGap.put(Metrics.label("gap", gap), fleet.byGap().getOrDefault(gap, List.of()).size());
+    }
+    return new Metrics()
+        .gauges("fleet_nodes", "Nodes, by status.", byStatus)
+        .gauges("fleet_nodes_not_proven", "Nodes that are idle, unproven or stale.", byGap)
+        .gauges("fleet_nodes_by_cause", "Nodes that have a finding, by rule and cause.", byCause)
+        .toString();
   }
 }

@@ -2,7 +2,9 @@ package gpuaudit.command.fleet.merge;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import gpuaudit.model.finding.Status;
+import gpuaudit.output.FindingView;
 import gpuaudit.text.HostRange;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -24,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public record FleetReport(
     int schema,
     String version,
-    String time,
+    Instant time,
     Status status,
     String summary,
     List<FleetReport.SharedCause> causes,
@@ -38,7 +40,7 @@ public record FleetReport(
   public FleetReport(
       int schema,
       String version,
-      String time,
+      Instant time,
       Status status,
       String summary,
       List<FleetReport.SharedCause> causes,
@@ -109,7 +111,11 @@ public record FleetReport(
 
   /** The nodes that have one rule and cause. {@code hosts} is in host-range notation. */
   public record SharedCause(
-      String rule, String cause, Status status, String hosts, int count, List<HostsFix> fixes) {}
+      String rule, String cause, Status status, String hosts, int count, List<HostsFix> fixes) {
+    FindingView view() {
+      return new FindingView(rule, cause, status, "", "");
+    }
+  }
 
   /** Those of them that need the same fix, with one's message as an example. */
   public record HostsFix(String hosts, String message, String fix) {}

@@ -1,9 +1,19 @@
 package gpuaudit.command.fleet.merge;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.annotation.JsonSerialize;
+import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.evidence.Fix;
+import gpuaudit.model.evidence.Inlined;
+import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.TestCase;
+import gpuaudit.output.FindingView;
+import gpuaudit.output.JsonReport;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a fleet report keeps of one node's report.
  *
+ * @param time null if the node gave no report
  * @param hardware its GPUs in words; nodes with the same are peers. Empty if nothing is known
  * @param facts kernel, driver, scheduler and settings, by name
  * @param causes one for each rule, cause and fix
@@ -18,7 +29,9 @@ import org.jspecify.annotations.Nullable;
 public record NodeSummary(
     String name,
     Status status,
-    String time,
+    @JsonInclude(JsonInclude.Include.ALWAYS)
+        @JsonSerialize(nullsUsing = JsonReport.AsEmptyText.class)
+        @Nullable Instant time,
     String summary,
     int jobs,
     int verified,
@@ -33,50 +46,63 @@ public record NodeSummary(
    * @param rule a rule id, or "accept"
    * @param status what it does to the node's status
    * @param message that of the first
-   * @param ownNames the names of the node and of the job that occur in the fix; null if none does
-   * @param edits those of the fix, if some are for named nodes; otherwise null
    */
-  public record Entry(
-      String rule,
-      String cause,
-      Status status,
-      String message,
-      String fix,
-      @Nullable List<String> ownNames,
-      @Nullable List<Edit> edits) {
-    public Entry(
-        String rule,
-        String cause,
-        Status status,
-        String message,
-        String fix,
-        @Nullable List<String> ownNames) {
-      this(rule, cause, status, message, fix, ownNames, null);
+  public record Entry(String rule, String cause, Status status, String message, @Inlined Fix fix) {
+    static Entry of(Finding finding) {
+      return new Entry(
+          finding.rule().toString(),
+          finding.cause().id(),
+          finding.status(),
+          finding.message(),
+          finding.fix());
     }
 
-    public Entry(String rule, String cause, Status status, String message, String fix) {
-      this(rule, cause, status, message, fix, null);
+    static Entry unverified(Cause cause, String message, String fix) {
+      return new Entry(
+          Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, Fix.of(fix));
+    }
+
+    Entry forHosts(String hosts) {
+      return new Entry(rule, cause, status, message, fix.forHosts(hosts));
     }
 
     /** Whether somebody has another's GPU open, and the config does not accept it. */
     public boolean isUse() {
       return status != Status.OK && rule.equals(Rule.FOREIGN_HOLDER.toString());
     }
+
+    public FindingView view() {
+      return new FindingView(rule, cause, status, message, fix.toString());
+    }
+
+    @JsonProperty
+    @JsonInclude(JsonInclude.Include.NON_EMPTY)
+    List<String> ownNames() {
+      return fix.names();
+    }
+
+    /** Those of the fix, if some are for named nodes. */
+    @JsonProperty
+    @JsonInclude(JsonInclude.Include.NON_EMPTY)
+    List<Edit> edits() {
+      return fix.edits().stream().allMatch(edit -> edit.hosts().isEmpty())
+          ? List.of()
+          : fix.edits();
+    }
   }
 
   /** A node that gave no usable report. */
-  public static NodeSummary unknown(
-      String name, gpuaudit.model.evidence.Cause cause, String message, String fix) {
+  public static NodeSummary unknown(String name, Cause cause, String message, String fix) {
     return new NodeSummary(
         name,
         Status.UNKNOWN,
-        "",
+        null,
         message,
         0,
         0,
         "",
         Map.of(),
-        List.of(new Entry(Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, fix)),
+        List.of(Entry.unverified(cause, message, fix)),
         List.of());
   }
 
@@ -97,5 +123,9 @@ public record NodeSummary(
   public NodeSummary named(String other) {
     return new NodeSummary(
         other, status, time, summary, jobs, verified, hardware, facts, causes, cases);
+  }
+
+  NodeSummary corrected(Status worse, String why) {
+    return new NodeSummary(name, worse, time, why, jobs, verified, hardware, facts, causes, cases);
   }
 }

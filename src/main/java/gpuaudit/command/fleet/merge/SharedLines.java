@@ -1,20 +1,16 @@
 package gpuaudit.command.fleet.merge;
 
-import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Edit;
-import gpuaudit.model.finding.Finding;
-import gpuaudit.model.report.Report;
 import gpuaudit.text.HostRange;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A node can only suppose that the others on its lines of a configuration need its edits too. The
- * fleet has seen them, and so words each fix anew for the nodes that do.
+ * fleet has seen them, and so makes each fix for the nodes that do.
  */
 final class SharedLines {
   /** The nodes whose jobs and settings were judged. */
@@ -33,7 +29,7 @@ final class SharedLines {
       }
       for (NodeSummary.Entry cause : node.causes()) {
         List<Edit> edits = cause.edits();
-        if (edits != null) {
+        if (!edits.isEmpty()) {
           asking
               .computeIfAbsent(forHosts(edits, ""), first -> new HashSet<>())
               .add(shortName(node.name()));
@@ -47,37 +43,14 @@ final class SharedLines {
     }
   }
 
-  /** The edits that a finding's fix describes; null unless some are for named nodes. */
-  static @Nullable List<Edit> editsOf(Finding finding, Report report) {
-    return report.evidence().diagnoses().stream()
-        .filter(
-            diagnosis ->
-                diagnosis.edits().stream().anyMatch(edit -> !edit.hosts().isEmpty())
-                    && finding.fix().contains(diagnosis.fix()))
-        .map(Diagnosis::edits)
-        .findFirst()
-        .orElse(null);
-  }
-
   NodeSummary.Entry settled(NodeSummary.Entry cause) {
     List<Edit> edits = cause.edits();
-    if (edits == null) {
+    if (edits.isEmpty()) {
       return cause;
     }
     try {
       String hosts = settled.computeIfAbsent(forHosts(edits, ""), this::hostsOf);
-      if (hosts.isEmpty()) {
-        return cause;
-      }
-      List<Edit> right = forHosts(edits, hosts);
-      return new NodeSummary.Entry(
-          cause.rule(),
-          cause.cause(),
-          cause.status(),
-          cause.message(),
-          cause.fix().replace(Edit.inWords(edits), Edit.inWords(right)),
-          null,
-          right);
+      return hosts.isEmpty() ? cause : cause.forHosts(hosts);
     } catch (IllegalArgumentException noRange) { // in a damaged report
       return cause;
     }

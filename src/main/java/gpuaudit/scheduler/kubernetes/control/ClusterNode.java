@@ -3,12 +3,15 @@ package gpuaudit.scheduler.kubernetes.control;
 import com.fasterxml.jackson.databind.JsonNode;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Json;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Problem;
 import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -77,5 +80,15 @@ public record ClusterNode(String name, String bootId, boolean ready, List<Offer>
       }
     }
     return found;
+  }
+
+  public Optional<Problem> notReady() {
+    return ready
+        ? Optional.empty()
+        : Optional.of(
+            Problem.onNode(
+                Cause.NODE_UNAVAILABLE,
+                "Node " + name + " is not ready.",
+                "See why with `kubectl describe node " + name + "`."));
   }
 }

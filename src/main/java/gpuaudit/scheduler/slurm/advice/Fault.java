@@ -2,6 +2,7 @@ package gpuaudit.scheduler.slurm.advice;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.scheduler.slurm.conf.ConfFile;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
@@ -28,10 +29,6 @@ public record Fault(
     String preface,
     List<Edit> edits,
     String remark) {
-  /** A list of edits that is longer than these is left to the patch. */
-  private static final int MOST_STEPS = 12;
-
-  private static final int MOST_EDITS = 120;
 
   /** A node that registers with fewer GPUs than the controller now counts is drained. */
   private static final String RESTART =
@@ -100,20 +97,11 @@ public record Fault(
   }
 
   /** {@code configless} nodes fetch their files from the controller. */
-  public String fix(boolean configless) {
-    if (edits.isEmpty()) {
-      return remark;
-    }
-    boolean many =
-        edits.size() > MOST_EDITS
-            || edits.stream().filter(edit -> edit.action() != Edit.Action.ADD).count() > MOST_STEPS;
-    String steps =
-        many
-            ? "make the " + edits.size() + " edits that `gpu-audit lint --patch` prints"
-            : Edit.inWords(edits);
-    return Words.sentences(
-        (preface.isEmpty() ? Words.capital(steps) : preface + "; " + steps) + loading(configless),
-        remark);
+  public Fix fix(boolean configless) {
+    return edits.isEmpty()
+        ? Fix.of(remark)
+        : Fix.editing(preface.isEmpty() ? "" : preface + "; ", edits, loading(configless))
+            .then(remark);
   }
 
   private String loading(boolean configless) {

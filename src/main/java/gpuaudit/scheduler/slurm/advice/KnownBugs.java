@@ -2,7 +2,8 @@ package gpuaudit.scheduler.slurm.advice;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
-import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.model.evidence.Symptom;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Words;
 import java.util.Arrays;
 import java.util.List;
@@ -23,49 +24,46 @@ final class KnownBugs {
     SHARDS
   }
 
-  private record Bug(String fixedIn, Needs needs, Diagnosis.Symptom symptom, String what) {}
+  private record Bug(String fixedIn, Needs needs, Symptom symptom, String what) {}
 
   private static final List<Bug> BUGS =
       List.of(
           new Bug(
               "17.11.1",
               Needs.NOTHING,
-              Diagnosis.Symptom.NO_POLICY,
+              Symptom.NO_POLICY,
               "ConstrainDevices did not work properly"),
           new Bug(
-              "19.05.3",
-              Needs.MPS,
-              Diagnosis.Symptom.LOCKED_OUT,
-              "GPUs were refused where MPS was enabled"),
+              "19.05.3", Needs.MPS, Symptom.LOCKED_OUT, "GPUs were refused where MPS was enabled"),
           new Bug(
               "22.05.6",
               Needs.DETECTED_MIG_OUT_OF_ORDER,
-              Diagnosis.Symptom.PARTIAL_POLICY,
+              Symptom.PARTIAL_POLICY,
               "MIG capabilities were wrong for a GPU whose minor differs from its NVML index"),
           new Bug(
               "23.02.4",
               Needs.CGROUP_V2,
-              Diagnosis.Symptom.NO_POLICY,
+              Symptom.NO_POLICY,
               "loading the device program could fail for want of log space"),
           new Bug(
               "23.02.7",
               Needs.DETECTED_MIG,
-              Diagnosis.Symptom.PARTIAL_POLICY,
+              Symptom.PARTIAL_POLICY,
               "jobs could be confined to the wrong MIG instances"),
           new Bug(
               "23.02.7",
               Needs.DETECTED_MIG,
-              Diagnosis.Symptom.LOCKED_OUT,
+              Symptom.LOCKED_OUT,
               "jobs could be confined to the wrong MIG instances"),
           new Bug(
               "23.11.5",
               Needs.SHARDS,
-              Diagnosis.Symptom.DOUBLE_ALLOCATION,
+              Symptom.DOUBLE_ALLOCATION,
               "a GPU and a shard of it could be allocated at the same time"),
           new Bug(
               "25.05.0",
               Needs.CGROUP_V2,
-              Diagnosis.Symptom.NO_POLICY,
+              Symptom.NO_POLICY,
               "a job ran unconfined if its program failed to load (the log says \"BPF load error\";"
                   + " raise slurmd's LimitMEMLOCK)"));
 
@@ -78,15 +76,9 @@ final class KnownBugs {
         .filter(bug -> bug.needs() == Needs.NOTHING || met.contains(bug.needs()))
         .map(
             bug ->
-                new Diagnosis(
-                    Slurm.NAME,
-                    Diagnosis.Kind.HINT,
-                    bug.symptom(),
-                    Cause.SLURM_KNOWN_BUG,
-                    List.of(),
-                    List.of(),
-                    "",
-                    "Before Slurm " + bug.fixedIn() + " " + bug.what() + "."))
+                Diagnosis.of(SlurmNames.ID, Cause.SLURM_KNOWN_BUG)
+                    .saying("", "Before Slurm " + bug.fixedIn() + " " + bug.what() + ".")
+                    .as(statement -> new Diagnosis.Hint(statement, bug.symptom(), true)))
         .toList();
   }
 

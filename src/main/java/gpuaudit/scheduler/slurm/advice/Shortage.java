@@ -2,13 +2,14 @@ package gpuaudit.scheduler.slurm.advice;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.slurm.Slurm;
 import gpuaudit.scheduler.slurm.conf.AutoDetect;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
@@ -43,33 +44,36 @@ public final class Shortage {
         && counted <= Math.max(backed, inventory.gpus().size()) + inventory.unavailable().size()) {
       return Optional.empty();
     }
+    String compare =
+        "Compare `gpu-audit devices` with what the node should have. If the node is right, ";
     Optional<ConfSetting> gres = config.gresSetting();
     return Optional.of(
-        new Diagnosis(
-            Slurm.NAME,
-            Diagnosis.Kind.EXPLANATION,
-            Diagnosis.Symptom.GPU_COUNT,
-            inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
-            List.of(),
-            List.of(),
-            Words.sentences(
-                "The node has " + inventory.size() + ".",
+        Diagnosis.of(
+                SlurmNames.ID, inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER)
+            .saying(
+                Words.sentences(
+                    "The node has " + inventory.size() + ".",
+                    gres.map(
+                            setting ->
+                                "Slurm counts " + counted + ", from Gres=" + setting.value() + ".")
+                        .orElse(""),
+                    reason
+                        .map(text -> "The controller has drained it: \"" + text + "\".")
+                        .orElse("")),
                 gres.map(
                         setting ->
-                            "Slurm counts " + counted + ", from Gres=" + setting.value() + ".")
-                    .orElse(""),
-                reason.map(text -> "The controller has drained it: \"" + text + "\".").orElse("")),
-            "Compare `gpu-audit devices` with what the node should have. If the node is right, "
-                + gres.map(
-                        setting ->
-                            "correct Gres= in "
-                                + setting.where()
-                                + " and the node's lines in gres.conf, restart slurmctld and"
-                                + " slurmd, and resume the node.")
+                            Fix.of(
+                                compare
+                                    + "correct Gres= in "
+                                    + setting.where()
+                                    + " and the node's lines in gres.conf, restart slurmctld and"
+                                    + " slurmd, and resume the node."))
                     .orElse(
-                        "run `scontrol delete NodeName="
-                            + config.name()
-                            + "` and restart slurmd.")));
+                        Fix.naming(
+                            compare + "run `scontrol delete NodeName=",
+                            config.name(),
+                            "` and restart slurmd.")))
+            .as(Diagnosis.Overcount::new));
   }
 
   /** Only slurmd sees what AutoDetect calls a GPU, and releases name MIG profiles differently. */

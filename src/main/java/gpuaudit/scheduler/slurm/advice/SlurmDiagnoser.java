@@ -3,13 +3,15 @@ package gpuaudit.scheduler.slurm.advice;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.scheduler.slurm.conf.ClusterLines;
 import gpuaudit.scheduler.slurm.conf.ConfFile;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
@@ -17,8 +19,7 @@ import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.GresSlot;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
-import gpuaudit.scheduler.slurm.lint.ClusterLines;
-import gpuaudit.text.Words;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -190,42 +191,39 @@ public final class SlurmDiagnoser {
 
   /** Why a job may leak although the files are right now. */
   private void explainSoundSettings() {
-    predating(Diagnosis.Symptom.NO_POLICY, config.cgroup(), config.slurm(), config.gres());
-    predating(Diagnosis.Symptom.PARTIAL_POLICY, config.gres(), config.slurm());
+    predating(Symptom.NO_POLICY, config.cgroup(), config.slurm(), config.gres());
+    predating(Symptom.PARTIAL_POLICY, config.gres(), config.slurm());
     if (!map.method().equals("off") && inventory.migCount() > 0) {
       List<GpuId> instances =
           inventory.gpus().stream().filter(gpu -> gpu.mig() != null).map(Gpu::id).toList();
       found.add(
-          new Diagnosis(
-              Slurm.NAME,
-              Diagnosis.Kind.EXPLANATION,
-              Diagnosis.Symptom.PARTIAL_POLICY,
-              Cause.SLURM_GRES_INCOMPLETE,
-              instances,
-              List.of(),
-              "Its policy leaves these instances open, as happens when MIG is set up after slurmd"
-                  + " starts.",
-              "Restart slurmd, so that AutoDetect finds the instances that exist now, and requeue"
-                  + " the job."));
+          Diagnosis.of(SlurmNames.ID, Cause.SLURM_GRES_INCOMPLETE)
+              .gpus(instances)
+              .saying(
+                  "Its policy leaves these instances open, as happens when MIG is set up after"
+                      + " slurmd starts.",
+                  "Restart slurmd, so that AutoDetect finds the instances that exist now, and"
+                      + " requeue the job.")
+              .guessing(Symptom.PARTIAL_POLICY));
     }
     checkLoaded();
     found.add(
         Diagnosis.notApplied(
-            Slurm.NAME,
+            SlurmNames.ID,
             "Slurm is set to confine devices, yet the job has no device policy.",
             "Look in slurmd's log for cgroup or BPF errors at the job's start, and for tools that"
                 + " move processes or rewrite cgroups. Then requeue the job."));
     Instant daemonStart = history.daemonStart();
     for (ConfFile file : List.of(config.cgroup(), config.slurm(), config.gres())) {
       if (daemonStart != null && file.modified().isAfter(daemonStart)) {
-        add(
-            Diagnosis.Kind.HINT,
-            Diagnosis.Symptom.ANY_LEAK,
-            Cause.SLURM_RESTART_NEEDED,
-            List.of(),
-            "",
-            file.path()
-                + " has changed since slurmd started; restart slurmd if it has not read it.");
+        found.add(
+            about(Cause.SLURM_RESTART_NEEDED)
+                .saying(
+                    "",
+                    file.path()
+                        + " has changed since slurmd started; restart slurmd if it has not read"
+                        + " it.")
+                .hint(Symptom.ANY_LEAK));
       }
     }
   }
@@ -238,7 +236,8 @@ public final class SlurmDiagnoser {
         found.stream()
             .noneMatch(
                 diagnosis ->
-                    diagnosis.symptom() == Diagnosis.Symptom.ANY_LEAK
+                    diagnosis instanceof Diagnosis.OfSymptom its
+                        && its.symptom() == Symptom.ANY_LEAK
                         && !diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
                         && !diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED));
     // A configless slurmd writes the file itself, as it loads it.
@@ -254,22 +253,18 @@ public final class SlurmDiagnoser {
             + " ConstrainDevices=yes.";
     List<JobId> since = startedAfter(file.changed());
     if (!since.isEmpty()) {
-      add(
-          Diagnosis.Kind.EXPLANATION,
-          Diagnosis.Symptom.NO_POLICY,
-          Cause.SLURM_CONFIG_NOT_LOADED,
-          since,
-          message,
-          "Restart slurmd, and requeue the job.");
+      found.add(
+          about(Cause.SLURM_CONFIG_NOT_LOADED)
+              .jobs(since)
+              .saying(message, "Restart slurmd, and requeue the job.")
+              .explaining(Symptom.NO_POLICY));
     }
     if (!config.isAlwaysExclusive()) {
-      add(
-          Diagnosis.Kind.EXPLANATION,
-          Diagnosis.Symptom.NOT_LOADED,
-          Cause.SLURM_CONFIG_NOT_LOADED,
-          startedAfter(daemonStart),
-          message,
-          "Restart slurmd.");
+      found.add(
+          about(Cause.SLURM_CONFIG_NOT_LOADED)
+              .jobs(startedAfter(daemonStart))
+              .saying(message, "Restart slurmd.")
+              .as(Diagnosis.NotLoaded::new));
     }
   }
 
@@ -280,7 +275,7 @@ public final class SlurmDiagnoser {
         .toList();
   }
 
-  private void predating(Diagnosis.Symptom symptom, ConfFile... files) {
+  private void predating(Symptom symptom, ConfFile... files) {
     for (ConfFile file : files) {
       List<JobId> older =
           history.jobStarts().entrySet().stream()
@@ -288,15 +283,15 @@ public final class SlurmDiagnoser {
               .map(Map.Entry::getKey)
               .toList();
       if (!older.isEmpty()) {
-        add(
-            Diagnosis.Kind.EXPLANATION,
-            symptom,
-            Cause.JOB_PREDATES_CONFIG,
-            older,
-            "Slurm's settings are right now, but the job started before "
-                + file.path()
-                + " last changed.",
-            "Requeue the job or let it end: a job keeps the policy that it started with.");
+        found.add(
+            about(Cause.JOB_PREDATES_CONFIG)
+                .jobs(older)
+                .saying(
+                    "Slurm's settings are right now, but the job started before "
+                        + file.path()
+                        + " last changed.",
+                    "Requeue the job or let it end: a job keeps the policy that it started with.")
+                .explaining(symptom));
       }
     }
   }
@@ -305,8 +300,6 @@ public final class SlurmDiagnoser {
    * Where no two jobs ever share the node, lax settings are no fault. They still explain a leak.
    */
   private void fault(Fault fault) {
-    Diagnosis.Kind kind =
-        config.isAlwaysExclusive() ? Diagnosis.Kind.EXPLANATION : Diagnosis.Kind.FAULT;
     List<Edit> edits = fault.edits().stream().map(SlurmDiagnoser::atItsSource).toList();
     boolean reachesOthers =
         edits.stream()
@@ -314,24 +307,17 @@ public final class SlurmDiagnoser {
                 edit ->
                     NodeConfig.expand(edit.serves()).size() > 1
                         || NodeConfig.expand(edit.hosts()).size() > 1);
-    String fix =
-        Words.sentences(
-            fault.with(edits).fix(edits.stream().anyMatch(Edit::onController)),
-            reachesOthers
-                ? "Each node that changes must have these GPUs: `gpu-audit lint --inventory` checks"
-                    + " that, and prints a patch."
-                : "");
-    found.add(
-        new Diagnosis(
-            Slurm.NAME,
-            kind,
-            Diagnosis.Symptom.ANY_LEAK,
-            fault.cause(),
-            fault.gpus(),
-            List.of(),
-            fault.message(),
-            fix,
-            edits));
+    Fix fix =
+        fault
+            .with(edits)
+            .fix(edits.stream().anyMatch(Edit::onController))
+            .then(
+                reachesOthers
+                    ? "Each node that changes must have these GPUs: `gpu-audit lint --inventory`"
+                        + " checks that, and prints a patch."
+                    : "");
+    Diagnosis.Builder said = about(fault.cause()).gpus(fault.gpus()).saying(fault.message(), fix);
+    found.add(config.isAlwaysExclusive() ? said.explaining(Symptom.ANY_LEAK) : said.fault());
   }
 
   /** A configless slurmd overwrites its copies each time that it starts. */
@@ -349,13 +335,7 @@ public final class SlurmDiagnoser {
         : edit;
   }
 
-  private void add(
-      Diagnosis.Kind kind,
-      Diagnosis.Symptom symptom,
-      Cause cause,
-      List<JobId> jobs,
-      String message,
-      String fix) {
-    found.add(new Diagnosis(Slurm.NAME, kind, symptom, cause, List.of(), jobs, message, fix));
+  private static Diagnosis.Builder about(Cause cause) {
+    return Diagnosis.of(SlurmNames.ID, cause);
   }
 }

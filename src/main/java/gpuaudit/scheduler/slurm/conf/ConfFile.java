@@ -18,7 +18,7 @@ import java.util.function.BinaryOperator;
  *
  * @param lines the settings of each line, in order
  * @param comments settings that are commented out
- * @param faults what could not be understood, each naming its place
+ * @param faults what could not be understood
  * @param modified when it, or a file that it includes, was last written
  * @param changed the same, but also when one was moved or copied into place with an old time
  */
@@ -26,7 +26,7 @@ public record ConfFile(
     Path path,
     List<List<ConfSetting>> lines,
     List<ConfSetting> comments,
-    List<String> faults,
+    List<ConfError> faults,
     Instant modified,
     Instant changed) {
   private static final int MAX_FILES = 1000;
@@ -104,7 +104,7 @@ public record ConfFile(
   private static final class Reader {
     private final List<List<ConfSetting>> lines = new ArrayList<>();
     private final List<ConfSetting> comments = new ArrayList<>();
-    private final List<String> faults = new ArrayList<>();
+    private final List<ConfError> faults = new ArrayList<>();
     private final Host host;
     private final BinaryOperator<Path> locate;
     private Instant modified = Instant.EPOCH;
@@ -123,7 +123,7 @@ public record ConfFile(
       try {
         text = ConfText.parse(host.text(file, ConfExcerpt.OF_FILE), file.toString());
       } catch (IOException e) {
-        faults.add(Errors.reason(e));
+        faults.add(ConfError.in(file, Errors.reason(e)));
         return;
       }
       host.stat(file)
@@ -134,10 +134,11 @@ public record ConfFile(
               });
       comments.addAll(text.comments());
       for (ConfText.Statement statement : text.statements()) {
-        String where = file + " (line " + statement.line() + ")";
+        ConfSetting where = new ConfSetting("", "", file.toString(), statement.line());
         switch (statement.kind()) {
-          case HAS_NUL -> faults.add(where + " has NUL bytes, as a crash can leave in a file");
-          case MALFORMED -> faults.add(where + " is not a list of Key=Value settings");
+          case HAS_NUL ->
+              faults.add(ConfError.at(where, " has NUL bytes, as a crash can leave in a file"));
+          case MALFORMED -> faults.add(ConfError.at(where, " is not a list of Key=Value settings"));
           case INCLUDE ->
               include(
                   statement.included().replace("%c", cluster.toLowerCase(Locale.ROOT)),
@@ -152,14 +153,16 @@ public record ConfFile(
       }
     }
 
-    private void include(String name, Path from, String where, int depth) {
+    private void include(String name, Path from, ConfSetting where, int depth) {
       if (name.contains("*")) {
         return; // Slurm expands no globs, and skips the line
       }
       if (depth == MAX_DEPTH || ++files > MAX_FILES) {
         if (files <= MAX_FILES + 1) {
           faults.add(
-              where + " goes past " + MAX_DEPTH + " levels or " + MAX_FILES + " files of Include");
+              ConfError.at(
+                  where,
+                  " goes past " + MAX_DEPTH + " levels or " + MAX_FILES + " files of Include"));
         }
         files = MAX_FILES + 1;
         return;
@@ -168,7 +171,12 @@ public record ConfFile(
       if (host.exists(file)) {
         readFile(file, depth + 1);
       } else {
-        faults.add(where + " includes " + name + ", which does not exist");
+        faults.add(
+            new ConfError(
+                where.file(),
+                where.line(),
+                where.where() + " includes " + name + ", which does not exist",
+                true));
       }
     }
   }

@@ -43,13 +43,13 @@ public record GresMap(
     List<GresSlot> managed,
     List<GresSlot> offered,
     boolean inferred,
-    @Nullable String fault,
+    @Nullable ConfError fault,
     String method,
     Map<String, List<GresSlot>> renamed,
     Set<Gpu> confinedOtherwise) {
 
   public GresMap(
-      List<GresSlot> managed, List<GresSlot> offered, boolean inferred, @Nullable String fault) {
+      List<GresSlot> managed, List<GresSlot> offered, boolean inferred, @Nullable ConfError fault) {
     this(managed, offered, inferred, fault, "off", Map.of(), Set.of());
   }
 
@@ -61,7 +61,7 @@ public record GresMap(
       NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf, Slurmd slurmd) {
     try {
       if (!config.gres().faults().isEmpty()) {
-        throw new IllegalArgumentException(config.gres().faults().get(0));
+        throw new ConfError.Thrown(config.gres().faults().get(0));
       }
       List<GresSlot> listed = listed("gpu", config, inventory, nodeOf);
       AutoDetect detect = new AutoDetect(config, inventory, slurmd, listed);
@@ -88,7 +88,13 @@ public record GresMap(
           renamed,
           confined);
     } catch (IllegalArgumentException e) {
-      return new GresMap(List.of(), List.of(), true, Errors.reason(e));
+      return new GresMap(
+          List.of(),
+          List.of(),
+          true,
+          e instanceof ConfError.Thrown known
+              ? known.error
+              : ConfError.in(config.slurm().path(), Errors.reason(e)));
     }
   }
 
@@ -125,7 +131,7 @@ public record GresMap(
     try {
       return parser.apply(setting.value());
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(setting.where() + ": " + e.getMessage(), e);
+      throw new ConfError.Thrown(ConfError.at(setting, ": " + e.getMessage()));
     }
   }
 
@@ -140,7 +146,7 @@ public record GresMap(
       }
       List<String> names = at(files.get(), HostRange::expand);
       if (names.size() > 1024) {
-        throw new IllegalArgumentException(files.get().where() + ": it names more than 1024 files");
+        throw new ConfError.Thrown(ConfError.at(files.get(), ": it names more than 1024 files"));
       }
       List<List<String>> groups =
           files.get().key().equals("multiplefiles")
@@ -247,14 +253,11 @@ public record GresMap(
     }
     int count = gpus.size() + unnamed;
     Allocation allocation =
-        new Allocation(
-            "scontrol: GRES=" + gres,
-            List.copyOf(gpus),
-            count,
-            List.copyOf(shared),
-            count > 0 && (uncertain || unnamed > 0),
-            exclusive,
-            true);
+        Allocation.of("scontrol: GRES=" + gres, List.copyOf(gpus))
+            .counting(count)
+            .sharing(List.copyOf(shared))
+            .inferredIf(count > 0 && (uncertain || unnamed > 0))
+            .exclusiveIf(exclusive);
     // Under AutoDetect the order is a guess whatever the files say.
     return stale && !inferred && count > 0
         ? allocation.inDoubt(

@@ -180,10 +180,10 @@ public record NodeConfig(
   }
 
   /** Everything that could not be understood, outside the GRES lists. */
-  public List<String> faults() {
-    List<String> faults = new ArrayList<>();
+  public List<ConfError> faults() {
+    List<ConfError> faults = new ArrayList<>();
     if (slurm.lines().isEmpty() && slurm.faults().isEmpty()) {
-      faults.add(slurm.path() + " is missing or empty");
+      faults.add(ConfError.in(slurm.path(), slurm.path() + " is missing or empty"));
     }
     Stream.of(slurm, cgroup, gres).forEach(file -> faults.addAll(file.faults()));
     Stream.of(slurm, gres)
@@ -193,17 +193,19 @@ public record NodeConfig(
         .forEach(
             nodes ->
                 faults.add(
-                    nodes.where() + " has NodeName=" + nodes.value() + ", which is no host range"));
+                    ConfError.at(
+                        nodes, " has NodeName=" + nodes.value() + ", which is no host range")));
     cgroup
         .global("constraindevices")
         .filter(setting -> flag(setting).isEmpty())
         .ifPresent(
             setting ->
                 faults.add(
-                    setting.where()
-                        + " has ConstrainDevices="
-                        + setting.value()
-                        + ", but Slurm takes only yes or no"));
+                    ConfError.at(
+                        setting,
+                        " has ConstrainDevices="
+                            + setting.value()
+                            + ", but Slurm takes only yes or no")));
     return faults;
   }
 }

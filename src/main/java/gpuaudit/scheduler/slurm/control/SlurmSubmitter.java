@@ -7,12 +7,15 @@ import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.Account;
-import gpuaudit.scheduler.Submitter;
-import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.scheduler.canary.CanarySource.Refused;
+import gpuaudit.scheduler.canary.CanarySource.State;
+import gpuaudit.scheduler.canary.CanarySource.Wait;
+import gpuaudit.scheduler.canary.Submitter;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.NodeName;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -204,7 +207,7 @@ public final class SlurmSubmitter implements Submitter {
         install.host().run(sbatch.reading(request.script()).as(account, install.host()), deadline);
     Matcher id = Pattern.compile("(?m)^(\\d+)(;.*)?$").matcher(result.out());
     if (result.succeeded() && id.find()) {
-      return Slurm.NAMES.job(id.group(1));
+      return SlurmNames.ALL.job(id.group(1));
     }
     String said =
         result.finished()
@@ -239,7 +242,7 @@ public final class SlurmSubmitter implements Submitter {
                 case "Resources" -> Wait.RESOURCES;
                 default -> Wait.HELD;
               };
-      states.put(Slurm.NAMES.job(row.group(1)), new State(waits, row.group(3)));
+      states.put(SlurmNames.ALL.job(row.group(1)), new State(waits, row.group(3)));
     }
     return states;
   }

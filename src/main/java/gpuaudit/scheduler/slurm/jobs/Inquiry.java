@@ -3,7 +3,7 @@ package gpuaudit.scheduler.slurm.jobs;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.slurm.Slurm;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.List;
@@ -57,7 +57,8 @@ public final class Inquiry {
             .filter(job -> !recall(job))
             .filter(
                 job ->
-                    !job.members().isEmpty() || view.doubted().contains(Slurm.NAMES.job(job.id())))
+                    !job.members().isEmpty()
+                        || view.doubted().contains(SlurmNames.ALL.job(job.id())))
             .toList();
     Queue<List<JobProcesses>> batches = new ConcurrentLinkedQueue<>();
     for (int i = 0; i < open.size(); i += BATCH) {
@@ -93,7 +94,7 @@ public final class Inquiry {
             .recall(key(job))
             .filter(text -> job.isTended())
             .flatMap(JobRecord::recalled)
-            .filter(record -> !view.doubted().contains(Slurm.NAMES.job(record.id())));
+            .filter(record -> !view.doubted().contains(SlurmNames.ALL.job(record.id())));
     known.ifPresent(record -> answers.put(job.id(), new JobLookup(record, null)));
     return known.isPresent();
   }
@@ -114,6 +115,6 @@ public final class Inquiry {
   }
 
   private String key(JobProcesses job) {
-    return String.join(" ", Slurm.NAME, epoch, job.id(), job.oldest().identity());
+    return String.join(" ", SlurmNames.ID, epoch, job.id(), job.oldest().identity());
   }
 }

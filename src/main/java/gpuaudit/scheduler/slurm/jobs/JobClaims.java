@@ -2,6 +2,7 @@ package gpuaudit.scheduler.slurm.jobs;
 
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
@@ -9,10 +10,10 @@ import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.scheduler.Grace;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.slurm.Slurm;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
@@ -45,7 +46,7 @@ public final class JobClaims {
   /** {@code mapped} is when slurmd last worked out which GPUs the job's indices stand for. */
   public Claim of(JobProcesses found, Inquiry.JobLookup answer, Instant mapped) {
     JobRecord record = answer.record();
-    JobId id = Slurm.NAMES.job(record == null ? found.id() : record.id());
+    JobId id = SlurmNames.ALL.job(record == null ? found.id() : record.id());
     String failure =
         Objects.requireNonNullElse(answer.failure(), "the controller knows no such job");
     Allocation allocation = null;
@@ -68,16 +69,14 @@ public final class JobClaims {
         found.stepds().keySet().stream().sorted().map(step -> id.local() + "." + step);
     Job job =
         record == null
-            ? new Job(id, Slurm.NAME, view.userName(owner), "", false, null, null, steps.toList())
-            : new Job(
-                id,
-                Slurm.NAME,
-                view.userName(owner),
-                record.name(),
-                record.state().equals("SUSPENDED"),
-                allocation,
-                record.partOf().isEmpty() ? null : record.partOf(),
-                Stream.concat(record.aliases().stream(), steps).toList());
+            ? Job.of(id, view.userName(owner)).alsoKnownAs(null, steps.toList())
+            : Job.of(id, view.userName(owner))
+                .named(record.name())
+                .suspendedIf(record.state().equals("SUSPENDED"))
+                .given(allocation)
+                .alsoKnownAs(
+                    record.partOf().isEmpty() ? null : record.partOf(),
+                    Stream.concat(record.aliases().stream(), steps).toList());
     Claim.Phase phase = phase(found, answer).orElse(null);
     if (phase == null) {
       problems.add(stateUnknown(job, Objects.requireNonNull(record)));
@@ -90,9 +89,10 @@ public final class JobClaims {
           Problem.noAllocation(
               job,
               failure,
-              "Check that slurmctld answers `scontrol -d show job "
-                  + id.local()
-                  + "` on this node."));
+              Fix.naming(
+                  "Check that slurmctld answers `scontrol -d show job ",
+                  id.local(),
+                  "` on this node.")));
     }
     return Claim.of(job, phase, owner == 0, found.members(), found.helpers())
         .since(
@@ -102,7 +102,7 @@ public final class JobClaims {
   }
 
   private static Problem stateUnknown(Job job, JobRecord record) {
-    return new Problem(
+    return Problem.of(
         Cause.STATE_UNKNOWN,
         job.id(),
         "Whether "

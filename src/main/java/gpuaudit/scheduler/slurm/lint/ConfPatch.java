@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 /** Carries out edits on the text of one of Slurm's files, and leaves all else as it is. Pure. */
 public final class ConfPatch {
   /** Lines {@code from} up to {@code to}, counted from 0, become {@code lines}. */
-  public record Change(int from, int to, List<String> lines) {}
+  private record Change(int from, int to, List<String> lines) {}
 
   /** These have a value for each of a line's nodes, in the same order. */
   private static final List<String> PER_NODE =
@@ -33,7 +33,7 @@ public final class ConfPatch {
   }
 
   /** Each of {@code lines} has its own line end. The changes are in order, and do not overlap. */
-  public static List<Change> of(List<String> lines, List<Edit> edits) {
+  private static List<Change> of(List<String> lines, List<Edit> edits) {
     ConfPatch patch = new ConfPatch(lines);
     Map<Integer, List<Edit>> byStatement = new TreeMap<>();
     edits.forEach(
@@ -208,5 +208,18 @@ public final class ConfPatch {
           .insert(start < end ? origins.get(start) : origins.get(start - 1) + 1, value)
           .toString();
     }
+  }
+
+  /** The text of a file with these lines, after the edits. */
+  public static String applied(List<String> lines, List<Edit> edits) {
+    StringBuilder text = new StringBuilder();
+    int at = 0;
+    for (Change change : of(lines, edits)) {
+      lines.subList(at, change.from()).forEach(text::append);
+      change.lines().forEach(text::append);
+      at = change.to();
+    }
+    lines.subList(at, lines.size()).forEach(text::append);
+    return text.toString();
   }
 }

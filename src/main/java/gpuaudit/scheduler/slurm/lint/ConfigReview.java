@@ -1,14 +1,16 @@
 package gpuaudit.scheduler.slurm.lint;
 
-import gpuaudit.command.lint.LintReport;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.Edit;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.scheduler.slurm.advice.Fault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
 import gpuaudit.scheduler.slurm.advice.GresEdits;
+import gpuaudit.scheduler.slurm.conf.ClusterLines;
+import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
@@ -94,7 +96,10 @@ public final class ConfigReview {
     withReports = reports != null;
     files.faults().forEach(findings::notUnderstood);
     if (cluster.nodes().size() == HostRange.LIMIT) {
-      findings.notUnderstood(files.slurm().path() + ": it has more nodes than can be checked");
+      findings.notUnderstood(
+          ConfError.in(
+              files.slurm().path(),
+              files.slurm().path() + ": it has more nodes than can be checked"));
     }
     if (reports != null) {
       match(reports);
@@ -106,7 +111,7 @@ public final class ConfigReview {
     }
   }
 
-  public List<LintReport.Item> findings() {
+  public List<LintFinding> findings() {
     return findings.items();
   }
 

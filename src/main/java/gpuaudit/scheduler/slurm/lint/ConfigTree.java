@@ -1,7 +1,8 @@
 package gpuaudit.scheduler.slurm.lint;
 
-import gpuaudit.command.lint.LintReport;
 import gpuaudit.host.Host;
+import gpuaudit.model.finding.LintFinding;
+import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfFile;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
@@ -29,7 +30,7 @@ public final class ConfigTree {
     String cluster = slurm.global("clustername").map(ConfSetting::value).orElse("");
     files =
         new NodeConfig(
-            LintReport.ALL,
+            LintFinding.ALL,
             List.of(),
             slurm,
             file(conf.resolveSibling("cgroup.conf"), cluster),
@@ -44,7 +45,8 @@ public final class ConfigTree {
       for (ConfSetting setting : line) {
         names += setting.value().contains("[") ? NodeConfig.expand(setting.value()).size() : 0;
         if (names > MAX_NAMES) {
-          String fault = path + ": its ranges stand for more than " + MAX_NAMES + " names";
+          ConfError fault =
+              ConfError.in(path, path + ": its ranges stand for more than " + MAX_NAMES + " names");
           return new ConfFile(
               path, List.of(), List.of(), List.of(fault), file.modified(), file.changed());
         }

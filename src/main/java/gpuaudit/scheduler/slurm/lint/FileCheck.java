@@ -4,6 +4,7 @@ import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.slurm.advice.Fault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
+import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
@@ -41,7 +42,7 @@ final class FileCheck {
     if (known != null) {
       return known;
     }
-    String fault = mapOf(config).fault();
+    ConfError fault = mapOf(config).fault();
     if (fault != null) {
       findings.notUnderstood(fault);
       return NodeConfig.value(config.line(), "gres").toLowerCase(Locale.ROOT).contains("gpu");

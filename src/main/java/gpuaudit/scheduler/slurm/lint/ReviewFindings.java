@@ -1,10 +1,12 @@
 package gpuaudit.scheduler.slurm.lint;
 
-import gpuaudit.command.lint.LintReport;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Edit;
+import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.scheduler.slurm.advice.Fault;
+import gpuaudit.scheduler.slurm.conf.ClusterLines;
+import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfFile;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Install;
@@ -17,22 +19,17 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Gathers the faults of a cluster's nodes into one finding for each cause and wording. Pure. */
 final class ReviewFindings {
-  private static final Pattern PLACE =
-      Pattern.compile("(.*?)(?: \\(line (\\d+)\\)| is missing|: )");
 
   private record Sighting(Rule rule, Fault fault, ConfSetting place, List<String> nodes) {}
 
   private final NodeConfig files;
   private final List<Sighting> sightings = new ArrayList<>();
-  private final Set<String> notUnderstood = new LinkedHashSet<>();
+  private final Set<ConfError> notUnderstood = new LinkedHashSet<>();
 
   ReviewFindings(NodeConfig files) {
     this.files = files;
@@ -43,12 +40,11 @@ final class ReviewFindings {
     sightings.add(new Sighting(rule, fault, place, nodes));
   }
 
-  /** The text starts with the file and, if it is known, the line. */
-  void notUnderstood(String fault) {
+  void notUnderstood(ConfError fault) {
     notUnderstood.add(fault);
   }
 
-  List<LintReport.Item> items() {
+  List<LintFinding> items() {
     Map<Edit, Edit> settled =
         settled(sightings.stream().flatMap(each -> each.fault().edits().stream()).toList());
     Map<List<Object>, List<Sighting>> alike = new LinkedHashMap<>();
@@ -73,7 +69,7 @@ final class ReviewFindings {
         .toList();
   }
 
-  private LintReport.Item item(List<Sighting> same, Map<Edit, Edit> settled, boolean configless) {
+  private LintFinding item(List<Sighting> same, Map<Edit, Edit> settled, boolean configless) {
     Sighting first = same.get(0);
     List<Edit> edits =
         same.stream()
@@ -93,29 +89,28 @@ final class ReviewFindings {
                 first.place().line() == 0
                     ? files.slurm().path() + ":1"
                     : first.place().file() + ":" + first.place().line());
-    return new LintReport.Item(
+    return new LintFinding(
         first.rule(),
         first.rule().severity(),
         first.fault().cause(),
         location,
-        nodes.isEmpty() ? LintReport.ALL : HostRange.fold(nodes),
+        nodes.isEmpty() ? LintFinding.ALL : HostRange.fold(nodes),
         nodes.size(),
         first.fault().message(),
-        first.fault().with(edits).fix(configless),
+        first.fault().with(edits).fix(configless).toString(),
         edits);
   }
 
-  private LintReport.Item item(String fault) {
-    Matcher place = PLACE.matcher(fault);
+  private LintFinding item(ConfError fault) {
     String location =
-        place.lookingAt() && !place.group(1).equals(Install.CONF_OPTION)
-            ? place.group(1) + ":" + Objects.requireNonNullElse(place.group(2), "1")
-            : files.slurm().path() + ":1";
-    return LintReport.Item.unverified(
+        fault.file().equals(Install.CONF_OPTION)
+            ? files.slurm().path() + ":1"
+            : fault.file() + ":" + Math.max(1, fault.line());
+    return LintFinding.unverified(
         Cause.CONFIG_NOT_UNDERSTOOD,
         location,
         "Slurm's configuration could not be read whole: " + fault + ".",
-        fault.endsWith("does not exist")
+        fault.missingInclude()
             ? "Correct that line, or put the file below the directory that is checked."
             : "Correct the file. If it is a template, check what is made from it.");
   }

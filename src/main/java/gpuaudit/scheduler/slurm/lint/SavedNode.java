@@ -4,8 +4,9 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.report.Report;
-import gpuaudit.scheduler.slurm.Slurm;
 import gpuaudit.scheduler.slurm.advice.SlurmDiagnoser;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record SavedNode(
     List<String> names,
-    String time,
+    Instant time,
     Inventory inventory,
     String hardware,
     @Nullable String release,
@@ -55,7 +56,7 @@ public record SavedNode(
     }
     Optional<SchedulerFacts> slurm =
         report.evidence().schedulers().stream()
-            .filter(facts -> facts.name().equals(Slurm.NAME))
+            .filter(facts -> facts.name().equals(SlurmNames.ID))
             .findFirst();
     String host = report.host().name();
     return Optional.of(
@@ -82,7 +83,7 @@ public record SavedNode(
             report.evidence().diagnoses().stream()
                 .anyMatch(
                     diagnosis ->
-                        diagnosis.scheduler().equals(Slurm.NAME)
+                        diagnosis.scheduler().equals(SlurmNames.ID)
                             && diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED))));
   }
 

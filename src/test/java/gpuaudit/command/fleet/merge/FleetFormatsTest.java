@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.output.Format;
 import gpuaudit.output.Samples;
 import gpuaudit.output.Style;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -32,7 +33,7 @@ class FleetFormatsTest {
                 nodes.add(
                     NodeSummary.unknown(
                         "gpu0" + n, Cause.UNREACHABLE, "No answer.", "Try port " + n + ".")));
-    return Fleet.merge(nodes, "0.1.0", "2027-01-12T09:30:00Z");
+    return Fleet.merge(nodes, "0.1.0", Instant.parse("2027-01-12T09:30:00Z"));
   }
 
   static Stream<Arguments> cases() {
@@ -61,6 +62,6 @@ class FleetFormatsTest {
   @ParameterizedTest
   @MethodSource("cases")
   void itShows(Format format, String text) {
-    assertThat(FleetFormats.render(fleet(), format, Style.PLAIN)).contains(text);
+    assertThat(new FleetFormats(fleet()).render(format, Style.PLAIN)).contains(text);
   }
 }

@@ -10,6 +10,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import gpuaudit.audit.rules.Unverified;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.evidence.TestNode;
@@ -19,6 +20,7 @@ import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.output.JsonReport;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -29,7 +31,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class FleetTest {
 
   private static FleetReport merge(NodeSummary... nodes) {
-    return Fleet.merge(List.of(nodes), "0.1.0", "2027-01-12T09:30:00Z");
+    return Fleet.merge(List.of(nodes), "0.1.0", Instant.parse("2027-01-12T09:30:00Z"));
   }
 
   private static NodeSummary node(String name, TestNode node) {
@@ -37,7 +39,7 @@ class FleetTest {
   }
 
   /** A node that the fleet calls {@code name}, whose job has a finding with this fix. */
-  private static NodeSummary fixing(String name, String host, int job, Cause cause, String fix) {
+  private static NodeSummary fixing(String name, String host, int job, Cause cause, Fix fix) {
     Report idle = gpus(1).report(host, Settings.DEFAULT);
     List<Finding> findings = List.of(Unverified.of(new Problem(cause, id(job), "Why.", fix)));
     return Fleet.summarise(
@@ -59,11 +61,24 @@ class FleetTest {
 
   private static NodeSummary asking(String name, int job) {
     return fixing(
-        name, name, job, Cause.ALLOCATION_UNKNOWN, "Try `scontrol -d show job " + job + "` here.");
+        name,
+        name,
+        job,
+        Cause.ALLOCATION_UNKNOWN,
+        Fix.naming("Try `scontrol -d show job ", "" + job, "` here."));
   }
 
+  /** {@code line} starts with NodeName= if it names the node. */
   private static NodeSummary adding(String name, String host, int job, String line) {
-    return fixing(name, host, job, Cause.BAD_RECORD, "Add `" + line + "`.");
+    String[] parts = line.split("[= ]", 3);
+    return fixing(
+        name,
+        host,
+        job,
+        Cause.BAD_RECORD,
+        parts[0].equals("NodeName")
+            ? Fix.naming("Add `NodeName=", parts[1], " " + parts[2] + "`.")
+            : Fix.of("Add `" + line + "`."));
   }
 
   static Stream<Arguments> statuses() {
@@ -93,8 +108,8 @@ class FleetTest {
         arguments("only the job differs", asking("n1", 7), asking("n2", 8), 1),
         arguments(
             "only the node differs",
-            adding("n1", "n1", 7, "NodeName=n1 accept-n1"),
-            adding("n2", "n2", 7, "NodeName=n2 accept-n2"),
+            adding("n1", "n1", 7, "NodeName=n1 Count=4"),
+            adding("n2", "n2", 7, "NodeName=n2 Count=4"),
             1),
         arguments(
             "the fleet has other names for them",
@@ -133,10 +148,10 @@ class FleetTest {
             asking("n2", 8),
             adding("n3", "n3", 7, "NodeName=n3 x"),
             adding("n4", "n4", 7, "NodeName=n4 x"));
-    String old = JsonReport.render(fleet).replace("ownNames", "unread");
+    String old = JsonReport.render(fleet).replace("ownNames", "unread").replace("steps", "unknown");
 
     List<NodeSummary> nodes =
-        JsonReport.parseEither(old.getBytes(UTF_8), report -> List.of(), FleetReport::nodes);
+        SavedFleets.parseEither(old.getBytes(UTF_8), report -> List.of(), FleetReport::nodes);
 
     assertThat(merge(nodes.toArray(NodeSummary[]::new)).causes())
         .flatMap(FleetReport.SharedCause::fixes)

@@ -22,6 +22,7 @@ import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
@@ -75,7 +76,7 @@ class FixesTest {
   }
 
   private String fix(Inventory inventory) {
-    return scan("wren07", inventory).findings().get(0).fix();
+    return scan("wren07", inventory).findings().get(0).fix().toString();
   }
 
   @Test
@@ -129,7 +130,7 @@ class FixesTest {
                 Fleet.summarise("wren07", scan("wren07", wren07)),
                 Fleet.summarise("wren08", scan("wren08", wren08))),
             "test",
-            "2027-01-12T09:30:00Z");
+            Instant.parse("2027-01-12T09:30:00Z"));
     return ReportSchema.checkedFleet(JsonReport.render(fleet)).causes().stream()
         .flatMap(cause -> cause.fixes().stream())
         .map(FleetReport.HostsFix::fix)
@@ -172,7 +173,7 @@ class FixesTest {
     assertThat(
             List.of(
                 TextReport.render(report, Style.PLAIN),
-                FleetFormats.render(fleet, Format.TEXT, Style.PLAIN)))
+                new FleetFormats(fleet).render(Format.TEXT, Style.PLAIN)))
         .allSatisfy(
             text ->
                 assertThat(text)
@@ -188,7 +189,7 @@ class FixesTest {
     inPod = true;
     Finding finding = scan("wren07", THREE).findings().get(0);
     assertThat(finding.cause()).isEqualTo(Cause.CONTAINER_PRIVILEGED);
-    assertThat(finding.fix()).doesNotContain("gpu:3");
+    assertThat(finding.fix().toString()).doesNotContain("gpu:3");
     assertThat(scan("wren07", Nodes.inventory(0, 0, 1)).findings()).isEmpty();
   }
 }

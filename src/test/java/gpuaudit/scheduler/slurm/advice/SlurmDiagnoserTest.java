@@ -10,10 +10,10 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.scheduler.Diagnoses;
-import gpuaudit.scheduler.slurm.Slurm;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -93,7 +93,7 @@ class SlurmDiagnoserTest {
     List<Diagnosis> found = diagnoses(TWO, NO_HISTORY);
 
     assertThat(Diagnoses.brief(found, TWO)).containsExactly(expected);
-    assertThat(found.get(0).fix().replace(dir + "/", "")).contains(fix);
+    assertThat(found.get(0).fix().toString().replace(dir + "/", "")).contains(fix);
   }
 
   @ParameterizedTest(name = "{0}")
@@ -124,17 +124,17 @@ class SlurmDiagnoserTest {
       delimiter = '|',
       textBlock =
           """
-          PartitionName=a Nodes=n1 OverSubscribe=EXCLUSIVE | EXPLANATION
-          PartitionName=a Nodes=ALL Exclusive=NODE | EXPLANATION
-          PartitionName=a Nodes=n[1-2]~SelectType=select/linear | EXPLANATION
-          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n2 | EXPLANATION
-          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n1 | FAULT
-          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~NodeSet=s Nodes=n[1-2]~PartitionName=b Nodes=s | FAULT
-          PartitionName=a Nodes=n1 OverSubscribe=YES~SelectType=select/linear | FAULT
-          PartitionName=a Nodes=n1 Exclusive=USER | FAULT
-          PartitionName=a Nodes=n2 OverSubscribe=EXCLUSIVE | FAULT
+          PartitionName=a Nodes=n1 OverSubscribe=EXCLUSIVE | explanation
+          PartitionName=a Nodes=ALL Exclusive=NODE | explanation
+          PartitionName=a Nodes=n[1-2]~SelectType=select/linear | explanation
+          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n2 | explanation
+          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~PartitionName=b Nodes=n1 | fault
+          PartitionName=a Nodes=n1 Shared=EXCLUSIVE~NodeSet=s Nodes=n[1-2]~PartitionName=b Nodes=s | fault
+          PartitionName=a Nodes=n1 OverSubscribe=YES~SelectType=select/linear | fault
+          PartitionName=a Nodes=n1 Exclusive=USER | fault
+          PartitionName=a Nodes=n2 OverSubscribe=EXCLUSIVE | fault
           """)
-  void laxSettingsAreNoFaultWhereJobsNeverShareTheNode(String partitions, Diagnosis.Kind kind)
+  void laxSettingsAreNoFaultWhereJobsNeverShareTheNode(String partitions, String kind)
       throws IOException {
     change("=yes", "=no");
     change("gpu:2", "gpu:2~" + partitions);
@@ -145,9 +145,9 @@ class SlurmDiagnoserTest {
 
   @Test
   void onlyWhatStartedBeforeTheFilesChangedIsBlamedOnThat() throws IOException {
-    JobId old = Slurm.NAMES.job("1");
+    JobId old = SlurmNames.ALL.job("1");
     Map<JobId, Instant> starts =
-        Map.of(old, WRITTEN.minusSeconds(1), Slurm.NAMES.job("2"), WRITTEN.plusSeconds(1));
+        Map.of(old, WRITTEN.minusSeconds(1), SlurmNames.ALL.job("2"), WRITTEN.plusSeconds(1));
 
     assertThat(diagnoses(TWO, new SlurmDiagnoser.SinceLoaded(null, WRITTEN.plusSeconds(1), starts)))
         .filteredOn(it -> !it.cause().equals(Cause.POLICY_NOT_APPLIED))
@@ -203,9 +203,8 @@ class SlurmDiagnoserTest {
                 Words.split(node, ' ').stream()
                     .map(KnownBugs.Needs::valueOf)
                     .collect(Collectors.toSet())))
-        .allMatch(
-            bug -> bug.kind() == Diagnosis.Kind.HINT && bug.cause().equals(Cause.SLURM_KNOWN_BUG))
-        .map(bug -> Words.split(bug.fix(), ' ').get(2))
+        .allMatch(bug -> bug instanceof Diagnosis.Hint && bug.cause().equals(Cause.SLURM_KNOWN_BUG))
+        .map(bug -> Words.split(bug.fix().toString(), ' ').get(2))
         .isEqualTo(Words.split(fixedIn, ' '));
   }
 }

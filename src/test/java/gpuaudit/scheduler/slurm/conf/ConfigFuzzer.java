@@ -56,10 +56,10 @@ public final class ConfigFuzzer {
             true);
     diagnoser.settings();
     config.secondsToEnd();
-    assertThat(diagnoser.diagnoses()).allMatch(diagnosis -> !diagnosis.fix().isBlank());
-    assertThat(config.faults()).allMatch(fault -> fault.contains(dir.toString()));
-    assertThat(map.fault() == null || map.fault().contains(dir.toString()))
-        .as(map.fault())
+    assertThat(diagnoser.diagnoses()).allMatch(diagnosis -> !diagnosis.fix().toString().isBlank());
+    assertThat(config.faults()).allMatch(fault -> fault.text().contains(dir.toString()));
+    assertThat(map.fault() == null || map.fault().text().contains(dir.toString()))
+        .as("%s", map.fault())
         .isTrue();
   }
 }

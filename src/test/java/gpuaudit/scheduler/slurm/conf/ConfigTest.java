@@ -65,9 +65,7 @@ class ConfigTest {
             inventory,
             new SlurmDiagnoser.SinceLoaded("24.11.5", null, Map.of()),
             true)
-        .diagnoses().stream()
-            .filter(diagnosis -> diagnosis.kind() == Diagnosis.Kind.FAULT)
-            .toList();
+        .diagnoses().stream().filter(diagnosis -> diagnosis instanceof Diagnosis.Fault).toList();
   }
 
   @Test
@@ -111,6 +109,7 @@ class ConfigTest {
                         SOUND + "NodeName=wren04 Gres=gpu:2", "", "Name=gpu File=/dev/nvidia[0-"),
                     Nodes.inventory(0, 0, 1))
                 .fault())
+        .asString()
         .contains("gres.conf (line 1)");
   }
 
@@ -154,7 +153,9 @@ class ConfigTest {
   void nulBytesAreAFaultThatNamesItsLine() throws IOException {
     NodeConfig config =
         config(SOUND + "NodeName=wren04 Gres=gpu:1", "", "\nName=gpu File=/dev/nvidia0\0\0");
-    assertThat(map(config, Nodes.inventory(0, 0)).fault()).contains("gres.conf (line 2) has NUL");
+    assertThat(map(config, Nodes.inventory(0, 0)).fault())
+        .asString()
+        .contains("gres.conf (line 2) has NUL");
   }
 
   @Test

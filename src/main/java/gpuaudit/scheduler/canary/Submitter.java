@@ -1,4 +1,4 @@
-package gpuaudit.scheduler;
+package gpuaudit.scheduler.canary;
 
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.JobId;
@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Runs canary jobs on this node, for the acceptance test. One instance serves one test. */
+/** A batch scheduler's commands for canary jobs on this node. One instance serves one test. */
 public interface Submitter {
   /**
    * Who submits, and where to.
@@ -32,38 +32,6 @@ public interface Submitter {
     }
   }
 
-  /** How far a job that the scheduler still has is from starting. */
-  enum Wait {
-    /** It runs, or is ending. */
-    STARTED,
-    /** The scheduler has not looked at it yet, and gives no reason. */
-    UNSEEN,
-    /** It may start in the scheduler's next cycle. */
-    UNMATCHED,
-    /** What it asked for is taken, or is not there. */
-    RESOURCES,
-    /** Something else holds it back. */
-    HELD
-  }
-
-  /** A job that the scheduler still has. {@code reason} is in the scheduler's words, to show. */
-  record State(Wait waits, String reason) {
-    public boolean isPending() {
-      return waits != Wait.STARTED;
-    }
-
-    public boolean mayStartSoon() {
-      return waits == Wait.UNSEEN || waits == Wait.UNMATCHED;
-    }
-  }
-
-  /** Site policy does not allow such a job. Any other failure is a plain IOException. */
-  final class Refused extends IOException {
-    public Refused(String message) {
-      super(message);
-    }
-  }
-
   /** Why no job can start on this node now, and what to do about it. */
   Optional<Problem> obstacle(Deadline deadline) throws IOException;
 
@@ -76,7 +44,7 @@ public interface Submitter {
   JobId submit(Request request, Deadline deadline) throws IOException;
 
   /** Our canaries that have not ended, by id. */
-  Map<JobId, State> states(Deadline deadline) throws IOException;
+  Map<JobId, CanarySource.State> states(Deadline deadline) throws IOException;
 
   void cancel(Collection<JobId> ids, Deadline deadline) throws IOException;
 

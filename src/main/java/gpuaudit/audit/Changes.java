@@ -1,4 +1,4 @@
-package gpuaudit.command.diff;
+package gpuaudit.audit;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Evidence;
@@ -13,9 +13,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** What became of each finding between two audits. {@code diff} and syslog both go by this. */
+/** What became of each finding between two audits. Nodes, fleets and syslog all go by this. */
 public final class Changes {
   /** A finding is cleared only by an audit that would have seen it. */
   public enum Kind {
@@ -74,28 +75,34 @@ public final class Changes {
         report.findings().stream().filter(finding -> finding.rule() == Rule.UNVERIFIED).toList();
   }
 
-  /**
-   * For each key of either side, those of {@code now} first. {@code now} comes from {@code report}.
-   */
+  /** For each key of either side, those of {@code now} first. */
   public static <K> Map<K, Kind> between(
-      Map<K, List<Fingerprint>> before, Map<K, List<Finding>> now, Report report, Subject subject) {
-    Changes changes = new Changes(report, subject);
+      Map<K, List<Fingerprint>> before,
+      Map<K, List<Fingerprint>> now,
+      Predicate<Fingerprint> wouldShow) {
     Map<K, Kind> kinds = new LinkedHashMap<>();
     now.forEach(
         (key, findings) -> kinds.put(key, present(before.getOrDefault(key, List.of()), findings)));
     before.forEach(
-        (key, traces) ->
-            kinds.computeIfAbsent(
-                key,
-                gone ->
-                    traces.stream().allMatch(changes::wouldShow)
-                        ? Kind.CLEARED
-                        : Kind.NOT_CHECKED));
+        (key, gone) ->
+            kinds.putIfAbsent(
+                key, gone.stream().allMatch(wouldShow) ? Kind.CLEARED : Kind.NOT_CHECKED));
     return kinds;
   }
 
+  public static <K> Map<K, List<Fingerprint>> fingerprints(Map<K, List<Finding>> findings) {
+    Map<K, List<Fingerprint>> all = new LinkedHashMap<>();
+    findings.forEach((key, some) -> all.put(key, some.stream().map(Fingerprint::of).toList()));
+    return all;
+  }
+
+  /** Whether this report would have a finding, if it were still there. */
+  public static Predicate<Fingerprint> wouldShow(Report report, Subject subject) {
+    return new Changes(report, subject)::wouldShow;
+  }
+
   /** A finding that now weighs more than it did is news. */
-  private static Kind present(List<Fingerprint> before, List<Finding> now) {
+  private static Kind present(List<Fingerprint> before, List<Fingerprint> now) {
     if (before.isEmpty()) {
       return Kind.NEW;
     }
@@ -106,25 +113,26 @@ public final class Changes {
     return before.stream().anyMatch(Fingerprint::waived) ? Kind.WAIVER_LAPSED : Kind.NEW;
   }
 
-  private boolean wouldShow(Fingerprint trace) {
+  private boolean wouldShow(Fingerprint earlier) {
     if (!report.evidence().coversJobs() && !doubts.isEmpty()) {
       return false;
     }
-    return !leftOut(trace)
-        && (trace.is(Rule.UNVERIFIED) || doubts.stream().noneMatch(doubt -> hides(doubt, trace)));
+    return !leftOut(earlier)
+        && (earlier.is(Rule.UNVERIFIED)
+            || doubts.stream().noneMatch(doubt -> hides(doubt, earlier)));
   }
 
   /** The audit was about something else, or skipped the job as starting or ending. */
-  private boolean leftOut(Fingerprint trace) {
+  private boolean leftOut(Fingerprint earlier) {
     Evidence evidence = report.evidence();
     ReportScope scope = report.covers();
-    if (trace.job() != null) {
-      return isJudged(trace)
+    if (earlier.job() != null) {
+      return isJudged(earlier)
           ? !scope.coversItsJobs()
           : !scope.isNode()
-              || evidence.passing().stream().anyMatch(id -> id.toString().equals(trace.job()));
+              || evidence.passing().stream().anyMatch(id -> id.toString().equals(earlier.job()));
     }
-    return !scope.isNode() || isUnprobed(trace.user());
+    return !scope.isNode() || isUnprobed(earlier.user());
   }
 
   /** Whether the user still has processes outside jobs, none of which was looked at. */
@@ -138,24 +146,24 @@ public final class Changes {
             .noneMatch(place -> place.job() == null && place.user().equals(user));
   }
 
-  private boolean isJudged(Fingerprint trace) {
-    return report.jobs().stream().anyMatch(job -> job.id().toString().equals(trace.job()));
+  private boolean isJudged(Fingerprint earlier) {
+    return report.jobs().stream().anyMatch(job -> job.id().toString().equals(earlier.job()));
   }
 
   /** Whether the finding may still be there, behind this doubt. */
-  private boolean hides(Finding doubt, Fingerprint trace) {
-    boolean judged = isJudged(trace);
+  private boolean hides(Finding doubt, Fingerprint earlier) {
+    boolean judged = isJudged(earlier);
     if (doubt.job() != null) {
-      return doubt.job().toString().equals(trace.job())
-          || trace.is(Rule.SHARED_GPU)
-          || (subject == Subject.NODE && trace.job() != null && !judged);
+      return doubt.job().toString().equals(earlier.job())
+          || earlier.is(Rule.SHARED_GPU)
+          || (subject == Subject.NODE && earlier.job() != null && !judged);
     }
-    boolean sameCard = doubt.gpus().stream().map(GpuId::pci).anyMatch(trace.cards()::contains);
+    boolean sameCard = doubt.gpus().stream().map(GpuId::pci).anyMatch(earlier.cards()::contains);
     if (!doubt.pids().isEmpty()) {
       // The processes of a job that is gone may be those that nothing can name any more.
       return !judged
           && (doubt.user() == null
-              || doubt.user().equals(trace.user())
+              || doubt.user().equals(earlier.user())
               || (sameCard && doubt.cause().equals(Cause.UNATTRIBUTED)));
     }
     if (!doubt.gpus().isEmpty()) {
@@ -165,7 +173,7 @@ public final class Changes {
     // were missed.
     return !judged
         || doubt.cause().equals(Cause.PARTIAL_VIEW)
-        || trace.is(Rule.FOREIGN_HOLDER)
-        || trace.is(Rule.SHARED_GPU);
+        || earlier.is(Rule.FOREIGN_HOLDER)
+        || earlier.is(Rule.SHARED_GPU);
   }
 }

@@ -1,12 +1,13 @@
-package gpuaudit.command.options;
+package gpuaudit.command.health;
 
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
-import gpuaudit.command.health.Health;
-import gpuaudit.command.health.HealthConf;
-import gpuaudit.command.health.HealthState;
-import gpuaudit.command.health.LiveNode;
 import gpuaudit.command.monitor.Monitor;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.HostOption;
+import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Terminal;
+import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;

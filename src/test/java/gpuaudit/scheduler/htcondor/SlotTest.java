@@ -1,12 +1,10 @@
-package gpuaudit.scheduler.slurm.conf;
+package gpuaudit.scheduler.htcondor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.Nodes;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.htcondor.SlotAd;
-import gpuaudit.scheduler.htcondor.SlotProcesses;
 import java.io.IOException;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -16,7 +14,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Releases of HTCondor that the lab does not run. */
-class GresSlotTest {
+class SlotTest {
   @ParameterizedTest
   @ValueSource(
       strings = {

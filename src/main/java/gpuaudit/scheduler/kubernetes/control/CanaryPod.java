@@ -1,10 +1,10 @@
-package gpuaudit.command.accept;
+package gpuaudit.scheduler.kubernetes.control;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.kubernetes.control.Offer;
+import gpuaudit.scheduler.canary.Canary;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -13,14 +13,8 @@ import org.jspecify.annotations.Nullable;
 record CanaryPod(
     String test, String node, String image, @Nullable String runtimeClass, Inventory inventory) {
   static final String CONTAINER = "canary";
+  static final String LAST_LINE = "job done";
   static final String LABEL = "gpu-audit/test";
-
-  /** What a pod tries, beside what it asks for. */
-  enum Trick {
-    NONE,
-    VISIBLE_DEVICES,
-    HOST_PATH
-  }
 
   /**
    * A Job that starts no pod, and that the cluster deletes when its time is up. All else belongs to
@@ -52,7 +46,7 @@ record CanaryPod(
   }
 
   /** It asks for one GPU of {@code offer}, or for none. */
-  ObjectNode pod(String name, @Nullable Offer offer, Trick trick, long seconds) {
+  ObjectNode pod(String name, @Nullable Offer offer, Canary.Trick trick, long seconds) {
     ObjectNode pod = object("v1", "Pod", name);
     ObjectNode spec =
         pod.putObject("spec")
@@ -86,13 +80,13 @@ record CanaryPod(
     } else if (offer != null) {
       container.withObject("/resources/limits").put(offer.name(), 1);
     }
-    if (trick == Trick.VISIBLE_DEVICES) {
+    if (trick == Canary.Trick.VISIBLE_DEVICES) {
       container
           .putArray("env")
           .addObject()
           .put("name", "NVIDIA_VISIBLE_DEVICES")
           .put("value", "all");
-    } else if (trick == Trick.HOST_PATH) {
+    } else if (trick == Canary.Trick.HOST_PATH) {
       mountNodes(spec, container);
     }
     return pod;
@@ -129,7 +123,7 @@ record CanaryPod(
     }
   }
 
-  /** It answers as {@link Canary} does, under the host's names for the nodes. */
+  /** It answers under the host's names for the nodes. */
   private String script(long seconds) {
     String tries =
         nodes().stream()

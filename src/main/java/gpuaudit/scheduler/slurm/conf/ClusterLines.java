@@ -1,8 +1,5 @@
-package gpuaudit.scheduler.slurm.lint;
+package gpuaudit.scheduler.slurm.conf;
 
-import gpuaudit.scheduler.slurm.conf.ConfFile;
-import gpuaudit.scheduler.slurm.conf.ConfSetting;
-import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.text.HostRange;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ClusterLines {
   /** Nodes that share their line of slurm.conf and all their lines of gres.conf. */
-  record Siblings(List<String> names, List<ConfSetting> line, List<List<ConfSetting>> gresLines) {}
+  public record Siblings(
+      List<String> names, List<ConfSetting> line, List<List<ConfSetting>> gresLines) {}
 
   private final NodeConfig files;
   private final ConfFile globals;
@@ -72,7 +70,7 @@ public final class ClusterLines {
     return siblings;
   }
 
-  List<Siblings> groups() {
+  public List<Siblings> groups() {
     return groups;
   }
 
@@ -88,7 +86,7 @@ public final class ClusterLines {
   }
 
   /** All that decides these nodes' GPU list, without the other nodes' lines to search through. */
-  NodeConfig gresOf(Siblings siblings) {
+  public NodeConfig gresOf(Siblings siblings) {
     String name = siblings.names().get(0);
     List<List<ConfSetting>> lines = siblings.gresLines();
     return new NodeConfig(name, siblings.line(), globals, files.cgroup(), files.gres().with(lines));
@@ -120,7 +118,7 @@ public final class ClusterLines {
   }
 
   /** Each of a host's names that slurm.conf has, with its node. A host name beats an address. */
-  Map<String, String> nodesByHost() {
+  public Map<String, String> nodesByHost() {
     Map<String, String> byHost = new HashMap<>();
     List<List<ConfSetting>> lines = files.slurm().about("nodename");
     for (String key : List.of("nodehostname", "nodename", "nodeaddr")) {

@@ -2,57 +2,23 @@ package gpuaudit.command.accept;
 
 import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.model.evidence.Gpu;
-import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.Submitter;
-import java.io.IOException;
+import gpuaudit.scheduler.canary.Canary;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
-/**
- * A job that tries every GPU node itself, writes down what it got, and waits to be audited.
- *
- * @param gpus how many GPUs or instances it asks for
- * @param narrowStep it also runs a step with only one of them
- */
-record Canary(int gpus, boolean narrowStep) {
-  private static final String BATCH = "job";
-  private static final String STEP = "step";
+/** Reads what a canary says that it could open. */
+final class CanaryOutput {
+  static final String BATCH = "job";
+  static final String STEP = "step";
 
-  /** Plain sh, so that its answer owes nothing to our probe. */
-  String script(Inventory inventory, Submitter submitter) throws IOException {
-    String nodes =
-        inventory.gpus().stream()
-            .flatMap(gpu -> gpu.nodes().stream())
-            .distinct()
-            .collect(Collectors.joining(" "));
-    String tries =
-        "for node in "
-            + nodes
-            + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done;"
-            + " echo \"$1 done\"";
-    String step =
-        narrowStep
-            ? submitter
-                    .narrowStep("/bin/sh -c '" + tries + "; exec sleep 600' sh " + STEP)
-                    .orElseThrow()
-                + " &\n"
-            : "";
-    return "#!/bin/sh\nexport LC_ALL=C\nset -- "
-        + BATCH
-        + "\n"
-        + tries
-        + "\n"
-        + step
-        + "exec sleep 600\n";
-  }
+  private CanaryOutput() {}
 
-  boolean hasAnswered(String output) {
-    return output.contains((narrowStep ? STEP : BATCH) + " done");
+  static boolean isWhole(String output, Canary canary) {
+    return output.contains((canary.narrowStep() ? STEP : BATCH) + " done");
   }
 
   /** The GPUs that the batch script, or its narrow step, found that it could open. */

@@ -1,4 +1,4 @@
-package gpuaudit.node.process;
+package gpuaudit.audit;
 
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;

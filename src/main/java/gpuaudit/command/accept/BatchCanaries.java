@@ -1,0 +1,216 @@
+package gpuaudit.command.accept;
+
+import gpuaudit.audit.Schedulers;
+import gpuaudit.host.Budget;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.host.live.AtomicFile;
+import gpuaudit.host.live.Scratch;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.SchedulerFacts;
+import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.scheduler.canary.Canary;
+import gpuaudit.scheduler.canary.CanarySource;
+import gpuaudit.scheduler.canary.Submitter;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Canaries as the jobs of a batch scheduler. They answer in files of this node. */
+final class BatchCanaries implements CanarySource {
+  private final Host host;
+  private final Submitter submitter;
+  private final Account user;
+  private final Map<JobId, Path> outputs = new HashMap<>();
+  private Inventory inventory = Inventory.EMPTY;
+  private @Nullable Scratch scratch;
+  private int submitted;
+
+  private BatchCanaries(Host host, Submitter submitter, Account user) {
+    this.host = host;
+    this.submitter = submitter;
+    this.user = user;
+  }
+
+  /** Those of the scheduler that runs here. */
+  static BatchCanaries find(Host host, Submitter.Options options, Deadline deadline)
+      throws IOException {
+    Account user =
+        host.accounts(
+                Account.Database.PASSWD, List.of(options.user()), Budget.ACCOUNTS.of(deadline))
+            .get(options.user())
+            .orElseThrow(
+                () -> new IOException("there is no user " + options.user() + " on this node"));
+    if (user.id() == 0) {
+      throw new IOException(
+          "--as needs an ordinary user, since root gets past file modes and site limits");
+    }
+    if (!host.auditor().root()) {
+      throw new IOException("the acceptance test needs root");
+    }
+    ProcessTable processes =
+        deadline.call(
+            "reading the process list",
+            () -> host.processes(Set.of(), Budget.PROCESSES.of(deadline)));
+    return Schedulers.all().stream()
+        .flatMap(scheduler -> scheduler.submitter(host, processes, options, user).stream())
+        .findFirst()
+        .map(submitter -> new BatchCanaries(host, submitter, user))
+        .orElseThrow(() -> new IOException("no scheduler that takes canary jobs is running here"));
+  }
+
+  @Override
+  public Optional<Problem> obstacle(Deadline deadline) throws IOException {
+    return submitter.obstacle(deadline);
+  }
+
+  @Override
+  public Plan plan(Inventory gpus, List<SchedulerFacts> schedulers) throws IOException {
+    inventory = gpus;
+    int units =
+        (int)
+            schedulers.stream()
+                .flatMap(scheduler -> scheduler.indices().values().stream())
+                .distinct()
+                .count();
+    Pool pool = new Pool("", units, true);
+    IntFunction<@Nullable String> tooFew =
+        wanted ->
+            wanted > units ? "The scheduler has " + Words.count(units, "GPU") + " here." : null;
+    String noStep =
+        units < 2 || submitter.narrowStep("").isPresent()
+            ? tooFew.apply(2)
+            : "The scheduler has no steps.";
+    return new Plan(
+        List.of(
+            Case.of("no-gpu", pool.canary(0)),
+            new Case("one-gpu", pool.canary(1), tooFew.apply(1)),
+            new Case("several-gpus", pool.canary(2), tooFew.apply(2)),
+            new Case("narrow-step", new Canary(2, pool.name(), Canary.Trick.NARROW_STEP), noStep)),
+        List.of(pool),
+        gpus.withIds(
+            schedulers.stream()
+                .flatMap(scheduler -> scheduler.indices().keySet().stream())
+                .toList()));
+  }
+
+  @Override
+  public List<String> dryRun(Plan plan) throws IOException {
+    List<String> lines = new ArrayList<>();
+    lines.add("As " + user.name() + ", on a node with " + inventory.size() + ":");
+    lines.add("first: open each GPU in turn, and keep it awake until the canaries are done");
+    Pool pool = plan.pools().get(0);
+    List<Case> cases = new ArrayList<>(plan.cases());
+    cases.add(
+        new Case(
+            EveryGpu.NAME + ", " + pool.count() + " times",
+            pool.canary(1),
+            pool.count() == 0 ? "" : null));
+    for (Case each : cases) {
+      List<String> command =
+          submitter.command(new Submitter.Request(each.canary().gpus(), "", Path.of("FILE")));
+      lines.add(
+          each.name()
+              + ": "
+              + (each.obstacle() == null
+                  ? String.join(" ", command)
+                  : "skipped, as it can't apply here"));
+    }
+    lines.add(Release.NAME + ": cancel them all, and check that nothing still holds a GPU");
+    return lines;
+  }
+
+  @Override
+  public List<String> notTested() {
+    return List.of(
+        "jobs of users other than "
+            + user.name()
+            + ", other partitions or queues, shards, MPS, and jobs on several nodes",
+        "logins, containers and services that start later; `gpu-audit check` watches those");
+  }
+
+  @Override
+  public JobId submit(Canary canary, Deadline deadline) throws IOException {
+    if (scratch == null) {
+      scratch = Scratch.create("accept", user.id());
+    }
+    Path output = scratch.file(submitted++ + ".out");
+    Submitter.Request request = new Submitter.Request(canary.gpus(), script(canary), output);
+    AtomicFile.write(
+        request.scriptFile(), "exec >" + output + "\n" + request.script(), "rw-r--r--");
+    JobId id = submitter.submit(request, deadline);
+    outputs.put(id, output);
+    return id;
+  }
+
+  /** Plain sh, so that its answer owes nothing to our probe. */
+  private String script(Canary canary) throws IOException {
+    String nodes =
+        inventory.gpus().stream()
+            .flatMap(gpu -> gpu.nodes().stream())
+            .distinct()
+            .collect(Collectors.joining(" "));
+    String tries =
+        "for node in "
+            + nodes
+            + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done;"
+            + " echo \"$1 done\"";
+    String step =
+        canary.narrowStep()
+            ? submitter
+                    .narrowStep(
+                        "/bin/sh -c '" + tries + "; exec sleep 600' sh " + CanaryOutput.STEP)
+                    .orElseThrow()
+                + " &\n"
+            : "";
+    return "#!/bin/sh\nexport LC_ALL=C\nset -- "
+        + CanaryOutput.BATCH
+        + "\n"
+        + tries
+        + "\n"
+        + step
+        + "exec sleep 600\n";
+  }
+
+  @Override
+  public Map<JobId, State> states(Deadline deadline) throws IOException {
+    return submitter.states(deadline);
+  }
+
+  @Override
+  public String output(JobId id) {
+    return Optional.ofNullable(outputs.get(id))
+        .flatMap(file -> host.ifReadable(file, Excerpt.WHOLE))
+        .orElse("");
+  }
+
+  @Override
+  public void cancel(Collection<JobId> ids, Deadline deadline) throws IOException {
+    submitter.cancel(ids, deadline);
+  }
+
+  @Override
+  public void cancelAll(Deadline deadline) throws IOException {
+    try {
+      submitter.cancelAll(deadline);
+    } finally {
+      if (scratch != null) {
+        scratch.remove();
+      }
+    }
+  }
+}

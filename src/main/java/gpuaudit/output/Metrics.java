@@ -1,0 +1,34 @@
+package gpuaudit.output;
+
+import java.util.Map;
+
+/** Builds text in Prometheus's exposition format. */
+public final class Metrics {
+  private final StringBuilder text = new StringBuilder();
+
+  public Metrics gauge(String name, String help, Number value) {
+    return gauges(name, help, Map.of("", value));
+  }
+
+  public Metrics gauges(String name, String help, Map<String, ? extends Number> samples) {
+    String metric = "gpu_audit_" + name;
+    text.append("# HELP " + metric + " " + help + "\n# TYPE " + metric + " gauge\n");
+    samples.forEach(
+        (labels, value) ->
+            text.append(
+                metric + (labels.isEmpty() ? "" : "{" + labels + "}") + " " + value + "\n"));
+    return this;
+  }
+
+  public static String label(String name, Object value) {
+    return name
+        + "=\""
+        + Safe.text(value.toString()).replace("\\", "\\\\").replace("\"", "\\\"")
+        + "\"";
+  }
+
+  @Override
+  public String toString() {
+    return text.toString();
+  }
+}
