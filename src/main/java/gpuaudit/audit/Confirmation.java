@@ -258,10 +258,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
         .evidence(earlier.evidence())
         .exposesIds(earlier.exposes())
         .saying(
-            "The first of two looks found "
-                + earlier.rule()
-                + ", and the second could not check it: "
-                + earlier.message(),
+            "The first of two looks found %s, and the second could not check it: %s"
+                .formatted(earlier.rule(), earlier.message()),
             "Scan again, with a longer --timeout.");
   }
 }

@@ -206,10 +206,8 @@ final class Summary {
       return "The settings leave " + describe(finding.gpus()) + " unprotected" + cause;
     }
     if (finding.rule() == Rule.OUTSIDE_JOB) {
-      return Words.capital(subject(finding))
-          + " can open "
-          + describe(finding.gpus())
-          + " from outside every job.";
+      return "%s can open %s from outside every job."
+          .formatted(Words.capital(subject(finding)), describe(finding.gpus()));
     }
     if (finding.job() == null && finding.pids().isEmpty()) {
       return finding.message();

@@ -82,11 +82,8 @@ final class Commands {
         && !words.get(0).startsWith("-")
         && !cli.getSubcommands().containsKey(words.get(0))) {
       throw new IOException(
-          "there is no command "
-              + words.get(0)
-              + "; did you mean "
-              + Words.nearest(words.get(0), cli.getSubcommands().keySet())
-              + "?");
+          "there is no command %s; did you mean %s?"
+              .formatted(words.get(0), Words.nearest(words.get(0), cli.getSubcommands().keySet())));
     }
     words.add("--help");
     return execute(cli, words, terminal, false);

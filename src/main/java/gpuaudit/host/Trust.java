@@ -27,23 +27,15 @@ public final class Trust {
         String which = part.equals(start) ? "it" : part.toString();
         if (stat.mode().uid() != 0 && stat.mode().uid() != uid) {
           throw new IOException(
-              file
-                  + ": not trusted, because "
-                  + which
-                  + " belongs to uid "
-                  + stat.mode().uid()
-                  + ", not to root");
+              "%s: not trusted, because %s belongs to uid %s, not to root"
+                  .formatted(file, which, stat.mode().uid()));
         }
         if (stat.type() != Stat.Type.LINK
             && (stat.mode().bits() & 022) != 0
             && !(stat.isDirectory() && stat.sticky())) {
           throw new IOException(
-              file
-                  + ": not trusted, because others can write to "
-                  + which
-                  + " (mode "
-                  + stat.mode()
-                  + ")");
+              "%s: not trusted, because others can write to %s (mode %s)"
+                  .formatted(file, which, stat.mode()));
         }
       }
     }

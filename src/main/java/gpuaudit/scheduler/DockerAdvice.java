@@ -30,12 +30,10 @@ public final class DockerAdvice {
     return Diagnosis.advice(
         scheduler,
         Cause.CONTAINER,
-        "Have each job hand Docker only its own GPUs, and say whose the container is: `docker run "
-            + trace
-            + " --gpus \"\\\"device="
-            + gpus
-            + "\\\"\"`. "
-            + otherwise
-            + " Stop a container that no job has started.");
+        String.format(
+            "Have each job hand Docker only its own GPUs, and say whose the container is: `docker"
+                + " run %s --gpus \"\\\"device=%s\\\"\"`. %s Stop a container that no job has"
+                + " started.",
+            trace, gpus, otherwise));
   }
 }

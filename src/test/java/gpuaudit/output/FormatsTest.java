@@ -122,7 +122,7 @@ class FormatsTest {
         "\"status\"|\"state\"|\"status\" is missing",
         "(?s).*||empty",
         "\"id\": \"slurm:|\"id\": \"|damaged",
-        "\"notes\": \\[|\"notes\": [null|\"text\" is missing",
+        "\"notes\": \\[|\"notes\": [null|it is damaged",
         "\"schema\"|\"other\"|not a gpu-audit report",
         "\"time\": \"|\"time\": \"x|ISO 8601"
       })

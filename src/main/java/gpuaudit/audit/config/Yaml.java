@@ -184,13 +184,7 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
     }
 
     throw error(
-        "unknown "
-            + what
-            + " \""
-            + text()
-            + "\"; did you mean \""
-            + Words.nearest(typed, choices)
-            + "\"? The choices are "
-            + Words.list(choices));
+        "unknown %s \"%s\"; did you mean \"%s\"? The choices are %s"
+            .formatted(what, text(), Words.nearest(typed, choices), Words.list(choices)));
   }
 }

@@ -84,14 +84,13 @@ final class ForeignHolder {
     List<Job> exposed = facts.ownersOf(gpus, first.job());
     Origin origin = job.isPresent() ? null : first.origin();
     String who =
-        "Process "
-            + first.pid()
-            + " ("
-            + first.name()
-            + ") of "
-            + job.map(reach -> reach.job().title())
-                .orElseGet(() -> Outsider.title(facts, first.pid(), first.user()))
-            + (holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
+        "Process %s (%s) of %s%s"
+            .formatted(
+                first.pid(),
+                first.name(),
+                job.map(reach -> reach.job().title())
+                    .orElseGet(() -> Outsider.title(facts, first.pid(), first.user())),
+                holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
     Reason reason =
         origin != null
             ? new Reason(

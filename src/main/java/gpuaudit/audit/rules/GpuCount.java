@@ -69,11 +69,8 @@ final class GpuCount {
         : Optional.of(
             Finding.of(Rule.GPU_COUNT, cause)
                 .saying(
-                    "The node has "
-                        + Words.count(found, noun)
-                        + ", but the config expects "
-                        + wanted
-                        + ".",
+                    "The node has %s, but the config expects %s."
+                        .formatted(Words.count(found, noun), wanted),
                     "Compare `gpu-audit devices` with what the node should have. If the node is"
                         + " right, correct "
                         + expected.source()

@@ -80,14 +80,12 @@ final class GpuLeak {
         .exposes(exposed)
         .saying(
             Words.sentences(
-                Words.capital(job.job().title())
-                    + " was given "
-                    + job.allocationInWords()
-                    + " but can "
-                    + (job.given().isEmpty() ? "" : "also ")
-                    + "open "
-                    + Gpu.describe(gpus)
-                    + ".",
+                "%s was given %s but can %sopen %s."
+                    .formatted(
+                        Words.capital(job.job().title()),
+                        job.allocationInWords(),
+                        job.given().isEmpty() ? "" : "also ",
+                        Gpu.describe(gpus)),
                 Witness.exposure(exposed),
                 reason.message()),
             reason.fix());

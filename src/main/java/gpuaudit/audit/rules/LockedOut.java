@@ -193,12 +193,9 @@ final class LockedOut {
         .evidence(Witness.ofRefusal(places, nodes))
         .saying(
             Words.sentences(
-                Words.capital(job.job().title())
-                    + " was given "
-                    + Gpu.describe(gpus)
-                    + " but can't open "
-                    + Words.some(nodes, 3)
-                    + ".",
+                "%s was given %s but can't open %s."
+                    .formatted(
+                        Words.capital(job.job().title()), Gpu.describe(gpus), Words.some(nodes, 3)),
                 reason.message()),
             reason.fix());
   }

@@ -34,19 +34,15 @@ final class MigAdminLeak {
                   .nodes(List.of(node))
                   .evidence(Witness.of(places, List.of(node)))
                   .saying(
-                      Words.capital(job.job().title())
-                          + " can open "
-                          + node
-                          + " (mode "
-                          + places.get(0).node(node).mode()
-                          + "), and so create and destroy MIG instances.",
-                      "Run `setfacl -b "
-                          + node
-                          + "; chown root:root "
-                          + node
-                          + "; chmod 0400 "
-                          + node
-                          + "`, and remove the udev rule or script that widened it."));
+                      "%s can open %s (mode %s), and so create and destroy MIG instances."
+                          .formatted(
+                              Words.capital(job.job().title()),
+                              node,
+                              places.get(0).node(node).mode()),
+                      String.format(
+                          "Run `setfacl -b %s; chown root:root %s; chmod 0400 %s`, and remove the"
+                              + " udev rule or script that widened it.",
+                          node, node, node)));
         }
       }
     }

@@ -69,15 +69,8 @@ final class PassingHolder {
             Witness.ofHolders(holders, holder -> Trespass.nodes(List.of(holder), gpus), facts))
         .saying(
             Words.sentences(
-                "Process "
-                    + first.pid()
-                    + " ("
-                    + first.name()
-                    + ") of "
-                    + job
-                    + " "
-                    + Witness.act(holders, gpus)
-                    + ".",
+                "Process %s (%s) of %s %s."
+                    .formatted(first.pid(), first.name(), job, Witness.act(holders, gpus)),
                 "That job is starting or ending, and the GPU has been given to another.",
                 Witness.exposure(exposed)),
             "End the processes. Let a job end before its GPUs are handed on: for one, delete pods"

@@ -126,12 +126,8 @@ final class ServiceOnGpu {
     List<Gpu> gpus = gpus(Trespass::byHolding);
     return about(Rule.UNVERIFIED, Cause.USE_UNKNOWN, gpus)
         .saying(
-            who()
-                + " has "
-                + Gpu.describe(gpus)
-                + " open, and whether it computes there is unknown: "
-                + whyUnknown(first)
-                + ".",
+            "%s has %s open, and whether it computes there is unknown: %s."
+                .formatted(who(), Gpu.describe(gpus), whyUnknown(first)),
             Fix.of(
                     gpus.get(0).isNvidia()
                         ? "Check that `nvidia-smi -q -x` answers where gpu-audit runs, or raise"

@@ -93,12 +93,11 @@ final class SharedGpu {
             .evidence(Witness.of(job.places(), NodeReach.nodesOf(gpus)))
             .saying(
                 Words.sentences(
-                    Words.capital(job.job().title())
-                        + " can open "
-                        + Gpu.describe(gpus)
-                        + ", and so can "
-                        + Witness.titles(others)
-                        + ", since nothing allocates GPUs.",
+                    "%s can open %s, and so can %s, since nothing allocates GPUs."
+                        .formatted(
+                            Words.capital(job.job().title()),
+                            Gpu.describe(gpus),
+                            Witness.titles(others)),
                     reason.message()),
                 reason.fix()));
   }
@@ -137,12 +136,9 @@ final class SharedGpu {
                     .toList())
             .saying(
                 Words.sentences(
-                    Words.capital(job.title())
-                        + " was given "
-                        + Gpu.describe(gpus)
-                        + ", and so was "
-                        + Witness.titles(rivals)
-                        + ", with no sharing set up.",
+                    "%s was given %s, and so was %s, with no sharing set up."
+                        .formatted(
+                            Words.capital(job.title()), Gpu.describe(gpus), Witness.titles(rivals)),
                     reason.message()),
                 reason.fix()));
   }

@@ -47,12 +47,9 @@ public final class SparedAdmins {
                 .ifPresent(
                     charge ->
                         notes.add(
-                            "User "
-                                + user
-                                + " runs this scan, and is left out of it. "
-                                + charge
-                                + " "
-                                + Settings.Exempt.advice(Vouching.user(user)))));
+                            "User %s runs this scan, and is left out of it. %s %s"
+                                .formatted(
+                                    user, charge, Settings.Exempt.advice(Vouching.user(user))))));
     return notes;
   }
 
@@ -66,13 +63,12 @@ public final class SparedAdmins {
       List<Gpu> held =
           facts.gpusBehind(holders.stream().flatMap(holder -> holder.nodes().stream()).toList());
       return Optional.of(
-          "That user's process "
-              + holders.get(0).pid()
-              + " ("
-              + holders.get(0).name()
-              + ") "
-              + Witness.act(holders, held)
-              + unattended(scheduled ? Rule.FOREIGN_HOLDER : Rule.UNVERIFIED));
+          "That user's process %s (%s) %s%s"
+              .formatted(
+                  holders.get(0).pid(),
+                  holders.get(0).name(),
+                  Witness.act(holders, held),
+                  unattended(scheduled ? Rule.FOREIGN_HOLDER : Rule.UNVERIFIED)));
     }
     List<Gpu> reached =
         OutsideJob.reached(
@@ -92,10 +88,7 @@ public final class SparedAdmins {
   }
 
   private static String unattended(Rule rule) {
-    return ", which an unattended `check` reports as "
-        + rule
-        + " ("
-        + rule.severity().status()
-        + ").";
+    return ", which an unattended `check` reports as %s (%s)."
+        .formatted(rule, rule.severity().status());
   }
 }

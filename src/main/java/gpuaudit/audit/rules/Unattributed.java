@@ -95,17 +95,13 @@ final class Unattributed {
             .evidence(Witness.of(places, NodeReach.nodesOf(gpus)))
             .exposes(facts.ownersOf(held, null))
             .saying(
-                "Process "
-                    + pid
-                    + " of user "
-                    + first.user()
-                    + ", in "
-                    + first.classification().subject()
-                    + ", "
-                    + access
-                    + ", and nothing says what it was given. It "
-                    + task.map(Unattributed::story).orElse(basis.story())
-                    + ".",
+                "Process %s of user %s, in %s, %s, and nothing says what it was given. It %s."
+                    .formatted(
+                        pid,
+                        first.user(),
+                        first.classification().subject(),
+                        access,
+                        task.map(Unattributed::story).orElse(basis.story())),
                 task.map(Unattributed::fix)
                     .orElseGet(() -> Fix.of(fix(basis)).then(Outsider.exemption(facts, pid)))));
   }

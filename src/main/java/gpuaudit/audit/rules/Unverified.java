@@ -97,12 +97,11 @@ public final class Unverified {
                           .job(job.job())
                           .gpus(job.reached())
                           .saying(
-                              Words.capital(job.job().title())
-                                  + " can open "
-                                  + Gpu.describe(job.reached())
-                                  + ", and whether it was given that is unknown: "
-                                  + doubt.message()
-                                  + ".",
+                              "%s can open %s, and whether it was given that is unknown: %s."
+                                  .formatted(
+                                      Words.capital(job.job().title()),
+                                      Gpu.describe(job.reached()),
+                                      doubt.message()),
                               doubt.fix())));
     }
     for (PlaceReach place : facts.outsiders()) {

@@ -56,11 +56,8 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
     String hint =
         cause == null || known.contains(cause.id())
             ? ""
-            : "The rule has no cause \""
-                + cause
-                + "\"; did you mean \""
-                + Words.nearest(cause.id(), known)
-                + "\"?";
+            : "The rule has no cause \"%s\"; did you mean \"%s\"?"
+                .formatted(cause, Words.nearest(cause.id(), known));
     return new Note(Note.Kind.IDLE_WAIVER, Words.sentences(text, hint));
   }
 

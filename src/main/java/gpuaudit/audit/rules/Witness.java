@@ -81,20 +81,17 @@ final class Witness {
         .limit(LINES_SHOWN)
         .map(
             holder ->
-                "pid "
-                    + holder.pid()
-                    + ", started "
-                    + holder.started()
-                    + ", in "
-                    + holder.cgroup()
-                    + ", has "
-                    + Words.some(nodes.apply(holder), 3)
-                    + " open"
-                    + (holder.computesOn().isEmpty()
-                        ? ""
-                        : "; the driver says that it computes on "
-                            + Gpu.describe(
-                                facts.evidence().inventory().withIds(holder.computesOn()))))
+                "pid %s, started %s, in %s, has %s open%s"
+                    .formatted(
+                        holder.pid(),
+                        holder.started(),
+                        holder.cgroup(),
+                        Words.some(nodes.apply(holder), 3),
+                        holder.computesOn().isEmpty()
+                            ? ""
+                            : "; the driver says that it computes on "
+                                + Gpu.describe(
+                                    facts.evidence().inventory().withIds(holder.computesOn()))))
         .map(text -> new EvidenceLine("holder", text))
         .toList();
   }

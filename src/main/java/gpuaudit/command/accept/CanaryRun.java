@@ -179,13 +179,8 @@ final class CanaryRun {
       if (!own.equals(audited)) {
         return CaseResult.failed(
             Cause.CANARY_DISAGREES,
-            "Job "
-                + id
-                + " could itself open "
-                + Gpu.describe(own)
-                + ", but the audit says "
-                + Gpu.describe(audited)
-                + ".");
+            "Job %s could itself open %s, but the audit says %s."
+                .formatted(id, Gpu.describe(own), Gpu.describe(audited)));
       }
     }
     List<Gpu> given = inventory.withIds(job.given());
@@ -193,13 +188,8 @@ final class CanaryRun {
     if (refusal.isPresent()) {
       return CaseResult.failed(
           Cause.DRIVER_REFUSES,
-          "Job "
-              + id
-              + " was given "
-              + Gpu.describe(given)
-              + ", and the driver refused it "
-              + refusal.get()
-              + ".");
+          "Job %s was given %s, and the driver refused it %s."
+              .formatted(id, Gpu.describe(given), refusal.get()));
     }
     if (given.size() < canary.gpus()) {
       return CaseResult.failed(
@@ -212,16 +202,15 @@ final class CanaryRun {
                   : "The scheduler may be handing out a GPU that is not audited."));
     }
     String reach =
-        "Job "
-            + id
-            + " was given "
-            + Gpu.describe(given)
-            + " and can open "
-            + (given.isEmpty()
-                ? "none"
-                : job.reaches().equals(job.given())
-                    ? "exactly that"
-                    : Gpu.describe(inventory.withIds(job.reaches())));
+        "Job %s was given %s and can open %s"
+            .formatted(
+                id,
+                Gpu.describe(given),
+                given.isEmpty()
+                    ? "none"
+                    : job.reaches().equals(job.given())
+                        ? "exactly that"
+                        : Gpu.describe(inventory.withIds(job.reaches())));
     return canary.narrowStep()
         ? narrowed(job, usage, evidence, reach)
         : CaseResult.passed(reach + ".");

@@ -97,15 +97,13 @@ final class AccessLines {
     DeviceNode node = place.node(path);
     List<String> lines = new ArrayList<>();
     lines.add(
-        "    "
-            + path
-            + " ("
-            + node.numbers()
-            + ", mode "
-            + node.mode()
-            + (node.missing() ? "; " + node.absence() : "")
-            + "): "
-            + meaning(place.outcome(path)));
+        "    %s (%s, mode %s%s): %s"
+            .formatted(
+                path,
+                node.numbers(),
+                node.mode(),
+                node.missing() ? "; " + node.absence() : "",
+                meaning(place.outcome(path))));
     place
         .policyLines(path, node.neededAccess())
         .forEach(line -> lines.add("      policy: " + line));

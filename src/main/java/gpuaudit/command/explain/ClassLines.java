@@ -39,15 +39,8 @@ public final class ClassLines {
     Classification its = group.classification();
     List<String> lines = new ArrayList<>();
     lines.add(
-        "Process "
-            + pid
-            + " of user "
-            + group.user()
-            + " is in the class "
-            + its.kind()
-            + ": it "
-            + its.basis().story()
-            + ".");
+        "Process %s of user %s is in the class %s: it %s."
+            .formatted(pid, group.user(), its.kind(), its.basis().story()));
     if (its.job() != null) {
       lines.add(
           "It is in " + evidence.job(its.job()).map(Job::title).orElse("job " + its.job()) + ".");

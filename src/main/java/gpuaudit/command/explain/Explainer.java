@@ -101,13 +101,8 @@ public final class Explainer {
   private String use(Holder holder) {
     Use use = holder.use();
     String open =
-        "Process "
-            + holder.pid()
-            + " ("
-            + holder.name()
-            + ") has "
-            + Gpu.describe(facts.gpusBehind(holder.nodes()))
-            + " open";
+        "Process %s (%s) has %s open"
+            .formatted(holder.pid(), holder.name(), Gpu.describe(facts.gpusBehind(holder.nodes())));
     if (use == null) {
       return open + ".";
     }

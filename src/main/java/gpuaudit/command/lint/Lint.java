@@ -156,12 +156,8 @@ public final class Lint {
     List<String> known = waiver.rule().causes().stream().map(Cause::id).toList();
     if (cause != null && !known.contains(cause.id())) {
       return Optional.of(
-          waiver.rule()
-              + " has no cause \""
-              + cause
-              + "\"; did you mean \""
-              + Words.nearest(cause.id(), known)
-              + "\"?");
+          "%s has no cause \"%s\"; did you mean \"%s\"?"
+              .formatted(waiver.rule(), cause, Words.nearest(cause.id(), known)));
     }
     return Optional.of("the waiver expired on " + waiver.expires() + ".")
         .filter(text -> waiver.expires().isBefore(today));

@@ -107,13 +107,12 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
   }
 
   private static String announcement(Finding finding, Changes.Kind kind) {
-    return "new "
-        + key(finding)
-        + " severity="
-        + (finding.waiver() == null ? finding.severity() : WAIVED)
-        + ": "
-        + (kind == Changes.Kind.WAIVER_LAPSED ? "Its waiver has lapsed. " : "")
-        + finding.message().replaceAll("[^ -~]", "?");
+    return "new %s severity=%s: %s%s"
+        .formatted(
+            key(finding),
+            finding.waiver() == null ? finding.severity() : WAIVED,
+            kind == Changes.Kind.WAIVER_LAPSED ? "Its waiver has lapsed. " : "",
+            finding.message().replaceAll("[^ -~]", "?"));
   }
 
   private static String key(Finding finding) {

@@ -124,12 +124,8 @@ final class SelfVerdict {
           Rule.GPU_LEAK,
           reached.size() == gpus.size() ? Cause.NO_POLICY : Cause.PARTIAL_POLICY,
           foreign,
-          grant.sentence()
-              + ", but this process can "
-              + (given.isEmpty() ? "" : "also ")
-              + "open "
-              + Gpu.describe(foreign)
-              + ".",
+          "%s, but this process can %sopen %s."
+              .formatted(grant.sentence(), given.isEmpty() ? "" : "also ", Gpu.describe(foreign)),
           "Use only what you were given, since the rest may be running other people's work. Tell"
               + " the admins: `gpu-audit scan`, as root on this node, names the setting at fault.");
     }

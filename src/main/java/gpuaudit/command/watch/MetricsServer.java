@@ -35,12 +35,8 @@ public final class MetricsServer implements AutoCloseable {
       server = HttpServer.create(address, 0);
     } catch (IOException e) {
       throw new IOException(
-          "could not listen on "
-              + address.getHostString()
-              + ":"
-              + address.getPort()
-              + ": "
-              + Errors.reason(e),
+          "could not listen on %s:%s: %s"
+              .formatted(address.getHostString(), address.getPort(), Errors.reason(e)),
           e);
     }
     MetricsServer started = new MetricsServer(server);

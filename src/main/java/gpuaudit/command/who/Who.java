@@ -69,11 +69,8 @@ public record Who(List<GpuUse> gpus, List<Finding> unverified) {
     int number = Integer.parseInt(gpu);
     if (number >= given.size()) {
       throw new IOException(
-          asker.title()
-              + " has "
-              + Words.count(given.size(), "GPU")
-              + ", counted from 0, and so no GPU "
-              + number);
+          "%s has %s, counted from 0, and so no GPU %s"
+              .formatted(asker.title(), Words.count(given.size(), "GPU"), number));
     }
     return List.of(given.get(number));
   }

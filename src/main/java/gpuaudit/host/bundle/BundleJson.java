@@ -115,11 +115,10 @@ final class BundleJson {
       }
       if (tree.path("format").intValue() != Bundle.FORMAT) {
         throw new IOException(
-            "it has format "
-                + tree.path("format")
-                + ", and this release reads only up to "
-                + Bundle.FORMAT
-                + "; replay it with a newer release");
+            String.format(
+                "it has format %s, and this release reads only up to %s; replay it with a newer"
+                    + " release",
+                tree.path("format"), Bundle.FORMAT));
       }
       return bind(tree, Bundle.Manifest.class);
     } catch (JsonProcessingException e) {

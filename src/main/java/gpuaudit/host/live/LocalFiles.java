@@ -5,8 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.text.Errors;
-import java.io.FileInputStream;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -53,7 +51,7 @@ public final class LocalFiles {
 
   private static byte[] bytesOfRegular(Path file, int limit) throws IOException {
     byte[] content;
-    try (InputStream in = open(file)) {
+    try (InputStream in = Files.newInputStream(file)) {
       content = readAtMost(in, limit + 1);
     } catch (IOException e) {
       throw failure(file, e);
@@ -72,16 +70,6 @@ public final class LocalFiles {
     byte[] whole = Arrays.copyOf(start, length + rest.length);
     System.arraycopy(rest, 0, whole, length, rest.length);
     return whole;
-  }
-
-  /** The old stream starts faster, but takes only plain names and does not say why it fails. */
-  private static InputStream open(Path file) throws IOException {
-    String name = file.toString();
-    try {
-      return name.indexOf('\uFFFD') < 0 ? new FileInputStream(name) : Files.newInputStream(file);
-    } catch (FileNotFoundException whatever) {
-      return Files.newInputStream(file);
-    }
   }
 
   /** Reads text as editors save it: a byte-order mark picks UTF-16, and is dropped. */

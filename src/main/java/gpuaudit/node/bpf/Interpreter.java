@@ -397,10 +397,7 @@ public final class Interpreter {
 
   private Undecidable unknown(int at) {
     return new Undecidable(
-        "instruction "
-            + at
-            + " (opcode 0x"
-            + Integer.toHexString(code[at].opcode())
-            + ") is not modelled");
+        "instruction %s (opcode 0x%s) is not modelled"
+            .formatted(at, Integer.toHexString(code[at].opcode())));
   }
 }

@@ -153,11 +153,8 @@ public final class Cdi {
         Diagnosis.of(scheduler, Cause.CDI_SPEC_STALE)
             .gpus(wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList())
             .saying(
-                "The CDI spec in "
-                    + Words.list(files)
-                    + " is out of date: it "
-                    + wrong.orElse("lacks " + Gpu.describe(lacking))
-                    + ".",
+                "The CDI spec in %s is out of date: it %s."
+                    .formatted(Words.list(files), wrong.orElse("lacks " + Gpu.describe(lacking))),
                 "Run `nvidia-ctk cdi generate --output="
                     + files.get(files.size() - 1)
                     + "`, and again after each change of the driver or of MIG.")

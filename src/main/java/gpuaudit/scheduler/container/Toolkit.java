@@ -66,12 +66,11 @@ record Toolkit(Path file, boolean obeysVariable, boolean noCgroups) {
             + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false and"
             + " ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true, and to devicePlugin.env"
             + " DEVICE_LIST_STRATEGY=volume-mounts."
-        : "Set "
-            + ACCEPT
-            + " = false and accept-nvidia-visible-devices-as-volume-mounts = true in "
-            + file
-            + ", and give the device plugin the Helm value deviceListStrategy=volume-mounts, or"
-            + " move it to CDI.";
+        : String.format(
+            "Set %s = false and accept-nvidia-visible-devices-as-volume-mounts = true in %s, and"
+                + " give the device plugin the Helm value deviceListStrategy=volume-mounts, or move"
+                + " it to CDI.",
+            ACCEPT, file);
   }
 
   String useCgroups() {

@@ -145,13 +145,10 @@ record Declaration(
     for (String gpu : gpus) {
       require(
           !gpu.matches("\\d+"),
-          "gpus= has the bare number "
-              + gpu
-              + "; write /dev/nvidia"
-              + gpu
-              + " for a minor, or index:"
-              + gpu
-              + " for nvidia-smi's number");
+          String.format(
+              "gpus= has the bare number %s; write /dev/nvidia%s for a minor, or index:%s for"
+                  + " nvidia-smi's number",
+              gpu, gpu, gpu));
       List<Gpu> named = lookUp.apply(gpu.replaceFirst("(?i)^index:(?=\\d)", ""));
       require(
           !named.isEmpty(),

@@ -164,13 +164,12 @@ public final class GridEngine implements Scheduler {
           Problem.of(
               Cause.STATE_UNKNOWN,
               id,
-              "Whether "
-                  + job.apply(null).title()
-                  + " is running is unknown: it has seemed to be in its "
-                  + (task.started() ? "epilog" : "prolog")
-                  + " for over "
-                  + TaskProcesses.FOR_A_SCRIPT.toMinutes()
-                  + " minutes.",
+              String.format(
+                  "Whether %s is running is unknown: it has seemed to be in its %s for over %s"
+                      + " minutes.",
+                  job.apply(null).title(),
+                  task.started() ? "epilog" : "prolog",
+                  TaskProcesses.FOR_A_SCRIPT.toMinutes()),
               "Look at the end of the trace file in its spool directory."));
       return claim.apply(job.apply(null));
     }

@@ -107,10 +107,8 @@ final class ResourceMap {
       }
     }
     throw new IOException(
-        "its resource_map names "
-            + Words.some(granting.stream().distinct().toList(), 3)
-            + ", and this node calls itself "
-            + hostName);
+        "its resource_map names %s, and this node calls itself %s"
+            .formatted(Words.some(granting.stream().distinct().toList(), 3), hostName));
   }
 
   private static List<String> linesOf(Pattern kind, String qstat, String task) {

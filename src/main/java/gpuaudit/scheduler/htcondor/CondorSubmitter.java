@@ -52,11 +52,8 @@ final class CondorSubmitter implements Submitter {
             Problem.onNode(
                 Cause.NODE_UNAVAILABLE,
                 "Node " + machine + " is drained.",
-                "Set its START expression to admit only "
-                    + account.name()
-                    + ", then run `condor_drain -cancel "
-                    + machine
-                    + "`."))
+                "Set its START expression to admit only %s, then run `condor_drain -cancel %s`."
+                    .formatted(account.name(), machine)))
         : Optional.empty();
   }
 

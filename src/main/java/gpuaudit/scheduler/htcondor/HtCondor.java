@@ -221,13 +221,8 @@ public final class HtCondor implements Scheduler {
         problems.add(
             Problem.onNode(
                 Cause.SCHEDULER_FAILED,
-                "Whether "
-                    + Hiding.SWITCH
-                    + " = "
-                    + hide.value()
-                    + " is on is unknown: "
-                    + Errors.reason(e)
-                    + ".",
+                "Whether %s = %s is on is unknown: %s."
+                    .formatted(Hiding.SWITCH, hide.value(), Errors.reason(e)),
                 "Check that classad_eval runs on this node, or write the setting as true or"
                     + " false."));
       }

@@ -34,13 +34,9 @@ record OldMajor(
         dev.nodes().stream().anyMatch(own -> refused.stream().anyMatch(own::isStale));
     return Optional.of(
         new Advice(
-            "Its policy allows "
-                + quoted(old.stream().map(DeviceRule::pattern))
-                + ", but "
-                + first.path()
-                + " now has the major "
-                + first.major()
-                + ".",
+            "Its policy allows %s, but %s now has the major %s."
+                .formatted(
+                    quoted(old.stream().map(DeviceRule::pattern)), first.path(), first.major()),
             Words.sentences(
                 edit(old, refused, config.get()),
                 staleNode ? "Bind the host's node into it, in place of the old one." : "",
@@ -81,25 +77,20 @@ record OldMajor(
             .toList();
     if (numbers.isEmpty()) {
       String form = policy.isV1() ? allow.replace("cgroup2", "cgroup") : allow;
-      return "See that its config has "
-          + quoted(rules.map(rule -> form.replace("%s", rule)))
-          + " in place of "
-          + quoted(old.stream().map(rule -> form.replace("%s", rule.pattern())))
-          + ".";
+      return "See that its config has %s in place of %s."
+          .formatted(
+              quoted(rules.map(rule -> form.replace("%s", rule))),
+              quoted(old.stream().map(rule -> form.replace("%s", rule.pattern()))));
     }
     ContainerConfig file = config.orElseThrow();
     String key = file.line(numbers.get(0)).replaceFirst("c\\s+\\d.*", "");
-    return "In "
-        + file.file()
-        + ", replace "
-        + Words.plural(numbers.size(), "line")
-        + " "
-        + Words.list(numbers)
-        + ", "
-        + quoted(numbers.stream().map(file::line))
-        + ", with "
-        + quoted(rules.map(rule -> key + rule))
-        + ".";
+    return "In %s, replace %s %s, %s, with %s."
+        .formatted(
+            file.file(),
+            Words.plural(numbers.size(), "line"),
+            Words.list(numbers),
+            quoted(numbers.stream().map(file::line)),
+            quoted(rules.map(rule -> key + rule)));
   }
 
   /** A shared node's driver has only shared nodes. Any other major also has other jobs' GPUs. */

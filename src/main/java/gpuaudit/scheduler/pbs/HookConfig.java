@@ -106,13 +106,11 @@ final class HookConfig {
                   "The hook's allow list has "
                       + Words.list(opening)
                       + ", which opens GPUs to every job.",
-                  "Take "
-                      + Words.list(opening)
-                      + " out of cgroup.devices.allow in a copy of "
-                      + file
-                      + ", and list the devices that jobs need, such as \"c 1:* rw\", \"c 5:* rw\","
-                      + " \"c 136:* rw\" and [\"nvidia-uvm\",\"rwm\"]. "
-                      + IMPORT)
+                  String.format(
+                      "Take %s out of cgroup.devices.allow in a copy of %s, and list the devices"
+                          + " that jobs need, such as \"c 1:* rw\", \"c 5:* rw\", \"c 136:* rw\""
+                          + " and [\"nvidia-uvm\",\"rwm\"]. %s",
+                      Words.list(opening), file, IMPORT))
               .fault());
     }
     found.add(

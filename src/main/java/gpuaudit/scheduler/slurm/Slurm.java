@@ -205,11 +205,10 @@ public final class Slurm implements Scheduler {
       return List.of(
           Problem.onNode(
               Cause.CONFIG_NOT_UNDERSTOOD,
-              "No NodeName line in "
-                  + config.slurm().path()
-                  + " is about "
-                  + config.name()
-                  + ", so which GPUs Slurm manages here is unknown.",
+              String.format(
+                  "No NodeName line in %s is about %s, so which GPUs Slurm manages here is"
+                      + " unknown.",
+                  config.slurm().path(), config.name()),
               "Check that slurmd reads this file. If it does, give the node's line a NodeHostname,"
                   + " or start slurmd with -N."));
     }

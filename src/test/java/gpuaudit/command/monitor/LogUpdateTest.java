@@ -63,7 +63,7 @@ class LogUpdateTest {
   @Test
   void damageInTheStateIsPassedOver() {
     String ended = KEY.replace("slurm:1", "slurm:9");
-    state = KEY + "\nrule=\u0000\n" + ended;
+    state = KEY + " CRITICAL\nrule=\u0000\n" + ended + " CRITICAL";
     assertThat(logged(LEAKING.report())).containsExactly("notice cleared " + ended);
     assertThat(state).isEqualTo(KEY + " CRITICAL");
   }

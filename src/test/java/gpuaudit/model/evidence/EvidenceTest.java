@@ -34,8 +34,7 @@ class EvidenceTest {
 
   @Test
   void aBareCgroupIsNotCalledAJob() {
-    assertThat(new Job(JobId.ofCgroup("/a"), "", "ana", "", false, null).title())
-        .isEqualTo("cgroup /a (ana)");
+    assertThat(Job.of(JobId.ofCgroup("/a"), "ana").title()).isEqualTo("cgroup /a (ana)");
   }
 
   @Test

@@ -135,13 +135,10 @@ public final class GresCoverage {
       return Optional.of(
           inWords(
               List.of(),
-              "Gres="
-                  + NodeConfig.value(config.line(), "gres")
-                  + " counts "
-                  + Words.count(count(), "GPU")
-                  + ", but gres.conf has device files for "
-                  + listed
-                  + " and no AutoDetect. Slurm denies only the files in its list.",
+              String.format(
+                  "Gres=%s counts %s, but gres.conf has device files for %s and no AutoDetect."
+                      + " Slurm denies only the files in its list.",
+                  NodeConfig.value(config.line(), "gres"), Words.count(count(), "GPU"), listed),
               "Name each GPU's File= in "
                   + config.gres().path()
                   + ", or set AutoDetect there. With --inventory, lint writes the lines."));
@@ -184,10 +181,8 @@ public final class GresCoverage {
   }
 
   private static String unmanaged(String which, int count) {
-    return "Slurm does not manage "
-        + which
-        + ", so every job can open "
-        + (count == 1 ? "it." : "them.");
+    return "Slurm does not manage %s, so every job can open %s"
+        .formatted(which, count == 1 ? "it." : "them.");
   }
 
   private String covers(int some, String all) {

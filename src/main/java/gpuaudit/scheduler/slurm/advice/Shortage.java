@@ -63,11 +63,10 @@ public final class Shortage {
                 gres.map(
                         setting ->
                             Fix.of(
-                                compare
-                                    + "correct Gres= in "
-                                    + setting.where()
-                                    + " and the node's lines in gres.conf, restart slurmctld and"
-                                    + " slurmd, and resume the node."))
+                                String.format(
+                                    "%scorrect Gres= in %s and the node's lines in gres.conf,"
+                                        + " restart slurmctld and slurmd, and resume the node.",
+                                    compare, setting.where())))
                     .orElse(
                         Fix.naming(
                             compare + "run `scontrol delete NodeName=",

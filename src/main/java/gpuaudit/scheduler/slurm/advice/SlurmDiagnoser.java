@@ -177,12 +177,10 @@ public final class SlurmDiagnoser {
     return new Fault(
         Cause.CONTAINER_PRIVILEGED,
         map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
-        "slurmd runs in a privileged pod, which opens every GPU of the host, and Slurm manages only"
-            + " "
-            + (inventory.gpus().size() - open.size())
-            + " of the "
-            + inventory.gpus().size()
-            + ".",
+        String.format(
+            "slurmd runs in a privileged pod, which opens every GPU of the host, and Slurm manages"
+                + " only %s of the %s.",
+            inventory.gpus().size() - open.size(), inventory.gpus().size()),
         "",
         List.of(),
         "Have the pod request all the host's GPUs, and only then count them in Gres=. Until it"

@@ -317,11 +317,10 @@ public final class ConfigReview {
             new Fault(
                 inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
                 List.of(),
-                "Gres="
-                    + NodeConfig.value(config.line(), "gres")
-                    + " counts more than the "
-                    + inventory.size()
-                    + " that the node has, so Slurm would not keep it in service.",
+                String.format(
+                    "Gres=%s counts more than the %s that the node has, so Slurm would not keep it"
+                        + " in service.",
+                    NodeConfig.value(config.line(), "gres"), inventory.size()),
                 "",
                 List.of(),
                 "If the node is right, correct its Gres= and its lines in gres.conf."));
