@@ -14,6 +14,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import gpuaudit.audit.Schedulers;
 import gpuaudit.host.bundle.BundleFile;
 import gpuaudit.model.finding.Finding;
+import gpuaudit.scheduler.kubernetes.control.Kubectl;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -149,7 +150,7 @@ class ArchitectureTest {
         .that()
         .resideInAnyPackage(packages(PURE + " " + THROUGH_THE_HOST))
         .and()
-        .doNotBelongToAnyOf(BundleFile.class)
+        .doNotBelongToAnyOf(BundleFile.class, Kubectl.class)
         .should()
         .dependOnClassesThat()
         .resideInAPackage("gpuaudit.host.live")

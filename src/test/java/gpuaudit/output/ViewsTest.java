@@ -9,7 +9,7 @@ import gpuaudit.command.devices.DevicesText;
 import gpuaudit.command.diff.Diff;
 import gpuaudit.command.diff.DiffText;
 import gpuaudit.command.explain.ExplainText;
-import gpuaudit.command.explain.Explanation;
+import gpuaudit.command.explain.Walkthrough;
 import gpuaudit.command.who.Usage;
 import gpuaudit.command.who.WhoText;
 import gpuaudit.model.evidence.Cause;
@@ -135,10 +135,10 @@ class ViewsTest {
   @Test
   void explainWrapsALineUnderItsOwnIndent() {
     String word = "x".repeat(40);
-    Explanation explanation =
-        new Explanation(
+    Walkthrough explanation =
+        new Walkthrough(
             "Title",
-            List.of(new Explanation.Section("Step", List.of("top", "  " + word + " " + word))));
+            List.of(new Walkthrough.Section("Step", List.of("top", "  " + word + " " + word))));
 
     assertThat(ExplainText.render(explanation, Style.PLAIN).lines())
         .containsExactly("Title", "", "Step", "  top", "    " + word, "      " + word);

@@ -28,10 +28,10 @@ final class Brevity {
     shortened = true;
   }
 
-  Optional<Explanation.Section> hint() {
+  Optional<Walkthrough.Section> hint() {
     return shortened
         ? Optional.of(
-            new Explanation.Section(
+            new Walkthrough.Section(
                 "More", List.of("Name a GPU to see its details, or add -v to see everything.")))
         : Optional.empty();
   }

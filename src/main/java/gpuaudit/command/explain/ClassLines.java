@@ -19,11 +19,11 @@ public final class ClassLines {
   private ClassLines() {}
 
   /** Nothing for a process that the evidence has no class for. */
-  static Optional<Explanation.Section> of(int pid, Evidence evidence) {
+  static Optional<Walkthrough.Section> of(int pid, Evidence evidence) {
     return evidence.processes().stream()
         .filter(group -> group.pids().contains(pid))
         .findFirst()
-        .map(group -> new Explanation.Section("Class", lines(pid, group, evidence)));
+        .map(group -> new Walkthrough.Section("Class", lines(pid, group, evidence)));
   }
 
   /** The unit, container, pod or cgroup by which an admin knows these processes. */

@@ -57,7 +57,7 @@ public final class ExplainCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Optional<Explanation> entry =
+    Optional<Walkthrough> entry =
         RulesPage.covers(target)
             ? new RulesPage(Resources.text("/manual/rules.md")).entry(target)
             : Optional.empty();

@@ -8,9 +8,9 @@ import gpuaudit.output.Style;
 public final class ExplainText {
   private ExplainText() {}
 
-  public static String render(Explanation explanation, Style style) {
+  public static String render(Walkthrough explanation, Style style) {
     Page page = new Page().wrapped("", explanation.title());
-    for (Explanation.Section section : explanation.sections()) {
+    for (Walkthrough.Section section : explanation.sections()) {
       page.blank().line(style.bold(Safe.cut(Safe.text(section.heading()), Page.WIDTH)));
       for (String line : section.lines()) {
         int indent = 2 + line.length() - line.stripLeading().length();

@@ -41,22 +41,22 @@ public final class Explainer {
   }
 
   /** {@code shown} picks the places to go through. */
-  public Explanation explain(String target, Predicate<Place> shown) {
+  public Walkthrough explain(String target, Predicate<Place> shown) {
     return explain(target, null, shown);
   }
 
   /** The same, with the class of the process that was asked about, if one was. */
-  public Explanation explain(String target, @Nullable Integer pid, Predicate<Place> shown) {
+  public Walkthrough explain(String target, @Nullable Integer pid, Predicate<Place> shown) {
     List<JobReach> jobs =
         report.jobs().stream().flatMap(result -> facts.job(result.id()).stream()).toList();
-    List<Explanation.Section> sections = new ArrayList<>();
+    List<Walkthrough.Section> sections = new ArrayList<>();
     List<String> uses =
         report.findings().stream()
             .filter(finding -> finding.rule().accusesHolder() && finding.status() != Status.OK)
             .map(Finding::message)
             .toList();
     if (!uses.isEmpty()) {
-      sections.add(new Explanation.Section("In use without an allocation", uses));
+      sections.add(new Walkthrough.Section("In use without an allocation", uses));
     }
     if (pid != null) {
       ClassLines.of(pid, report.evidence()).ifPresent(sections::add);
@@ -73,17 +73,17 @@ public final class Explainer {
               shown));
     }
     use(pid, jobs).ifPresent(sections::add);
-    sections.add(new Explanation.Section("Verdict", verdict()));
+    sections.add(new Walkthrough.Section("Verdict", verdict()));
     brevity.hint().ifPresent(sections::add);
     String title =
         jobs.isEmpty()
             ? target
             : Words.some(jobs.stream().map(job -> job.job().title()).toList(), 3);
-    return new Explanation(Words.capital(title) + " on " + report.host().name(), sections);
+    return new Walkthrough(Words.capital(title) + " on " + report.host().name(), sections);
   }
 
   /** What the processes that were asked about do with GPUs now. */
-  private Optional<Explanation.Section> use(@Nullable Integer pid, List<JobReach> jobs) {
+  private Optional<Walkthrough.Section> use(@Nullable Integer pid, List<JobReach> jobs) {
     List<Holder> holders =
         report.evidence().holders().stream()
             .filter(
@@ -93,7 +93,7 @@ public final class Explainer {
                         : pid == holder.pid())
             .toList();
     return Optional.of(
-            new Explanation.Section(
+            new Walkthrough.Section(
                 "Use", brevity.some(holders, 8).stream().map(this::use).toList()))
         .filter(section -> !holders.isEmpty());
   }
@@ -118,11 +118,11 @@ public final class Explainer {
             : ". Whether it computes is unknown: " + use.unknown() + ".");
   }
 
-  private List<Explanation.Section> steps(
+  private List<Walkthrough.Section> steps(
       String heading, Optional<JobReach> job, Predicate<Place> shown) {
-    List<Explanation.Section> sections = new ArrayList<>();
+    List<Walkthrough.Section> sections = new ArrayList<>();
     sections.add(
-        new Explanation.Section(
+        new Walkthrough.Section(
             heading, job.map(this::allocation).orElse(List.of("None: it is outside every job."))));
     Map<Object, List<PlaceReach>> alike = new LinkedHashMap<>();
     for (PlaceReach place : job.map(JobReach::places).orElse(facts.outsideJobs())) {
@@ -136,13 +136,13 @@ public final class Explainer {
     for (List<PlaceReach> places : alike.values()) {
       PlaceReach place = places.get(0);
       AccessLines access = new AccessLines(place, job, gpus, brevity);
-      sections.add(new Explanation.Section("Place", where(places)));
+      sections.add(new Walkthrough.Section("Place", where(places)));
       for (Policy policy : place.seen().policies()) {
         sections.add(
-            new Explanation.Section(
+            new Walkthrough.Section(
                 "Policy, cgroup v" + policy.version(), policies.of(policy, access.detailed())));
       }
-      sections.add(new Explanation.Section("Access", access.lines()));
+      sections.add(new Walkthrough.Section("Access", access.lines()));
     }
     return sections;
   }

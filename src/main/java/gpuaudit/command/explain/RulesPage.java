@@ -32,7 +32,7 @@ public final class RulesPage {
         .anyMatch(known -> known.toString().equalsIgnoreCase(name));
   }
 
-  public Optional<Explanation> entry(String name) {
+  public Optional<Walkthrough> entry(String name) {
     String id = name.toLowerCase(Locale.ROOT);
     return parts.stream()
         .filter(part -> part.heading().equals(id))
@@ -41,21 +41,21 @@ public final class RulesPage {
         .or(() -> ofCause(id));
   }
 
-  private Explanation ofRule(Part part) {
-    List<Explanation.Section> sections = new ArrayList<>(row(parts.get(0), part.heading()));
-    sections.add(new Explanation.Section("Details", prose(part)));
+  private Walkthrough ofRule(Part part) {
+    List<Walkthrough.Section> sections = new ArrayList<>(row(parts.get(0), part.heading()));
+    sections.add(new Walkthrough.Section("Details", prose(part)));
     Stream.of(Rule.values())
         .filter(rule -> rule.toString().equals(part.heading()))
         .map(rule -> List.of(Words.list(rule.causes())))
-        .forEach(causes -> sections.add(new Explanation.Section("Causes", causes)));
-    return new Explanation("The rule " + part.heading(), sections);
+        .forEach(causes -> sections.add(new Walkthrough.Section("Causes", causes)));
+    return new Walkthrough("The rule " + part.heading(), sections);
   }
 
   /** A cause has a row in a table, or else is described in the prose of its rule. */
-  private Optional<Explanation> ofCause(String id) {
+  private Optional<Walkthrough> ofCause(String id) {
     List<Rule> rules =
         Stream.of(Rule.values()).filter(rule -> rule.causes().contains(new Cause(id))).toList();
-    List<Explanation.Section> own =
+    List<Walkthrough.Section> own =
         parts.stream()
             .map(part -> row(part, id))
             .filter(row -> !row.isEmpty())
@@ -66,34 +66,34 @@ public final class RulesPage {
                         .filter(part -> !rules.isEmpty())
                         .filter(part -> String.join(" ", part.blocks()).contains("`" + id + "`"))
                         .limit(1)
-                        .map(part -> new Explanation.Section("Details", prose(part)))
+                        .map(part -> new Walkthrough.Section("Details", prose(part)))
                         .toList());
-    List<Explanation.Section> sections = new ArrayList<>(own);
+    List<Walkthrough.Section> sections = new ArrayList<>(own);
     if (!rules.isEmpty()) {
       sections.add(
-          new Explanation.Section(
+          new Walkthrough.Section(
               "A cause of", rules.stream().map(rule -> rule + ": " + meaning(rule)).toList()));
     }
     return own.isEmpty()
         ? Optional.empty()
-        : Optional.of(new Explanation("The cause " + id, sections));
+        : Optional.of(new Walkthrough("The cause " + id, sections));
   }
 
   private String meaning(Rule rule) {
-    List<Explanation.Section> row = row(parts.get(0), rule.toString());
+    List<Walkthrough.Section> row = row(parts.get(0), rule.toString());
     return row.get(row.size() - 1).lines().get(0);
   }
 
   /** The cells of the row that has this name in its first column, under their columns' names. */
-  private static List<Explanation.Section> row(Part part, String id) {
+  private static List<Walkthrough.Section> row(Part part, String id) {
     for (String block : part.blocks()) {
       List<List<String>> table =
           block.lines().filter(line -> line.startsWith("|")).map(RulesPage::cells).toList();
       for (List<String> row : table) {
         if (table.get(0).get(0).matches("Cause|Rule") && row.get(0).contains("`" + id + "`")) {
-          List<Explanation.Section> sections = new ArrayList<>();
+          List<Walkthrough.Section> sections = new ArrayList<>();
           for (int i = 1; i < row.size(); i++) {
-            sections.add(new Explanation.Section(table.get(0).get(i), List.of(plain(row.get(i)))));
+            sections.add(new Walkthrough.Section(table.get(0).get(i), List.of(plain(row.get(i)))));
           }
           return sections;
         }

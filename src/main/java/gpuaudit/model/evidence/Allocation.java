@@ -52,14 +52,10 @@ public record Allocation(
 
   /** If it is also inferred, its count still holds. */
   public Allocation inDoubt(String why, String fix) {
-    return new Allocation(
-        source,
-        gpus,
-        count,
-        shared,
-        inferred,
-        exclusive,
-        sharedNodesDue,
-        Problem.onNode(Cause.ALLOCATION_IN_DOUBT, why, fix));
+    return doubting(Problem.onNode(Cause.ALLOCATION_IN_DOUBT, why, fix));
+  }
+
+  public Allocation doubting(@Nullable Problem value) {
+    return new Allocation(source, gpus, count, shared, inferred, exclusive, sharedNodesDue, value);
   }
 }

@@ -86,7 +86,8 @@ record Tenant(PodContainer running, List<Booking> bookings, boolean owed) {
         .counting(plain.count())
         .sharing(gpus().stream().filter(gpu -> isShared(gpu, all)).map(Gpu::id).toList())
         .inferredIf(plain.inferred() && !(uncounted && !spec().grants().privileged()))
-        .withSharedNodesIf(spec().grants().needsSharedNodes(inventory));
+        .withSharedNodesIf(spec().grants().needsSharedNodes(inventory))
+        .doubting(doubt);
   }
 
   /** A claim is shared by all who use it, and replicas by all who have one. */

@@ -63,7 +63,7 @@ public final class GresCoverage {
   }
 
   /** The fault of a node that has {@link #open} GPUs. The edits are for all of {@code nodes}. */
-  public Fault shortfall(Inventory inventory, ClusterLines cluster, List<String> nodes) {
+  public ConfFault shortfall(Inventory inventory, ClusterLines cluster, List<String> nodes) {
     List<Gpu> open = open(inventory);
     int all = inventory.gpus().size();
     String noun =
@@ -110,7 +110,7 @@ public final class GresCoverage {
               + ", which `nvidia-smi -L` shows; then restart slurmctld and slurmd.");
     }
     List<String> stale = stale();
-    return new Fault(
+    return new ConfFault(
         Cause.SLURM_GRES_INCOMPLETE,
         ids,
         message,
@@ -128,7 +128,7 @@ public final class GresCoverage {
    * Either may be the wrong one, and a node may have a gres.conf of its own, so no count or type is
    * edited.
    */
-  public Optional<Fault> inFiles() {
+  public Optional<ConfFault> inFiles() {
     int listed = map.offered().size();
     boolean knowsGpus = GresEdits.knowsGpus(config);
     if (count() > listed && config.autoDetect().equals("off")) {
@@ -145,7 +145,7 @@ public final class GresCoverage {
     }
     if (!knowsGpus && count() > 0) {
       return Optional.of(
-          new Fault(
+          new ConfFault(
               Cause.SLURM_GRES_INCOMPLETE,
               List.of(),
               "GresTypes lacks gpu, so Slurm manages no GPU, and every job can open them all.",
@@ -176,8 +176,8 @@ public final class GresCoverage {
         : gres.file();
   }
 
-  private static Fault inWords(List<GpuId> gpus, String message, String fix) {
-    return new Fault(Cause.SLURM_GRES_INCOMPLETE, gpus, message, "", List.of(), fix);
+  private static ConfFault inWords(List<GpuId> gpus, String message, String fix) {
+    return new ConfFault(Cause.SLURM_GRES_INCOMPLETE, gpus, message, "", List.of(), fix);
   }
 
   private static String unmanaged(String which, int count) {

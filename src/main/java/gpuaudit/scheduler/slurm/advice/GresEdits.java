@@ -80,7 +80,7 @@ public final class GresEdits {
   }
 
   static Edit gresTypesWithGpu(NodeConfig config) {
-    return Fault.setGlobal(
+    return ConfFault.setGlobal(
         config.slurm(),
         "GresTypes",
         Stream.concat(gresTypes(config).stream(), Stream.of("gpu"))

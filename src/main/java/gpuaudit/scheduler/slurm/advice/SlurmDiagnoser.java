@@ -114,7 +114,7 @@ public final class SlurmDiagnoser {
     found.clear();
     boolean understood = config.slurm().faults().isEmpty() && !config.slurm().lines().isEmpty();
     if (understood) {
-      Fault.ofGlobals(config).forEach(this::fault);
+      ConfFault.ofGlobals(config).forEach(this::fault);
     }
     if (understood && map.fault() == null && !config.line().isEmpty()) {
       checkCoverage();
@@ -173,8 +173,8 @@ public final class SlurmDiagnoser {
   }
 
   /** To write its jobs' cgroups, a pod must be privileged. It then sees other pods' GPUs too. */
-  private Fault inPod(List<Gpu> open) {
-    return new Fault(
+  private ConfFault inPod(List<Gpu> open) {
+    return new ConfFault(
         Cause.CONTAINER_PRIVILEGED,
         map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
         String.format(
@@ -297,7 +297,7 @@ public final class SlurmDiagnoser {
   /**
    * Where no two jobs ever share the node, lax settings are no fault. They still explain a leak.
    */
-  private void fault(Fault fault) {
+  private void fault(ConfFault fault) {
     List<Edit> edits = fault.edits().stream().map(SlurmDiagnoser::atItsSource).toList();
     boolean reachesOthers =
         edits.stream()

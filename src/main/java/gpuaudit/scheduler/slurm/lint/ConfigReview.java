@@ -6,7 +6,7 @@ import gpuaudit.model.evidence.Edit;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Rule;
-import gpuaudit.scheduler.slurm.advice.Fault;
+import gpuaudit.scheduler.slurm.advice.ConfFault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
 import gpuaudit.scheduler.slurm.advice.GresEdits;
 import gpuaudit.scheduler.slurm.conf.ClusterLines;
@@ -201,7 +201,7 @@ public final class ConfigReview {
             && takesDynamicNodes()
             && (GresEdits.knowsGpus(files) || !files.gres().lines().isEmpty());
     if (!shared.isEmpty() || (onlyDynamic && !files.isAlwaysExclusive())) {
-      Fault.ofGlobals(files)
+      ConfFault.ofGlobals(files)
           .forEach(
               fault ->
                   findings.add(Rule.MISCONFIGURED, fault, new ConfSetting("", "", "", 0), shared));
@@ -236,7 +236,7 @@ public final class ConfigReview {
                         verdict.typical() && verdict.change().equals(verdicts.get(0).change()));
     boolean assumed = agree && !unseen.isEmpty() && !verdicts.get(0).change().isEmpty();
     for (NodeReview verdict : verdicts) {
-      Fault fault = verdict.fault();
+      ConfFault fault = verdict.fault();
       String all = assumed ? HostRange.foldForSlurm(siblings.names()) : "";
       report(
           config,
@@ -264,7 +264,7 @@ public final class ConfigReview {
    * @param nodes empty if they have no GPU
    * @param typical the other siblings can be taken to be like them
    */
-  private record NodeReview(List<String> nodes, @Nullable Fault fault, boolean typical) {
+  private record NodeReview(List<String> nodes, @Nullable ConfFault fault, boolean typical) {
     List<Edit> change() {
       return fault == null
           ? List.of()
@@ -305,7 +305,7 @@ public final class ConfigReview {
   }
 
   /** No edit lowers a count, since it may be the node that has lost a GPU. */
-  private static Optional<Fault> shortage(NodeConfig config, GresMap map, Inventory inventory) {
+  private static Optional<ConfFault> shortage(NodeConfig config, GresMap map, Inventory inventory) {
     long counted = Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
     return counted
             <= Math.max(
@@ -314,7 +314,7 @@ public final class ConfigReview {
                 + inventory.unavailable().size()
         ? Optional.empty()
         : Optional.of(
-            new Fault(
+            new ConfFault(
                 inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
                 List.of(),
                 String.format(
@@ -327,7 +327,7 @@ public final class ConfigReview {
   }
 
   /** Counts these nodes with GPUs, and returns those that jobs can share. */
-  private List<String> report(NodeConfig config, List<String> nodes, @Nullable Fault fault) {
+  private List<String> report(NodeConfig config, List<String> nodes, @Nullable ConfFault fault) {
     List<String> open = new ArrayList<>();
     for (String node : nodes) {
       if (exclusive.has(node, config.line())) {

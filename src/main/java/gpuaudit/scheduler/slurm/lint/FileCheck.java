@@ -2,7 +2,7 @@ package gpuaudit.scheduler.slurm.lint;
 
 import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.slurm.advice.Fault;
+import gpuaudit.scheduler.slurm.advice.ConfFault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
 import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
@@ -52,13 +52,14 @@ final class FileCheck {
     return declared;
   }
 
-  @Nullable Fault fault(NodeConfig config) {
+  @Nullable ConfFault fault(NodeConfig config) {
     List<String> wording = wording(config);
     if (sound.contains(wording)) {
       return null;
     }
     GresMap map = mapOf(config);
-    Fault fault = map.fault() != null ? null : new GresCoverage(config, map).inFiles().orElse(null);
+    ConfFault fault =
+        map.fault() != null ? null : new GresCoverage(config, map).inFiles().orElse(null);
     if (fault == null) {
       sound.add(wording);
     }

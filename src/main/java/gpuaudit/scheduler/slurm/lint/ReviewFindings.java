@@ -4,7 +4,7 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Edit;
 import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Rule;
-import gpuaudit.scheduler.slurm.advice.Fault;
+import gpuaudit.scheduler.slurm.advice.ConfFault;
 import gpuaudit.scheduler.slurm.conf.ClusterLines;
 import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfFile;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 /** Gathers the faults of a cluster's nodes into one finding for each cause and wording. Pure. */
 final class ReviewFindings {
 
-  private record Sighting(Rule rule, Fault fault, ConfSetting place, List<String> nodes) {}
+  private record Sighting(Rule rule, ConfFault fault, ConfSetting place, List<String> nodes) {}
 
   private final NodeConfig files;
   private final List<Sighting> sightings = new ArrayList<>();
@@ -36,7 +36,7 @@ final class ReviewFindings {
   }
 
   /** {@code place} is where the finding points if it has no edit. */
-  void add(Rule rule, Fault fault, ConfSetting place, List<String> nodes) {
+  void add(Rule rule, ConfFault fault, ConfSetting place, List<String> nodes) {
     sightings.add(new Sighting(rule, fault, place, nodes));
   }
 
@@ -49,7 +49,7 @@ final class ReviewFindings {
         settled(sightings.stream().flatMap(each -> each.fault().edits().stream()).toList());
     Map<List<Object>, List<Sighting>> alike = new LinkedHashMap<>();
     for (Sighting each : sightings) {
-      Fault fault = each.fault();
+      ConfFault fault = each.fault();
       alike
           .computeIfAbsent(
               List.of(fault.cause(), fault.message(), fault.preface(), fault.remark()),

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * @param preface what the fix says before its edits
  * @param remark sentences that end the fix. Where there are no edits, they are all of it
  */
-public record Fault(
+public record ConfFault(
     Cause cause,
     List<GpuId> gpus,
     String message,
@@ -35,8 +35,8 @@ public record Fault(
       "restart slurmctld and slurmd, keeping slurmd stopped until slurmctld is back.";
 
   /** The faults of settings that hold for every node, the most specific first. */
-  public static List<Fault> ofGlobals(NodeConfig config) {
-    List<Fault> faults = new ArrayList<>();
+  public static List<ConfFault> ofGlobals(NodeConfig config) {
+    List<ConfFault> faults = new ArrayList<>();
     List<String> plugins =
         Words.split(config.slurm().global("taskplugin").map(ConfSetting::value).orElse(""), ',');
     if (plugins.stream().noneMatch(plugin -> plugin.matches("(?i)(task/)?cgroup"))) {
@@ -78,8 +78,8 @@ public record Fault(
     return faults;
   }
 
-  private static Fault of(Cause cause, String message, Edit edit) {
-    return new Fault(cause, List.of(), message, "", List.of(edit), "");
+  private static ConfFault of(Cause cause, String message, Edit edit) {
+    return new ConfFault(cause, List.of(), message, "", List.of(edit), "");
   }
 
   /** At the line that sets the key, else at one that has it commented out, else at the end. */
@@ -92,8 +92,8 @@ public record Fault(
     return new Edit(Edit.Action.SET, place.file(), place.line(), key + "=" + value, false, "", "");
   }
 
-  public Fault with(List<Edit> others) {
-    return new Fault(cause, gpus, message, preface, others, remark);
+  public ConfFault with(List<Edit> others) {
+    return new ConfFault(cause, gpus, message, preface, others, remark);
   }
 
   /** {@code configless} nodes fetch their files from the controller. */
