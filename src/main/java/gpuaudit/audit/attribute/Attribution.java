@@ -165,7 +165,7 @@ public final class Attribution {
       String cgroup = paths.computeIfAbsent(process.cgroups(), cgroups -> cgroupOf(process));
       groups
           .computeIfAbsent(
-              List.of(its.key(), process.realUid(), cgroup),
+              List.of(its, process.realUid(), cgroup),
               key ->
                   new ProcessGroup(
                       its, snapshot.users().name(process.realUid()), cgroup, new ArrayList<>()))

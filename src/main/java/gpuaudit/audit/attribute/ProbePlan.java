@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -105,7 +106,7 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
 
   private static List<Place> places(
       @Nullable JobId job, List<Claim.Member> members, Attribution attribution) {
-    // A list for a key, since the first use of a record's own hashCode costs tens of milliseconds.
+
     Map<List<Object>, List<Claim.Member>> alike = new LinkedHashMap<>();
     for (Claim.Member member : members) {
       Proc process = member.process();
@@ -116,13 +117,10 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
               member.step(),
               member.wholeAllocationDue(),
               member.basis(),
-              job == null ? attribution.classOf(process).key() : "",
+              job == null ? attribution.classOf(process) : "",
               process.realUid(),
-              ids.uid(),
-              ids.gid(),
-              ids.groups(),
-              cgroups == null ? "" : String.valueOf(cgroups.v1()),
-              cgroups == null ? "" : String.valueOf(cgroups.v2()));
+              ids,
+              Optional.ofNullable(cgroups));
       alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(member);
     }
     return alike.values().stream().map(same -> place(job, same, attribution)).toList();

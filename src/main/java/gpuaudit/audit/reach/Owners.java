@@ -14,7 +14,7 @@ import org.jgrapht.graph.DefaultEdge;
 import org.jgrapht.graph.SimpleGraph;
 import org.jspecify.annotations.Nullable;
 
-/** Who was given which GPU. It is a class apart so that a healthy scan never loads JGraphT. */
+/** Who was given which GPU. */
 final class Owners {
   private final List<Job> jobs;
   private final Graph<Object, DefaultEdge> graph = new SimpleGraph<>(null, DefaultEdge::new, false);

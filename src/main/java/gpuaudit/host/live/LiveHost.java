@@ -82,7 +82,7 @@ public final class LiveHost implements Host {
   public synchronized Auditor auditor() {
     if (auditor == null) {
       try {
-        // Far quicker than starting SecureRandom.
+
         String uuid = LocalFiles.text(Path.of("/proc/sys/kernel/random/uuid"));
         auditor =
             new Auditor(

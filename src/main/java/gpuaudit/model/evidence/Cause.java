@@ -6,7 +6,6 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Why a finding or a diagnosis is there. The constants are the catalogue that waivers and
@@ -202,17 +201,6 @@ public record Cause(String id) {
     return CATALOGUE.keySet().stream()
         .filter(cause -> groups.contains(CATALOGUE.get(cause)))
         .toList();
-  }
-
-  // Written out for a quick start, as in JobId.
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Cause cause && id.equals(cause.id);
-  }
-
-  @Override
-  public int hashCode() {
-    return id.hashCode();
   }
 
   @JsonValue

@@ -1,7 +1,5 @@
 package gpuaudit.model.evidence;
 
-import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,11 +38,5 @@ public record Classification(
   /** Whether it is spared that finding only because its user runs the scan. */
   public boolean wouldAnswerForItsReach() {
     return basis == Basis.ADMIN && exemption != null;
-  }
-
-  /** Equal for equal classifications. A record's own hashCode is slow to link. */
-  public List<@Nullable Object> key() {
-    return Arrays.asList(
-        basis, job, subject, origin, exemption, doubt == null ? null : doubt.message());
   }
 }

@@ -3,11 +3,9 @@ package gpuaudit.model.evidence;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One line of a device policy, such as {@code deny c 195:1 rw}. It matches a request when its
@@ -85,22 +83,6 @@ public record DeviceRule(boolean allow, char type, Range major, Range minor, int
       }
     }
     return Optional.empty();
-  }
-
-  // Written out for a quick start, as in JobId.
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof DeviceRule rule
-        && allow == rule.allow
-        && type == rule.type
-        && access == rule.access
-        && major.isSame(rule.major)
-        && minor.isSame(rule.minor);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(allow, type, access, major.low(), minor.low());
   }
 
   /** The rule as devices.list writes it. */

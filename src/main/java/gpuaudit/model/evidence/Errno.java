@@ -2,7 +2,6 @@ package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import org.jspecify.annotations.Nullable;
 
 /**
  * How a system call ended. It is no enum, since a report may hold any errno.
@@ -48,17 +47,6 @@ public record Errno(String name) {
           case 110 -> "ETIMEDOUT";
           default -> "errno " + number;
         });
-  }
-
-  // Written out for a quick start, as in JobId.
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Errno errno && name.equals(errno.name);
-  }
-
-  @Override
-  public int hashCode() {
-    return name.hashCode();
   }
 
   @JsonValue

@@ -2,7 +2,6 @@ package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Names a GPU by its PCI address, a MIG instance as ADDRESS/GI/CI, or a partition as ADDRESS/pN.
@@ -31,17 +30,6 @@ public record GpuId(String pci, String part) {
   /** Whether it names {@code other}, or the card that {@code other} is a part of. */
   public boolean covers(GpuId other) {
     return pci.equals(other.pci) && (part.isEmpty() || part.equals(other.part));
-  }
-
-  // Written out for a quick start, as in JobId.
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof GpuId id && part.equals(id.part) && pci.equals(id.pci);
-  }
-
-  @Override
-  public int hashCode() {
-    return 31 * pci.hashCode() + part.hashCode();
   }
 
   @JsonValue

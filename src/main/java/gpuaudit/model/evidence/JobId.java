@@ -2,7 +2,6 @@ package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Names a job, as in "slurm:42".
@@ -34,17 +33,6 @@ public record JobId(String scheduler, String local) {
   /** Whether an admin who typed this means this job: "42" and "slurm:42" both do. */
   public boolean answersTo(String typed) {
     return typed.equals(local) || typed.equals(toString());
-  }
-
-  // A record's own equals and hashCode take tens of milliseconds to link, in a run of 500.
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof JobId id && local.equals(id.local) && scheduler.equals(id.scheduler);
-  }
-
-  @Override
-  public int hashCode() {
-    return local.hashCode();
   }
 
   @JsonValue
