@@ -30,10 +30,6 @@ public record DeviceRule(boolean allow, char type, Range major, Range minor, int
       return low <= number && number <= high;
     }
 
-    private boolean isSame(Range other) {
-      return low == other.low && high == other.high;
-    }
-
     static Range parse(String text) {
       if (text.equals("*")) {
         return ANY;
