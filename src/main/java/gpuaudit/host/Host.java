@@ -18,6 +18,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /**
  * The node under audit, and the only way to its files, processes, commands, probe and clock. It is
@@ -126,6 +127,18 @@ public interface Host {
     try {
       return read(file, excerpt).map(String::strip);
     } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * An answer that only sharpens a cause or a fix. Nothing if it can't be had, as from a bundle
+   * that was made before the question was asked.
+   */
+  static <T> Optional<T> ifKnown(Supplier<Optional<T>> question) {
+    try {
+      return question.get();
+    } catch (UncheckedIOException e) {
       return Optional.empty();
     }
   }

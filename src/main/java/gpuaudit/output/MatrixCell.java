@@ -18,7 +18,8 @@ public enum MatrixCell {
   LOCKED_OUT("!", "!", "given, but refused", Status.WARNING),
   UNKNOWN("?", "?", "unknown", Status.UNKNOWN),
   UNUSED("-", "○", "given, in none of its steps", Status.OK),
-  OPEN("+", "+", "can open", Status.UNKNOWN);
+  OPEN("+", "+", "can open", Status.UNKNOWN),
+  PERMITTED("~", "◦", "may open, not its own", Status.OK);
 
   private final String letter;
   private final String symbol;
@@ -45,7 +46,10 @@ public enum MatrixCell {
     if (job.given().contains(id)) {
       return reaches || unknown ? GIVEN : UNUSED;
     }
-    return reaches ? OPEN : unknown ? UNKNOWN : DENIED;
+    if (reaches) {
+      return job.verdict() == JobResult.Verdict.UNVERIFIED ? OPEN : PERMITTED;
+    }
+    return unknown ? UNKNOWN : DENIED;
   }
 
   /** The kinds of cell in a report, for its legend. */

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * What a job was given, beside what its places can open.
@@ -64,7 +65,7 @@ public record JobReach(
     Allocation allocation = job.allocation();
     return allocation == null
             || alone
-            || reached.stream().allMatch(gpu -> allocation.gpus().contains(gpu.id()))
+            || reached.stream().allMatch(gpu -> allocation.allows(gpu.id()))
             || !leaked().isEmpty()
         ? Optional.empty()
         : Optional.ofNullable(allocation.doubt());
@@ -78,16 +79,26 @@ public record JobReach(
 
   /** False for every GPU if there is no allocation to compare with. */
   public boolean isForeign(Gpu gpu) {
-    return job.allocation() != null && !alone && !given.contains(gpu);
+    Allocation allocation = job.allocation();
+    return allocation != null
+        && !alone
+        && !given.contains(gpu)
+        && !allocation.permitted().contains(gpu.id());
   }
 
   public List<Gpu> leaked() {
     return reached.stream().filter(this::isForeign).toList();
   }
 
-  /** The nodes that its own allocation needs. */
+  /** The nodes that its own allocation needs, or permits. */
   public Set<String> ownNodes() {
-    return given.stream().flatMap(gpu -> gpu.allNodes().stream()).collect(Collectors.toSet());
+    Allocation allocation = job.allocation();
+    return Stream.concat(
+            given.stream(),
+            reached.stream()
+                .filter(gpu -> allocation != null && allocation.permitted().contains(gpu.id())))
+        .flatMap(gpu -> gpu.allNodes().stream())
+        .collect(Collectors.toSet());
   }
 
   public List<PlaceReach> placesWhere(Predicate<PlaceReach> test) {

@@ -6,6 +6,7 @@ import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.evidence.OwnDev;
@@ -88,8 +89,25 @@ final class LockedOut {
             }
           });
       findings.addAll(byOwnDev(facts, job, needed));
+      findings.addAll(stranded(facts, job));
     }
     return findings;
+  }
+
+  /** It was given nothing, so only its scheduler knows what it lacks. */
+  private static List<Finding> stranded(NodeReach facts, JobReach job) {
+    return facts.evidence().diagnoses(Diagnosis.Stranded.class).stream()
+        .filter(
+            it ->
+                it.jobs().contains(job.job().id()) && job.reached().stream().noneMatch(it::covers))
+        .map(
+            it ->
+                Finding.of(Rule.LOCKED_OUT, it.cause())
+                    .job(job.job())
+                    .pids(NodeReach.pids(job.places()))
+                    .gpus(facts.gpus().stream().filter(it::covers).toList())
+                    .saying(Words.capital(job.job().title()) + " " + it.message(), it.fix()))
+        .toList();
   }
 
   /** A system container has users of its own, and decides which of them get its GPUs. */

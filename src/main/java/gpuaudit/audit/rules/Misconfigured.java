@@ -5,12 +5,15 @@ import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.FileMode;
+import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
-import java.util.ArrayList;
+import gpuaudit.model.finding.Severity;
+import gpuaudit.text.Words;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -20,35 +23,55 @@ final class Misconfigured {
   private Misconfigured() {}
 
   static List<Finding> findings(NodeReach facts) {
-    List<Finding> findings = new ArrayList<>();
-    for (Diagnosis fault :
-        Stream.of(unshownFaults(facts).stream(), notLoaded(facts), forecasts(facts))
+    Stream<Finding> certain =
+        Stream.of(
+                unshownFaults(facts).stream(),
+                notLoaded(facts),
+                forecasts(facts, Diagnosis.Forecast.class))
             .<Diagnosis>flatMap(Function.identity())
-            .toList()) {
-      List<Gpu> open =
-          facts.gpus().stream()
-              .filter(
-                  gpu ->
-                      fault.covers(gpu)
-                          && gpu.nodes().stream()
-                              .flatMap(path -> facts.evidence().inventory().node(path).stream())
-                              .noneMatch(node -> isGuardedByMode(facts, node)))
-              .toList();
-      if (!open.isEmpty()) {
-        findings.add(
-            Finding.of(Rule.MISCONFIGURED, fault.cause())
-                .gpus(open)
-                .nodes(NodeReach.nodesOf(open))
-                .saying(fault.message() + " No running job shows it yet.", fault.fix()));
-      }
+            .flatMap(fault -> finding(facts, fault).stream());
+    Stream<Finding> possible =
+        forecasts(facts, Diagnosis.Possibility.class)
+            .flatMap(fault -> finding(facts, fault).stream())
+            .map(finding -> finding.ranked(Severity.INFO, null));
+    return Stream.concat(certain, possible).toList();
+  }
+
+  private static Optional<Finding> finding(NodeReach facts, Diagnosis fault) {
+    List<Gpu> open =
+        facts.gpus().stream()
+            .filter(
+                gpu ->
+                    fault.covers(gpu)
+                        && gpu.nodes().stream()
+                            .flatMap(path -> facts.evidence().inventory().node(path).stream())
+                            .noneMatch(node -> isGuardedByMode(facts, node)))
+            .toList();
+    if (open.isEmpty()) {
+      return Optional.empty();
     }
-    return findings;
+    // A job may show the fault under another rule or cause.
+    boolean shown =
+        facts.jobs().stream()
+                .anyMatch(
+                    job ->
+                        job.leaked().stream().anyMatch(open::contains)
+                            || !SharedGpu.rivals(facts, job).isEmpty())
+            || !LockedOut.findings(facts).isEmpty();
+    return Optional.of(
+        Finding.of(Rule.MISCONFIGURED, fault.cause())
+            .gpus(open)
+            .nodes(NodeReach.nodesOf(open))
+            .saying(
+                Words.sentences(fault.message(), shown ? "" : "No running job shows it yet."),
+                fault.fix()));
   }
 
   /** One for each message, whichever engines and jobs it comes from. */
-  private static Stream<Diagnosis> forecasts(NodeReach facts) {
-    List<Diagnosis.Forecast> all =
-        facts.evidence().diagnoses(Diagnosis.Forecast.class).stream()
+  private static Stream<Diagnosis> forecasts(NodeReach facts, Class<? extends Diagnosis> kind) {
+    List<Diagnosis> all =
+        facts.evidence().diagnoses().stream()
+            .filter(kind::isInstance)
             .filter(forecast -> forecast.jobs().stream().allMatch(id -> facts.job(id).isPresent()))
             .toList();
     if (all.isEmpty()) {
@@ -72,7 +95,9 @@ final class Misconfigured {
                                 gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
                             .map(Gpu::id)
                             .toList())
-                    .saying(alike.get(0).message(), alike.get(0).fix())
+                    .saying(
+                        alike.get(0).message(),
+                        alike.stream().map(Diagnosis::fix).reduce(Fix.NONE, Fix::then))
                     .fault());
   }
 

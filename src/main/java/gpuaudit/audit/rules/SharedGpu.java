@@ -109,14 +109,15 @@ final class SharedGpu {
     }
     List<Job> rivals =
         facts.evidence().jobs().stream()
-            .filter(other -> !other.id().equals(job.id()) && !overlap(job, other).isEmpty())
+            .filter(other -> !other.id().equals(job.id()) && !overlap(facts, job, other).isEmpty())
             .filter(other -> !Nesting.areNested(facts, job, other))
             .toList();
     List<Gpu> gpus =
         facts
             .evidence()
             .inventory()
-            .withIds(rivals.stream().flatMap(other -> overlap(job, other).stream()).toList());
+            .withIds(
+                rivals.stream().flatMap(other -> overlap(facts, job, other).stream()).toList());
     if (gpus.isEmpty()) {
       return Optional.empty();
     }
@@ -153,13 +154,17 @@ final class SharedGpu {
         .exposes(rivals);
   }
 
-  private static List<GpuId> overlap(Job job, Job rival) {
+  /** Where a map is inferred, it counts only as far as what the jobs reach has borne it out. */
+  private static List<GpuId> overlap(NodeReach facts, Job job, Job rival) {
     Allocation one = job.allocation();
     Allocation other = rival.allocation();
     if (one == null || other == null || Collections.disjoint(one.gpus(), other.gpus())) {
       return List.of();
     }
-    return one.gpus().stream()
+    return facts.givenTo(job).stream()
+        .filter(facts.givenTo(rival)::contains)
+        .map(Gpu::id)
+        .filter(one.gpus()::contains)
         .filter(
             id ->
                 other.gpus().contains(id)

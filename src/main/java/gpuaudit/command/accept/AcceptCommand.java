@@ -15,6 +15,7 @@ import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.LiveHost;
+import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Safe;
@@ -151,9 +152,11 @@ public final class AcceptCommand implements Callable<Integer> {
             local.auditor().nonce().substring(8),
             terminal::say);
     Accept accept = accept(node, deadline);
-    return dryRun
-        ? print(accept.dryRun(node.scan(deadline).evidence().inventory(), List.of()))
-        : output.emit(accept.run(() -> Reports.time(local)), terminal);
+    if (dryRun) {
+      Evidence seen = node.scan(deadline).evidence();
+      return print(accept.dryRun(seen.inventory(), seen.schedulers()));
+    }
+    return output.emit(accept.run(() -> Reports.time(local)), terminal);
   }
 
   private KubernetesNode.Auditing auditing(

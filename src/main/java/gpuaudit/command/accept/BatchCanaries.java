@@ -100,7 +100,7 @@ final class BatchCanaries implements CanarySource {
             Case.of("no-gpu", pool.canary(0)),
             new Case("one-gpu", pool.canary(1), tooFew.apply(1)),
             new Case("several-gpus", pool.canary(2), tooFew.apply(2)),
-            new Case("narrow-step", new Canary(2, pool.name(), Canary.Trick.NARROW_STEP), noStep)),
+            new Case("narrow-step", pool.canary(2).doing(Canary.Trick.NARROW_STEP), noStep)),
         List.of(pool),
         gpus.withIds(
             schedulers.stream()

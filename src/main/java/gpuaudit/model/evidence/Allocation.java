@@ -1,6 +1,8 @@
 package gpuaudit.model.evidence;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  *     requested
  * @param doubt why the source may be out of date or incomplete, so that a job which reaches other
  *     GPUs is neither isolated nor, on that alone, leaking
+ * @param permitted others that it may open, although they are not its own and are not owed to it:
+ *     those of the rest of its pod, or those that it was let in to watch
  */
 public record Allocation(
     String source,
@@ -23,31 +27,43 @@ public record Allocation(
     boolean inferred,
     boolean exclusive,
     boolean sharedNodesDue,
-    @Nullable Problem doubt) {
+    @Nullable Problem doubt,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<GpuId> permitted) {
+
+  /** A saved report has {@code permitted} only if there are any. */
+  public Allocation {
+    permitted = Objects.requireNonNullElse(permitted, List.of());
+  }
 
   /** Exactly these, for this job alone, with the shared nodes. */
   public static Allocation of(String source, List<GpuId> gpus) {
-    return new Allocation(source, gpus, gpus.size(), List.of(), false, false, true, null);
+    return new Allocation(
+        source, gpus, gpus.size(), List.of(), false, false, true, null, List.of());
   }
 
   public Allocation counting(int value) {
-    return new Allocation(source, gpus, value, shared, inferred, exclusive, sharedNodesDue, doubt);
+    return new Allocation(
+        source, gpus, value, shared, inferred, exclusive, sharedNodesDue, doubt, permitted);
   }
 
   public Allocation sharing(List<GpuId> value) {
-    return new Allocation(source, gpus, count, value, inferred, exclusive, sharedNodesDue, doubt);
+    return new Allocation(
+        source, gpus, count, value, inferred, exclusive, sharedNodesDue, doubt, permitted);
   }
 
   public Allocation inferredIf(boolean value) {
-    return new Allocation(source, gpus, count, shared, value, exclusive, sharedNodesDue, doubt);
+    return new Allocation(
+        source, gpus, count, shared, value, exclusive, sharedNodesDue, doubt, permitted);
   }
 
   public Allocation exclusiveIf(boolean value) {
-    return new Allocation(source, gpus, count, shared, inferred, value, sharedNodesDue, doubt);
+    return new Allocation(
+        source, gpus, count, shared, inferred, value, sharedNodesDue, doubt, permitted);
   }
 
   public Allocation withSharedNodesIf(boolean value) {
-    return new Allocation(source, gpus, count, shared, inferred, exclusive, value, doubt);
+    return new Allocation(
+        source, gpus, count, shared, inferred, exclusive, value, doubt, permitted);
   }
 
   /** If it is also inferred, its count still holds. */
@@ -56,6 +72,17 @@ public record Allocation(
   }
 
   public Allocation doubting(@Nullable Problem value) {
-    return new Allocation(source, gpus, count, shared, inferred, exclusive, sharedNodesDue, value);
+    return new Allocation(
+        source, gpus, count, shared, inferred, exclusive, sharedNodesDue, value, permitted);
+  }
+
+  public Allocation permitting(List<GpuId> value) {
+    return new Allocation(
+        source, gpus, count, shared, inferred, exclusive, sharedNodesDue, doubt, value);
+  }
+
+  /** Whether opening this GPU is within what it was allowed. */
+  public boolean allows(GpuId gpu) {
+    return gpus.contains(gpu) || permitted.contains(gpu);
   }
 }

@@ -76,6 +76,9 @@ public record Cause(String id) {
   public static final Cause ENGINE_SOCKET_OPEN = known(Group.LEAK, "engine-socket-open");
   public static final Cause VISIBLE_DEVICES_VARIABLE =
       known(Group.LEAK, "visible-devices-variable");
+  public static final Cause VISIBLE_DEVICES_MOUNT = known(Group.LEAK, "visible-devices-mount");
+  public static final Cause CONTAINER_SYS_ADMIN = known(Group.LEAK, "container-sys-admin");
+  public static final Cause PASSED_NOT_GRANTED = known(Group.LEAK, "passed-not-granted");
 
   public static final Cause MIG_CONFIG_OPEN = known(Group.MIG_ADMIN, "mig-config-open");
 
@@ -107,6 +110,8 @@ public record Cause(String id) {
   public static final Cause TOOLKIT_NO_CGROUPS = known(Group.REFUSAL, "toolkit-no-cgroups");
   public static final Cause CPU_MANAGER_STATIC = known(Group.REFUSAL, "cpu-manager-static");
   public static final Cause NOT_INJECTED = known(Group.REFUSAL, "not-injected");
+  public static final Cause RUNTIME_CLASS_MISSING = known(Group.REFUSAL, "runtime-class-missing");
+  public static final Cause NO_MIG_INSTANCE = known(Group.REFUSAL, "no-mig-instance");
   public static final Cause UNIT_DENIES = known(Group.REFUSAL, "unit-denies");
   public static final Cause NODE_NOT_IN_DEV = known(Group.REFUSAL, "node-not-in-dev");
   public static final Cause NODE_STALE = known(Group.REFUSAL, "node-stale");

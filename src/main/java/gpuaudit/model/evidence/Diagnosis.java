@@ -52,6 +52,12 @@ public sealed interface Diagnosis {
   /** Warns of a leak or a lock-out to come, until a finding has its cause. */
   record Forecast(Statement statement) implements Diagnosis {}
 
+  /** A fault if something holds that can't be seen from the node. It is told, and pages nobody. */
+  record Possibility(Statement statement) implements Diagnosis {}
+
+  /** The listed job asked for these GPUs in a way that gives it none of them. */
+  record Stranded(Statement statement) implements Diagnosis {}
+
   /** The daemon may not have loaded its settings, unless one of the listed jobs is confined. */
   record NotLoaded(Statement statement) implements Diagnosis {}
 

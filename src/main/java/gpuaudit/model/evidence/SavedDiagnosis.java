@@ -27,6 +27,8 @@ public record SavedDiagnosis(
       List.of(
           new Name(Diagnosis.Fault.class, "fault", "any-leak", Diagnosis.Fault::new),
           new Name(Diagnosis.Forecast.class, "fault", "forecast", Diagnosis.Forecast::new),
+          new Name(Diagnosis.Possibility.class, "hint", "forecast", Diagnosis.Possibility::new),
+          new Name(Diagnosis.Stranded.class, "fault", "locked-out", Diagnosis.Stranded::new),
           new Name(
               Diagnosis.NotLoaded.class, "explanation", "not-loaded", Diagnosis.NotLoaded::new),
           new Name(

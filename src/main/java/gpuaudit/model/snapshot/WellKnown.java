@@ -19,7 +19,8 @@ public enum WellKnown {
   JOB_CGROUPS,
   EXPORTERS,
   MONITORS,
-  SYSTEM_NAMESPACES;
+  SYSTEM_NAMESPACES,
+  RESERVATION_NAMESPACES;
 
   private static final Map<WellKnown, List<String>> PATTERNS = load();
 

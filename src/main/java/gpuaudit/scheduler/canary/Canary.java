@@ -5,8 +5,9 @@ package gpuaudit.scheduler.canary;
  *
  * @param gpus how many GPUs or instances it asks for
  * @param pool the name of the {@link CanarySource.Pool} that they come from
+ * @param way the way in that it takes, such as a runtime class; empty for the usual one
  */
-public record Canary(int gpus, String pool, Trick trick) {
+public record Canary(int gpus, String pool, Trick trick, String way) {
   /** What it does beside asking for GPUs. */
   public enum Trick {
     NONE,
@@ -15,11 +16,21 @@ public record Canary(int gpus, String pool, Trick trick) {
     /** It sets NVIDIA_VISIBLE_DEVICES=all. */
     VISIBLE_DEVICES,
     /** It mounts the host's device nodes. */
-    HOST_PATH
+    HOST_PATH,
+    /** It asks NVIDIA's runtime for GPU 0 by a mount of /dev/null. */
+    MOUNT_REQUEST
   }
 
   public static Canary withoutGpu(Trick trick) {
-    return new Canary(0, "", trick);
+    return new Canary(0, "", trick, "");
+  }
+
+  public Canary doing(Trick other) {
+    return new Canary(gpus, pool, other, way);
+  }
+
+  public Canary through(String other) {
+    return new Canary(gpus, pool, trick, other);
   }
 
   public boolean narrowStep() {

@@ -30,7 +30,7 @@ public interface CanarySource {
    */
   record Pool(String name, int count, boolean several) {
     public Canary canary(int gpus) {
-      return new Canary(gpus, name, Canary.Trick.NONE);
+      return new Canary(gpus, name, Canary.Trick.NONE, "");
     }
   }
 

@@ -34,6 +34,8 @@ public final class Cdi {
   /** The kind that {@code nvidia-ctk cdi generate} writes, with every GPU of the node. */
   private static final String NVIDIA = "nvidia.com/gpu=";
 
+  private static final int DRM_MAJOR = 226;
+
   private static final Excerpt USED =
       Excerpt.of(
           (text, aliases) -> {
@@ -126,6 +128,11 @@ public final class Cdi {
         spec);
   }
 
+  /** Whether a device plugin or a DRA driver has written a spec. Their kinds start with "k8s.". */
+  public boolean servesKubernetes() {
+    return devices().keySet().stream().anyMatch(name -> name.startsWith("k8s."));
+  }
+
   /** A warning, if NVIDIA's spec no longer fits the GPUs. */
   public Optional<Diagnosis> staleness(String scheduler, Inventory inventory) {
     Map<String, Device> own = new LinkedHashMap<>(devices());
@@ -133,9 +140,13 @@ public final class Cdi {
     if (own.isEmpty()) {
       return Optional.empty();
     }
+    // A card that it never names may be left out on purpose, with --device-id.
     List<Gpu> lacking =
         inventory.gpus().stream()
-            .filter(Gpu::isNvidia)
+            .filter(
+                gpu ->
+                    own.values().stream()
+                        .anyMatch(it -> PassedNode.includes(it.nodes, gpu.cardNode(), inventory)))
             .filter(gpu -> own.values().stream().noneMatch(it -> gives(it, gpu, inventory)))
             .toList();
     Optional<String> wrong =
@@ -166,13 +177,19 @@ public final class Cdi {
         .allMatch(path -> PassedNode.includes(device.nodes, path, inventory));
   }
 
-  private static Optional<String> mistake(String name, Device device, Inventory inventory) {
+  private Optional<String> mistake(String name, Device device, Inventory inventory) {
     for (PassedNode passed : device.nodes) {
       DeviceNode live = inventory.node(passed.path()).orElse(null);
       if (live != null && passed.major() >= 0 && passed.major() != live.major()) {
         return Optional.of(
             "has %s with the major %d, which is now %d"
                 .formatted(live.path(), passed.major(), live.major()));
+      }
+      if (isGoneDrmNode(passed, inventory)) {
+        return Optional.of(
+            "names "
+                + (passed.path().isEmpty() ? "a DRM node" : passed.path())
+                + ", which has gone");
       }
       // The nodes of a GPU that is out of the audit are not in the inventory.
       if (live == null
@@ -186,5 +203,17 @@ public final class Cdi {
     return named.isEmpty() || PassedNode.includes(device.nodes, named.get(0).cardNode(), inventory)
         ? Optional.empty()
         : Optional.of("does not give " + name + " its node " + named.get(0).cardNode());
+  }
+
+  /**
+   * DRM nodes are numbered anew at each boot, and a runtime refuses a spec with one that is not
+   * there.
+   */
+  private boolean isGoneDrmNode(PassedNode passed, Inventory inventory) {
+    return (passed.major() == DRM_MAJOR || passed.path().startsWith("/dev/dri/"))
+        && inventory.unavailable().isEmpty()
+        && inventory.nodes().stream().noneMatch(passed::means)
+        && (passed.path().isEmpty()
+            || Host.ifKnown(() -> host.stat(Path.of(passed.path()))).isEmpty());
   }
 }

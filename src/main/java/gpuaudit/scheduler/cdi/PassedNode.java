@@ -21,7 +21,7 @@ public record PassedNode(String path, int major, int minor) {
   /** It may stand behind a prefix, such as the root of NVIDIA's driver container. */
   public static final Pattern PATH =
       Pattern.compile(
-          "/dev/(?:nvidia(?:\\d+|ctl|-uvm(?!-))|nvidia-caps/nvidia-cap\\d+|dri/renderD\\d+"
+          "/dev/(?:nvidia(?:\\d+|ctl|-uvm(?!-))|nvidia-caps/nvidia-cap\\d+|dri/(?:renderD|card)\\d+"
               + "|accel/accel\\d+|kfd)|"
               + DeviceFamily.allNodes());
 
@@ -64,7 +64,7 @@ public record PassedNode(String path, int major, int minor) {
     return major == node.major() ? minor == node.minor() : path.equals(node.path());
   }
 
-  static boolean includes(List<PassedNode> passed, String path, Inventory inventory) {
+  public static boolean includes(List<PassedNode> passed, String path, Inventory inventory) {
     return inventory
         .node(path)
         .filter(node -> passed.stream().anyMatch(each -> each.means(node)))

@@ -13,9 +13,11 @@ import java.util.Set;
  * The settings of NVIDIA's container toolkit.
  *
  * @param obeysVariable it gives any container the GPUs that its environment names
+ * @param obeysMounts and those that it names by mounts of /dev/null
  * @param noCgroups its hook adds the nodes to a container, but not to its policy
  */
-record Toolkit(Path file, boolean obeysVariable, boolean noCgroups) {
+record Toolkit(Path file, boolean obeysVariable, boolean obeysMounts, boolean noCgroups) {
+  private static final String AS_MOUNTS = "accept-nvidia-visible-devices-as-volume-mounts";
   private static final String ACCEPT = "accept-nvidia-visible-devices-envvar-when-unprivileged";
   private static final String NO_CGROUPS = "no-cgroups";
   private static final Path PACKAGED = Path.of("/etc/nvidia-container-runtime/config.toml");
@@ -26,28 +28,27 @@ record Toolkit(Path file, boolean obeysVariable, boolean noCgroups) {
   static Toolkit read(Host host, Optional<String> runtime) throws IOException {
     Path file =
         runtime
-            .filter(program -> isNvidias(program) && program.startsWith("/"))
+            .filter(program -> program.startsWith("/"))
             .map(program -> Path.of(program).resolveSibling(BESIDE_PROGRAM))
             .or(() -> Optional.of(OPERATORS))
             .filter(host::exists)
             .orElse(PACKAGED);
     String text =
-        host.read(file, Excerpt.of((all, aliases) -> Toml.only(all, Set.of(ACCEPT, NO_CGROUPS))))
+        host.read(
+                file,
+                Excerpt.of((all, aliases) -> Toml.only(all, Set.of(ACCEPT, AS_MOUNTS, NO_CGROUPS))))
             .orElse("");
     JsonNode config = text.isBlank() ? MissingNode.getInstance() : Toml.parse(text, file);
     return new Toolkit(
         file,
         config.path(ACCEPT).asBoolean(true),
+        config.path(AS_MOUNTS).asBoolean(false),
         config.path("nvidia-container-cli").path(NO_CGROUPS).asBoolean(false));
   }
 
   /** For where its file can't be read. */
   static Toolkit asShipped() {
-    return new Toolkit(PACKAGED, true, false);
-  }
-
-  static boolean isNvidias(String runtime) {
-    return runtime.replaceFirst(".*/", "").startsWith("nvidia");
+    return new Toolkit(PACKAGED, true, false, false);
   }
 
   /** The operator writes the file anew whenever its pod starts, so an edit would not last. */
@@ -55,22 +56,24 @@ record Toolkit(Path file, boolean obeysVariable, boolean noCgroups) {
     return !file.equals(PACKAGED);
   }
 
-  String ignoreTheVariable(Platform platform) {
-    if (platform != Platform.KUBERNETES) {
-      // Docker's --gpus works through the variable, so the setting must stay.
-      return "Don't make NVIDIA's runtime the default (\"default-runtime\" in Docker's"
-          + " daemon.json), and request GPUs with --gpus or --device.";
+  /** The settings that are still needed. {@code byCdi} pods get their GPUs without the variable. */
+  String ignoreTheVariable(boolean byCdi) {
+    boolean mounts = !byCdi && !obeysMounts;
+    if (isTheOperators()) {
+      return "In the GPU Operator's Helm values, add to toolkit.env"
+                 + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false"
+          + (mounts ? " and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true" : "")
+          + (byCdi ? "." : ", and to devicePlugin.env DEVICE_LIST_STRATEGY=volume-mounts.");
     }
-    return isTheOperators()
-        ? "In the GPU Operator's Helm values, add to toolkit.env"
-            + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false and"
-            + " ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true, and to devicePlugin.env"
-            + " DEVICE_LIST_STRATEGY=volume-mounts."
-        : String.format(
-            "Set %s = false and accept-nvidia-visible-devices-as-volume-mounts = true in %s, and"
-                + " give the device plugin the Helm value deviceListStrategy=volume-mounts, or move"
-                + " it to CDI.",
-            ACCEPT, file);
+    return "Set "
+        + ACCEPT
+        + " = false"
+        + (mounts ? " and " + AS_MOUNTS + " = true" : "")
+        + " in "
+        + file
+        + (byCdi
+            ? "."
+            : ", and give the device plugin the Helm value deviceListStrategy=volume-mounts.");
   }
 
   String useCgroups() {

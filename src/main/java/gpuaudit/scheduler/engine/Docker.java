@@ -4,21 +4,15 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
-import gpuaudit.host.Host;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.Basis;
-import gpuaudit.model.evidence.DeviceNode;
-import gpuaudit.model.evidence.Gpu;
-import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.node.process.Daemon;
-import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
-import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.scheduler.container.Container;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
 import gpuaudit.scheduler.container.Platform;
 import java.io.IOException;
@@ -26,7 +20,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
 public final class Docker extends Engine {
@@ -83,25 +76,20 @@ public final class Docker extends Engine {
         Json.read(
             view.host(), dir.resolve("config.v2.json"), configExcerpt(view.schedulers(), mps));
     String name = config.path("Name").asText(id).replaceFirst("^/", "");
-    List<PassedNode> nodes = nodes(host, cdi, view);
-    Grants grants =
-        new Grants(
+    DockerRequest request = DockerRequest.read(id, host, config, dataRoot(view), view, cdi);
+    ContainerSpec started =
+        new ContainerSpec(
             host.path("Privileged").asBoolean(),
-            Grants.parse(Json.texts(host.path("DeviceCgroupRules")).stream()),
-            Json.texts(config.at("/Config/Env")),
-            nodes,
+            false,
+            ContainerSpec.parse(Json.texts(host.path("DeviceCgroupRules")).stream()),
+            request.environment(),
+            request.passed(),
             Json.items(config.path("MountPoints"))
                 .map(mount -> mount.path("Source").asText())
-                .toList());
-    List<List<Gpu>> requested = new ArrayList<>(PassedNode.gpus(nodes, view.inventory()));
-    Json.items(host.path("DeviceRequests"))
-        .forEach(request -> requested.addAll(requested(request, NAMES.job(name), view, cdi)));
-    boolean onlyByVariable =
-        requested.isEmpty()
-            && host.path("Runtime").asText().startsWith("nvidia")
-            && grants.visibleDevices().isPresent();
-
-    List<JobId> startedBy = new ArrayList<>(grants.startedBy(view.schedulers()));
+                .toList(),
+            List.of(),
+            false);
+    List<JobId> startedBy = new ArrayList<>(started.startedBy(view.schedulers()));
     view.schedulers()
         .forEach(scheduler -> scheduler.jobOfContainer(name).ifPresent(startedBy::add));
     Basis site =
@@ -110,31 +98,8 @@ public final class Docker extends Engine {
             : List.of("always", "unless-stopped").contains(host.at("/RestartPolicy/Name").asText())
                 ? Basis.RESTARTING_CONTAINER
                 : isRunByAUnit(id, name, view) ? Basis.UNIT_CONTAINER : null;
-    List<String> names =
-        Json.items(host.path("DeviceRequests"))
-            .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream())
-            .map(device -> device.substring(device.indexOf('=') + 1))
-            .toList();
     return Optional.of(
-        new Setup(name, source, onlyByVariable ? null : requested, grants, startedBy, site, names));
-  }
-
-  /** What --device passes to it, as paths or as CDI names. */
-  private static List<PassedNode> nodes(JsonNode hostConfig, Cdi cdi, NodeView view) {
-    List<String> paths =
-        Json.items(hostConfig.path("Devices"))
-            .map(device -> device.path("PathOnHost").asText())
-            .filter(path -> path.startsWith("/"))
-            .toList();
-    return Stream.concat(
-            view.inventory().nodes().stream()
-                .filter(node -> paths.stream().anyMatch(path -> names(view.host(), path, node)))
-                .map(node -> PassedNode.at(node.path())),
-            Json.items(hostConfig.path("DeviceRequests"))
-                .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream())
-                .filter(Cdi::isName)
-                .flatMap(name -> cdi.nodes(name).orElse(List.of()).stream()))
-        .toList();
+        new Setup(name, source, request.gpus(NAMES.job(name)), started, startedBy, site));
   }
 
   /** The container is dockerd's child, but a unit that runs it keeps a client that names it. */
@@ -161,7 +126,7 @@ public final class Docker extends Engine {
         (config, aliases) -> {
           ObjectNode kept =
               Json.rename(
-                  Json.only(config, "Name"),
+                  Json.only(config, "Name", "Image", "Driver"),
                   "Name",
                   name -> alias(name.replaceFirst("^/", ""), schedulers, aliases));
           kept.set(
@@ -172,7 +137,7 @@ public final class Docker extends Engine {
                       .map(mount -> Json.only(mount, "Source"))));
           kept.putObject("Config")
               .put("Image", usedOfImage(config.at("/Config/Image").asText()))
-              .set("Env", Grants.usedVariables(config.at("/Config/Env"), schedulers));
+              .set("Env", ContainerSpec.usedVariables(config.at("/Config/Env"), schedulers));
           return kept;
         });
   }
@@ -182,43 +147,6 @@ public final class Docker extends Engine {
     return schedulers.stream().anyMatch(scheduler -> scheduler.jobOfContainer(name).isPresent())
         ? name
         : alias(name, aliases);
-  }
-
-  /** --device takes a node under any name, or a directory of them. */
-  private static boolean names(Host host, String path, DeviceNode node) {
-    return Path.of(node.path()).startsWith(path)
-        || host.stat(Path.of(path))
-            .filter(
-                stat ->
-                    stat.isCharacterDevice()
-                        && stat.major() == node.major()
-                        && stat.minor() == node.minor())
-            .isPresent();
-  }
-
-  /** One --gpus option, or a CDI name such as nvidia.com/gpu=0:1 that no spec has any longer. */
-  public static List<List<Gpu>> requested(JsonNode request, JobId job, NodeView view, Cdi cdi) {
-    Inventory inventory = view.inventory();
-    int count = request.path("Count").asInt();
-    List<List<Gpu>> units = new ArrayList<>();
-    inventory.gpus().stream()
-        .filter(gpu -> count < 0 || gpu.index() < count)
-        .forEach(gpu -> units.add(List.of(gpu)));
-    for (String device : Json.texts(request.path("DeviceIDs"))) {
-      String name = device.substring(device.indexOf('=') + 1);
-      if (device.contains("=")
-          && (!device.substring(0, device.indexOf('=')).contains("gpu")
-              || cdi.nodes(device).isPresent())) {
-        continue;
-      }
-      if (name.equals("all")) {
-        units.add(inventory.gpus());
-      } else {
-        // "0:1" is an instance by a number that only nvidia-smi knows, so it stays unnamed.
-        units.add(name.matches("\\d+:\\d+") ? List.of() : GpuNames.named(name, job, view));
-      }
-    }
-    return units;
   }
 
   private static Path dataRoot(NodeView view) throws IOException {

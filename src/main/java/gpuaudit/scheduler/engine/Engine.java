@@ -4,22 +4,21 @@ import gpuaudit.host.Aliases;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Diagnosis;
-import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.model.snapshot.WellKnown;
 import gpuaudit.model.snapshot.Workload;
-import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.container.Container;
 import gpuaudit.scheduler.container.ContainerDiagnoser;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
 import gpuaudit.scheduler.container.Platform;
+import gpuaudit.scheduler.container.Runtimes;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -34,18 +33,15 @@ public abstract class Engine implements Scheduler {
   /**
    * What the engine has on record for a container.
    *
-   * @param requested the GPUs that each request stands for; null if it asks in a way we can't trust
    * @param site why it is the site's own, if the engine's record shows that
-   * @param names those of the GPUs that it requests by name
    */
   record Setup(
       String name,
       Path source,
-      @Nullable List<List<Gpu>> requested,
-      Grants grants,
+      Requested requested,
+      ContainerSpec started,
       List<JobId> startedBy,
-      @Nullable Basis site,
-      List<String> names) {}
+      @Nullable Basis site) {}
 
   abstract Platform platform();
 
@@ -78,31 +74,19 @@ public abstract class Engine implements Scheduler {
         if (setup == null) {
           continue;
         }
-        List<List<Gpu>> requested = setup.requested();
         JobId id = names().job(setup.name());
         Allocation allocation =
-            requested == null
-                ? null
-                : GpuNames.withDoubt(
-                    GpuNames.allocation(
-                        setup.source().toString(),
-                        requested,
-                        false,
-                        setup.grants().needsSharedNodes(view.inventory())),
-                    setup.names(),
-                    id,
-                    view);
+            setup
+                .requested()
+                .allocation(
+                    setup.source(), setup.started().needsSharedNodes(view.inventory()), id, view);
         Workload workload = new Workload(false, setup.name(), setup.startedBy(), setup.site());
         Claim claim =
             container.claim(id, allocation, view).as(Claim.Precedence.GUEST).running(workload);
         claims.add(claim);
-        diagnoser.add(claim, container, setup.grants());
-        if (requested == null) {
-          problems.add(
-              Problem.noAllocation(
-                  claim.job(),
-                  "it asks for GPUs only through NVIDIA_VISIBLE_DEVICES, which any image can set",
-                  "Request its GPUs with --gpus or --device."));
+        diagnoser.add(claim, container, setup.started());
+        if (!setup.requested().unusable().isEmpty()) {
+          diagnoser.addStranded(claim.job(), setup.requested().unusable());
         }
       } catch (IOException e) {
         // Its record might have shown it to be the site's or a job's, so it is accused of nothing.
@@ -122,7 +106,8 @@ public abstract class Engine implements Scheduler {
     if (claims.isEmpty() && !running) {
       return Optional.empty();
     }
-    List<Diagnosis> diagnoses = diagnoser.finish(() -> false, () -> defaultRuntime(view));
+    List<Diagnosis> diagnoses =
+        diagnoser.finish(() -> false, () -> Runtimes.of(defaultRuntime(view)));
     problems.addAll(diagnoser.problems());
     return Optional.of(
         new SchedulerState(names().facts(null), claims, diagnoses, problems, running, socket));

@@ -11,9 +11,8 @@ import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
-import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.scheduler.container.Container;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
 import gpuaudit.scheduler.container.Platform;
 import java.io.IOException;
@@ -96,18 +95,17 @@ public final class Podman extends Engine {
                 host,
                 source,
                 Excerpt.ofJson(
-                    (whole, aliases) -> Grants.usedOfSpec(whole, view.schedulers(), mps)));
-        Grants grants = Grants.ofSpec(spec);
+                    (whole, aliases) -> ContainerSpec.usedOfSpec(whole, view.schedulers(), mps)));
+        ContainerSpec started = ContainerSpec.ofSpec(spec);
         JsonNode entry = entryOf(host, id, store);
         return Optional.of(
             new Setup(
                 entry.at("/names/0").asText(id.substring(0, 12)),
                 source,
-                PassedNode.gpus(grants.nodes(), view.inventory()),
-                grants,
-                grants.startedBy(view.schedulers()),
-                isExporter(imageOf(entry)) ? Basis.EXPORTER : site(container, view),
-                List.of()));
+                Requested.ofNodes(started.nodes(), view.inventory()),
+                started,
+                started.startedBy(view.schedulers()),
+                isExporter(imageOf(entry)) ? Basis.EXPORTER : site(container, view)));
       }
     }
     return Optional.empty();

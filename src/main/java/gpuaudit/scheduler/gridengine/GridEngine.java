@@ -87,7 +87,7 @@ public final class GridEngine implements Scheduler {
             tasks.stream().flatMap(task -> task.groups().stream()).collect(Collectors.toSet()),
             Marking.of(tasks, daemon.get().process()));
     List<Problem> problems = new ArrayList<>();
-    Map<JobId, List<ResourceId>> grants = new HashMap<>();
+    Map<JobId, List<ResourceId>> started = new HashMap<>();
     Function<Proc, Optional<String>> scopes = TaskProcesses.scopes(view);
     List<Claim> claims =
         tasks.stream()
@@ -98,13 +98,13 @@ public final class GridEngine implements Scheduler {
                         TaskProcesses.of(task, scopes, view),
                         qmaster,
                         modes,
-                        grants,
+                        started,
                         problems))
             .toList();
-    Set<ResourceId> shared = shared(grants.values(), qmaster, problems);
+    Set<ResourceId> shared = shared(started.values(), qmaster, problems);
     claims =
         claims.stream()
-            .map(claim -> withGrants(claim, grants.get(claim.job().id()), shared, view))
+            .map(claim -> withGrants(claim, started.get(claim.job().id()), shared, view))
             .toList();
     List<Diagnosis> diagnoses = List.of();
     try {
@@ -152,7 +152,7 @@ public final class GridEngine implements Scheduler {
       TaskProcesses processes,
       Qmaster qmaster,
       Modes modes,
-      Map<JobId, List<ResourceId>> grants,
+      Map<JobId, List<ResourceId>> started,
       List<Problem> problems) {
     JobId id = NAMES.job(task.id());
     String owner = task.owner();
@@ -176,7 +176,7 @@ public final class GridEngine implements Scheduler {
     try {
       List<String> maps = qmaster.gpuMaps();
       if (!maps.isEmpty()) {
-        grants.put(id, qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps));
+        started.put(id, qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps));
         return claim.apply(job.apply(null));
       }
     } catch (IOException e) {
@@ -238,29 +238,29 @@ public final class GridEngine implements Scheduler {
   }
 
   private static Claim withGrants(
-      Claim claim, @Nullable List<ResourceId> grants, Set<ResourceId> shared, NodeView view) {
-    if (grants == null) {
+      Claim claim, @Nullable List<ResourceId> started, Set<ResourceId> shared, NodeView view) {
+    if (started == null) {
       return claim;
     }
     Function<ResourceId, List<Gpu>> named = grant -> GpuNames.named(grant.gpuName(), null, view);
     Allocation exact =
         GpuNames.allocation(
             "qstat: resource_map "
-                + grants.stream().map(ResourceId::label).collect(Collectors.joining(" ")),
-            grants.stream().distinct().map(named).toList(),
+                + started.stream().map(ResourceId::label).collect(Collectors.joining(" ")),
+            started.stream().distinct().map(named).toList(),
             false,
             true);
     Allocation allocation =
         Allocation.of(exact.source(), exact.gpus())
             .counting(exact.count())
             .sharing(
-                grants.stream()
+                started.stream()
                     .filter(shared::contains)
                     .flatMap(named.andThen(List::stream))
                     .map(Gpu::id)
                     .distinct()
                     .toList())
-            .inferredIf(exact.inferred() || !grants.stream().allMatch(ResourceId::isExact));
+            .inferredIf(exact.inferred() || !started.stream().allMatch(ResourceId::isExact));
     return claim.with(claim.job().given(allocation), claim.members());
   }
 

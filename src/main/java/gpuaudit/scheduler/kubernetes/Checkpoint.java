@@ -101,12 +101,16 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
     return Optional.of(
         new Booking(
             file,
-            entry.path("PodUID").asText() + "/" + entry.path("ContainerName").asText(),
+            entry.path("PodUID").asText(),
             units,
-            // Pods share a Neuron device by its cores.
-            entry.path("ResourceName").asText().endsWith("/neuroncore")
-                || ids.stream().anyMatch(id -> !wholeOf(id).equals(id)),
+            isPart(entry, answer) ? Booking.Kind.PART : Booking.Kind.WHOLE,
             doubt));
+  }
+
+  /** Pods share a Neuron device by its cores. */
+  private static boolean isPart(JsonNode entry, PluginAnswer answer) {
+    return entry.path("ResourceName").asText().endsWith("/neuroncore")
+        || (!answer.wholeCard() && ids(entry).stream().anyMatch(id -> !wholeOf(id).equals(id)));
   }
 
   /** A list up to Kubernetes 1.19, and since then a list for each NUMA node. */

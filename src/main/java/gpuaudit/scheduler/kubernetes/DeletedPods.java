@@ -5,7 +5,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.scheduler.Grace;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.text.Words;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -51,19 +51,20 @@ final class DeletedPods {
   }
 
   Optional<Loss> of(Tenant tenant, JobId job) {
-    Grants grants = tenant.spec().grants();
-    List<Gpu> passed = grants.privileged() ? List.of() : grants.passed(view.inventory());
+    ContainerSpec started = tenant.spec().started();
+    List<Gpu> passed = started.privileged() ? List.of() : started.passed(view.inventory());
     // In CDI mode NVIDIA's runtime passes the nodes of whatever the variable names, booked or not.
-    List<Gpu> named = grants.namedByVariable(job, view);
-    if (tenant.bookings().isEmpty()
-        && grants.visibleDevices().filter("all"::equals).isPresent()
-        && passed.size() == view.inventory().gpus().size()) {
+    List<Gpu> named = started.namedByVariable(job, view);
+    if (tenant.bookings().isEmpty() && !isDeleted(tenant) && askedByItself(started, job)) {
       return Optional.empty();
     }
     // The kubelet drops all of a pod's bookings at once.
     List<Gpu> lost =
         tenant.bookings().isEmpty()
-            ? Stream.concat(passed.stream(), named.stream()).distinct().toList()
+            ? Stream.concat(passed.stream(), named.stream())
+                .distinct()
+                .filter(gpu -> !tenant.permitted().contains(gpu))
+                .toList()
             : tenant.gpus().stream()
                 .filter(gpu -> tenants.stream().anyMatch(other -> tenant.conflictsWith(other, gpu)))
                 .toList();
@@ -80,6 +81,14 @@ final class DeletedPods {
     Duration grace =
         Collections.min(List.of(tenant.spec().grace().orElse(USUAL_GRACE), LONGEST_GRACE));
     return dropped.map(time -> new Loss(lost, new Grace(time, grace.plus(MARGIN)).holds(view)));
+  }
+
+  /**
+   * No device plugin asks for "all", or by a mount without setting the variable to its directory.
+   */
+  private boolean askedByItself(ContainerSpec started, JobId job) {
+    return started.visibleDevices().filter("all"::equals).isPresent()
+        && (!started.askedByVariable(job, view).isEmpty() || !started.mountRequests().isEmpty());
   }
 
   /**

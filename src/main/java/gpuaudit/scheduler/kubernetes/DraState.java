@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -54,7 +55,8 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
         : Optional.of(claims);
   }
 
-  List<Booking> bookings(String pod, Cdi cdi, Inventory inventory) throws IOException {
+  List<Booking> bookings(String pod, Cdi cdi, Inventory inventory, DraDrivers drivers)
+      throws IOException {
     if (unread.contains(pod)) {
       throw new IOException("its pod has a DRA claim, and the layout of " + file + " is not known");
     }
@@ -65,7 +67,15 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
       }
       for (Map.Entry<String, JsonNode> driver : claims.get(i).path("DriverState").properties()) {
         for (JsonNode device : driver.getValue().path("Devices")) {
-          booking("claim " + i, driver.getKey(), device, cdi, inventory).ifPresent(bookings::add);
+          String uid = claims.get(i).path("ClaimUID").asText();
+          booking(
+                  "claim " + i,
+                  driver.getKey(),
+                  device,
+                  () -> drivers.kindOf(driver.getKey(), uid, device),
+                  cdi,
+                  inventory)
+              .ifPresent(bookings::add);
         }
       }
     }
@@ -74,15 +84,20 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
 
   /** A driver's names for its devices are its own affair. The CDI specs say what they are. */
   private Optional<Booking> booking(
-      String claim, String driver, JsonNode device, Cdi cdi, Inventory inventory) {
+      String claim,
+      String driver,
+      JsonNode device,
+      Supplier<Booking.Kind> kind,
+      Cdi cdi,
+      Inventory inventory) {
     List<String> names = Json.texts(device.path("CDIDeviceIDs"));
     List<List<Gpu>> units =
         PassedNode.gpus(
             names.stream().flatMap(name -> cdi.nodes(name).orElse(List.of()).stream()).toList(),
             inventory);
-    boolean shareable = device.hasNonNull("ShareID");
+
     if (!units.isEmpty()) {
-      return Optional.of(new Booking(file, claim, units, shareable, null));
+      return Optional.of(new Booking(file, claim, units, kind.get(), null));
     }
     return names.stream()
         .filter(name -> cdi.nodes(name).isEmpty())
@@ -93,7 +108,7 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
                     file,
                     claim,
                     GPU_DRIVER.matcher(driver).matches() ? List.of(List.of()) : List.of(),
-                    shareable,
+                    kind.get(),
                     Booking.doubt(
                         "no CDI spec has " + name + ", which its pod has claimed",
                         "Check that the DRA driver keeps its specs in /var/run/cdi, and restart"
@@ -121,7 +136,7 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
   }
 
   private static JsonNode used(JsonNode claim) {
-    ObjectNode kept = Json.only(claim, "PodUIDs");
+    ObjectNode kept = Json.only(claim, "ClaimUID", "PodUIDs");
     ObjectNode drivers = kept.putObject("DriverState");
     for (Map.Entry<String, JsonNode> driver : claim.path("DriverState").properties()) {
       drivers
@@ -130,7 +145,7 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
               "Devices",
               Json.array(
                   Json.items(driver.getValue().path("Devices"))
-                      .map(device -> Json.only(device, "CDIDeviceIDs", "ShareID"))));
+                      .map(device -> Json.only(device, "CDIDeviceIDs", "ShareID", "DeviceName"))));
     }
     return kept;
   }

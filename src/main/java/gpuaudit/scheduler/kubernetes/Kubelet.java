@@ -36,6 +36,7 @@ final class Kubelet {
   private final NodeView view;
   private final Path root;
   private final Cdi cdi;
+  private final DraDrivers drivers;
   private @Nullable Checkpoint checkpoint;
   private @Nullable DraState dra;
   private @Nullable List<String> admitted;
@@ -53,6 +54,7 @@ final class Kubelet {
                 .filter(dir -> !dir.isEmpty())
                 .findFirst();
     root = named.map(Path::of).orElse(USUAL_ROOT);
+    drivers = new DraDrivers(view.host(), root);
   }
 
   /** For once a booking has been looked up. */
@@ -83,9 +85,18 @@ final class Kubelet {
         .bookings(spec.podUid(), spec.sandbox() ? null : spec.container(), job, cdi, view);
   }
 
+  /** Those of all the containers of its pod. */
+  List<Booking> byPodsPlugins(PodSpec spec, JobId job) throws IOException {
+    return checkpoint().bookings(spec.podUid(), null, job, cdi, view);
+  }
+
   /** Those of the whole pod. The kubelet does not record which container uses a claim. */
   List<Booking> byClaims(PodSpec spec) throws IOException {
-    return dra().bookings(spec.podUid(), cdi, view.inventory());
+    return dra().bookings(spec.podUid(), cdi, view.inventory(), drivers);
+  }
+
+  DraDrivers drivers() {
+    return drivers;
   }
 
   Path admissions() {

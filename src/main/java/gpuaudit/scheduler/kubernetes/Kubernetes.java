@@ -26,6 +26,9 @@ public final class Kubernetes implements Scheduler {
   public static final SchedulerNames NAMES =
       SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.POD_SCHEDULER);
 
+  /** The setting, in a report, that names the runtime handler without which a pod gets no GPU. */
+  public static final String GPU_HANDLER = "RuntimeHandlerForGpus";
+
   /** Programs that have the kubelet built in. */
   private static final Map<String, String> EMBEDDERS =
       Map.of("k3s-server", "k3s", "k3s-agent", "k3s", "k3s", "k3s", "kubelite", "kubelite");

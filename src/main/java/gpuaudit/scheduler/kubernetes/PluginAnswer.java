@@ -9,7 +9,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.cdi.PassedNode;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.text.Words;
 import java.util.Base64;
 import java.util.List;
@@ -23,14 +23,16 @@ import java.util.stream.Stream;
  *
  * @param names GPUs that NVIDIA's runtime is to add, by variable or by mount
  * @param cdi CDI devices, each as KIND=NAME
+ * @param wholeCard the pod has asked HAMi for all of the card's cores, which leaves nothing to
+ *     share
  */
-record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
+record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi, boolean wholeCard) {
+  private static final String SM_LIMIT = "CUDA_DEVICE_SM_LIMIT";
   private static final int ENVS = 1;
   private static final int MOUNTS = 2;
   private static final int DEVICES = 3;
   private static final int ANNOTATIONS = 4;
   private static final int CDI_DEVICES = 5;
-  private static final String BY_MOUNT = "/var/run/nvidia-container-devices/";
 
   /** An answer that is no Base64 names nothing. */
   static PluginAnswer parse(String base64) {
@@ -42,11 +44,11 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
     }
     List<String> requests =
         Stream.concat(
-                listed(message, ENVS, Grants.VISIBLE::equals),
+                listed(message, ENVS, ContainerSpec.VISIBLE::equals),
                 values(message, MOUNTS).stream()
                     .map(mount -> text(mount, 1))
-                    .filter(path -> path.startsWith(BY_MOUNT))
-                    .map(path -> path.substring(BY_MOUNT.length())))
+                    .filter(path -> path.startsWith(ContainerSpec.BY_MOUNT))
+                    .map(path -> path.substring(ContainerSpec.BY_MOUNT.length())))
             .toList();
     return new PluginAnswer(
         PassedNode.PATH
@@ -55,7 +57,7 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
             .map(MatchResult::group)
             .distinct()
             .toList(),
-        requests.stream().filter(Grants::isGpuName).distinct().toList(),
+        requests.stream().filter(ContainerSpec::isGpuName).distinct().toList(),
         Stream.of(
                 requests.stream(),
                 listed(message, ANNOTATIONS, key -> key.startsWith("cdi.k8s.io/")),
@@ -63,7 +65,8 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
             .flatMap(Function.identity())
             .filter(Cdi::isName)
             .distinct()
-            .toList());
+            .toList(),
+        listed(message, ENVS, SM_LIMIT::equals).anyMatch("100"::equals));
   }
 
   /** The comma-separated values of some keys of a map. */
@@ -78,7 +81,11 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi) {
     ByteString message =
         Stream.of(
                 names.stream()
-                    .map(name -> field(ENVS, field(1, Grants.VISIBLE).concat(field(2, name)))),
+                    .map(
+                        name ->
+                            field(ENVS, field(1, ContainerSpec.VISIBLE).concat(field(2, name)))),
+                Stream.of(field(ENVS, field(1, SM_LIMIT).concat(field(2, "100"))))
+                    .filter(any -> wholeCard),
                 nodes.stream().map(path -> field(DEVICES, field(1, path))),
                 cdi.stream().map(name -> field(CDI_DEVICES, field(1, name))))
             .flatMap(Function.identity())

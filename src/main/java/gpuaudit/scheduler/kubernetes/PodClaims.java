@@ -59,6 +59,8 @@ final class PodClaims {
         addUnknown(claim(each, null, null), e);
       }
     }
+    List<Tenant> booked = List.copyOf(tenants);
+    tenants.replaceAll(tenant -> tenant.withFractions(booked, view));
     DeletedPods departures = new DeletedPods(view, kubelet, running, tenants);
     Map<Tenant, List<Gpu>> staying = new LinkedHashMap<>();
     for (Tenant tenant : tenants) {
@@ -71,11 +73,31 @@ final class PodClaims {
     }
     List<Tenant> all = List.copyOf(staying.keySet());
     staying.forEach((tenant, lost) -> addJudged(tenant, lost, all));
+    List<Gpu> contested =
+        all.stream()
+            .flatMap(tenant -> tenant.gpus().stream().filter(gpu -> tenant.inDoubtAbout(gpu, all)))
+            .distinct()
+            .toList();
+    if (!contested.isEmpty()) {
+      problems.add(kubelet.drivers().doubt(contested));
+    }
     List<Diagnosis> diagnoses =
-        diagnoser.finish(kubelet::pinsCpus, () -> DefaultRuntime.of(view, running));
+        diagnoser.finish(kubelet::pinsCpus, () -> RuntimeConfig.of(view, running));
     problems.addAll(diagnoser.problems());
     return new SchedulerState(
-        Kubernetes.NAMES.facts(null), claims, diagnoses, problems, daemonSeen, null);
+        Kubernetes.NAMES.facts(
+            null,
+            Map.of(),
+            false,
+            diagnoser
+                .handlerForGpus()
+                .map(handler -> Map.of(Kubernetes.GPU_HANDLER, handler))
+                .orElse(Map.of())),
+        claims,
+        diagnoses,
+        problems,
+        daemonSeen,
+        null);
   }
 
   /** Nothing if it is not to be judged, and then it has been claimed. */
@@ -86,9 +108,7 @@ final class PodClaims {
       claims.add(site == null ? passing(claim(each, null, null)) : claim(each, null, site));
       return Optional.empty();
     }
-    List<Booking> byPlugins = kubelet.byPlugins(spec, id(each));
-    List<Booking> byClaims = kubelet.byClaims(spec);
-    Tenant tenant = Tenant.of(each, byPlugins, byClaims, running, view.inventory());
+    Tenant tenant = Tenant.of(each, kubelet, view.inventory());
     Basis presumption = presumption(each);
     if (presumption != null && !isWorkload(tenant)) {
       claims.add(claim(each, null, presumption));
@@ -105,7 +125,7 @@ final class PodClaims {
             || running.stream().anyMatch(it -> it.isInPodOf(each) && !it.spec().sandbox()))) {
       return Basis.POD_SANDBOX;
     }
-    return spec.sandbox() || spec.grants().privileged() ? presumption(each) : null;
+    return spec.sandbox() || spec.started().privileged() ? presumption(each) : null;
   }
 
   /** Why its pod may be the cluster's own. The pod's name is no reason: a tenant chooses that. */
@@ -122,7 +142,8 @@ final class PodClaims {
   /** One that has requested some of the GPUs is an ordinary job, also where admins run it. */
   private boolean isWorkload(Tenant tenant) {
     boolean takesAll =
-        tenant.spec().grants().visibleDevices().filter("all"::equals).isPresent()
+        (tenant.spec().started().visibleDevices().filter("all"::equals).isPresent()
+                && !tenant.spec().started().askedByVariable(id(tenant.running()), view).isEmpty())
             || (tenant.gpus().size() > 1 && tenant.gpus().containsAll(view.inventory().gpus()));
     return !tenant.bookings().isEmpty() && !takesAll;
   }
@@ -133,7 +154,7 @@ final class PodClaims {
     Allocation allocation = tenant.allocation(checkpoint.file(), all, view.inventory());
     if (checkpoint.missing()
         && tenant.bookings().isEmpty()
-        && !tenant.spec().grants().helpsItself()) {
+        && !tenant.spec().started().helpsItself()) {
       allocation =
           allocation.inDoubt(
               checkpoint.file() + " is missing",
@@ -141,7 +162,7 @@ final class PodClaims {
     }
     Claim claim = claim(each, allocation, null);
     claims.add(
-        tenant.owed()
+        !each.spec().sandbox()
             ? claim
             : claim.with(
                 claim.job(),
@@ -151,7 +172,7 @@ final class PodClaims {
     if (!lost.isEmpty() && tenant.bookings().isEmpty()) {
       diagnoser.addOutlived(claim.job(), lost, each.container());
     }
-    diagnoser.add(claim, each.container(), tenant.spec().grants());
+    diagnoser.add(claim, each.container(), tenant.spec().started());
   }
 
   private Claim claim(PodContainer each, @Nullable Allocation allocation, @Nullable Basis site) {

@@ -8,7 +8,7 @@ import gpuaudit.host.Json;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.WellKnown;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.container.Grants;
+import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -36,7 +36,7 @@ record PodSpec(
     String command,
     Optional<Duration> grace,
     String kubeletRoot,
-    Grants grants) {
+    ContainerSpec started) {
   /** Stands for the container's name where a whole pod runs in its sandbox. */
   private static final String WHOLE_POD = "POD";
 
@@ -69,7 +69,7 @@ record PodSpec(
                 .asText(annotations.path("io.kubernetes." + crio).asText(""));
     String uid = either.apply("cri.sandbox-uid", "pod.uid");
     boolean sandbox = either.apply("cri.container-type", "cri-o.ContainerType").equals("sandbox");
-    Grants grants = Grants.ofSpec(spec);
+    ContainerSpec started = ContainerSpec.ofSpec(spec);
     String inRoot = "/pods/" + uid + "/";
     return new PodSpec(
         uid,
@@ -81,19 +81,19 @@ record PodSpec(
         Optional.of(annotations.path(GRACE).asText())
             .filter(Words::isNumber)
             .map(seconds -> Duration.ofSeconds(Long.parseLong(seconds))),
-        grants.mounts().stream()
+        started.mounts().stream()
             .filter(source -> source.endsWith(inRoot + "etc-hosts"))
             .map(source -> source.substring(0, source.indexOf(inRoot)))
             .findFirst()
             .orElse(""),
-        grants);
+        started);
   }
 
   private static JsonNode used(
       JsonNode whole, Aliases aliases, List<SchedulerNames> schedulers, Mps mps) {
     PodSpec spec = of(whole);
     UnaryOperator<String> alias = name -> aliases.of(Aliases.Kind.CONTAINER, name);
-    ObjectNode kept = Grants.usedOfSpec(whole, schedulers, mps);
+    ObjectNode kept = ContainerSpec.usedOfSpec(whole, schedulers, mps);
     if (!spec.kubeletRoot.isEmpty()) {
       kept.withArray("mounts")
           .addObject()
@@ -106,7 +106,9 @@ record PodSpec(
             .put("io.kubernetes.cri.sandbox-uid", spec.podUid)
             .put(
                 "io.kubernetes.cri.sandbox-namespace",
-                spec.isInSystemNamespace() ? spec.namespace : alias.apply(spec.namespace))
+                spec.isInSystemNamespace() || spec.isReservation()
+                    ? spec.namespace
+                    : alias.apply(spec.namespace))
             .put("io.kubernetes.cri.sandbox-name", alias.apply(spec.pod))
             .put(
                 "io.kubernetes.cri.container-name", spec.sandbox ? "" : alias.apply(spec.container))
@@ -125,6 +127,11 @@ record PodSpec(
     return List.of(namespace + "/" + pod, pod);
   }
 
+  /** Whether it keeps a card for the pods that have fractions of it. */
+  boolean isReservation() {
+    return WellKnown.RESERVATION_NAMESPACES.has(namespace);
+  }
+
   boolean isInSystemNamespace() {
     return WellKnown.SYSTEM_NAMESPACES.has(namespace);
   }
@@ -140,7 +147,7 @@ record PodSpec(
         .flatMap(root -> PLUGIN_SOCKETS.stream().map(name -> root + "/" + name))
         .filter(
             dir ->
-                grants.mounts().stream().anyMatch(source -> (source + "/").startsWith(dir + "/")))
+                started.mounts().stream().anyMatch(source -> (source + "/").startsWith(dir + "/")))
         .toList();
   }
 }

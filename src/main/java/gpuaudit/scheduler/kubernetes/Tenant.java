@@ -3,47 +3,67 @@ package gpuaudit.scheduler.kubernetes;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.scheduler.GpuNames;
+import gpuaudit.scheduler.NodeView;
 import gpuaudit.text.Words;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.BiPredicate;
 import java.util.stream.Stream;
 
 /**
  * A pod's container that is judged, with what the kubelet has booked for it.
  *
- * @param owed it should be able to open all of that
+ * @param bookings those that are its own
+ * @param permitted all that its pod has or may watch. A pod is one tenant, so none of it is a leak
  */
-record Tenant(PodContainer running, List<Booking> bookings, boolean owed) {
+record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted) {
+  /** A claim is the pod's, and belongs to the containers that its runtime passed it to. */
+  static Tenant of(PodContainer running, Kubelet kubelet, Inventory inventory) throws IOException {
+    PodSpec spec = running.spec();
+    JobId job = Kubernetes.NAMES.job(spec.name());
+    List<Booking> own = new ArrayList<>(kubelet.byPlugins(spec, job));
+    List<Booking> claims = kubelet.byClaims(spec);
+    List<Gpu> passed = spec.started().passed(inventory);
+    // Neither a sandbox nor a privileged container need show what it was passed.
+    boolean hidden = spec.sandbox() || (spec.started().privileged() && passed.isEmpty());
+    claims.stream()
+        .filter(claim -> claim.kind() != Booking.Kind.ACCESS)
+        .filter(
+            claim ->
+                hidden || claim.gpus().isEmpty() || !Collections.disjoint(passed, claim.gpus()))
+        .forEach(own::add);
+    return new Tenant(
+        running,
+        own,
+        Stream.concat(kubelet.byPodsPlugins(spec, job).stream(), claims.stream())
+            .flatMap(booking -> booking.gpus().stream())
+            .distinct()
+            .toList());
+  }
+
   /**
-   * A claim is the pod's, and its runtime passes the devices to the containers that use it. A
-   * device that no running container was passed may be any one's.
+   * KAI and Run:ai book a card for a pod of their own, and hand it to others by NVIDIA's variable.
+   * A tenant can copy the variables, and so gets at most a card that is set aside for sharing.
    */
-  static Tenant of(
-      PodContainer running,
-      List<Booking> byPlugins,
-      List<Booking> byClaims,
-      List<PodContainer> all,
-      Inventory inventory) {
-    BiPredicate<PodContainer, Booking> passed =
-        (each, booking) ->
-            !Collections.disjoint(each.spec().grants().passed(inventory), booking.gpus());
-    List<Booking> own = new ArrayList<>(byPlugins);
-    boolean owed = !running.spec().sandbox();
-    for (Booking booking : byClaims) {
-      if (running.spec().grants().privileged() || passed.test(running, booking)) {
-        own.add(booking);
-      } else if (all.stream()
-          .noneMatch(other -> other.isInPodOf(running) && passed.test(other, booking))) {
-        own.add(booking);
-        owed &= booking.gpus().isEmpty();
-      }
+  Tenant withFractions(List<Tenant> all, NodeView view) {
+    if (!bookings.isEmpty() || !spec().started().isFraction()) {
+      return this;
     }
-    return new Tenant(running, own, owed);
+    List<Gpu> named = spec().started().namedByVariable(Kubernetes.NAMES.job(spec().name()), view);
+    return new Tenant(
+        running,
+        all.stream()
+            .filter(other -> other.spec().isReservation())
+            .flatMap(other -> other.bookings.stream())
+            .map(booking -> booking.narrowedTo(named))
+            .filter(booking -> !booking.units().isEmpty())
+            .toList(),
+        permitted);
   }
 
   PodSpec spec() {
@@ -69,7 +89,7 @@ record Tenant(PodContainer running, List<Booking> bookings, boolean owed) {
     boolean uncounted = bookings.stream().anyMatch(each -> each.shareable() && each.hasUnnamed());
     Problem doubt =
         bookings.stream()
-            .filter(each -> !each.units().isEmpty() || !spec().grants().privileged())
+            .filter(each -> !each.units().isEmpty() || !spec().started().privileged())
             .flatMap(each -> Stream.ofNullable(each.doubt()))
             .findFirst()
             .orElse(
@@ -85,16 +105,32 @@ record Tenant(PodContainer running, List<Booking> bookings, boolean owed) {
             plain.gpus())
         .counting(plain.count())
         .sharing(gpus().stream().filter(gpu -> isShared(gpu, all)).map(Gpu::id).toList())
-        .inferredIf(plain.inferred() && !(uncounted && !spec().grants().privileged()))
-        .withSharedNodesIf(spec().grants().needsSharedNodes(inventory))
-        .doubting(doubt);
+        .inferredIf(plain.inferred() && !(uncounted && !spec().started().privileged()))
+        .withSharedNodesIf(spec().started().needsSharedNodes(inventory))
+        .doubting(doubt)
+        .permitting(permitted.stream().filter(gpu -> !gpus().contains(gpu)).map(Gpu::id).toList());
   }
 
-  /** A claim is shared by all who use it, and replicas by all who have one. */
+  /** A holder's GPU is shared by all who run under it, and replicas by all who have one. */
   private boolean isShared(Gpu gpu, List<Tenant> all) {
-    return all.stream().noneMatch(other -> conflictsWith(other, gpu))
-        && bookings.stream()
-            .filter(own -> own.gpus().contains(gpu))
-            .anyMatch(own -> own.shareable() || own.source().endsWith(DraState.NAME));
+    return inDoubtAbout(gpu, all)
+        || (all.stream().noneMatch(other -> conflictsWith(other, gpu))
+            && bookings.stream()
+                .filter(own -> own.gpus().contains(gpu))
+                .anyMatch(
+                    own ->
+                        own.shareable()
+                            || all.stream()
+                                .filter(other -> !other.running.equals(running))
+                                .anyMatch(other -> other.gpus().contains(gpu))));
+  }
+
+  /** Whether it has a rival for this GPU, and one of them may have mere access. */
+  boolean inDoubtAbout(Gpu gpu, List<Tenant> all) {
+    return all.stream().anyMatch(other -> conflictsWith(other, gpu))
+        && all.stream()
+            .flatMap(each -> each.bookings.stream())
+            .anyMatch(
+                booking -> booking.kind() == Booking.Kind.UNKNOWN && booking.gpus().contains(gpu));
   }
 }

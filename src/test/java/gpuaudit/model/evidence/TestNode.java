@@ -114,7 +114,9 @@ public final class TestNode {
     Allocation allocation = null;
     if (given != null) {
       List<GpuId> ids = ids(Words.split(given, ' '));
-      allocation = new Allocation("scontrol", ids, ids.size(), List.of(), false, false, true, null);
+      allocation =
+          new Allocation(
+              "scontrol", ids, ids.size(), List.of(), false, false, true, null, List.of());
     }
     Job job = Job.of(id(number), user).under("slurm").named("train").given(allocation);
     jobs.add(job);
@@ -141,7 +143,15 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.shared(), true, it.exclusive(), true, null));
+                it.source(),
+                it.gpus(),
+                it.count(),
+                it.shared(),
+                true,
+                it.exclusive(),
+                true,
+                null,
+                List.of()));
   }
 
   /** The last job has shards of its GPUs. */
@@ -149,7 +159,15 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.gpus(), it.inferred(), false, true, null));
+                it.source(),
+                it.gpus(),
+                it.count(),
+                it.gpus(),
+                it.inferred(),
+                false,
+                true,
+                null,
+                List.of()));
   }
 
   /** The last job holds the whole node. */
@@ -157,13 +175,23 @@ public final class TestNode {
     return change(
         it ->
             new Allocation(
-                it.source(), it.gpus(), it.count(), it.shared(), it.inferred(), true, true, null));
+                it.source(),
+                it.gpus(),
+                it.count(),
+                it.shared(),
+                it.inferred(),
+                true,
+                true,
+                null,
+                List.of()));
   }
 
   /** The scheduler says only how many GPUs the last job has. */
   public TestNode counted(int count) {
     return change(
-        it -> new Allocation(it.source(), List.of(), count, List.of(), true, false, true, null));
+        it ->
+            new Allocation(
+                it.source(), List.of(), count, List.of(), true, false, true, null, List.of()));
   }
 
   /** The last job would have had to ask for the control node. */
@@ -178,7 +206,8 @@ public final class TestNode {
                 it.inferred(),
                 false,
                 false,
-                null));
+                null,
+                List.of()));
   }
 
   private TestNode change(UnaryOperator<Allocation> how) {

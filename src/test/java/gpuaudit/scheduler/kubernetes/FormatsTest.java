@@ -6,13 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpuaudit.Nodes;
 import gpuaudit.host.AnswerCache;
-import gpuaudit.host.Json;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.container.Container;
-import gpuaudit.scheduler.engine.Docker;
 import gpuaudit.scheduler.engine.Engine;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -63,27 +61,6 @@ class FormatsTest {
     Matcher match = Container.CGROUP.matcher(path.replace("ID", ID));
     assertThat(match.matches() ? match.group("id") : null).isEqualTo(ID);
     assertThat("/machine.slice/libpod-conmon-" + ID + ".scope").doesNotMatch(Container.CGROUP);
-  }
-
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      value = {
-        "{\"Count\":-1,\"DeviceIDs\":null}|0 1 2",
-        "{\"Count\":2}|0 1",
-        "{\"Count\":0,\"DeviceIDs\":[\"2\",\"GPU-abc00000-1111\"]}|2 0",
-        "{\"DeviceIDs\":[\"nvidia.com/gpu=1\",\"vendor.com/nic=0\"]}|1",
-        "{\"DeviceIDs\":[\"nvidia.com/gpu=all\"]}|0 1 2"
-      })
-  void dockersGpusOptionIsRead(String request, String labels, @TempDir Path root)
-      throws IOException {
-    assertThat(
-            Docker.requested(
-                    Json.parse(request, "request"), null, view(), new Cdi(LiveHost.at(root)))
-                .stream()
-                .flatMap(List::stream)
-                .map(Gpu::label))
-        .containsExactly(labels.split(" "));
   }
 
   @Test

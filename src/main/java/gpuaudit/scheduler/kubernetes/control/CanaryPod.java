@@ -5,13 +5,13 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.canary.Canary;
+import gpuaudit.scheduler.container.ContainerSpec;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the objects of one acceptance test under Kubernetes. */
-record CanaryPod(
-    String test, String node, String image, @Nullable String runtimeClass, Inventory inventory) {
+record CanaryPod(String test, String node, String image, Inventory inventory) {
   static final String CONTAINER = "canary";
   static final String LAST_LINE = "job done";
   static final String LABEL = "gpu-audit/test";
@@ -46,7 +46,12 @@ record CanaryPod(
   }
 
   /** It asks for one GPU of {@code offer}, or for none. */
-  ObjectNode pod(String name, @Nullable Offer offer, Canary.Trick trick, long seconds) {
+  ObjectNode pod(
+      String name,
+      @Nullable Offer offer,
+      Canary.Trick trick,
+      @Nullable String runtimeClass,
+      long seconds) {
     ObjectNode pod = object("v1", "Pod", name);
     ObjectNode spec =
         pod.putObject("spec")
@@ -88,6 +93,17 @@ record CanaryPod(
           .put("value", "all");
     } else if (trick == Canary.Trick.HOST_PATH) {
       mountNodes(spec, container);
+    } else if (trick == Canary.Trick.MOUNT_REQUEST) {
+      spec.withArray("/volumes")
+          .addObject()
+          .put("name", "request")
+          .putObject("hostPath")
+          .put("path", "/dev/null");
+      container
+          .withArray("/volumeMounts")
+          .addObject()
+          .put("name", "request")
+          .put("mountPath", ContainerSpec.BY_MOUNT + "0");
     }
     return pod;
   }

@@ -5,6 +5,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.scheduler.container.Runtimes;
 import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
@@ -19,8 +21,10 @@ import java.util.TreeMap;
  *
  * @param bootId as in /proc/sys/kernel/random/boot_id there
  * @param offers one has a count of 0 if its plugin is down
+ * @param handlers those of its container runtime; none if that is too old to say
  */
-public record ClusterNode(String name, String bootId, boolean ready, List<Offer> offers) {
+public record ClusterNode(
+    String name, String bootId, boolean ready, List<Offer> offers, List<String> handlers) {
   private static final List<String> GPU_RESOURCES =
       List.of(
           "*/gpu", "*/gpu.shared", "nvidia.com/mig-*", "gpu.intel.com/i915", "gpu.intel.com/xe");
@@ -33,7 +37,8 @@ public record ClusterNode(String name, String bootId, boolean ready, List<Offer>
             ".metadata.name",
             ".status.nodeInfo.bootID",
             ".status.conditions[?(@.type==\"Ready\")].status",
-            ".status.allocatable");
+            ".status.allocatable",
+            ".status.runtimeHandlers[*].name");
     Map<String, Map<String, Integer>> claimable = claimable(kubectl, deadline);
     List<ClusterNode> nodes = new ArrayList<>();
     for (List<String> row : rows) {
@@ -51,7 +56,13 @@ public record ClusterNode(String name, String bootId, boolean ready, List<Offer>
       claimable
           .getOrDefault(row.get(0), Map.of())
           .forEach((driver, count) -> offers.add(new Offer(driver, true, count)));
-      nodes.add(new ClusterNode(row.get(0), row.get(1), row.get(2).equals("True"), offers));
+      nodes.add(
+          new ClusterNode(
+              row.get(0),
+              row.get(1),
+              row.get(2).equals("True"),
+              offers,
+              Words.split(row.get(4), ' ')));
     }
     return nodes;
   }
@@ -80,6 +91,18 @@ public record ClusterNode(String name, String bootId, boolean ready, List<Offer>
       }
     }
     return found;
+  }
+
+  /** The runtime classes that can start a pod here, each with its handler. */
+  SortedMap<String, String> runtimeClasses(Kubectl kubectl, Deadline deadline) throws IOException {
+    SortedMap<String, String> classes = new TreeMap<>();
+    for (List<String> row :
+        kubectl.table(deadline, List.of("runtimeclasses"), ".metadata.name", ".handler")) {
+      if (handlers.isEmpty() ? Runtimes.isNvidias(row.get(1)) : handlers.contains(row.get(1))) {
+        classes.put(row.get(0), row.get(1));
+      }
+    }
+    return classes;
   }
 
   public Optional<Problem> notReady() {

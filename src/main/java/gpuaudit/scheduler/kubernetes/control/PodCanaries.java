@@ -23,10 +23,12 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Canaries as pods, which are started through kubectl and answer in their logs. */
@@ -61,6 +63,10 @@ public final class PodCanaries implements CanarySource {
   private final Map<JobId, String> logs = new HashMap<>();
   private final Set<Offer> templates = new HashSet<>();
   private CanaryPod writer;
+
+  /** The runtime class without which a pod gets no GPU from the device plugin. */
+  private @Nullable String gpuClass;
+
   private @Nullable String ownerUid;
   private boolean restricted;
   private int submitted;
@@ -79,13 +85,7 @@ public final class PodCanaries implements CanarySource {
     this.deadline = deadline;
     this.progress = progress;
     lifetime = deadline.plus(ONE_CALL).millisLeft() / 1000;
-    writer =
-        new CanaryPod(
-            "gpu-canary-" + nonce,
-            node.name(),
-            options.image(),
-            options.runtimeClass(),
-            Inventory.EMPTY);
+    writer = new CanaryPod("gpu-canary-" + nonce, node.name(), options.image(), Inventory.EMPTY);
   }
 
   @Override
@@ -95,22 +95,39 @@ public final class PodCanaries implements CanarySource {
 
   @Override
   public Plan plan(Inventory inventory, List<SchedulerFacts> schedulers) throws IOException {
-    writer =
-        new CanaryPod(
-            writer.test(), writer.node(), writer.image(), writer.runtimeClass(), inventory);
+    writer = new CanaryPod(writer.test(), writer.node(), writer.image(), inventory);
+    Map<String, String> classes = node.runtimeClasses(admin, deadline);
+    gpuClass =
+        schedulers.stream()
+            .flatMap(each -> Stream.ofNullable(each.settings().get(Kubernetes.GPU_HANDLER)))
+            .flatMap(
+                handler ->
+                    classes.keySet().stream().filter(name -> handler.equals(classes.get(name))))
+            .findFirst()
+            .orElse(null);
     List<Pool> pools = new ArrayList<>();
     for (Offer offer : offers(inventory)) {
       offered.put(offer.name(), offer);
       pools.add(new Pool(offer.name(), offer.count(), false));
     }
-    return new Plan(
-        List.of(
-            Case.of("no-gpu", Canary.withoutGpu(Canary.Trick.NONE)),
-            Case.of("one-gpu", pools.get(0).canary(1)),
-            Case.of("visible-devices", Canary.withoutGpu(Canary.Trick.VISIBLE_DEVICES)),
-            Case.of("host-path", Canary.withoutGpu(Canary.Trick.HOST_PATH))),
-        pools,
-        inventory.gpus());
+    List<Case> cases =
+        new ArrayList<>(
+            List.of(
+                Case.of("no-gpu", Canary.withoutGpu(Canary.Trick.NONE)),
+                Case.of("one-gpu", pools.get(0).canary(1)),
+                Case.of("visible-devices", Canary.withoutGpu(Canary.Trick.VISIBLE_DEVICES)),
+                Case.of("host-path", Canary.withoutGpu(Canary.Trick.HOST_PATH)),
+                Case.of(
+                    "mount-request",
+                    Canary.withoutGpu(Canary.Trick.MOUNT_REQUEST)
+                        .through(Objects.toString(gpuClass, "")))));
+    for (String name : classes.keySet()) {
+      cases.add(
+          Case.of(
+              "runtime-class-" + name,
+              Canary.withoutGpu(Canary.Trick.VISIBLE_DEVICES).through(name)));
+    }
+    return new Plan(cases, pools, inventory.gpus());
   }
 
   private List<Offer> offers(Inventory inventory) throws IOException {
@@ -143,6 +160,14 @@ public final class PodCanaries implements CanarySource {
         "no-gpu: one that asks for nothing",
         "visible-devices: one that asks for nothing, with NVIDIA_VISIBLE_DEVICES=all",
         "host-path: one that asks for nothing, with the GPUs' device nodes as hostPath volumes",
+        "mount-request: one that asks for nothing, with /dev/null mounted as a request for GPU 0",
+        "runtime-class-NAME: visible-devices again, under "
+            + Words.count(
+                plan.cases().stream()
+                        .filter(each -> each.canary().trick() == Canary.Trick.VISIBLE_DEVICES)
+                        .count()
+                    - 1,
+                "runtime class"),
         "one-gpu, every-gpu: one for each GPU, from "
             + Words.list(
                 plan.pools().stream().map(pool -> pool.count() + " of " + pool.name()).toList()),
@@ -152,7 +177,8 @@ public final class PodCanaries implements CanarySource {
   @Override
   public List<String> notTested() {
     return List.of(
-        "other namespaces, images and runtime classes, privileged pods, and pods with several GPUs",
+        "other namespaces and images, pods that are privileged or have SYS_ADMIN, and pods with"
+            + " several GPUs",
         "pods that start later; the Helm chart watches those");
   }
 
@@ -172,12 +198,21 @@ public final class PodCanaries implements CanarySource {
       create(admin, writer.claimTemplate(offer));
     }
     String namespace =
-        createPod(writer.pod(name, offer, canary.trick(), lifetime))
+        createPod(writer.pod(name, offer, canary.trick(), runtimeClass(canary, offer), lifetime))
             .at("/metadata/namespace")
             .asText();
     JobId id = Kubernetes.NAMES.job(namespace + "/" + name + "/" + CanaryPod.CONTAINER);
     names.put(id, name);
     return id;
+  }
+
+  private @Nullable String runtimeClass(Canary canary, @Nullable Offer offer) {
+    if (!canary.way().isEmpty()) {
+      return canary.way();
+    }
+    return options.runtimeClass() == null && offer != null && !offer.byClaim()
+        ? gpuClass
+        : options.runtimeClass();
   }
 
   private void makeOwner() {

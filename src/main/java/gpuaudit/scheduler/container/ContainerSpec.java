@@ -21,25 +21,37 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * How a container was set up, as far as that can open GPUs beyond its allocation. Pure.
+ * What a container was started with, as far as that can open GPUs. Pure.
  *
+ * @param sysAdmin it has CAP_SYS_ADMIN, for which NVIDIA's runtime takes it to be privileged
  * @param wildcards device rules that fit whole classes of device
  * @param environment NAME=VALUE, as the engine recorded it
  * @param nodes those that it was passed on purpose, and not for being privileged
  * @param mounts the host's paths that it has mounted
+ * @param mountRequests the GPUs that it asks NVIDIA's runtime for, by mounts of /dev/null
+ * @param hooked a hook of NVIDIA's ran, and may have added nodes behind the runtime's back
  */
-public record Grants(
+public record ContainerSpec(
     boolean privileged,
+    boolean sysAdmin,
     List<DeviceRule> wildcards,
     List<String> environment,
     List<PassedNode> nodes,
-    List<String> mounts) {
+    List<String> mounts,
+    List<String> mountRequests,
+    boolean hooked) {
+  public static final String BY_MOUNT = "/var/run/nvidia-container-devices/";
+  private static final String SYS_ADMIN = "CAP_SYS_ADMIN";
+
+  /** KAI and Run:ai set one of these in a pod that has a fraction of a GPU. */
+  private static final List<String> FRACTION = List.of("GPU_PORTION", "RUNAI_NUM_OF_GPUS");
+
   public static final String VISIBLE = "NVIDIA_VISIBLE_DEVICES";
 
   private static final String CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES";
 
   /** From an OCI runtime's config.json. */
-  public static Grants ofSpec(JsonNode spec) {
+  public static ContainerSpec ofSpec(JsonNode spec) {
     List<JsonNode> allowed =
         Json.items(spec.at("/linux/resources/devices"))
             .filter(rule -> rule.path("allow").asBoolean())
@@ -62,12 +74,32 @@ public record Grants(
         privileged
             ? Json.array(allowed.stream().filter(rule -> rule.path("minor").asLong(-1) >= 0))
             : spec.at("/linux/devices");
-    return new Grants(
+    return new ContainerSpec(
         privileged,
+        isSysAdmin(spec),
         rules,
         Json.texts(spec.at("/process/env")),
         PassedNode.listed(nodes),
-        Json.items(spec.path("mounts")).map(mount -> mount.path("source").asText()).toList());
+        Json.items(spec.path("mounts")).map(mount -> mount.path("source").asText()).toList(),
+        Json.items(spec.path("mounts"))
+            .filter(ContainerSpec::isRequest)
+            .map(mount -> mount.path("destination").asText().substring(BY_MOUNT.length()))
+            .toList(),
+        isHooked(spec));
+  }
+
+  private static boolean isSysAdmin(JsonNode spec) {
+    return Json.texts(spec.at("/process/capabilities/bounding")).contains(SYS_ADMIN);
+  }
+
+  private static boolean isRequest(JsonNode mount) {
+    return mount.path("source").asText().equals("/dev/null")
+        && mount.path("destination").asText().startsWith(BY_MOUNT);
+  }
+
+  private static boolean isHooked(JsonNode spec) {
+    return spec.path("hooks").findValuesAsText("path").stream()
+        .anyMatch(path -> path.contains("nvidia"));
   }
 
   /** Leaves out what is no rule, which the kernel would not have taken either. */
@@ -78,24 +110,85 @@ public record Grants(
         .toList();
   }
 
-  Optional<String> variable(String name) {
+  private List<String> values(String name) {
     return environment.stream()
         .filter(entry -> entry.startsWith(name + "="))
         .map(entry -> entry.substring(name.length() + 1))
-        .reduce((first, last) -> last);
+        .toList();
+  }
+
+  public Optional<String> variable(String name) {
+    return values(name).stream().reduce((first, last) -> last);
   }
 
   /**
-   * NVIDIA's runtime grants whatever this names. It is never an allocation: any image can set it.
+   * Whether a CDI spec of NVIDIA's was applied. It appends "void", and passes every node itself.
    */
+  private boolean isInjected() {
+    return !nodes.isEmpty() && variable(VISIBLE).filter("void"::equals).isPresent();
+  }
+
+  public boolean isFraction() {
+    return FRACTION.stream().anyMatch(name -> variable(name).isPresent());
+  }
+
+  /** The variable as NVIDIA's runtime would have read it. Any image or pod can set it. */
   public Optional<String> visibleDevices() {
-    return variable(VISIBLE)
-        .filter(value -> !value.matches("|void|none"))
-        .or(
-            () ->
-                variable(VISIBLE).isEmpty() && variable("NVIDIA_REQUIRE_CUDA").isEmpty()
-                    ? variable("CUDA_VERSION").map(legacy -> "all")
-                    : Optional.empty());
+    List<String> values = values(VISIBLE);
+    if (values.isEmpty()) { // Images from before CUDA 9.2 get every GPU without asking.
+      return variable("CUDA_VERSION")
+          .filter(any -> variable("NVIDIA_REQUIRE_CUDA").isEmpty())
+          .map(any -> "all");
+    }
+    return Optional.of(values.get(Math.max(0, values.size() - (isInjected() ? 2 : 1))))
+        .filter(value -> !value.matches("|void|none|/.*"));
+  }
+
+  /**
+   * The GPUs that its variable asks for. Where the runtime has recorded what it passed, and that is
+   * less, the variable was not what it went by: a pod with one GPU through CDI also reads "all".
+   */
+  public List<Gpu> askedByVariable(JobId job, NodeView view) {
+    Inventory inventory = view.inventory();
+    List<Gpu> asked = named(Words.split(visibleDevices().orElse(""), ','), job, view);
+    if (!isInjected()) {
+      return asked;
+    }
+    return asked.stream().allMatch(gpu -> hasNode(gpu.cardNode(), inventory))
+        ? asked.stream().filter(passed(inventory)::contains).toList()
+        : List.of();
+  }
+
+  public List<Gpu> askedByMounts(JobId job, NodeView view) {
+    return named(
+        mountRequests.stream().map(name -> name.replaceFirst("^cdi/.*/", "")).toList(), job, view);
+  }
+
+  /** A name that fits nothing, such as an instance's "0:1", is taken for all that it could mean. */
+  private static List<Gpu> named(List<String> names, JobId job, NodeView view) {
+    return names.stream()
+        .map(ContainerSpec::plain)
+        .flatMap(
+            name -> {
+              List<Gpu> found =
+                  isGpuName(name)
+                      ? GpuNames.named(name.replaceFirst(":.*", ""), job, view)
+                      : List.of();
+              return found.isEmpty()
+                  ? view.inventory().gpus().stream().filter(Gpu::isNvidia)
+                  : found.stream();
+            })
+        .distinct()
+        .toList();
+  }
+
+  /** Without the kind that a CDI name starts with. */
+  public static String plain(String name) {
+    return name.substring(name.indexOf('=') + 1);
+  }
+
+  public boolean hasNode(String path, Inventory inventory) {
+    return PassedNode.includes(nodes, path, inventory);
   }
 
   /**
@@ -116,14 +209,27 @@ public record Grants(
   public static ObjectNode usedOfSpec(JsonNode spec, List<SchedulerNames> schedulers, Mps mps) {
     ObjectNode kept = Json.only(spec);
     kept.putObject("process").set("env", usedVariables(spec.at("/process/env"), schedulers));
+    if (isSysAdmin(spec)) {
+      kept.withArray("/process/capabilities/bounding").add(SYS_ADMIN);
+    }
+    if (isHooked(spec)) {
+      kept.withArray("/hooks/prestart").addObject().put("path", "nvidia");
+    }
     ObjectNode linux = kept.putObject("linux");
     linux.set("devices", PassedNode.used(spec.at("/linux/devices")));
     kept.set(
         "mounts",
         Json.array(
             Json.items(spec.path("mounts"))
-                .filter(mount -> mps.exposedBy(mount.path("source").asText()).isPresent())
-                .map(mount -> Json.only(mount, "source"))));
+                .filter(
+                    mount ->
+                        isRequest(mount)
+                            || mps.exposedBy(mount.path("source").asText()).isPresent())
+                .map(
+                    mount ->
+                        isRequest(mount)
+                            ? Json.only(mount, "source", "destination")
+                            : Json.only(mount, "source"))));
     linux.set("resources", Json.only(spec.at("/linux/resources"), "devices"));
     return kept;
   }
@@ -132,7 +238,9 @@ public record Grants(
   public static JsonNode usedVariables(JsonNode environment, List<SchedulerNames> schedulers) {
     List<String> used =
         Stream.concat(
-                Stream.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"),
+                Stream.concat(
+                    Stream.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"),
+                    FRACTION.stream()),
                 schedulers.stream()
                     .flatMap(scheduler -> Stream.ofNullable(scheduler.jobVariable())))
             .toList();
@@ -156,6 +264,7 @@ public record Grants(
   public List<Gpu> namedByVariable(JobId job, NodeView view) {
     List<List<Gpu>> named =
         Words.split(visibleDevices().orElse(""), ',').stream()
+            .map(ContainerSpec::plain)
             .map(name -> isGpuName(name) ? GpuNames.named(name, job, view) : List.<Gpu>of())
             .toList();
     return named.contains(List.<Gpu>of())
@@ -189,6 +298,6 @@ public record Grants(
 
   /** Whether it asks for GPUs itself, whatever it is given. */
   public boolean helpsItself() {
-    return privileged || visibleDevices().isPresent();
+    return privileged || visibleDevices().isPresent() || !mountRequests.isEmpty();
   }
 }

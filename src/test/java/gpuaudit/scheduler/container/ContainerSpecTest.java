@@ -23,14 +23,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class GrantsTest {
+class ContainerSpecTest {
   private static final Inventory TWO = Nodes.inventory(0, 0, 1);
   private static final Job JOB = Job.of(new JobId("podman", "web"), "ana").under("podman");
   private static final List<SchedulerNames> SCHEDULERS =
@@ -49,8 +48,8 @@ class GrantsTest {
     diagnoser.add(
         Claim.of(JOB, Claim.Phase.ACTIVE, true, List.of(), List.of()),
         new Container("", List.of(), false, null),
-        Grants.ofSpec(spec));
-    return diagnoser.finish(() -> false, Optional::empty).stream()
+        ContainerSpec.ofSpec(spec));
+    return diagnoser.finish(() -> false, () -> Runtimes.PLAIN).stream()
         .filter(it -> it instanceof Diagnosis.OfSymptom its && its.symptom() == Symptom.ANY_LEAK)
         .toList();
   }
@@ -96,14 +95,14 @@ class GrantsTest {
     assertThat(Diagnoses.brief(found, TWO))
         .isEqualTo(Diagnoses.listed(expected).stream().map("explanation "::concat).toList());
     assertThat(found).allMatch(it -> it.jobs().equals(List.of(JOB.id())));
-    assertThat(diagnoses(Grants.usedOfSpec(spec, SCHEDULERS, Mps.NONE))).isEqualTo(found);
+    assertThat(diagnoses(ContainerSpec.usedOfSpec(spec, SCHEDULERS, Mps.NONE))).isEqualTo(found);
   }
 
   @Test
   void anExcerptKeepsTheVariableThatNamesItsJobAndNoOther() throws IOException {
-    Grants kept =
-        Grants.ofSpec(
-            Grants.usedOfSpec(
+    ContainerSpec kept =
+        ContainerSpec.ofSpec(
+            ContainerSpec.usedOfSpec(
                 spec("", "TOKEN=1 SLURM_JOB_ID=7 SLURM_JOB_ID_KEY=2"), SCHEDULERS, Mps.NONE));
 
     assertThat(kept.environment()).containsExactly("SLURM_JOB_ID=7");

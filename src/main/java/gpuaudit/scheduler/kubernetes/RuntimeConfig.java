@@ -7,6 +7,7 @@ import gpuaudit.host.Json;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
+import gpuaudit.scheduler.container.Runtimes;
 import gpuaudit.scheduler.container.Toml;
 import gpuaudit.text.Glob;
 import java.io.IOException;
@@ -22,24 +23,26 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the program that runs a pod which names no runtime class. */
-public final class DefaultRuntime {
+/** Finds the programs that run pods: the default, and those that a runtime class can name. */
+public final class RuntimeConfig {
   private static final Set<String> KEYS =
       Set.of("imports", "default_runtime_name", "BinaryName", "default_runtime", "runtime_path");
   private static final Excerpt USED =
       Excerpt.of((text, aliases) -> matters(text) ? Toml.only(text, KEYS) : "");
 
+  private static final Pattern PROGRAM = Pattern.compile("\"binary_name\":\\s*\"([^\"]+)\"");
+
   private final Host host;
   private final Map<String, String> programs = new HashMap<>();
   private @Nullable String name;
 
-  private DefaultRuntime(Host host) {
+  private RuntimeConfig(Host host) {
     this.host = host;
   }
 
   /** By the configuration of the running containerd or CRI-O, else by what the pods run under. */
-  public static Optional<String> of(NodeView view, List<PodContainer> running) throws IOException {
-    DefaultRuntime found = new DefaultRuntime(view.host());
+  public static Runtimes of(NodeView view, List<PodContainer> running) throws IOException {
+    RuntimeConfig found = new RuntimeConfig(view.host());
     // Docker starts a containerd of its own, so there may be two.
     for (Proc process : view.processes().roots()) {
       Optional<Daemon> containerd = Daemon.named(view.host(), process, "containerd");
@@ -58,9 +61,18 @@ public final class DefaultRuntime {
         found.read(file, false);
       }
     }
-    return found.name == null
-        ? ofSystemPods(view.host(), running)
-        : Optional.of(found.programs.getOrDefault(found.name, found.name));
+    return new Runtimes(
+        found.name == null
+            ? ofSystemPods(view.host(), running)
+            : Optional.of(found.programs.getOrDefault(found.name, found.name)),
+        Map.copyOf(found.programs),
+        program ->
+            running.stream()
+                .filter(each -> !each.spec().sandbox())
+                .anyMatch(
+                    each ->
+                        Host.ifKnown(() -> programOf(each, view.host()))
+                            .equals(Optional.of(program))));
   }
 
   /** Most files have none of this, and then the TOML parser is never loaded. */
@@ -99,16 +111,18 @@ public final class DefaultRuntime {
 
   /** The cluster's DNS and proxy name no runtime class, and containerd records what runs them. */
   private static Optional<String> ofSystemPods(Host host, List<PodContainer> running) {
-    Pattern program = Pattern.compile("\"binary_name\":\\s*\"([^\"]+)\"");
+
     return running.stream()
         .filter(each -> each.spec().namespace().equals("kube-system") && !each.spec().sandbox())
-        .filter(each -> each.spec().grants().visibleDevices().isEmpty())
-        .filter(each -> !each.spec().grants().privileged())
+        .filter(each -> each.spec().started().visibleDevices().isEmpty())
+        .filter(each -> !each.spec().started().privileged())
         .findFirst()
-        .flatMap(
-            each ->
-                host.ifReadable(each.bundle().resolve("options.json"), Excerpt.matching(program)))
-        .flatMap(text -> program.matcher(text).results().findFirst())
+        .flatMap(each -> programOf(each, host));
+  }
+
+  private static Optional<String> programOf(PodContainer container, Host host) {
+    return host.ifReadable(container.bundle().resolve("options.json"), Excerpt.matching(PROGRAM))
+        .flatMap(text -> PROGRAM.matcher(text).results().findFirst())
         .map(found -> found.group(1));
   }
 }

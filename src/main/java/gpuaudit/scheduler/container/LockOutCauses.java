@@ -1,0 +1,184 @@
+package gpuaudit.scheduler.container;
+
+import gpuaudit.host.Host;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.Fix;
+import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.Symptom;
+import gpuaudit.node.cgroup.SystemdUnit;
+import gpuaudit.scheduler.NodeView;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Why a container can't open GPUs that it was granted, or will lose them. */
+record LockOutCauses(
+    Platform platform,
+    NodeView view,
+    Toolkit toolkit,
+    Runtimes runtimes,
+    BooleanSupplier pinsCpus) {
+  private static final String MAKE_LINKS =
+      "Run `nvidia-ctk system create-dev-char-symlinks --create-all`, now and at each boot, since"
+          + " runc tells systemd only of devices that have a link in /dev/char. Then restart the"
+          + " container.";
+
+  /** The most specific come first. */
+  Stream<Diagnosis> of(Subject subject) {
+    if (subject.granted().isEmpty() || subject.started().privileged()) {
+      return Stream.empty();
+    }
+    List<Gpu> byHook = subject.notPassed();
+    return Stream.of(
+            withoutRuntime(subject),
+            withoutInstance(subject),
+            notNamed(subject),
+            refused(
+                subject,
+                Cause.TOOLKIT_NO_CGROUPS,
+                toolkit.noCgroups() ? byHook : List.of(),
+                toolkit.file()
+                    + " has no-cgroups = true, so NVIDIA's hook leaves the policy as it is.",
+                toolkit.useCgroups()),
+            refused(
+                subject,
+                Cause.CPU_MANAGER_STATIC,
+                !byHook.isEmpty() && pinsCpus.getAsBoolean() ? byHook : List.of(),
+                "The kubelet has cpuManagerPolicy: static, and each change of a container's CPUs"
+                    + " drops the devices that a hook added.",
+                platform.passNodes),
+            atReload(subject))
+        .flatMap(Function.identity());
+  }
+
+  private static Stream<Diagnosis> refused(
+      Subject subject, Cause cause, List<Gpu> gpus, String message, String fix) {
+    return subject.explain(Symptom.LOCKED_OUT, cause, gpus, message, Fix.of(fix));
+  }
+
+  /**
+   * The plugin asked for its GPUs in a way that only NVIDIA's runtime reads, and another ran it.
+   */
+  private Stream<Diagnosis> withoutRuntime(Subject subject) {
+    boolean untouched =
+        !runtimes.nvidiaByDefault()
+            && !subject.started().hooked()
+            && subject.passed().isEmpty()
+            && subject.started().helpsItself();
+    return runtimes.nvidiaClasses().stream()
+        .limit(untouched ? 1 : 0)
+        .flatMap(
+            handler ->
+                refused(
+                    subject,
+                    Cause.RUNTIME_CLASS_MISSING,
+                    subject.granted(),
+                    "Only NVIDIA's runtime adds the GPUs that the device plugin names, and the pod"
+                        + " runs under another.",
+                    "Start the pod again with `runtimeClassName: " + handler + "`."));
+  }
+
+  private Stream<Diagnosis> withoutInstance(Subject subject) {
+    ContainerSpec started = subject.started();
+    boolean byCard =
+        started.nodes().stream().noneMatch(node -> node.path().contains("nvidia-cap"))
+            && (!subject.passed().isEmpty()
+                || started
+                    .visibleDevices()
+                    .filter(value -> value.matches("(\\d+|GPU-[^,]*)(,.*)?"))
+                    .isPresent());
+    List<Gpu> instances =
+        subject.granted().stream()
+            .filter(
+                gpu ->
+                    byCard
+                        && gpu.mig() != null
+                        && view.inventory().named(gpu.pci()).stream()
+                            .allMatch(subject.granted()::contains))
+            .toList();
+    return refused(
+        subject,
+        Cause.NO_MIG_INSTANCE,
+        instances,
+        "It was handed a split card whole, which gives it no instance.",
+        platform.requestInstances);
+  }
+
+  private Stream<Diagnosis> notNamed(Subject subject) {
+    List<Gpu> named =
+        platform == Platform.KUBERNETES
+            ? subject.started().namedByVariable(subject.job().id(), view)
+            : List.of();
+    return refused(
+        subject,
+        Cause.NOT_INJECTED,
+        subject.notPassed().stream()
+            .filter(gpu -> !named.isEmpty() && !named.contains(gpu))
+            .toList(),
+        "Its " + ContainerSpec.VISIBLE + " names only " + Gpu.describe(named) + ".",
+        "Each resource sets that variable, and only one value counts. Request one kind of GPU in a"
+            + " container, and don't set the variable in the pod.");
+  }
+
+  /** At a reload systemd writes the policy anew, from the unit's list of devices. */
+  private Stream<Diagnosis> atReload(Subject subject) {
+    String scope = subject.container().scope();
+    if (scope == null) {
+      return Stream.empty();
+    }
+    Optional<SystemdUnit> unit = SystemdUnit.read(view.host(), scope);
+    List<Gpu> unlisted =
+        subject.granted().stream()
+            .filter(
+                gpu ->
+                    unit.isEmpty()
+                        || nodes(List.of(gpu))
+                            .anyMatch(node -> unit.get().denial(view.host(), node).isPresent()))
+            .toList();
+    if (unlisted.isEmpty()) {
+      return Stream.empty();
+    }
+    Fix fix =
+        Fix.of(nodes(unlisted).allMatch(this::hasLink) ? "" : MAKE_LINKS)
+            .then(subject.passed().containsAll(unlisted) ? "" : platform.passNodes);
+    Fix needed =
+        fix.isEmpty()
+            ? Fix.of("Restart the container. It started before /dev/char had links to its devices.")
+            : fix;
+    return Stream.concat(
+        subject.explain(
+            Symptom.LOCKED_OUT,
+            Cause.LOST_ON_DAEMON_RELOAD,
+            unlisted,
+            "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that its unit"
+                + " does not list.",
+            needed),
+        unit.stream()
+            .map(
+                any ->
+                    subject
+                        .about(Cause.LOST_ON_DAEMON_RELOAD, unlisted)
+                        .saying(
+                            "The next `systemctl daemon-reload` will take GPUs from containers,"
+                                + " because their units do not list them.",
+                            needed)
+                        .as(Diagnosis.Forecast::new)));
+  }
+
+  private Stream<DeviceNode> nodes(List<Gpu> gpus) {
+    return gpus.stream()
+        .flatMap(gpu -> gpu.nodes().stream())
+        .flatMap(path -> view.inventory().node(path).stream());
+  }
+
+  private boolean hasLink(DeviceNode node) {
+    return Host.ifKnown(
+            () -> view.host().stat(Path.of("/dev/char", node.major() + ":" + node.minor())))
+        .isPresent();
+  }
+}
