@@ -67,26 +67,10 @@ SCRIPT
   chmod +x /opt/cni/bin/lab
 }
 
-# This v2 hierarchy has no controllers, so runc gets only the device rules. The wrapper also stands
-# in for NVIDIA's runtime: while /lab/trust-variable exists, NVIDIA_VISIBLE_DEVICES=all gets every GPU.
+# As the GPU Operator has it, NVIDIA's runtime is a class beside the default.
 container_runtime() {
-  cat >/lab/runc <<'SCRIPT'
-#!/bin/bash
-for argument; do
-  if [ "${previous-}" = --bundle ]; then
-    spec=$(jq --arg trust "$(ls /lab/trust-variable 2>/dev/null)" '.linux.resources |= {devices}
-      | if $trust != "" and (.process.env | index("NVIDIA_VISIBLE_DEVICES=all")) then
-          .linux.resources.devices += [range(4) | {allow: true, type: "c", major: 195, minor: ., access: "rw"}]
-          | .linux.devices += [range(4) | {path: "/dev/nvidia\(.)", type: "c", major: 195, minor: ., fileMode: 438}]
-        else . end
-      | .process.capabilities[]? -= ["CAP_SYS_RESOURCE"]' "$argument/config.json")
-    echo "$spec" >"$argument/config.json"
-  fi
-  previous=$argument
-done
-exec runc "$@"
-SCRIPT
-  chmod +x /lab/runc
+  container_runtimes
+  toolkit false false
   cat >/lab/containerd.toml <<TOML
 version = 3
 [plugins."io.containerd.cri.v1.images"]
@@ -99,6 +83,9 @@ cni = {use_internal_loopback = true, bin_dirs = ["/opt/cni/bin"]}
 [plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 options = {BinaryName = "/lab/runc"}
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.nvidia]
+runtime_type = "io.containerd.runc.v2"
+options = {BinaryName = "/usr/bin/nvidia-container-runtime"}
 TOML
   daemon containerd --config /lab/containerd.toml
   rootfs
@@ -148,10 +135,13 @@ cluster_start() {
   control_plane
   node_agent
   kubectl create namespace team >/dev/null
+  echo '{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"}' |
+    kubectl create -f - >/dev/null
   eventually kubectl -n team get serviceaccount default
 }
 
-# Serves these GPUs as nvidia.com/gpu, in the place of any that it served before.
+# Serves these GPUs as nvidia.com/gpu, in the place of any that it served before. STRATEGY, if set, is
+# envvar or volume-mounts.
 device_plugin() { # MINOR...
   local ids=("${@/#/GPU-abc0000}")
   [ ! -e /lab/device-plugin.pid ] || kill "$(</lab/device-plugin.pid)"
@@ -177,12 +167,19 @@ YAML
 }
 
 # Prints a pod of the namespace team with one container, "app", which logs what it can open.
-manifest() { # NAME none|plugin|claim|variable|privileged [SCRIPT]
-  local container='' pod=''
+manifest() { # NAME none|plugin|class|claim|admin|variable|sys-admin|mount|privileged [SCRIPT]
+  local container='' pod='' class='runtimeClassName: nvidia,' variable='env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]'
   case $2 in
     plugin) container='resources: {limits: {nvidia.com/gpu: 1}}' ;;
     claim) container='resources: {claims: [{name: gpu}]}' pod='resourceClaims: [{name: gpu, resourceClaimTemplateName: one-gpu}],' ;;
-    variable) container='env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]' ;;
+    admin) container='resources: {claims: [{name: gpu}]}' pod='resourceClaims: [{name: gpu, resourceClaimTemplateName: admin}],' ;;
+    class) container='resources: {limits: {nvidia.com/gpu: 1}}' pod=$class ;;
+    variable) container=$variable pod=$class ;;
+    sys-admin) container="$variable, securityContext: {capabilities: {add: [SYS_ADMIN]}}" pod=$class ;;
+    mount)
+      container='volumeMounts: [{name: gpu, mountPath: /var/run/nvidia-container-devices/all}]'
+      pod="$class volumes: [{name: gpu, hostPath: {path: /dev/null}}],"
+      ;;
     privileged) container='securityContext: {privileged: true}' ;;
   esac
   cat <<YAML

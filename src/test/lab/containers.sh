@@ -14,6 +14,33 @@ rootfs() {
 # shellcheck disable=SC2016,SC2034
 TRY_ALL='for n in 0 1 2 3; do [ -e /dev/nvidia$n ] || mknod /dev/nvidia$n c 195 $n; done; try-open /dev/nvidia[0-3]'
 
+# Installs /lab/runc, and the stand-in for NVIDIA's runtime under its own name and as /lab/toolkit.
+# The lab's v2 hierarchy has no controllers, so runc gets only the device rules.
+container_runtimes() {
+  cat >/lab/runc <<'SCRIPT'
+#!/bin/bash
+PATH=/usr/sbin:/usr/bin
+for argument; do
+  if [ "${previous-}" = --bundle ]; then
+    spec=$(jq '.linux.resources |= {devices} | .process.capabilities[]? -= ["CAP_SYS_RESOURCE"]' "$argument/config.json")
+    echo "$spec" >"$argument/config.json"
+  fi
+  previous=$argument
+done
+exec runc "$@"
+SCRIPT
+  chmod +x /lab/runc
+  install /lab/nvidia-runtime.py /usr/bin/nvidia-container-runtime
+  install /lab/nvidia-runtime.py /lab/toolkit
+}
+
+# Says whether NVIDIA's runtime obeys the variable, and whether it obeys mounts.
+toolkit() { # true|false true|false
+  mkdir -p /etc/nvidia-container-runtime
+  printf 'accept-nvidia-visible-devices-%s = %s\n' envvar-when-unprivileged "$1" as-volume-mounts "$2" \
+    >/etc/nvidia-container-runtime/config.toml
+}
+
 docker_start() {
   rootfs
   mkdir -p /var/lib/docker && mount -t tmpfs lab /var/lib/docker
@@ -60,22 +87,7 @@ kubelet_start() { # DEVICE_ID...
   for dir in /var/lib/containerd /var/lib/kubelet; do mkdir -p $dir && mount -t tmpfs lab $dir; done
   mkdir -p /lab/pods /lab/image
   kubelet_needs
-  # This v2 hierarchy has no controllers, so runc gets only the device rules. Like NVIDIA's runtime,
-  # the wrapper also grants every GPU to a container that has NVIDIA_VISIBLE_DEVICES=all.
-  cat >/lab/runc <<'SCRIPT'
-#!/bin/bash
-for argument; do
-  if [ "${previous-}" = --bundle ]; then
-    spec=$(jq '.linux.resources |= {devices} | if .process.env | index("NVIDIA_VISIBLE_DEVICES=all")
-      then .linux.resources.devices += [range(4) | {allow: true, type: "c", major: 195, minor: ., access: "rw"}] else . end
-      | .process.capabilities[]? -= ["CAP_SYS_RESOURCE"]' "$argument/config.json")
-    echo "$spec" >"$argument/config.json"
-  fi
-  previous=$argument
-done
-exec runc "$@"
-SCRIPT
-  chmod +x /lab/runc
+  container_runtimes
   cat >/lab/containerd.toml <<'TOML'
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]
@@ -87,7 +99,7 @@ disable_hugetlb_controller = true
 snapshotter = "native"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-options = {BinaryName = "/lab/runc"}
+options = {BinaryName = "/lab/toolkit"}
 TOML
   containerd --config /lab/containerd.toml </dev/null >/tmp/containerd.log 2>&1 &
   cp /lab/rootfs.tar /lab/image/layer.tar

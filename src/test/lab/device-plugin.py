@@ -4,6 +4,7 @@ An id is a lab GPU's UUID, perhaps with ::REPLICA; its eighth digit is the minor
 messages are encoded by hand, so that only grpcio is needed.
 """
 
+import os
 import re
 import sys
 import threading
@@ -12,6 +13,8 @@ from concurrent import futures
 import grpc
 
 DIRECTORY = "/var/lib/kubelet/device-plugins"
+VISIBLE = "NVIDIA_VISIBLE_DEVICES"
+BY_MOUNT = "/var/run/nvidia-container-devices"
 
 
 def field(number, value):
@@ -27,6 +30,13 @@ def list_and_watch(request, context):
 
 
 def allocate(request, context):
+    """Passes the nodes, unless STRATEGY leaves that to NVIDIA's runtime."""
+    uuids = re.findall(r"GPU-[-0-9a-f]{36}", request.decode("latin-1"))
+    if os.environ.get("STRATEGY") == "envvar":
+        return field(1, field(1, field(1, VISIBLE) + field(2, ",".join(uuids))))
+    if os.environ.get("STRATEGY") == "volume-mounts":
+        mounts = b"".join(field(2, field(1, f"{BY_MOUNT}/{uuid}") + field(2, "/dev/null")) for uuid in uuids)
+        return field(1, field(1, field(1, VISIBLE) + field(2, BY_MOUNT)) + mounts)
     minors = re.findall(r"GPU-abc0000(\d)", request.decode("latin-1"))
     nodes = [f"/dev/nvidia{name}" for name in [*minors, "ctl"]]
     return field(1, b"".join(field(3, field(1, n) + field(2, n) + field(3, "rw")) for n in nodes))

@@ -1,7 +1,7 @@
 """A DRA driver's kubelet plugin, gpu.nvidia.com, whose device gpu-N is the lab's GPU of minor N.
 
-Like NVIDIA's, it writes a CDI spec for each claim. The few protobuf messages are encoded by hand,
-so that only grpcio is needed.
+Like NVIDIA's, it writes a CDI spec for each claim, and keeps the claims' statuses in a checkpoint.
+The few protobuf messages are encoded by hand, so that only grpcio is needed.
 """
 
 import json
@@ -14,6 +14,8 @@ import grpc
 DRIVER = "gpu.nvidia.com"
 KIND = "k8s.gpu.nvidia.com/claim"
 SOCKET = f"/var/lib/kubelet/plugins_registry/{DRIVER}.sock"
+CHECKPOINT = f"/var/lib/kubelet/plugins/{DRIVER}/checkpoint.json"
+statuses = {}
 
 
 def field(number, value):
@@ -39,10 +41,19 @@ def spec_file(uid):
     return f"/var/run/cdi/k8s.gpu.nvidia.com-claim_{uid}.json"
 
 
+def checkpoint(uid, status):
+    statuses[uid] = {"status": status}
+    os.makedirs(os.path.dirname(CHECKPOINT), exist_ok=True)
+    with open(f"{CHECKPOINT}.{uid}", "w") as file:
+        json.dump({"v1": {"preparedClaims": dict(statuses)}}, file)
+    os.rename(file.name, CHECKPOINT)
+
+
 def prepare(request, context):
     answer = b""
     for namespace, uid, name in claims(request):
         claim = json.loads(subprocess.check_output(["kubectl", "-n", namespace, "get", "resourceclaim", name, "-o", "json"]))
+        checkpoint(uid, claim["status"])
         devices, prepared = [], b""
         for result in claim["status"]["allocation"]["devices"]["results"]:
             device = result["device"]

@@ -49,10 +49,12 @@ slurmctld_start() {
   await sh -c 'ss -ltn | grep -q :6817'
 }
 
-# Waits until the node, NODE if that is set, is in service or in one of STATES.
+# Waits until the node, NODE if that is set, is in service or in one of STATES. With NO_BPF, slurmd
+# can load no device program, so every job leaks under correct settings.
 # shellcheck disable=SC2120 # tests pass arguments
 slurmd_start() (
-  local preload=
+  local preload='' limits=()
+  [ -z "${NO_BPF-}" ] || limits=(setpriv --bounding-set "-bpf,-sys_admin,-net_admin")
   [ "$LAYOUT" != v2 ] || preload=/lab/only-v2.so
   # Slurm 24.11 empties its cgroup, and gives up if a process there ends meanwhile. So it gets one
   # to itself and does not fork, as under systemd.
@@ -60,11 +62,11 @@ slurmd_start() (
     mkdir -p "$CGROUPS/system.slice/slurmd.service"
     (
       echo $BASHPID >"$CGROUPS/system.slice/slurmd.service/cgroup.procs"
-      LD_PRELOAD=$preload exec setsid slurmd -D "$@"
+      LD_PRELOAD=$preload exec setsid "${limits[@]}" slurmd -D "$@"
     ) </dev/null >/dev/null 2>&1 &
     await sh -c 'ss -ltn | grep -q :6818'
   else
-    LD_PRELOAD=$preload slurmd "$@" </dev/null >/dev/null 2>&1
+    LD_PRELOAD=$preload "${limits[@]}" slurmd "$@" </dev/null >/dev/null 2>&1
   fi
   await sh -c "sinfo -h -n ${NODE:-gpu01} -o %T | grep -qxE '${STATES:-idle|mixed|allocated}'" ||
     { tail /var/log/slurm/slurm{d,ctld}.log >&2 && false; }

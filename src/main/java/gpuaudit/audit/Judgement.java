@@ -89,8 +89,7 @@ record Judgement(
 
   /**
    * The GPUs that are accused of being left out of a policy, as a MIG card without instances would
-   * be. Asking nvidia-smi about them boots the idle cards, so on a node with no sign of MIG there
-   * are none unless every card is awake.
+   * be.
    */
   List<Gpu> cardsLeftOut() {
     Set<GpuId> accused =
@@ -98,17 +97,6 @@ record Judgement(
             .filter(finding -> finding.cause().leavesGpusOut())
             .flatMap(finding -> finding.gpus().stream())
             .collect(Collectors.toSet());
-    if (accused.isEmpty()) {
-      return List.of();
-    }
-    Evidence evidence = pass.evidence();
-    Set<String> held =
-        evidence.holders().stream()
-            .flatMap(holder -> holder.nodes().stream())
-            .collect(Collectors.toSet());
-    return evidence.inventory().migCount() > 0
-            || evidence.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))
-        ? evidence.inventory().withIds(accused)
-        : List.of();
+    return accused.isEmpty() ? List.of() : pass.evidence().inventory().withIds(accused);
   }
 }

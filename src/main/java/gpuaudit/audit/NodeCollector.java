@@ -103,7 +103,7 @@ public final class NodeCollector {
         schedulers.stream().map(scheduler -> asking.start(() -> scheduler.survey(view))).toList();
     List<SchedulerState> surveys = new ArrayList<>();
     List<SchedulerState> engines = new ArrayList<>();
-    List<Problem> problems = new ArrayList<>();
+    List<Problem> problems = new ArrayList<>(mig.doubt().stream().toList());
     Problem missed = null;
     for (int i = 0; i < running.size(); i++) {
       SchedulerNames scheduler = names.get(i);

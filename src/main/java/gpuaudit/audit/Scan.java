@@ -149,7 +149,8 @@ public final class Scan {
     long probed = System.nanoTime();
     Judgement first = judge(pass);
     Duration judging = Duration.ofNanos(System.nanoTime() - probed);
-    if (mig.findsEmptyCards(host, first.cardsLeftOut(), Budget.QUESTION.of(deadline))) {
+    if (mig.findsEmptyCards(
+        host, first.cardsLeftOut(), pass.evidence(), Budget.QUESTION.of(deadline))) {
       first = judge(Pass.take(host, request, all, answers, mig, Budget.PASS.of(deadline)));
     }
 

@@ -40,7 +40,7 @@ class ClusterIT {
   void deleteThePods() {
     cluster.sh(
         """
-        rm -f /lab/trust-variable
+        toolkit false false
         kubectl -n team delete pods --all
         kubectl label namespace team pod-security.kubernetes.io/enforce-
         device_plugin 0 1
@@ -93,7 +93,7 @@ class ClusterIT {
         """
         strip_policy $(container_cgroup train)
         strip_policy $(container_cgroup tune)
-        touch /lab/trust-variable
+        toolkit true false
         run_pods sly:variable root:privileged
         """);
     assertThat(cluster.openedBy("sly")).hasSize(4);
@@ -117,6 +117,83 @@ class ClusterIT {
         .satisfies(run -> assertThat(run.out()).contains("gpu01", "container-privileged"))
         .extracting(Node.Run::exitCode)
         .isEqualTo(2);
+  }
+
+  /** Each step applies the fix that the scan before it printed. */
+  @Test
+  void theOperatorsDefaultsLeakUntilEachDoorIsClosed() {
+    cluster.sh(
+        """
+    toolkit true false
+    STRATEGY=envvar device_plugin 0 1
+    run_pods train:class cuda:variable forgetful:plugin
+    """);
+    assertThat(cluster.openedBy("train")).hasSize(1);
+    assertThat(cluster.openedBy("cuda")).hasSize(4);
+    Report open = cluster.report(SCAN);
+    Expect.findings(
+        open,
+        Status.CRITICAL,
+        "gpu-leak visible-devices-variable " + job("cuda"),
+        "locked-out runtime-class-missing " + job("forgetful"));
+    assertThat(Expect.about(open, job("forgetful")).fix()).contains("runtimeClassName: nvidia");
+    assertThat(Expect.about(open, job("cuda")).fix())
+        .contains(
+            "envvar-when-unprivileged = false",
+            "as-volume-mounts = true",
+            "deviceListStrategy=volume-mounts",
+            "enforce=baseline");
+
+    cluster.sh(
+        """
+    toolkit false true
+    STRATEGY=volume-mounts device_plugin 0 1
+    kubectl -n team delete pod cuda forgetful
+    run_pods cuda:variable forgetful:class
+    """);
+    assertThat(cluster.openedBy("cuda")).isEmpty();
+    Expect.healthy(cluster.report(SCAN), job("train"), job("cuda"), job("forgetful"));
+
+    cluster.sh("run_pods admin:sys-admin mounter:mount");
+    assertThat(cluster.openedBy("admin")).hasSize(4).isEqualTo(cluster.openedBy("mounter"));
+    Expect.findings(
+        cluster.report(SCAN),
+        Status.CRITICAL,
+        "gpu-leak container-sys-admin " + job("admin"),
+        "gpu-leak visible-devices-mount " + job("mounter"));
+    cluster.keep("kubernetes-v2-toolkit-doors");
+
+    cluster.sh(
+        """
+    kubectl -n team delete pod admin mounter
+    kubectl label namespace team pod-security.kubernetes.io/enforce=baseline
+    """);
+    for (String kind : List.of("sys-admin", "mount")) {
+      assertThat(cluster.run("manifest again " + kind + " | kubectl create -f -").err())
+          .contains("violates PodSecurity");
+    }
+    Expect.healthy(cluster.report(SCAN), job("train"), job("cuda"), job("forgetful"));
+  }
+
+  @Test
+  void aClaimWithAdminAccessSharesNothing() {
+    cluster.sh(
+        """
+    dra_plugin 2
+    kubectl label namespace team resource.kubernetes.io/admin-access=true
+    kubectl apply -f - <<YAML
+    ---
+    {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {namespace: team, name: admin},
+      spec: {spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu.nvidia.com, adminAccess: true}}]}}}}
+    YAML
+    run_pods tune:claim
+    run_pods monitor:admin
+    """);
+    assertThat(cluster.openedBy("monitor"))
+        .containsExactly("/dev/nvidia2")
+        .isEqualTo(cluster.openedBy("tune"));
+    Expect.healthy(cluster.report(SCAN), job("tune"), job("monitor"));
+    cluster.keep("kubernetes-v2-admin-access");
   }
 
   @Test
@@ -208,7 +285,9 @@ class ClusterIT {
             "no-gpu passed",
             "one-gpu passed",
             "visible-devices passed",
+            "mount-request passed",
             "host-path passed",
+            "runtime-class-nvidia passed",
             "every-gpu passed",
             "release passed");
     assertThat(passed.status()).isEqualTo(Status.OK);
@@ -216,7 +295,7 @@ class ClusterIT {
 
     cluster.sh(
         """
-        touch /lab/trust-variable
+        toolkit true false
         kubectl label namespace team pod-security.kubernetes.io/enforce=restricted
         """);
     Report failed = cluster.report(ACCEPT + " --node gpu01 --resource nvidia.com/gpu");
@@ -225,8 +304,10 @@ class ClusterIT {
         .containsExactly(
             "no-gpu passed",
             "one-gpu passed",
-            "visible-devices failed visible-devices-variable",
+            "visible-devices passed",
+            "mount-request skipped refused",
             "host-path skipped refused",
+            "runtime-class-nvidia failed visible-devices-variable",
             "every-gpu failed never-allocated",
             "release passed");
     assertThat(cluster.sh(LEFT)).isEmpty();

@@ -66,4 +66,28 @@ class DaemonReloadIT {
       }
     }
   }
+
+  @Test
+  void aContainerWithNoLinksInDevCharKeepsItsDeviceOnceTheyAreMade() {
+    try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
+      lab.sh(
+          """
+    . /lab/systemd.sh; systemd_start; gpus 0 1
+    docker_start; docker_job one --device /dev/nvidia0
+    """);
+      assertThat(
+              Expect.only(lab.scan(), Status.WARNING, "misconfigured lost-on-daemon-reload").fix())
+          .contains("nvidia-ctk system create-dev-char-symlinks")
+          .doesNotContain("cdi generate");
+
+      lab.sh(
+          """
+    mkdir /dev/char; ln -s ../nvidia0 /dev/char/195:0
+    docker restart -t 0 one; systemctl daemon-reload
+    docker exec one sh -c "$TRY_ALL" >/tmp/truth.one
+    """);
+      assertThat(lab.openedBy("one")).containsExactly("/dev/nvidia0");
+      Expect.healthy(lab.scan(), "docker:one");
+    }
+  }
 }

@@ -79,20 +79,22 @@ class MigInventoryIT {
       lab.sh("test ! -e /tmp/asked; rm -r $NVIDIA/capabilities/gpu1/mig/gi3");
       Expect.healthy(lab.scan(), "declared:a");
 
-      // Where nothing is split, that is not worth booting an idle GPU.
+      // Where nothing is split, asking would boot an idle GPU, which check never does.
       lab.sh(
           """
-          rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*
-          sed -i 1s/Enabled/Disabled/ /smi.xml
-          declare_job a index:0
-          """);
-      Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
+    rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*
+    sed -i 1s/Enabled/Disabled/ /smi.xml
+    declare_job a index:0
+    """);
+      Expect.only(
+          lab.report("gpu-audit check --format json"), Status.UNKNOWN, "unverified reach-unknown");
+      lab.sh("test ! -e /tmp/asked");
+      Expect.healthy(lab.scan(), "declared:a");
       lab.sh(
           """
-          test ! -e /tmp/asked
           process_in /system.slice/nvidia-persistenced.service root 'exec 3</dev/nvidia0 4</dev/nvidia1 5</dev/nvidia2'
           """);
-      Expect.healthy(lab.scan(), "declared:a");
+      Expect.healthy(lab.report("gpu-audit check --format json"), "declared:a");
       lab.sh("sed -i s/Enabled/Disabled/ /smi.xml");
       Expect.only(lab.scan(), Status.CRITICAL, "gpu-leak partial-policy declared:a");
     }

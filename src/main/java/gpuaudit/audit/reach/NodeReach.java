@@ -182,7 +182,7 @@ public final class NodeReach {
     return gpus.stream()
         .flatMap(
             gpu ->
-                gpu.drmCard() == null
+                gpu.drmCards().isEmpty()
                     ? gpu.nodes().stream()
                     : gpu.allNodes().stream()
                         .filter(

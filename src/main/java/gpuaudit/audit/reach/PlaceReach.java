@@ -90,8 +90,10 @@ public final class PlaceReach {
   public Decision reaches(Gpu gpu) {
     Decision answer = reached.get(gpu);
     if (answer == null) {
-      String card = gpu.drmCard();
-      answer = card == null ? reachesAll(gpu.nodes()) : reachesAll(gpu.nodes()).or(reaches(card));
+      answer = reachesAll(gpu.nodes());
+      for (String card : gpu.drmCards()) {
+        answer = answer.or(reaches(card));
+      }
       reached.put(gpu, answer);
     }
     return answer;

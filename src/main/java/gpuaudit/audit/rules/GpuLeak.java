@@ -122,7 +122,7 @@ final class GpuLeak {
   }
 
   private static boolean onlyByCardNode(JobReach job, Gpu gpu) {
-    return gpu.drmCard() != null
+    return !gpu.drmCards().isEmpty()
         && job.places().stream().allMatch(place -> place.reachesAll(gpu.nodes()) == Decision.DENY);
   }
 

@@ -64,7 +64,7 @@ public final class LeftBehind {
     List<String> nodes = holders.stream().flatMap(holder -> holder.nodes().stream()).toList();
     List<Gpu> held =
         evidence.inventory().gpus().stream()
-            .filter(gpu -> nodes.contains(gpu.ownNode()) || nodes.contains(gpu.drmCard()))
+            .filter(gpu -> nodes.contains(gpu.ownNode()) || gpu.hasCardAmong(nodes))
             .toList();
     // With no job, like every finding about what an ended job has left.
     return Optional.of(

@@ -41,10 +41,7 @@ final class PassingHolder {
   /** What it was given itself is unknown, so a GPU that jobs share may be its own too. */
   private static List<Gpu> taken(NodeReach facts, Holder holder) {
     return facts.gpus().stream()
-        .filter(
-            gpu ->
-                holder.nodes().containsAll(gpu.nodes())
-                    || (gpu.drmCard() != null && holder.nodes().contains(gpu.drmCard())))
+        .filter(gpu -> holder.nodes().containsAll(gpu.nodes()) || gpu.hasCardAmong(holder.nodes()))
         .filter(
             gpu ->
                 Trespass.victims(facts, holder, List.of(gpu)).stream()

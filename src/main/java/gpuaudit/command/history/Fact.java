@@ -131,9 +131,7 @@ record Fact(
     }
     Map<List<String>, List<String>> held = new LinkedHashMap<>();
     for (Gpu gpu : report.evidence().inventory().gpus()) {
-      boolean open =
-          holder.nodes().contains(gpu.ownNode())
-              || (gpu.drmCard() != null && holder.nodes().contains(gpu.drmCard()));
+      boolean open = holder.nodes().contains(gpu.ownNode()) || gpu.hasCardAmong(holder.nodes());
       if (open
           || (foreign.contains(gpu.id()) && !Collections.disjoint(holder.nodes(), gpu.nodes()))) {
         Timeline.Relation standing =

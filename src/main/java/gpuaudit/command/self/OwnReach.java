@@ -37,7 +37,7 @@ record OwnReach(
   /** Reading or writing, either is reach. */
   boolean reaches(Gpu gpu) {
     return gpu.nodes().stream().allMatch(this::opensAnyWay)
-        || Stream.ofNullable(gpu.drmCard()).anyMatch(this::opensAnyWay);
+        || gpu.drmCards().stream().anyMatch(this::opensAnyWay);
   }
 
   /** What keeps this process from the GPU's own nodes. Its runtime then does not number it. */

@@ -88,6 +88,7 @@ final class SelfVerdict {
     undecided();
     Masks masks = new Masks(environment, open);
     troubles.addAll(masks.troubles());
+    rocmVariable(environment);
     troubles.sort(Comparator.comparing(SelfReport.Trouble::severity));
     Status status =
         troubles.stream().map(each -> each.severity().status()).reduce(Status.OK, Status::worse);
@@ -228,6 +229,23 @@ final class SelfVerdict {
                   ? "No GPU was asked for, so programs here find none."
                   : "The job has a GPU, but this step was started with none of them.",
               how));
+    }
+  }
+
+  /** Some servers take the variable to mean an AMD node, and then fall back to the CPU. */
+  private void rocmVariable(Function<String, Optional<String>> environment) {
+    if (!open.isEmpty()
+        && gpus.stream().allMatch(Gpu::isNvidia)
+        && environment.apply("SLURM_JOB_ID").isPresent()
+        && environment.apply("ROCR_VISIBLE_DEVICES").isPresent()) {
+      troubles.add(
+          new SelfReport.Trouble(
+              "bad-mask",
+              Severity.INFO,
+              "mask-of-another-vendor",
+              List.of(),
+              "Slurm has set ROCR_VISIBLE_DEVICES, although these GPUs are NVIDIA's. Some programs then find no GPU, and run on the CPU.",
+              "Run `unset ROCR_VISIBLE_DEVICES`. The admins can stop it with Flags=nvidia_gpu_env in gres.conf."));
     }
   }
 

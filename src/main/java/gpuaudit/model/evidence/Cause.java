@@ -106,6 +106,7 @@ public record Cause(String id) {
   public static final Cause FILE_MODE_DENIES = known(Group.REFUSAL, "file-mode-denies");
   public static final Cause DEVICE_NODE_MISSING = known(Group.REFUSAL, "device-node-missing");
   public static final Cause HTCONDOR_NO_GPU_ADS = known(Group.REFUSAL, "htcondor-no-gpu-ads");
+  public static final Cause SLURM_MIG_SHARDS = known(Group.REFUSAL, "slurm-mig-shards");
   public static final Cause CDI_SPEC_STALE = known(Group.REFUSAL, "cdi-spec-stale");
   public static final Cause TOOLKIT_NO_CGROUPS = known(Group.REFUSAL, "toolkit-no-cgroups");
   public static final Cause CPU_MANAGER_STATIC = known(Group.REFUSAL, "cpu-manager-static");

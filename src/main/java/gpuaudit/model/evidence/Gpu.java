@@ -1,9 +1,12 @@
 package gpuaudit.model.evidence;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param sharedNodes the nodes that every user of such a GPU needs as well
  * @param sideDoors the card's nodes that give no compute
  * @param drmCard a node that gives the use of it alone, without {@code nodes}
+ * @param spareCards more such nodes: those that the driver keeps ready for partitions
  */
 public record Gpu(
     GpuId id,
@@ -30,7 +34,13 @@ public record Gpu(
     List<String> nodes,
     List<String> sharedNodes,
     List<String> sideDoors,
-    @Nullable String drmCard) {
+    @Nullable String drmCard,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> spareCards) {
+  /** A saved report has {@code spareCards} only if there are any. */
+  public Gpu {
+    spareCards = Objects.requireNonNullElse(spareCards, List.of());
+  }
+
   public Gpu(
       GpuId id,
       String pci,
@@ -57,7 +67,8 @@ public record Gpu(
         nodes,
         sharedNodes,
         sideDoors,
-        null);
+        null,
+        List.of());
   }
 
   /** A compute instance within a GPU instance. Only nvidia-smi knows its UUID and profile. */
@@ -108,7 +119,9 @@ public record Gpu(
 
   /** Every node that has a part in reaching it. */
   public List<String> allNodes() {
-    return drmCard == null ? nodes : Stream.concat(nodes.stream(), Stream.of(drmCard)).toList();
+    return drmCards().isEmpty()
+        ? nodes
+        : Stream.concat(nodes.stream(), drmCards().stream()).toList();
   }
 
   /** The same instance, with other names. */
@@ -126,7 +139,39 @@ public record Gpu(
         nodes,
         sharedNodes,
         sideDoors,
-        drmCard);
+        drmCard,
+        spareCards);
+  }
+
+  /** The same, with more card nodes that lead to it and more that may. */
+  public Gpu withSpares(List<String> cards, List<String> doors) {
+    return new Gpu(
+        id,
+        pci,
+        index,
+        vendor,
+        model,
+        uuid,
+        minor,
+        mig,
+        partition,
+        nodes,
+        sharedNodes,
+        doors,
+        drmCard,
+        cards);
+  }
+
+  /** The nodes that each give the use of it alone. */
+  public List<String> drmCards() {
+    return drmCard == null
+        ? spareCards
+        : Stream.concat(Stream.of(drmCard), spareCards.stream()).toList();
+  }
+
+  /** Whether any of these nodes is one of its {@link #drmCards}. */
+  public boolean hasCardAmong(Collection<String> paths) {
+    return !Collections.disjoint(drmCards(), paths);
   }
 
   /** The node that no other GPU or instance needs. */

@@ -76,7 +76,7 @@ public record Inventory(
               .filter(
                   gpu ->
                       (at < gpu.nodes().size() && paths.contains(gpu.nodes().get(at)))
-                          || (at == 0 && gpu.drmCard() != null && paths.contains(gpu.drmCard())))
+                          || (at == 0 && gpu.hasCardAmong(paths)))
               .toList();
       if (!named.isEmpty()) {
         return named;

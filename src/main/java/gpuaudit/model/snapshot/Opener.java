@@ -27,7 +27,6 @@ public record Opener(
 
   /** Whether it has the GPU open, or the card of the instance. */
   public boolean holds(Gpu gpu) {
-    return nodes.contains(gpu.cardNode())
-        || (gpu.drmCard() != null && nodes.contains(gpu.drmCard()));
+    return nodes.contains(gpu.cardNode()) || gpu.hasCardAmong(nodes);
   }
 }

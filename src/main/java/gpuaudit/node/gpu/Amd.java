@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -101,13 +102,26 @@ final class Amd {
             .filter(node -> found.nodes().add(node, DeviceNode.Role.SHARED, null))
             .toList();
     List<Compute> topology = topology();
+    List<Gpu> units = new ArrayList<>();
     for (DrmCard card : cards) {
       try {
-        found.add(units(card, partitions(card, cards, topology), shared));
+        units.addAll(units(card, partitions(card, cards, topology), shared));
       } catch (IOException e) {
         found.broken(card.pci(), Errors.reason(e));
       }
     }
+    found.add(spareCards().attach(units, found.nodes()));
+  }
+
+  /** Only a card that can be partitioned has any. */
+  private SpareCards spareCards() throws IOException {
+    boolean any =
+        Host.ifKnown(
+                () ->
+                    host.stat(Path.of("/sys/module/amdxcp"))
+                        .or(() -> host.stat(Path.of("/sys/devices/platform/amdgpu_xcp_0"))))
+            .isPresent();
+    return any ? SpareCards.find(host) : new SpareCards(new TreeMap<>());
   }
 
   private List<Gpu> units(DrmCard card, List<Compute> partitions, List<String> shared)

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 record DrmCard(String pci, String vendor, int index, String renderNode, @Nullable String cardNode) {
   private static final int MAJOR = 226;
-  private static final String RENDER = "/dev/dri/renderD";
+  static final String RENDER = "/dev/dri/renderD";
 
   /** Nothing if the device has no render node, as a BMC's display chip has not. */
   static Optional<DrmCard> at(String pci, String vendor, Gpus found) throws IOException {
@@ -27,7 +27,7 @@ record DrmCard(String pci, String vendor, int index, String renderNode, @Nullabl
         .map(render -> new DrmCard(pci, vendor, found.nextIndex(), render, cardAmong(nodes)));
   }
 
-  private static @Nullable String cardAmong(List<String> nodes) {
+  static @Nullable String cardAmong(List<String> nodes) {
     return nodes.stream().filter(node -> node.startsWith("/dev/dri/card")).findFirst().orElse(null);
   }
 
@@ -83,6 +83,7 @@ record DrmCard(String pci, String vendor, int index, String renderNode, @Nullabl
         List.of(),
         cardNode != null && found.nodes().add(cardNode, DeviceNode.Role.CARD, null)
             ? cardNode
-            : null);
+            : null,
+        List.of());
   }
 }

@@ -2,12 +2,18 @@ package gpuaudit.node.gpu;
 
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.ProbeMode;
+import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.ProcessTable;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class MigQuery {
   private volatile @Nullable NvidiaSmi answer;
   private List<String> emptyCards = List.of();
+  private List<Gpu> unasked = List.of();
 
   /** The same inventory, with each instance's UUID and profile where those can be learned. */
   public Inventory named(Host host, Inventory plain, ProcessTable processes, Deadline deadline) {
@@ -48,23 +55,42 @@ public final class MigQuery {
 
   /**
    * In the driver's files, a card in MIG mode without a GPU instance looks like a whole GPU. This
-   * learns whether any of these is one, so that {@link #withoutEmptyCards} leaves it out.
+   * learns whether any of these is one, so that {@link #withoutEmptyCards} leaves it out. Asking
+   * boots the idle cards, so an audit that may wake none leaves an idle suspect in doubt.
    */
-  public synchronized boolean findsEmptyCards(Host host, List<Gpu> suspects, Deadline deadline) {
-    emptyCards =
+  public synchronized boolean findsEmptyCards(
+      Host host, List<Gpu> suspects, Evidence seen, Deadline deadline) {
+    List<Gpu> splittable =
         suspects.stream()
             .filter(
                 gpu ->
                     gpu.isNvidia()
                         && gpu.mig() == null
-                        && host.exists(Nvidia.instancesOf(gpu.minor())))
-            .map(Gpu::pci)
-            .filter(
-                pci ->
-                    ask(host, () -> host.processes(Set.of(), deadline), deadline)
-                        .isMigWithoutInstances(pci))
+                        && Host.ifKnown(() -> host.stat(Nvidia.instancesOf(gpu.minor())))
+                            .isPresent())
             .toList();
-    return !emptyCards.isEmpty();
+    if (splittable.isEmpty()) {
+      return false;
+    }
+    Set<String> held =
+        seen.holders().stream()
+            .flatMap(holder -> holder.nodes().stream())
+            .collect(Collectors.toSet());
+    if (seen.probe() == ProbeMode.OPEN
+        || seen.inventory().migCount() > 0
+        || seen.inventory().gpus().stream().allMatch(gpu -> held.contains(gpu.cardNode()))) {
+      emptyCards =
+          splittable.stream()
+              .map(Gpu::pci)
+              .filter(
+                  pci ->
+                      ask(host, () -> host.processes(Set.of(), deadline), deadline)
+                          .isMigWithoutInstances(pci))
+              .toList();
+    } else if (Host.ifKnown(() -> host.find("nvidia-smi", List.of())).isPresent()) {
+      unasked = splittable.stream().filter(gpu -> !held.contains(gpu.cardNode())).toList();
+    }
+    return !emptyCards.isEmpty() || !unasked.isEmpty();
   }
 
   public synchronized Inventory withoutEmptyCards(Inventory all) {
@@ -72,7 +98,24 @@ public final class MigQuery {
     for (String pci : emptyCards) {
       left = left.withholding(pci, Nvidia.NO_INSTANCE);
     }
+    for (Gpu card : unasked) {
+      left = left.withholding(card.pci(), "idle, and may be in MIG mode with no instance");
+    }
     return left;
+  }
+
+  /** Why some cards were left out that may be whole GPUs. */
+  public synchronized Optional<Problem> doubt() {
+    return Optional.of(unasked)
+        .filter(cards -> !cards.isEmpty())
+        .map(
+            cards ->
+                Problem.onNode(
+                    Cause.REACH_UNKNOWN,
+                    "Jobs are not kept from "
+                        + Gpu.describe(cards)
+                        + ". That is a leak unless MIG is on there with no instance, which only waking the GPUs can tell.",
+                    "Run `gpu-audit scan`, which asks nvidia-smi. With nvidia-persistenced running, every audit can."));
   }
 
   private synchronized NvidiaSmi ask(

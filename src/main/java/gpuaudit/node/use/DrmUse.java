@@ -72,7 +72,7 @@ record DrmUse(Drivers drivers) implements UseReader.Source {
         Map<String, Boolean> busy =
             engines(
                 files.read(info, EXCERPT).orElseThrow(() -> new IOException(info + " has gone")));
-        if (computes(busy, gpu.drmCard() != null && opener.nodes().contains(gpu.drmCard()))) {
+        if (computes(busy, gpu.hasCardAmong(opener.nodes()))) {
           return Use.on(List.of(gpu.id()));
         }
         // amdgpu lists only the engines that were used, and ROCm's work shows in KFD.

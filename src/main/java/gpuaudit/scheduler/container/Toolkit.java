@@ -31,7 +31,7 @@ record Toolkit(Path file, boolean obeysVariable, boolean obeysMounts, boolean no
             .filter(program -> program.startsWith("/"))
             .map(program -> Path.of(program).resolveSibling(BESIDE_PROGRAM))
             .or(() -> Optional.of(OPERATORS))
-            .filter(host::exists)
+            .flatMap(own -> Host.ifKnown(() -> Optional.of(own).filter(host::exists)))
             .orElse(PACKAGED);
     String text =
         host.read(
@@ -61,7 +61,7 @@ record Toolkit(Path file, boolean obeysVariable, boolean obeysMounts, boolean no
     boolean mounts = !byCdi && !obeysMounts;
     if (isTheOperators()) {
       return "In the GPU Operator's Helm values, add to toolkit.env"
-                 + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false"
+          + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false"
           + (mounts ? " and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true" : "")
           + (byCdi ? "." : ", and to devicePlugin.env DEVICE_LIST_STRATEGY=volume-mounts.");
     }

@@ -55,7 +55,7 @@ final class DeletedPods {
     List<Gpu> passed = started.privileged() ? List.of() : started.passed(view.inventory());
     // In CDI mode NVIDIA's runtime passes the nodes of whatever the variable names, booked or not.
     List<Gpu> named = started.namedByVariable(job, view);
-    if (tenant.bookings().isEmpty() && !isDeleted(tenant) && askedByItself(started, job)) {
+    if (tenant.bookings().isEmpty() && askedByItself(started, job) && !isDeleted(tenant)) {
       return Optional.empty();
     }
     // The kubelet drops all of a pod's bookings at once.

@@ -9,6 +9,7 @@ import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -108,7 +109,7 @@ final class Kubelet {
     if (admitted == null) {
       try {
         admitted = podsIn(Json.read(view.host(), admissions(), POD_UIDS));
-      } catch (IOException e) {
+      } catch (IOException | UncheckedIOException e) {
         admitted = List.of();
       }
     }

@@ -22,13 +22,16 @@ import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.process.Daemon;
+import gpuaudit.node.process.PamStack;
 import gpuaudit.scheduler.Drainer;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.canary.Submitter;
+import gpuaudit.scheduler.slurm.advice.ShardsOfInstances;
 import gpuaudit.scheduler.slurm.advice.Shortage;
 import gpuaudit.scheduler.slurm.advice.SlurmAdvice;
 import gpuaudit.scheduler.slurm.advice.SlurmDiagnoser;
+import gpuaudit.scheduler.slurm.advice.SlurmdLog;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
@@ -86,7 +89,7 @@ public final class Slurm implements Scheduler {
     if (slurmd.isEmpty() && jobs.isEmpty()) {
       return Optional.empty();
     }
-    Install install = Install.of(host, slurmd.or(() -> anyStepd(host, jobs)));
+    Install install = Install.of(host, slurmd.or(() -> anyStepd(host, jobs)), view.answers());
     // Whatever was remembered holds only for this slurmd and this set of GPUs.
     String epoch =
         slurmd.map(daemon -> daemon.process().identity()).orElse("-") + " " + view.fingerprint();
@@ -140,11 +143,13 @@ public final class Slurm implements Scheduler {
             SlurmDiagnoser.Lookups.of(view, slurmd));
     SchedulerFacts facts =
         SlurmNames.ALL.facts(release, map.indices(), map.inferred(), diagnoser.settings());
-    List<Diagnosis> diagnoses = new ArrayList<>(diagnoser.diagnoses());
+    List<Diagnosis> diagnoses = new ArrayList<>(SlurmdLog.failures(view, config));
+    diagnoses.addAll(diagnoser.diagnoses());
+    ShardsOfInstances.of(release, claims, view.inventory()).ifPresent(diagnoses::add);
     Shortage.of(
             config, map, view.inventory(), jobs.isEmpty(), () -> complaint(controller, epoch, view))
         .ifPresent(diagnoses::add);
-    diagnoses.addAll(SlurmAdvice.on(view.inventory()));
+    diagnoses.addAll(SlurmAdvice.on(view.inventory(), config, sshdStack(view, claims)));
     return Optional.of(
         new SchedulerState(facts, claims, diagnoses, problems, slurmd.isPresent(), null));
   }
@@ -155,6 +160,18 @@ public final class Slurm implements Scheduler {
         .flatMap(job -> job.stepds().values().stream())
         .findFirst()
         .map(stepd -> new Daemon(host, stepd));
+  }
+
+  /** It matters only to the fix for a person's process outside every job. */
+  private static Optional<PamStack> sshdStack(NodeView view, List<Claim> claims) {
+    Set<Integer> inJobs =
+        claims.stream().flatMap(Claim::processes).map(Proc::pid).collect(Collectors.toSet());
+    return view.processes().all().stream()
+            .anyMatch(
+                process ->
+                    view.users().isOrdinary(process.realUid()) && !inJobs.contains(process.pid()))
+        ? PamStack.of(view.host(), "sshd")
+        : Optional.empty();
   }
 
   private static long gpusInUse(Inquiry.JobLookup answer) {

@@ -255,4 +255,16 @@ class LintTest {
         .content()
         .contains("gpu_audit_lint_status 1\n", "cause=\"slurm-task-cgroup-off\"} 1\n");
   }
+
+  @Test
+  void autoDetectIsAFaultOnlyWhereNothingCountsWhatItFinds() throws IOException {
+    conf.write("gres.conf", "AutoDetect=nrt~");
+    assertThat(conf.findings()).isEmpty();
+
+    conf.write("gres.conf", "AutoDetect=nvml~").change("slurm.conf", " Gres=gpu:2", "");
+    assertThat(conf.findings()).containsExactly("slurm-gres-incomplete ALL slurm.conf:1");
+
+    conf.write("gres.conf", "NodeName=wren07 AutoDetect=nvml~");
+    assertThat(conf.findings()).containsExactly("slurm-gres-incomplete wren07 slurm.conf:3");
+  }
 }

@@ -55,7 +55,7 @@ class SelfVerdictTest {
           COCO | false | SLURM SLURM_JOB_GPUS=1 CUDA_VISIBLE_DEVICES=0  | OK
           COCO | false | SLURM SLURM_JOB_GPUS=1 CUDA_VISIBLE_DEVICES=1  | WARNING mask-out-of-range
           COCO | false | SLURM SLURM_JOB_GPUS=1 CUDA_VISIBLE_DEVICES=   | WARNING mask-empty
-          COCO | false | SLURM SLURM_JOB_GPUS=1 ROCR_VISIBLE_DEVICES=5  | OK
+          COCO | false | SLURM SLURM_JOB_GPUS=1 ROCR_VISIBLE_DEVICES=5  | OK mask-of-another-vendor
           COCO | false | SLURM SLURM_SHARDS_ON_NODE=4                   | OK
           COCC | false | SLURM SLURM_GPUS_ON_NODE=1                     | WARNING policy-denies
           CCCO | false | SLURM CUDA_VISIBLE_DEVICES=0                   | OK none-asked-for

@@ -76,7 +76,7 @@ class EvidenceTest {
     assertThat(Cgroups.levels(path)).containsExactly(levels.split(" "));
   }
 
-  static Stream<Arguments> started() {
+  static Stream<Arguments> grants() {
     return Stream.of(
         arguments("the card", List.of("/dev/nvidia0"), List.of("0/7/0", "0/8/0")),
         arguments("a GPU instance", List.of("/dev/nvidia0", cap(75)), List.of("0/8/0")),

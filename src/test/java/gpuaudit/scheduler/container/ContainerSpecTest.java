@@ -93,7 +93,10 @@ class ContainerSpecTest {
     List<Diagnosis> found = diagnoses(spec);
 
     assertThat(Diagnoses.brief(found, TWO))
-        .isEqualTo(Diagnoses.listed(expected).stream().map("explanation "::concat).toList());
+        .isEqualTo(
+            Diagnoses.listed(expected).stream()
+                .map(cause -> "explanation " + cause + " 0 1")
+                .toList());
     assertThat(found).allMatch(it -> it.jobs().equals(List.of(JOB.id())));
     assertThat(diagnoses(ContainerSpec.usedOfSpec(spec, SCHEDULERS, Mps.NONE))).isEqualTo(found);
   }

@@ -245,7 +245,7 @@ class PodsTest {
                     .pod("t/a/log")),
         row(
             "a claim that only an init container used",
-            "a=1",
+            "a=",
             node -> dra(node).claim(DRIVER, CLAIM + "c", "a").pod("t/a")),
         row(
             "a claim whose spec has gone",

@@ -143,6 +143,9 @@ public final class GresCoverage {
                   + config.gres().path()
                   + ", or set AutoDetect there. With --inventory, lint writes the lines."));
     }
+    if (count() == 0 && listed == 0 && !config.autoDetect().equals("off")) {
+      return Optional.of(uncounted());
+    }
     if (!knowsGpus && count() > 0) {
       return Optional.of(
           new ConfFault(
@@ -167,6 +170,14 @@ public final class GresCoverage {
                 + gresPlace()
                 + " and in gres.conf those of the nodes' GPUs. With --inventory, lint writes the"
                 + " lines."));
+  }
+
+  /** The fault of files that have AutoDetect and no count. */
+  public static ConfFault uncounted() {
+    return inWords(
+        List.of(),
+        "AutoDetect is set, but no Gres= counts a GPU. Slurm manages only those that are counted, so every job can open the rest.",
+        "Add Gres=gpu:N to each GPU node's line in slurm.conf. With --inventory, lint writes the lines.");
   }
 
   private String gresPlace() {

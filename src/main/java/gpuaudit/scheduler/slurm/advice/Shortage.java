@@ -35,7 +35,9 @@ public final class Shortage {
     List<Gres> entries = GresMap.configured(config).stream().filter(Gres::isGpu).toList();
     long counted = Gres.total(entries.stream());
     long backed = map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count();
-    if (counted <= backed && !(idle && restsOnUnseenNames(map, entries))) {
+    // Instances change often, and the controller may count by another copy of the files.
+    if (counted <= backed
+        && !(idle && (inventory.migCount() > 0 || restsOnUnseenNames(map, entries)))) {
       return Optional.empty();
     }
     Optional<String> reason = complaint.get();
@@ -75,16 +77,14 @@ public final class Shortage {
             .as(Diagnosis.Overcount::new));
   }
 
-  /** Only slurmd sees what AutoDetect calls a GPU, and releases name MIG profiles differently. */
+  /** Only slurmd sees what AutoDetect calls a GPU. */
   private static boolean restsOnUnseenNames(GresMap map, List<Gres> entries) {
     return map.managed().stream()
         .filter(slot -> slot.source() == null)
         .flatMap(slot -> slot.gpus().stream())
         .anyMatch(
             gpu ->
-                gpu.mig() != null
-                    || (!entries.isEmpty()
-                        && entries.stream()
-                            .noneMatch(entry -> AutoDetect.fits(gpu, entry.type()))));
+                !entries.isEmpty()
+                    && entries.stream().noneMatch(entry -> AutoDetect.fits(gpu, entry.type())));
   }
 }

@@ -38,12 +38,12 @@ public final class AutoDetect {
     method =
         switch (asked) {
           case "full" -> slurmd.isBefore("26.05") ? "off" : firstThatFinds();
-          case "nvidia" -> slurmd.isBefore("24.05") ? "off" : asked;
+          case "nvidia" -> slurmd.isBefore("24.11") ? "off" : asked;
           default -> asked;
         };
   }
 
-  /** "nvml", "nvidia", "rsmi", "oneapi" or "off". */
+  /** "nvml", "nvidia", "rsmi", "oneapi", "nrt" or "off". */
   String method() {
     return method;
   }
@@ -77,7 +77,13 @@ public final class AutoDetect {
     if (method.equals("off")) {
       return List.of();
     }
-    String vendor = method.equals("rsmi") ? "AMD" : method.equals("oneapi") ? "Intel" : "NVIDIA";
+    String vendor =
+        switch (method) {
+          case "rsmi" -> "AMD";
+          case "oneapi" -> "Intel";
+          case "nrt" -> "Neuron";
+          default -> "NVIDIA";
+        };
     return inventory.gpus().stream()
         .filter(gpu -> gpu.vendor().equals(vendor))
         .filter(gpu -> listed.stream().noneMatch(slot -> slot.gpus().contains(gpu)))

@@ -34,6 +34,8 @@ final class ConfExcerpt {
           "oversubscribe",
           "partitionname",
           "proctracktype",
+          "prologflags",
+          "slurmdlogfile",
           "realmemory",
           "selecttype",
           "selecttypeparameters",

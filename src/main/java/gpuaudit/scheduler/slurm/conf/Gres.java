@@ -2,6 +2,7 @@ package gpuaudit.scheduler.slurm.conf;
 
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -20,7 +21,9 @@ import java.util.stream.Stream;
 public record Gres(String text, String name, String type, long count, String detail) {
   private static final Pattern ENTRY = Pattern.compile("([^,(]++)(?:\\(([^)]*+)\\))?(?:,|$)");
   private static final Pattern COUNT =
-      Pattern.compile("(\\d{1,9})([KMGTP]?)", Pattern.CASE_INSENSITIVE);
+      Pattern.compile("(\\d{1,20})([KMGTP]?)", Pattern.CASE_INSENSITIVE);
+
+  private static final BigInteger MOST = BigInteger.ONE.shiftLeft(42);
 
   /** Throws IllegalArgumentException if the text is no such list. */
   static List<Gres> parseList(String list) {
@@ -37,7 +40,10 @@ public record Gres(String text, String name, String type, long count, String det
       long count = -1;
       Matcher number = COUNT.matcher(parts.isEmpty() ? "" : parts.get(parts.size() - 1));
       if (number.matches()) {
-        count = Long.parseLong(number.group(1)) * (number.group(2).isEmpty() ? 1 : 1024);
+        // Slurm counts in 64 bits, as for bytes of scratch. Only a count of GPUs must be exact.
+        count =
+            new BigInteger(number.group(1)).min(MOST).longValue()
+                * (number.group(2).isEmpty() ? 1 : 1024);
         parts.remove(parts.size() - 1);
       }
       if (parts.size() > 1) {

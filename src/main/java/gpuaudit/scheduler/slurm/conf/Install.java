@@ -1,11 +1,15 @@
 package gpuaudit.scheduler.slurm.conf;
 
 import gpuaudit.host.Aliases;
+import gpuaudit.host.AnswerCache;
 import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.node.process.Daemon;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -64,8 +68,15 @@ public record Install(
   private static final List<String> USUAL =
       List.of("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc");
 
+  private static final Pattern SHOWN_CONF = Pattern.compile("(?m)^SLURM_CONF += (/\\S+)");
+
   /** {@code daemon} is slurmd or, while that is down, a slurmstepd. */
   public static Install of(Host host, Optional<Daemon> daemon) {
+    return of(host, daemon, new AnswerCache(host.now()));
+  }
+
+  /** The same, where {@code answers} may spare the controller a question. */
+  public static Install of(Host host, Optional<Daemon> daemon, AnswerCache answers) {
     List<String> arguments =
         daemon.map(it -> it.arguments("options", Install::usedOptions)).orElse(List.of());
     Optional<Path> prefix =
@@ -91,18 +102,48 @@ public record Install(
     candidates.add(CONFIGLESS);
     candidates.add(FETCHED);
 
+    List<Path> directories = prefix.map(dir -> List.of(dir.resolve("bin"))).orElse(List.of());
     return new Install(
         host,
         candidates.stream()
             .filter(host::exists)
             .findFirst()
+            .or(() -> daemon.flatMap(it -> Host.ifKnown(() -> elsewhere(it, directories, answers))))
             .orElse(Path.of(USUAL.get(0), "slurm.conf")),
         option(arguments, "-N").orElse(null),
         registration(arguments),
         option(arguments, "--conf")
             .flatMap(text -> ConfText.pairs(text, CONF_OPTION, 0))
             .orElse(List.of()),
-        prefix.map(dir -> List.of(dir.resolve("bin"))).orElse(List.of()));
+        directories);
+  }
+
+  /** A Slurm that was built with its own --sysconfdir has the file where only its commands know. */
+  private static Optional<Path> elsewhere(
+      Daemon daemon, List<Path> directories, AnswerCache answers) {
+    Host host = daemon.host();
+    String key = String.join(" ", SlurmNames.ID, daemon.process().identity(), "conf");
+    Optional<String> name = host.variable("SLURM_CONF").or(() -> answers.recall(key));
+    if (name.isEmpty()) {
+      name = host.find("scontrol", directories).flatMap(scontrol -> confShownBy(scontrol, host));
+      name.ifPresent(found -> answers.remember(key, found));
+    }
+    return name.map(file -> Path.of(file).toAbsolutePath()).filter(host::exists);
+  }
+
+  private static Optional<String> confShownBy(Path scontrol, Host host) {
+    try {
+      Command show =
+          Command.of(scontrol, List.of("show", "config"), Map.of())
+              .keeping(Excerpt.matching(SHOWN_CONF));
+      return SHOWN_CONF
+          .matcher(host.run(show, Deadline.in(Duration.ofSeconds(2))).out())
+          .results()
+          .map(line -> line.group(1))
+          .findFirst();
+    } catch (IOException e) {
+      return Optional.empty(); // the scan then says that it found no slurm.conf
+    }
   }
 
   private static Registration registration(List<String> arguments) {

@@ -94,10 +94,10 @@ public record NodeConfig(
         .toList();
   }
 
-  /** "full", "nvml", "nvidia", "rsmi", "oneapi" or "off". */
+  /** "full", "nvml", "nvidia", "rsmi", "oneapi", "nrt" or "off". */
   public String autoDetect() {
     String value = autoDetectSetting();
-    return Stream.of("full", "nvml", "rsmi", "oneapi", "nvidia")
+    return Stream.of("full", "nvml", "rsmi", "oneapi", "nvidia", "nrt")
         .filter(value::contains)
         .findFirst()
         .orElse("off");

@@ -200,6 +200,13 @@ public final class ConfigReview {
         withGpus == 0
             && takesDynamicNodes()
             && (GresEdits.knowsGpus(files) || !files.gres().lines().isEmpty());
+    if (withGpus == 0
+        && !takesDynamicNodes()
+        && saved.isEmpty()
+        && !files.autoDetect().equals("off")) {
+      findings.add(
+          Rule.MISCONFIGURED, GresCoverage.uncounted(), new ConfSetting("", "", "", 0), List.of());
+    }
     if (!shared.isEmpty() || (onlyDynamic && !files.isAlwaysExclusive())) {
       ConfFault.ofGlobals(files)
           .forEach(

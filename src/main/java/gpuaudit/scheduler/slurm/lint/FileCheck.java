@@ -5,6 +5,7 @@ import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.slurm.advice.ConfFault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
 import gpuaudit.scheduler.slurm.conf.ConfError;
+import gpuaudit.scheduler.slurm.conf.ConfFile;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
@@ -92,6 +93,7 @@ final class FileCheck {
             .map(Gres::name)
             .toList();
     return counted.contains("gpu")
+        || detectsByName(config)
         || config.gres().lines().stream()
             .anyMatch(
                 line ->
@@ -101,5 +103,11 @@ final class FileCheck {
                         && GPU_FILE
                             .matcher(NodeConfig.value(line, "file", "files", "multiplefiles"))
                             .lookingAt());
+  }
+
+  private static boolean detectsByName(NodeConfig config) {
+    return !config.autoDetect().equals("off")
+        && config.gres().about("nodename").stream()
+            .anyMatch(line -> ConfFile.last(line, "autodetect").isPresent());
   }
 }
