@@ -29,8 +29,14 @@ ignore:
 
 # What `check` and `watch` keep. Or: history: off
 history:
-  days: 30
+  days: 120
   megabytes: 50
+  # For nodes without a disk. Each gets a directory of its own below this one.
+  # directory: /shared/gpu-audit
+
+# With off, `watch` attaches no program, and sees an open only at its next audit.
+watch:
+  opens: on
 
 # Saved reports name users and jobs. Besides their owner, this group may read them.
 report-group: nagios

@@ -10,6 +10,26 @@ groups:
         annotations:
           summary: "{{ $labels.rule }} ({{ $labels.cause }}) on {{ $value }} nodes"
 
+      # An intrusion can begin and end between two scrapes.
+      - alert: GpuIsolationWasBroken
+        expr: >-
+          count by (rule, cause) (
+            time() - gpu_audit_last_critical_timestamp_seconds < 600
+            unless on (instance) gpu_audit_status == 2)
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.rule }} ({{ $labels.cause }}) came and went on {{ $value }} nodes"
+
+      - alert: GpuAuditHistoryIncomplete
+        expr: >-
+          count(max by (instance) (
+            gpu_audit_history_ok == 0 or increase(gpu_audit_watch_opens_lost_total[15m]) > 0))
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $value }} nodes can't write their history, or have lost opens"
+
       - alert: GpuIsolationAtRisk
         expr: count by (rule, cause) (gpu_audit_findings_by_cause{severity=~"warning|unknown"} > 0)
         for: 30m

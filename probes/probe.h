@@ -4,8 +4,10 @@
 #ifndef PROBE_H
 #define PROBE_H
 
+#include <linux/bpf.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 // ---- wire.c: the request, and the clock ----
@@ -51,6 +53,20 @@ void leave_device_policy(void);
 int run_cat(const char *path);
 int run_exec(char **command);
 
+// ---- mark.c: how the device program of `opens` knows a probe ----
+
+gid_t make_mark(void);
+// False if there is no mark, as while nothing has watched the opens.
+bool take_mark(void);
+
+// ---- programs.c: device programs ----
+
+// The name of our own, which is no part of any job's policy.
+#define OPEN_PROGRAM "gpu_audit_opens"
+int bpf(int command, union bpf_attr *attr);
+// How many a cgroup has besides ours. Exits if they can't be listed.
+int count_programs(int cgroup, uint32_t query_flags);
+
 // ---- nodes.c: the device nodes to try ----
 
 struct node {
@@ -76,5 +92,6 @@ int run_programs(void);
 int run_holders(void);
 int run_read(void);
 int run_wake(void);
+int run_opens(void);
 
 #endif

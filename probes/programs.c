@@ -1,4 +1,4 @@
-// `programs`: lists and dumps the device programs of cgroups. It only reads.
+// `programs`: lists and dumps the device programs of cgroups, less that of `opens`. It only reads.
 //
 // Request:  cgroup   DIR
 // Answer:   map      PROGRAM_ID MAP_ID KEYS      before a program, for each map that it uses
@@ -29,22 +29,8 @@ struct listing {
 };
 
 // Always the whole, zeroed union: some kernels write past a shorter one.
-static int bpf(int command, union bpf_attr *attr) {
+int bpf(int command, union bpf_attr *attr) {
   return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
-}
-
-static int list(int cgroup, uint32_t flags, struct listing *listing) {
-  union bpf_attr attr;
-  memset(&attr, 0, sizeof attr);
-  attr.query.target_fd = (uint32_t)cgroup;
-  attr.query.attach_type = BPF_CGROUP_DEVICE;
-  attr.query.query_flags = flags;
-  attr.query.prog_ids = (uintptr_t)listing->ids;
-  attr.query.prog_cnt = MAX_PROGRAMS;
-  if (bpf(BPF_PROG_QUERY, &attr) != 0) return errno;
-  listing->flags = attr.query.attach_flags;
-  listing->count = attr.query.prog_cnt;
-  return 0;
 }
 
 static int describe(uint32_t id, struct bpf_prog_info *info) {
@@ -60,6 +46,45 @@ static int describe(uint32_t id, struct bpf_prog_info *info) {
   int error = bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) == 0 ? 0 : errno;
   close(fd);
   return error;
+}
+
+// The same few programs come up for cgroup after cgroup, so each answer is kept.
+static bool is_ours(uint32_t id) {
+  static struct {
+    uint32_t id;
+    bool ours;
+  } known[1024];
+  size_t slot = id % (sizeof known / sizeof *known);
+  if (known[slot].id != id) {
+    struct bpf_prog_info info;
+    memset(&info, 0, sizeof info);
+    known[slot].id = id;
+    known[slot].ours = describe(id, &info) == 0 && strcmp(info.name, OPEN_PROGRAM) == 0;
+  }
+  return known[slot].ours;
+}
+
+static int list(int cgroup, uint32_t flags, struct listing *listing) {
+  union bpf_attr attr;
+  memset(&attr, 0, sizeof attr);
+  attr.query.target_fd = (uint32_t)cgroup;
+  attr.query.attach_type = BPF_CGROUP_DEVICE;
+  attr.query.query_flags = flags;
+  attr.query.prog_ids = (uintptr_t)listing->ids;
+  attr.query.prog_cnt = MAX_PROGRAMS;
+  if (bpf(BPF_PROG_QUERY, &attr) != 0) return errno;
+  listing->flags = attr.query.attach_flags;
+  listing->count = 0;
+  for (uint32_t i = 0; i < attr.query.prog_cnt; i++) {
+    if (!is_ours(listing->ids[i])) listing->ids[listing->count++] = listing->ids[i];
+  }
+  return 0;
+}
+
+int count_programs(int cgroup, uint32_t query_flags) {
+  struct listing listing;
+  if ((errno = list(cgroup, query_flags, &listing)) != 0) die("listing the device programs");
+  return (int)listing.count;
 }
 
 // Returns how many keys the map has, or -1.

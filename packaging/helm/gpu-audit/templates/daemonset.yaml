@@ -79,7 +79,7 @@ spec:
             {{- else }}
             capabilities:
               drop: [ALL]
-              add: [SYS_PTRACE, SYS_CHROOT, SYS_ADMIN, NET_ADMIN, SYSLOG, SETUID, SETGID, KILL, IPC_LOCK, DAC_OVERRIDE, MKNOD, CHOWN, FOWNER]
+              add: [SYS_PTRACE, SYS_CHROOT, SYS_ADMIN, NET_ADMIN, SYSLOG, SETUID, SETGID, KILL, IPC_LOCK, DAC_OVERRIDE, DAC_READ_SEARCH, MKNOD, CHOWN, FOWNER]
             seccompProfile: {type: RuntimeDefault}
             seLinuxOptions: {type: spc_t}
             {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}

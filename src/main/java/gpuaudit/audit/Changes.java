@@ -28,7 +28,7 @@ public final class Changes {
   }
 
   /** What the caller takes a job's finding to be about. */
-  public enum Subject {
+  public enum About {
     /** That job, so that the finding ends with it. */
     JOB,
     /** The node, where any other job may show the same. */
@@ -63,12 +63,12 @@ public final class Changes {
   }
 
   private final Report report;
-  private final Subject subject;
+  private final About subject;
 
   /** Waived ones too: a waiver does not make the audit see more. */
   private final List<Finding> doubts;
 
-  private Changes(Report report, Subject subject) {
+  private Changes(Report report, About subject) {
     this.report = report;
     this.subject = subject;
     doubts =
@@ -97,7 +97,7 @@ public final class Changes {
   }
 
   /** Whether this report would have a finding, if it were still there. */
-  public static Predicate<Fingerprint> wouldShow(Report report, Subject subject) {
+  public static Predicate<Fingerprint> wouldShow(Report report, About subject) {
     return new Changes(report, subject)::wouldShow;
   }
 
@@ -156,7 +156,7 @@ public final class Changes {
     if (doubt.job() != null) {
       return doubt.job().toString().equals(earlier.job())
           || earlier.is(Rule.SHARED_GPU)
-          || (subject == Subject.NODE && earlier.job() != null && !judged);
+          || (subject == About.NODE && earlier.job() != null && !judged);
     }
     boolean sameCard = doubt.gpus().stream().map(GpuId::pci).anyMatch(earlier.cards()::contains);
     if (!doubt.pids().isEmpty()) {

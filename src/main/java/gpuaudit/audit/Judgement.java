@@ -1,20 +1,25 @@
 package gpuaudit.audit;
 
+import gpuaudit.audit.rules.ForeignHolder;
 import gpuaudit.audit.rules.Judge;
 import gpuaudit.audit.rules.Waivers;
 import gpuaudit.model.evidence.Basis;
+import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.ProcessClass;
 import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.settings.Settings;
 import java.time.LocalDate;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -50,8 +55,43 @@ record Judgement(
     return jobs.isEmpty() ? this : of(pass, judge.evidence().without(jobs), settings, today);
   }
 
+  /**
+   * An earlier job has shown what the daemon has loaded, so the times of its files no longer
+   * matter.
+   */
+  Judgement withSettingsShown() {
+    Evidence evidence = judge.evidence();
+    List<Diagnosis> kept =
+        evidence.diagnoses().stream()
+            .filter(diagnosis -> !(diagnosis instanceof Diagnosis.NotLoaded))
+            .toList();
+    return kept.size() == evidence.diagnoses().size()
+        ? this
+        : of(pass, evidence.diagnosed(kept), settings, today);
+  }
+
   Judgement with(List<Finding> others) {
     return new Judgement(pass, judge, others, settings, today);
+  }
+
+  /**
+   * With the findings on processes that had a GPU open since the last audit, and no longer have.
+   */
+  Judgement withPast(List<Holder> holders) {
+    List<Holder> gone =
+        holders.stream()
+            .filter(holder -> findings.stream().noneMatch(finding -> isAbout(finding, holder)))
+            .toList();
+    return with(
+        Stream.concat(findings.stream(), ForeignHolder.ofPast(judge.reach(), gone).stream())
+            .toList());
+  }
+
+  private static boolean isAbout(Finding finding, Holder holder) {
+    return finding.rule() == Rule.FOREIGN_HOLDER
+        && Objects.equals(finding.job(), holder.job())
+        && holder.user().equals(finding.user())
+        && finding.nodes().containsAll(holder.nodes());
   }
 
   /** The running jobs that count as passing because each of their processes ended unprobed. */

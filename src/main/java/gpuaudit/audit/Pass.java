@@ -30,21 +30,24 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One pass over the node: snapshot, attribute, plan and probe.
  *
  * @param ran false if it failed before it could judge anything, which no waiver may hide
  * @param answered the device programs that were run beside the probes, by key
+ * @param snapshot null if it did not get that far
  */
 record Pass(
     Evidence evidence,
     Selection selection,
     List<Note> notes,
     boolean ran,
-    Map<String, ProgramAnswers> answered) {
+    Map<String, ProgramAnswers> answered,
+    @Nullable Snapshot snapshot) {
   Pass(Evidence evidence, Selection selection, List<Note> notes, boolean ran) {
-    this(evidence, selection, notes, ran, Map.of());
+    this(evidence, selection, notes, ran, Map.of(), null);
   }
 
   /**
@@ -116,7 +119,8 @@ record Pass(
             attribution.selection(),
             attribution.notes(),
             true,
-            prober.answered());
+            prober.answered(),
+            snapshot);
       } finally {
         collector.tidy(prober.entered());
       }

@@ -3,6 +3,9 @@ package gpuaudit.audit;
 import gpuaudit.audit.attribute.ProbePlan;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.audit.attribute.Selection;
+import gpuaudit.audit.opens.Ledger;
+import gpuaudit.audit.opens.Places;
+import gpuaudit.audit.reach.NodeReach;
 import gpuaudit.audit.rules.Judge;
 import gpuaudit.audit.rules.Unverified;
 import gpuaudit.audit.rules.Waivers;
@@ -21,6 +24,7 @@ import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportScope;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.node.gpu.MigQuery;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -30,9 +34,11 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The audit of one node: take a pass, judge it, confirm what it found, and report. */
 public final class Scan {
@@ -54,50 +60,65 @@ public final class Scan {
     RULES_AND_HOST
   }
 
-  /** A report, and what in it was asked about. */
-  public record Result(Report report, Selection selection) {}
+  /**
+   * What an audit takes over from those before it.
+   *
+   * @param confirmed jobs whose findings an earlier audit has just confirmed with a fresh answer
+   * @param opens the attempts since the last audit; null unless they are seen
+   */
+  public record Earlier(
+      AnswerCache answers, Set<JobId> confirmed, @Nullable Ledger opens, Proof proof) {
+    public static Earlier nothing(Host host) {
+      return new Earlier(new AnswerCache(host.now()), Set.of(), null, Proof.NONE);
+    }
+
+    public Earlier knowing(Proof known) {
+      return new Earlier(answers, confirmed, opens, known);
+    }
+  }
+
+  /** A report, what in it was asked about, and what the next audit should know. */
+  public record Result(Report report, Selection selection, Proof proof) {}
 
   private final Host host;
   private final Request request;
   private final AnswerCache answers;
-  private final Set<JobId> confirmed;
+  private final Earlier earlier;
   private final MigQuery mig = new MigQuery();
 
-  private Scan(Host host, Request request, AnswerCache answers, Set<JobId> confirmed) {
-    this.confirmed = confirmed;
+  private Scan(Host host, Request request, Earlier earlier) {
     this.host = host;
     this.request = request;
-    this.answers = answers;
+    this.earlier = earlier;
+    answers = earlier.answers();
   }
 
   /** A scan that asks every question afresh. */
   public static Result run(Host host, Request request, Deadline deadline) {
-    return run(host, request, new AnswerCache(host.now()), deadline);
+    return run(host, request, Earlier.nothing(host), deadline);
   }
 
   public static Result run(Host host, Request request, AnswerCache answers, Deadline limit) {
-    return run(host, request, answers, Set.of(), limit);
+    return run(host, request, new Earlier(answers, Set.of(), null, Proof.NONE), limit);
   }
 
-  /**
-   * Each step keeps its own deadline. Should one overrun all the same, it is abandoned.
-   *
-   * @param confirmed jobs whose findings an earlier audit has just confirmed with a fresh answer
-   */
-  public static Result run(
-      Host host, Request request, AnswerCache answers, Set<JobId> confirmed, Deadline limit) {
+  /** Each step keeps its own deadline. Should one overrun all the same, it is abandoned. */
+  public static Result run(Host host, Request request, Earlier earlier, Deadline limit) {
     Result result;
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
       result =
           deadline
               .plus(LAST_WORDS)
-              .call("the scan", () -> new Scan(host, request, answers, confirmed).audit(deadline));
+              .call("the scan", () -> new Scan(host, request, earlier).audit(deadline));
     } catch (IOException e) {
-      result = new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE);
+      result =
+          new Result(Reports.ofFailure(host, Pass.unfinished(e)), Selection.NODE, earlier.proof());
     }
     return new Result(
-        result.report().within(covered(request.scope(), result.selection())), result.selection());
+        result.report().within(covered(request.scope(), result.selection())),
+        result.selection(),
+        result.proof());
   }
 
   private static ReportScope covered(Scope scope, Selection found) {
@@ -136,6 +157,7 @@ public final class Scan {
 
   private Result audit(Deadline deadline) {
     long start = System.nanoTime();
+    Optional.ofNullable(earlier.opens()).ifPresent(Ledger::beforeAudit);
     Future<HostFacts> described =
         deadline.start(
             () ->
@@ -159,16 +181,25 @@ public final class Scan {
         Confirmation.plan(first, passesLeft)
             .map(confirmation -> confirm(confirmation, deadline.plus(judging.negated())))
             .orElse(first);
+    Report report =
+        report(
+            withOpens(settled, deadline),
+            hostFacts(described, deadline),
+            (System.nanoTime() - start) / 1_000_000);
+    Snapshot snapshot = settled.pass().snapshot();
+    Proof proof =
+        snapshot == null
+            ? earlier.proof()
+            : earlier.proof().after(snapshot, report.jobs(), report.findings());
     return new Result(
-        report(settled, hostFacts(described, deadline), (System.nanoTime() - start) / 1_000_000),
-        settled.pass().selection());
+        report.provenIf(snapshot != null && proof.proven()), settled.pass().selection(), proof);
   }
 
   private Judgement confirm(Confirmation confirmation, Deadline deadline) {
     Host later = host.later(SETTLE, deadline);
     boolean whole = confirmation.coversTheNode();
     Set<JobId> doubted = new HashSet<>(confirmation.doubted());
-    doubted.removeAll(confirmed);
+    doubted.removeAll(earlier.confirmed());
     Pass.Extent extent = new Pass.Extent(ProbePlan::of, doubted, confirmation.skipped(), whole);
     return confirmation.settle(
         judge(
@@ -181,10 +212,28 @@ public final class Scan {
                 whole ? deadline : Budget.PASS.of(deadline))));
   }
 
+  private Judgement withOpens(Judgement settled, Deadline deadline) {
+    Ledger opens = earlier.opens();
+    Snapshot snapshot = settled.pass().snapshot();
+    // The ledger goes on asking about the places from another thread, so it gets a reach of its
+    // own.
+    return opens == null || snapshot == null
+        ? settled
+        : settled.withPast(
+            opens.settle(
+                new Places(
+                    snapshot, new NodeReach(settled.pass().evidence(), settled.pass().answered())),
+                deadline));
+  }
+
   private Judgement judge(Pass pass) {
     // Loading the time zone takes a moment, and only a waiver's expiry needs it.
     ZoneId zone = request.settings().waivers().isEmpty() ? ZoneOffset.UTC : host.zone();
-    return Judgement.of(pass, request.settings(), LocalDate.ofInstant(host.now(), zone));
+    Judgement judged =
+        Judgement.of(pass, request.settings(), LocalDate.ofInstant(host.now(), zone));
+    return pass.snapshot() != null && earlier.proof().holdsFor(pass.snapshot())
+        ? judged.withSettingsShown()
+        : judged;
   }
 
   private Report report(Judgement settled, HostFacts facts, long millis) {

@@ -191,10 +191,16 @@ final class Summary {
             .distinct()
             .map(this::title)
             .toList();
+    boolean stillOpen =
+        evidence.holders().stream()
+            .anyMatch(
+                holder -> uses.stream().anyMatch(finding -> finding.pids().contains(holder.pid())));
     return Words.capital(Words.some(who, 2))
         + (computing
             ? (who.size() == 1 ? " computes on " : " compute on ") + describe(gpus)
-            : (who.size() == 1 ? " has " : " have ") + describe(gpus) + " open")
+            : !stillOpen
+                ? " opened " + describe(gpus)
+                : (who.size() == 1 ? " has " : " have ") + describe(gpus) + " open")
         + " without an allocation"
         + (exposed.isEmpty() ? "." : ", which exposes " + Words.some(exposed, 2) + ".");
   }

@@ -5,7 +5,6 @@ import gpuaudit.audit.SiteConfig;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.audit.config.ConfigFile;
 import gpuaudit.command.demo.Demo;
-import gpuaudit.command.history.Trigger;
 import gpuaudit.command.monitor.Monitor;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.host.Command;
@@ -95,7 +94,7 @@ public final class WarmUp {
               state.resolve("cache"),
               state.resolve("history"),
               complaint -> {})
-          .audit(request, Set.of(), Trigger.SINGLE, Deadline.in(Duration.ofSeconds(30)))
+          .audit(request, Monitor.Occasion.SINGLE, Deadline.in(Duration.ofSeconds(30)))
           .ifPresent(report -> PluginOutput.render(report, 0));
     }
     // A monitor would send these nodes' findings to syslog.

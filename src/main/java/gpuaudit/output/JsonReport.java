@@ -131,9 +131,9 @@ public final class JsonReport {
   }
 
   /** The same text, bit by bit. A large node's would take more memory than its scan. */
-  public static void print(Report report, PrintWriter out) {
+  public static void print(Record value, PrintWriter out) {
     try {
-      Writing.WRITER.writeValue(out, report);
+      Writing.WRITER.writeValue(out, value);
       out.write('\n');
       out.flush();
     } catch (IOException e) {

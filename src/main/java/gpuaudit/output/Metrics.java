@@ -11,8 +11,21 @@ public final class Metrics {
   }
 
   public Metrics gauges(String name, String help, Map<String, ? extends Number> samples) {
+    return add(name, "gauge", help, samples);
+  }
+
+  public Metrics counter(String name, String help, Number value) {
+    return counters(name, help, Map.of("", value));
+  }
+
+  public Metrics counters(String name, String help, Map<String, ? extends Number> samples) {
+    return add(name, "counter", help, samples);
+  }
+
+  private Metrics add(
+      String name, String type, String help, Map<String, ? extends Number> samples) {
     String metric = "gpu_audit_" + name;
-    text.append("# HELP " + metric + " " + help + "\n# TYPE " + metric + " gauge\n");
+    text.append("# HELP " + metric + " " + help + "\n# TYPE " + metric + " " + type + "\n");
     samples.forEach(
         (labels, value) ->
             text.append(

@@ -4,6 +4,8 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportSummary;
+import gpuaudit.model.report.Upkeep;
+import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -115,6 +117,14 @@ public final class PluginOutput {
   /** For a check that has no report to show. */
   public static String unknown(String message) {
     return firstLine(Status.UNKNOWN, message, TEXT_LIMIT) + "\n";
+  }
+
+  /** For a node that is no longer CRITICAL, and was a moment ago. */
+  public static String lingering(ReportSummary now, Upkeep.Critical last) {
+    String text =
+        "%s (%s) was CRITICAL at %s, and the node is now %s. For more, run: sudo gpu-audit history --since 15m"
+            .formatted(last.rule(), last.cause(), Times.inUtc(last.began()), now.status());
+    return firstLine(Status.WARNING, text, TEXT_LIMIT) + " | " + perfdata(now) + "\n";
   }
 
   /** A line for Nagios's external command file. */

@@ -2,6 +2,7 @@ package gpuaudit.text;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -41,5 +42,22 @@ public final class Times {
 
   public static String inUtc(Instant time) {
     return inZone(time, ZoneOffset.UTC) + " UTC";
+  }
+
+  /** "2027-01-12 01:02:00 to 06:40:00". */
+  public static String span(Instant from, Instant to, ZoneId zone) {
+    if (from.equals(to)) {
+      return inZone(from, zone);
+    }
+    boolean sameDay = LocalDate.ofInstant(to, zone).equals(LocalDate.ofInstant(from, zone));
+    return inZone(from, zone)
+        + " to "
+        + (sameDay
+            ? DateTimeFormatter.ofPattern("HH:mm:ss", Locale.ROOT).format(to.atZone(zone))
+            : inZone(to, zone));
+  }
+
+  public static String nameOf(ZoneId zone) {
+    return zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId();
   }
 }

@@ -22,6 +22,12 @@ public final class Words {
     return number + " " + plural(number, noun);
   }
 
+  /** "0.25", "5.3" or "1,204": the smaller a number, the more decimals it keeps. */
+  public static String number(double value) {
+    return String.format(Locale.ROOT, value >= 100 ? "%,.0f" : value >= 1 ? "%.1f" : "%.3f", value)
+        .replaceFirst("\\.0+$|(\\.\\d*[1-9])0+$", "$1");
+  }
+
   public static String plural(long number, String noun) {
     return number == 1 ? noun : noun + (noun.endsWith("s") ? "es" : "s");
   }

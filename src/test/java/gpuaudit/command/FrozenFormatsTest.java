@@ -3,7 +3,7 @@ package gpuaudit.command;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.command.history.HistoryReport;
-import gpuaudit.command.history.Timeline;
+import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.lab.Expect;
 import gpuaudit.output.JsonReport;
 import java.io.IOException;

@@ -69,7 +69,7 @@ class DaemonReloadIT {
 
   @Test
   void aContainerWithNoLinksInDevCharKeepsItsDeviceOnceTheyAreMade() {
-    try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
+    try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "busybox", "systemctl")) {
       lab.sh(
           """
     . /lab/systemd.sh; systemd_start; gpus 0 1

@@ -113,7 +113,7 @@ class OtherVendorsIT {
     drm_gpu 0000:05:00.0 0x1002 amdgpu 128; drm_gpu 0000:26:00.0 0x1002 amdgpu 136
     mount -t tmpfs lab /sys/devices/platform; spare=0
     for minor in {129..135} {137..143} 150; do
-      mkdir -p /sys/devices/platform/amdgpu_xcp_$((spare++))/drm/{renderD$minor,card$((minor - 127))}
+      mkdir -p /sys/devices/platform/amdgpu_xcp_$spare/drm/{renderD$minor,card$((minor - 127))}; spare=$((spare + 1))
       mknod -m 666 /dev/dri/card$((minor - 127)) c 226 $((minor - 127))
     done
     printf 'Name=gpu MultipleFiles=/dev/dri/renderD%s,/dev/dri/card%s\\n' 128 1 136 9 | slurm_conf gpu:2

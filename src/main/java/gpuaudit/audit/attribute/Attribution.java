@@ -71,7 +71,7 @@ public final class Attribution {
     return match.selection();
   }
 
-  Snapshot snapshot() {
+  public Snapshot snapshot() {
     return snapshot;
   }
 
@@ -83,7 +83,7 @@ public final class Attribution {
     return match.emptyPlaces();
   }
 
-  Classification classOf(Proc process) {
+  public Classification classOf(Proc process) {
     return Objects.requireNonNull(classes.get(process.pid()));
   }
 

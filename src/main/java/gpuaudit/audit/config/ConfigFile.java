@@ -38,7 +38,15 @@ public final class ConfigFile {
 
   private static final List<String> KEYS =
       List.of(
-          "expect", "exempt", "ignore", "severity", "waivers", "history", "report-group", "format");
+          "expect",
+          "exempt",
+          "ignore",
+          "severity",
+          "waivers",
+          "history",
+          "watch",
+          "report-group",
+          "format");
   private static final List<String> MATCHERS = List.of("hosts", "cause", "job", "user", "gpus");
   private static final Pattern GPU_ID =
       Pattern.compile(
@@ -70,7 +78,8 @@ public final class ConfigFile {
         reader.waivers(top.apply("waivers")),
         reader.ignored(whole.every("ignore", KEYS)),
         history(top.apply("history")),
-        group(top.apply("report-group")));
+        group(top.apply("report-group")),
+        isOff(top.apply("watch").fields(List.of("opens")).apply("opens")));
   }
 
   private static @Nullable String group(Yaml value) throws IOException {
@@ -113,16 +122,29 @@ public final class ConfigFile {
 
   private static Settings.@Nullable Retention history(Yaml value) throws IOException {
     if (value.node() instanceof ScalarNode) {
-      String word = value.oneOf("setting", List.of("off", "on", "no", "yes", "false", "true"));
-      return word.matches("off|no|false") ? new Settings.Retention(0, 0) : null;
+      return isOff(value) ? new Settings.Retention(0, 0, null) : null;
     }
-    Function<String, Yaml> limits = value.fields(List.of("days", "megabytes"));
+    Function<String, Yaml> limits = value.fields(List.of("days", "megabytes", "directory"));
+    String directory = limits.apply("directory").textOrNull();
+    if (directory != null && !directory.matches("/\\P{Cntrl}*")) {
+      throw limits
+          .apply("directory")
+          .error("directory must be an absolute path, not \"" + directory + "\"");
+    }
     Settings.Retention usual = Settings.Retention.DEFAULT;
     return value.isPresent()
         ? new Settings.Retention(
             Objects.requireNonNullElse(count(limits.apply("days")), usual.days()),
-            Objects.requireNonNullElse(count(limits.apply("megabytes")), usual.megabytes()))
+            Objects.requireNonNullElse(count(limits.apply("megabytes")), usual.megabytes()),
+            directory)
         : null;
+  }
+
+  private static boolean isOff(Yaml value) throws IOException {
+    return value.isPresent()
+        && value
+            .oneOf("setting", List.of("off", "on", "no", "yes", "false", "true"))
+            .matches("off|no|false");
   }
 
   private static Map<Rule, Severity> severities(Yaml map) throws IOException {

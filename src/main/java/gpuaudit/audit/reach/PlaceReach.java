@@ -270,6 +270,16 @@ public final class PlaceReach {
     return kernel(attempts.get(path), path, way);
   }
 
+  /** Whether its cgroups let it open the node in any way, whatever the file modes. */
+  public Decision pastTheCgroups(String path) {
+    Decision any = Decision.DENY;
+    for (Access way : Access.OPENS) {
+      Decision kernel = kernel(path, way);
+      any = any.or(kernel == Decision.UNKNOWN ? policy(path, way) : kernel);
+    }
+    return any;
+  }
+
   private Decision kernel(Probe.@Nullable Attempt attempt, String path, Access way) {
     Errno result = attempt == null ? null : attempt.result(way);
     result = Errno.EACCES.equals(result) ? result(attemptsAsRoot, path, way) : result;

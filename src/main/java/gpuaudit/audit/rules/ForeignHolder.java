@@ -21,7 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** {@code foreign-holder}: a job's or a person's process has a GPU open that is not its own. */
-final class ForeignHolder {
+public final class ForeignHolder {
   private static final String REOPEN_FIX =
       "End the processes, or requeue the job. A policy is checked only at open(), so it must be in"
           + " place before the job's first process starts.";
@@ -29,12 +29,23 @@ final class ForeignHolder {
   private ForeignHolder() {}
 
   static List<Finding> findings(NodeReach facts) {
+    return findings(facts, facts.evidence().holders(), false);
+  }
+
+  /** For processes that had a GPU open between two audits. Each has that time as its start. */
+  public static List<Finding> ofPast(NodeReach facts, List<Holder> holders) {
+    return findings(facts, holders, true);
+  }
+
+  public static boolean accuses(NodeReach facts, Holder holder) {
+    return !foreignNodes(facts, holder).isEmpty();
+  }
+
+  private static List<Finding> findings(NodeReach facts, List<Holder> all, boolean past) {
     Map<String, List<Holder>> groups = new LinkedHashMap<>();
     // Those who compute come first, in a finding and among the findings.
     for (Holder holder :
-        facts.evidence().holders().stream()
-            .sorted(Comparator.comparing(each -> each.computesOn().isEmpty()))
-            .toList()) {
+        all.stream().sorted(Comparator.comparing(each -> each.computesOn().isEmpty())).toList()) {
       if (!foreignNodes(facts, holder).isEmpty()) {
         String key =
             holder.job() != null
@@ -44,7 +55,11 @@ final class ForeignHolder {
       }
     }
     return groups.values().stream()
-        .map(holders -> Outsider.unlessInDoubt(facts, finding(facts, holders)))
+        .map(
+            holders ->
+                past
+                    ? finding(facts, holders, true)
+                    : Outsider.unlessInDoubt(facts, finding(facts, holders, false)))
         .toList();
   }
 
@@ -69,7 +84,7 @@ final class ForeignHolder {
     return List.copyOf(foreign);
   }
 
-  private static Finding finding(NodeReach facts, List<Holder> holders) {
+  private static Finding finding(NodeReach facts, List<Holder> holders, boolean past) {
     Holder first = holders.get(0);
     List<String> nodes =
         holders.stream()
@@ -84,10 +99,9 @@ final class ForeignHolder {
     List<Job> exposed = facts.ownersOf(gpus, first.job());
     Origin origin = job.isPresent() ? null : first.origin();
     String who =
-        "Process %s (%s) of %s%s"
+        "%s of %s%s"
             .formatted(
-                first.pid(),
-                first.name(),
+                title(first),
                 job.map(reach -> reach.job().title())
                     .orElseGet(() -> Outsider.title(facts, first.pid(), first.user())),
                 holders.size() > 1 ? ", like " + (holders.size() - 1) + " more," : "");
@@ -101,17 +115,31 @@ final class ForeignHolder {
     return Finding.of(Rule.FOREIGN_HOLDER, reason.cause())
         .job(first.job())
         .user(first.user())
-        .pids(holders.stream().map(Holder::pid).toList())
+        .pids(holders.stream().map(Holder::pid).filter(pid -> pid > 0).toList())
         .gpus(gpus)
         .nodes(nodes)
         .exposes(exposed)
-        .evidence(Witness.ofHolders(holders, holder -> foreignNodes(facts, holder), facts))
+        .evidence(
+            past
+                ? Witness.ofOpens(holders)
+                : Witness.ofHolders(holders, holder -> foreignNodes(facts, holder), facts))
         .saying(
             Words.sentences(
-                who + " " + Witness.act(holders, gpus) + ".",
+                who
+                    + " "
+                    + (past
+                        ? "opened " + Gpu.describe(gpus) + ", and has closed it again"
+                        : Witness.act(holders, gpus))
+                    + ".",
                 reason.message(),
                 Witness.exposure(exposed)),
             reason.fix());
+  }
+
+  /** The kernel does not always tell which process made an open. */
+  private static String title(Holder holder) {
+    return (holder.pid() > 0 ? "Process " + holder.pid() : "A process")
+        + (holder.name().isEmpty() ? "" : " (" + holder.name() + ")");
   }
 
   /** A job that leaks the GPU has the leak's cause. */

@@ -46,6 +46,10 @@ public final class Judge {
     facts = new NodeReach(evidence, answered);
   }
 
+  public NodeReach reach() {
+    return facts;
+  }
+
   public Evidence evidence() {
     return facts.evidence();
   }

@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.finding.EvidenceLine;
+import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -84,7 +85,7 @@ final class Witness {
                 "pid %s, started %s, in %s, has %s open%s"
                     .formatted(
                         holder.pid(),
-                        holder.started(),
+                        Times.inUtc(holder.started()),
                         holder.cgroup(),
                         Words.some(nodes.apply(holder), 3),
                         holder.computesOn().isEmpty()
@@ -93,6 +94,21 @@ final class Witness {
                                 + Gpu.describe(
                                     facts.evidence().inventory().withIds(holder.computesOn()))))
         .map(text -> new EvidenceLine("holder", text))
+        .toList();
+  }
+
+  static List<EvidenceLine> ofOpens(List<Holder> holders) {
+    return holders.stream()
+        .limit(LINES_SHOWN)
+        .map(
+            holder ->
+                new EvidenceLine(
+                    "open",
+                    "%s at %s, from %s"
+                        .formatted(
+                            Words.list(holder.nodes()),
+                            Times.inUtc(holder.started()),
+                            holder.cgroup())))
         .toList();
   }
 

@@ -18,6 +18,8 @@ import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
+import gpuaudit.model.report.ReportSummary;
+import gpuaudit.model.report.Upkeep;
 import gpuaudit.output.Format;
 import gpuaudit.output.PluginOutput;
 import gpuaudit.output.PrometheusReport;
@@ -134,8 +136,22 @@ public final class CheckCommand implements Callable<Integer> {
               Words.capital(failures.get(0)) + ".",
               "Check the file's directory, and the free space.");
     }
-    terminal.print(render(shown));
-    return shown.summary().status().exitCode();
+    Optional<Upkeep.Critical> recent = recentCritical(shown.summary(), node.host());
+    Status status = recent.isPresent() ? Status.WARNING : shown.summary().status();
+    terminal.print(render(shown, status, recent));
+    return status.exitCode();
+  }
+
+  /** A CRITICAL that came and went between two polls of a saved result. */
+  private Optional<Upkeep.Critical> recentCritical(ReportSummary saved, Host node) {
+    return Optional.ofNullable(saved.upkeep())
+        .map(Upkeep::lastCritical)
+        .filter(
+            last ->
+                from != null
+                    && output.format() == Format.TEXT
+                    && saved.status().compareTo(Status.WARNING) < 0
+                    && last.isRecentAt(node.now()));
   }
 
   private SavedCheck.Result saved(Host node, Path file, Deadline deadline) {
@@ -168,18 +184,21 @@ public final class CheckCommand implements Callable<Integer> {
         : output.write(ReportFormats.of(report, false));
   }
 
-  private String render(SavedCheck.Result result) {
+  private String render(SavedCheck.Result result, Status status, Optional<Upkeep.Critical> recent) {
     Report report = result.report();
     if (output.format() != Format.TEXT) {
       return report == null
           ? PrometheusReport.render(result.summary())
           : output.format().render(report);
     }
-    String text = pluginText(result);
+    String text =
+        recent
+            .map(last -> PluginOutput.lingering(result.summary(), last))
+            .orElseGet(() -> pluginText(result));
     if (passive == null) {
       return text;
     }
-    Status status = result.summary().status();
+
     String name =
         host == null
             ? result.summary().host().replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_")

@@ -11,6 +11,7 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportSummary;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -133,7 +134,14 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
     return Optional.of(
         Problem.onNode(
             Cause.STALE_REPORT,
-            file + " is " + when + ". It said " + saved.status() + " at " + saved.time() + ".",
+            file
+                + " is "
+                + when
+                + ". It said "
+                + saved.status()
+                + " at "
+                + Times.inUtc(saved.time())
+                + ".",
             FIX));
   }
 

@@ -46,7 +46,7 @@ public final class Diff {
         Changes.between(
             Changes.fingerprints(before),
             Changes.fingerprints(after),
-            Changes.wouldShow(now, Changes.Subject.NODE));
+            Changes.wouldShow(now, Changes.About.NODE));
     if (!isSameNode(old, now)) {
       kinds.replaceAll(
           (key, kind) -> kind == Changes.Kind.CLEARED ? Changes.Kind.NOT_CHECKED : kind);

@@ -67,6 +67,10 @@ final class ClushOptions {
     return !nodes.isEmpty() || !groups.isEmpty() || all;
   }
 
+  @Nullable String login() {
+    return user;
+  }
+
   /** As nodeset takes it. */
   List<String> selection() {
     return Stream.of(

@@ -90,7 +90,7 @@ public final class FleetCommand implements Callable<Integer> {
 
   @Option(
       names = "--history",
-      description = "Don't audit; ask each node's history. Takes the next five.")
+      description = "Don't audit; ask each node's history. Takes the next seven.")
   private boolean history;
 
   @Mixin private HistoryOptions asked = new HistoryOptions();
@@ -139,12 +139,19 @@ public final class FleetCommand implements Callable<Integer> {
     if (history) {
       HistoryFormats.check(output);
       LiveHost local = LiveHost.local();
-      return output.emit(
-          new HistoryFormats(
-              FleetHistory.ask(local, plan, asked.question(ofUser, local), timeout.deadline()),
-              local.zone(),
-              verbose.isOn()),
-          terminal);
+      if (clush.login() != null && ofUser == null) {
+        terminal.say(
+            "--user names the ssh login; for the jobs of "
+                + clush.login()
+                + ", give --of-user instead");
+      }
+      FleetHistory nodes = new FleetHistory(local, plan, asked.question(ofUser, local));
+      return asked.wantsSummary()
+          ? asked.emit(
+              nodes.summary(timeout.deadline()), output, local.zone(), verbose.isOn(), terminal)
+          : output.emit(
+              new HistoryFormats(nodes.timelines(timeout.deadline()), local.zone(), verbose.isOn()),
+              terminal);
     }
     boolean watched =
         LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))

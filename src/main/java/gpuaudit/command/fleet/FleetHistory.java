@@ -1,70 +1,88 @@
 package gpuaudit.command.fleet;
 
-import gpuaudit.command.history.HistoryQuery;
 import gpuaudit.command.history.HistoryReport;
-import gpuaudit.command.history.Timeline;
+import gpuaudit.command.history.summary.PeriodSummary;
+import gpuaudit.command.history.timeline.HistoryQuery;
+import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
-import gpuaudit.output.JsonReport;
 import gpuaudit.text.HostRange;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 
-/**
- * Puts one question to the history of many nodes, for an admin who does not know which had the job.
- */
-public final class FleetHistory {
-  private FleetHistory() {}
+/** Puts one question to the history of many nodes. */
+final class FleetHistory {
+  private final Host host;
+  private final FleetRun.Plan plan;
+  private final HistoryQuery question;
+  private final List<String> silent = new ArrayList<>();
+  private final Map<String, List<String>> nodesByProblem = new TreeMap<>();
 
-  public static HistoryReport ask(
-      Host host, FleetRun.Plan plan, HistoryQuery question, Deadline deadline) throws IOException {
-    Route route = Route.of(host, plan, deadline);
-    long own = plan.nodeTimeout() == null ? 30 : Math.max(1, plan.nodeTimeout().toSeconds());
-    List<String> words = new ArrayList<>(List.of("history", "--format=json", "--timeout=" + own));
-    words.addAll(question.arguments());
-    words.addAll(plan.nodeArguments());
+  FleetHistory(Host host, FleetRun.Plan plan, HistoryQuery question) {
+    this.host = host;
+    this.plan = plan;
+    this.question = question;
+  }
 
+  HistoryReport timelines(Deadline deadline) throws IOException {
     List<Timeline> timelines = new ArrayList<>();
-    Map<String, List<String>> nodesByProblem = new TreeMap<>();
-    BiConsumer<String, String> complain =
-        (node, problem) ->
-            nodesByProblem.computeIfAbsent(problem, first -> new ArrayList<>()).add(node);
-    route.cutOff().forEach((node, problem) -> complain.accept(node, problem.message()));
-    route.run(
-        host,
-        plan,
-        route.command(words),
-        own + FleetRun.LOGIN_SECONDS,
+    ask(
+        List.of(),
+        HistoryReport.class,
         deadline,
-        reply -> {
-          String node = route.nodes().getOrDefault(reply.node(), reply.node());
-          try {
-            HistoryReport answer =
-                JsonReport.parseRecord(
-                    reply.output().getBytes(StandardCharsets.UTF_8), HistoryReport.class);
-            answer.problems().forEach(problem -> complain.accept(node, problem));
-            for (Timeline timeline : answer.hosts()) {
-              timelines.add(timeline.named(node));
-              if (timeline.audits() == 0 && timeline.isEmpty()) {
-                complain.accept(node, "It has recorded no audit for that time.");
-              }
+        (node, answer) -> {
+          answer.problems().forEach(problem -> complain(node, problem));
+          for (Timeline timeline : answer.hosts()) {
+            timelines.add(timeline.named(node));
+            if (timeline.audits() == 0 && timeline.isEmpty()) {
+              complain(node, "It has recorded no audit for that time.");
             }
-          } catch (IOException e) {
-            complain.accept(node, FleetRun.failure(route, reply, e).message());
           }
         });
     timelines.sort(Comparator.comparing(timeline -> HostRange.sortKey(timeline.host())));
-    return HistoryReport.of(
-        timelines,
-        nodesByProblem.entrySet().stream()
-            .map(each -> HostRange.fold(each.getValue()) + ": " + each.getKey())
-            .toList(),
-        question.subject());
+    return HistoryReport.of(timelines, silent, problems(), question, host.now());
+  }
+
+  /** Each node sends only its summary. */
+  PeriodSummary summary(Deadline deadline) throws IOException {
+    List<PeriodSummary> parts = new ArrayList<>();
+    ask(
+        List.of("--summary"),
+        PeriodSummary.class,
+        deadline,
+        (node, answer) -> parts.add(answer.on(node)));
+    return PeriodSummary.merged(parts, silent, problems(), question.period(host.now()));
+  }
+
+  private <T extends Record> void ask(
+      List<String> more, Class<T> type, Deadline deadline, BiConsumer<String, T> answers)
+      throws IOException {
+    NodeQuestion.ask(
+        host,
+        plan,
+        Stream.of(List.of("history"), more, question.arguments()).flatMap(List::stream).toList(),
+        type,
+        deadline,
+        answers,
+        (node, why) -> {
+          silent.add(node);
+          complain(node, why.message());
+        });
+  }
+
+  private void complain(String node, String problem) {
+    nodesByProblem.computeIfAbsent(problem, first -> new ArrayList<>()).add(node);
+  }
+
+  private List<String> problems() {
+    return nodesByProblem.entrySet().stream()
+        .map(each -> HostRange.fold(each.getValue()) + ": " + each.getKey())
+        .toList();
   }
 }

@@ -7,6 +7,7 @@ import gpuaudit.output.JsonReport;
 import gpuaudit.output.Printable;
 import gpuaudit.output.Style;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.time.ZoneId;
 
 /** The answer of {@code history} in each of its formats, with the times of the reader's zone. */
@@ -19,9 +20,20 @@ public record HistoryFormats(HistoryReport history, ZoneId zone, boolean verbose
     }
   }
 
+  /** The exit code says only whether there is an answer. */
   @Override
   public Status status() {
-    return history.status();
+    return history.answered() ? Status.OK : Status.UNKNOWN;
+  }
+
+  /** A quarter as JSON would take far more memory in one piece. */
+  @Override
+  public void print(Format format, Style style, PrintWriter out) {
+    if (format == Format.JSON) {
+      JsonReport.print(history, out);
+    } else {
+      Printable.super.print(format, style, out);
+    }
   }
 
   @Override

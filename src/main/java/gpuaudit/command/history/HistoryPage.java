@@ -1,6 +1,9 @@
 package gpuaudit.command.history;
 
-import gpuaudit.model.finding.Status;
+import gpuaudit.command.history.summary.Exposure;
+import gpuaudit.command.history.summary.SummaryFormats;
+import gpuaudit.command.history.timeline.Timeline;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.output.Templates;
 import java.time.Instant;
 import java.time.LocalTime;
@@ -8,13 +11,17 @@ import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -22,8 +29,14 @@ import java.util.stream.Stream;
  * The history as a page, with a lane for each GPU. It has no script: bars are placed in percent.
  */
 public final class HistoryPage {
-  /** Of each kind, the latest so many are drawn. More would not be told apart. */
-  private static final int MOST = 2000;
+  /**
+   * Jobs of one kind that are closer than this part of the page share a bar, once a lane is
+   * crowded.
+   */
+  private static final int PIXELS = 500;
+
+  private static final int CROWDED = 100;
+  private static final int MOST_NODES = 32;
 
   private static final int LISTED = 200;
   private static final long[] TICK_SECONDS = {
@@ -35,6 +48,7 @@ public final class HistoryPage {
   private final ZoneId zone;
   private final long start;
   private final long length;
+  private final Set<JobId> exposed;
 
   private HistoryPage(Timeline timeline, ZoneId zone) {
     this.timeline = timeline;
@@ -43,59 +57,68 @@ public final class HistoryPage {
     Timeline.Period watched =
         Objects.requireNonNullElse(
             timeline.watched(), new Timeline.Period(Instant.EPOCH, Instant.EPOCH));
-    List<Timeline.Period> drawn =
+    exposed =
+        Exposure.of(timeline).stream()
+            .filter(it -> it.how() != Exposure.How.UNKNOWN)
+            .map(Exposure::job)
+            .collect(Collectors.toSet());
+    Timeline.Period drawn =
         Stream.concat(
-                latest(timeline.jobs(), MOST).stream().map(Timeline.Run::seen),
-                latest(timeline.holders(), MOST).stream()
-                    .filter(holder -> holder.standing() == Timeline.Relation.FOREIGN)
-                    .map(Timeline.Holding::seen))
-            .toList();
-    long from =
-        Math.max(
-            watched.from().getEpochSecond(),
-            drawn.stream().mapToLong(seen -> seen.from().getEpochSecond()).min().orElse(0));
-    long to =
-        Math.max(
-            from,
-            Math.min(
-                watched.to().getEpochSecond(),
-                drawn.stream()
-                    .mapToLong(seen -> seen.to().getEpochSecond())
-                    .max()
-                    .orElse(Long.MAX_VALUE)));
-    long margin = Math.max(1, (to - from) / 30);
-    start = from - margin;
-    length = to - from + 2 * margin;
+                timeline.jobs().stream().map(Timeline.Run::seen),
+                intruders().stream().map(Timeline.Holding::seen))
+            .reduce(Timeline.Period::and)
+            .orElse(watched);
+    long margin = Math.max(1, drawn.seconds() / 30);
+    start = drawn.from().getEpochSecond() - margin;
+    length = drawn.seconds() + 2 * margin;
   }
 
   public static String render(HistoryReport report, ZoneId zone) {
-    List<Map<String, Object>> hosts =
-        report.hosts().stream().map(timeline -> new HistoryPage(timeline, zone).host()).toList();
-    boolean intruded =
+    Map<String, Object> page =
+        new HashMap<>(
+            SummaryFormats.parts(
+                Objects.requireNonNull(report.coverage()),
+                report.incidents(),
+                report.exposed(),
+                zone));
+    page.put("report", report);
+    page.put(
+        "hosts",
         report.hosts().stream()
-            .flatMap(host -> host.holders().stream())
-            .anyMatch(holder -> holder.standing() == Timeline.Relation.FOREIGN);
-    String tone =
-        intruded
-            ? "critical"
-            : report.status() != Status.OK
-                ? "unknown"
-                : report.hosts().stream().allMatch(host -> host.findings().isEmpty())
-                    ? "ok"
-                    : "warning";
-    return Templates.fill("history.ftlh", Map.of("report", report, "hosts", hosts, "tone", tone));
+            .sorted(Comparator.comparing(host -> host.findings().isEmpty()))
+            .limit(MOST_NODES)
+            .map(timeline -> new HistoryPage(timeline, zone).host())
+            .toList());
+    return Templates.fill("history.ftlh", page);
+  }
+
+  private List<Timeline.Holding> intruders() {
+    return holders(Timeline.Relation.FOREIGN);
+  }
+
+  private List<Timeline.Holding> holders(Timeline.Relation standing) {
+    return timeline.holders().stream().filter(holder -> holder.standing() == standing).toList();
   }
 
   private Map<String, Object> host() {
-    List<Timeline.Holding> intruders =
-        timeline.holders().stream()
-            .filter(holder -> holder.standing() == Timeline.Relation.FOREIGN)
-            .toList();
     Map<String, List<String>> lists = new LinkedHashMap<>();
-    list(lists, "Had another's GPU open", intruders, words::holder);
-    list(lists, "Findings", timeline.findings(), words::finding);
-    list(lists, "Jobs", timeline.jobs(), this::sentence);
+    list(lists, "Had another's GPU open", intruders(), words::holder);
+    list(
+        lists,
+        "May have had another's GPU open",
+        holders(Timeline.Relation.UNKNOWN),
+        words::holder);
+    list(lists, "Drains and acceptance tests", timeline.actions(), words::action);
+    list(lists, "Exemptions and waivers", timeline.settings(), words::setting);
     list(lists, "Nobody was looking", timeline.gaps(), words::period);
+    Map<String, List<String>> folded = new LinkedHashMap<>();
+    list(folded, "Findings", timeline.findings(), words::finding);
+    list(folded, "Jobs", timeline.jobs(), this::sentence);
+    list(
+        folded,
+        "Monitors and others who had a GPU open",
+        holders(Timeline.Relation.OTHER),
+        words::holder);
     return Map.of(
         "name",
         timeline.host(),
@@ -106,14 +129,19 @@ public final class HistoryPage {
         "lanes",
         timeline.gpus().stream().map(this::lane).toList(),
         "gaps",
-        latest(timeline.gaps(), MOST).stream()
+        latest(timeline.gaps(), PIXELS).stream()
             .flatMap(
                 gap ->
-                    bar(gap, "unwatched", "", "Nobody was looking: " + words.period(gap), 0)
+                    bar(
+                        new Piece(
+                            gap, "unwatched", "", "Nobody was looking: " + words.period(gap), 1),
+                        0)
                         .stream())
             .toList(),
         "lists",
-        lists);
+        lists,
+        "folded",
+        folded);
   }
 
   private static <T> void list(
@@ -132,44 +160,84 @@ public final class HistoryPage {
     return TimelineWords.title(run) + ": " + words.run(run);
   }
 
+  /** What a bar stands for. {@code count} is how many jobs or processes that is. */
+  private record Piece(Timeline.Period seen, String kind, String label, String title, int count) {}
+
   /** Jobs come first. What overlaps, as on a shared GPU, gets another row. */
   private Map<String, Object> lane(Timeline.Lane lane) {
     List<Map<String, Object>> bars = new ArrayList<>();
     List<Instant> rows = new ArrayList<>();
-    for (Timeline.Run run : latest(timeline.jobs(), MOST)) {
-      if (run.gpus().contains(lane.id())) {
-        String kind =
-            Stream.of("leaking", "unverified")
-                .filter(run.audits()::containsKey)
-                .findFirst()
-                .orElse("isolated");
-        bar(
-                run.seen(),
-                kind,
-                TimelineWords.title(run) + (kind.equals("isolated") ? "" : ", " + kind),
-                sentence(run),
-                row(rows, 0, run.seen()))
-            .ifPresent(bars::add);
-      }
-    }
-    int below = rows.size();
-    for (Timeline.Holding holder :
-        latest(
-            timeline.holders().stream()
-                .filter(
-                    it -> it.standing() != Timeline.Relation.OWN && it.gpus().contains(lane.id()))
+    List<Piece> jobs =
+        thinned(
+            timeline.jobs().stream()
+                .filter(run -> run.gpus().contains(lane.id()))
+                .map(this::piece)
                 .toList(),
-            MOST)) {
+            "jobs");
+    jobs.forEach(piece -> bar(piece, row(rows, 0, piece.seen())).ifPresent(bars::add));
+    int below = rows.size();
+    for (Piece piece :
+        thinned(
+            intruders().stream()
+                .filter(it -> it.gpus().contains(lane.id()))
+                .map(
+                    it -> new Piece(it.seen(), "critical intruder", it.user(), words.holder(it), 1))
+                .toList(),
+            "intruders")) {
+      // Its name stands beside it, and needs room too.
       bar(
-              holder.seen(),
-              holder.standing() == Timeline.Relation.FOREIGN ? "critical intruder" : "info",
-              holder.user() + ", pid " + holder.pid(),
-              words.holder(holder),
-              row(rows, below, holder.seen()))
+              piece,
+              row(
+                  rows,
+                  below,
+                  new Timeline.Period(
+                      piece.seen().from(),
+                      piece.seen().to().plusSeconds(rows.size() - below < 3 ? length / 12 : 0))))
           .ifPresent(bars::add);
     }
     return Map.of(
         "label", lane.label(), "id", lane.id(), "rows", Math.max(1, rows.size()), "bars", bars);
+  }
+
+  private Piece piece(Timeline.Run run) {
+    String kind =
+        run.audits().containsKey("leaking")
+            ? "leaking"
+            : exposed.contains(run.id())
+                ? "exposed"
+                : run.audits().containsKey("unverified") ? "unverified" : "isolated";
+    return new Piece(
+        run.seen(),
+        kind,
+        TimelineWords.title(run) + (kind.equals("isolated") ? "" : ", " + kind),
+        sentence(run),
+        1);
+  }
+
+  /** Joins neighbours of one kind, so that a leak is still drawn among thousands of sound jobs. */
+  private List<Piece> thinned(List<Piece> pieces, String noun) {
+    if (pieces.size() <= CROWDED) {
+      return pieces;
+    }
+    List<Piece> joined = new ArrayList<>();
+    Map<String, Integer> lastOfKind = new HashMap<>();
+    for (Piece next : pieces) {
+      Integer index = lastOfKind.get(next.kind());
+      if (index != null
+          && next.seen()
+              .from()
+              .isBefore(joined.get(index).seen().to().plusSeconds(length / PIXELS + 1))) {
+        Timeline.Period both = joined.get(index).seen().and(next.seen());
+        int count = joined.get(index).count() + 1;
+        String label = count + " " + (noun.equals("jobs") ? next.kind() + " " : "") + noun;
+        joined.set(
+            index, new Piece(both, next.kind(), label, label + ", " + words.period(both), count));
+      } else {
+        lastOfKind.put(next.kind(), joined.size());
+        joined.add(next);
+      }
+    }
+    return joined;
   }
 
   /**
@@ -186,10 +254,9 @@ public final class HistoryPage {
     return rows.size() - 1;
   }
 
-  private Optional<Map<String, Object>> bar(
-      Timeline.Period seen, String kind, String label, String title, int row) {
-    double left = Math.max(0, percent(seen.from().getEpochSecond()));
-    double right = Math.min(100, percent(seen.to().getEpochSecond()));
+  private Optional<Map<String, Object>> bar(Piece piece, int row) {
+    double left = Math.max(0, percent(piece.seen().from().getEpochSecond()));
+    double right = Math.min(100, percent(piece.seen().to().getEpochSecond()));
     return right < left
         ? Optional.empty()
         : Optional.of(
@@ -199,11 +266,11 @@ public final class HistoryPage {
                 "width",
                 round(right - left),
                 "kind",
-                kind,
+                piece.kind(),
                 "label",
-                label,
+                piece.label(),
                 "title",
-                title,
+                piece.title(),
                 "row",
                 row));
   }

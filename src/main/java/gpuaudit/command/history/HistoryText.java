@@ -1,15 +1,24 @@
 package gpuaudit.command.history;
 
+import gpuaudit.command.history.summary.Exposure;
+import gpuaudit.command.history.summary.SummaryTables;
+import gpuaudit.command.history.summary.SummaryText;
+import gpuaudit.command.history.timeline.Timeline;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.output.Page;
 import gpuaudit.output.Safe;
 import gpuaudit.output.Style;
 import gpuaudit.text.Words;
 import java.time.ZoneId;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Stream;
+import java.util.stream.Collectors;
 
-/** The history for a terminal: whoever had another's GPU open comes first, then each job. */
+/**
+ * The history for a terminal: coverage and incidents come first, then each node's intruders and
+ * jobs.
+ */
 public final class HistoryText {
   /** Of each list, the latest so many are shown unless all are asked for. */
   private static final int SHOWN = 12;
@@ -33,29 +42,52 @@ public final class HistoryText {
 
   public static String render(HistoryReport report, ZoneId zone, Style style, boolean verbose) {
     Page page = new Page().wrapped("", report.summary());
+    report.problems().forEach(problem -> page.wrapped("Not read: ", problem));
+    SummaryText lead = new SummaryText(page, new SummaryTables(zone), style, verbose);
+    lead.incidents(report.incidents());
+    lead.exposed(report.exposed());
+    if (report.hosts().size() > IN_DETAIL && !verbose) {
+      return page.blank()
+          .wrapped(
+              "", "-v adds the jobs and gaps of each of the " + report.hosts().size() + " nodes.")
+          .toString();
+    }
     report
         .hosts()
         .forEach(timeline -> new HistoryText(page, timeline, zone, style, verbose).write());
-    if (!report.problems().isEmpty()) {
-      page.blank();
-      report.problems().forEach(problem -> page.wrapped("Not read: ", problem));
-    }
     return page.toString();
   }
 
   private void write() {
     page.blank().wrapped("", 2, timeline.host() + ": " + words.header(timeline));
     section("Had another's GPU open", holders(Timeline.Relation.FOREIGN), words::holder);
+    section("May have had another's GPU open", holders(Timeline.Relation.UNKNOWN), words::holder);
+    Map<JobId, List<Exposure>> exposed =
+        Exposure.of(timeline).stream().collect(Collectors.groupingBy(Exposure::job));
     if (timeline.jobs().size() <= IN_DETAIL) {
-      timeline.jobs().forEach(this::job);
+      timeline.jobs().forEach(run -> job(run, exposed.getOrDefault(run.id(), List.of())));
     } else {
-      section("Jobs", timeline.jobs(), run -> TimelineWords.title(run) + ": " + words.run(run));
+      section(
+          "Jobs",
+          timeline.jobs(),
+          run ->
+              TimelineWords.title(run)
+                  + (exposed.containsKey(run.id()) ? ", exposed: " : ": ")
+                  + words.run(run));
     }
-    section("Findings", timeline.findings(), words::finding);
-    section("Others who had a GPU open", holders(Timeline.Relation.OTHER), words::holder);
+    List<Timeline.Holding> others = holders(Timeline.Relation.OTHER);
     if (verbose) {
+      section("Findings", timeline.findings(), words::finding);
+      section("Others who had a GPU open", others, words::holder);
       section("Jobs' own processes", holders(Timeline.Relation.OWN), words::holder);
+    } else {
+      section(
+          "Others who had a GPU open",
+          others.isEmpty() ? List.of() : List.of(TimelineWords.others(others)),
+          String::valueOf);
     }
+    section("Drains and acceptance tests", timeline.actions(), words::action);
+    section("Exemptions and waivers", timeline.settings(), words::setting);
     section("Nobody was looking", timeline.gaps(), words::period);
   }
 
@@ -63,47 +95,38 @@ public final class HistoryText {
     return timeline.holders().stream().filter(holder -> holder.standing() == standing).toList();
   }
 
-  private void job(Timeline.Run run) {
-    page.blank()
-        .line(style.bold(Safe.cut(Safe.text(TimelineWords.title(run)), Page.WIDTH)))
-        .wrapped("  ", 4, words.run(run) + ".");
-    List<Timeline.Holding> others =
-        timeline.holders().stream()
-            .filter(holder -> !run.id().equals(holder.job()) && run.concerns(holder))
+  /** What happened to its GPUs comes before its own verdict. */
+  private void job(Timeline.Run run, List<Exposure> exposures) {
+    page.blank().line(style.bold(Safe.cut(Safe.text(TimelineWords.title(run)), Page.WIDTH)));
+    List<Exposure> its =
+        exposures.stream()
+            .filter(it -> run.seen().overlaps(new Timeline.Period(it.from(), it.to())))
             .toList();
-    List<Timeline.Holding> intruders =
-        others.stream().filter(holder -> holder.standing() == Timeline.Relation.FOREIGN).toList();
-    String its = "its " + Words.plural(run.gpus().size(), "GPU");
-    if (!intruders.isEmpty()) {
-      List<String> computing =
-          names(intruders.stream().filter(holder -> holder.computes() != null));
-      List<String> holding =
-          names(intruders.stream()).stream().filter(name -> !computing.contains(name)).toList();
+    its.forEach(it -> page.wrapped("  ", 4, "Exposed: " + words.exposure(it) + "."));
+    page.wrapped("  ", 4, words.run(run) + ".");
+    if (its.isEmpty() && !run.gpus().isEmpty()) {
+      String gpus = "its " + Words.plural(run.gpus().size(), "GPU");
+      boolean others =
+          timeline.holders().stream()
+              .anyMatch(holder -> !run.id().equals(holder.job()) && run.concerns(holder));
       page.wrapped(
           "  ",
           4,
-          Words.sentences(
-              computing.isEmpty()
-                  ? ""
-                  : "Meanwhile " + Words.some(computing, 3) + " computed on " + its + ".",
-              holding.isEmpty()
-                  ? ""
-                  : "Meanwhile " + Words.some(holding, 3) + " had " + its + " open."));
-    } else if (!run.gpus().isEmpty()) {
-      page.wrapped(
-          "  ",
-          4,
-          others.isEmpty()
-              ? "No audit saw an intruder on " + its + "."
-              : "Others had " + its + " open, which was no finding.");
+          others
+              ? "Others had " + gpus + " open, which was no finding."
+              : "No audit saw an intruder on "
+                  + gpus
+                  + "."
+                  + (sawEveryOpen(run) ? " Every open was seen meanwhile." : ""));
     }
   }
 
-  private static List<String> names(Stream<Timeline.Holding> holders) {
-    return holders
-        .map(holder -> "pid " + holder.pid() + " of user " + holder.user())
-        .distinct()
-        .toList();
+  private boolean sawEveryOpen(Timeline.Run run) {
+    Timeline.Attention seen = timeline.attention();
+    return seen != null
+        && seen.opensSeenSeconds() > 0
+        && seen.opensSeenSeconds() == seen.asked().seconds()
+        && timeline.gaps().stream().noneMatch(run.seen()::overlaps);
   }
 
   private <T> void section(String heading, List<T> items, Function<T, String> sentence) {

@@ -59,6 +59,14 @@ public final class Moment {
     throw refusal(typed, null);
   }
 
+  /** The same for the end of a period, where a day means its last second. */
+  public static Instant parseEnd(String typed, ZonedDateTime now) throws IOException {
+    Instant time = parse(typed, now);
+    return typed.strip().matches("(?i)yesterday|today|\\d{4}-\\d\\d-\\d\\d")
+        ? time.atZone(now.getZone()).plusDays(1).minusSeconds(1).toInstant()
+        : time;
+  }
+
   private static IOException refusal(String typed, @Nullable Exception cause) {
     return new IOException(
         "'" + typed + "' is not a time such as 8h, 22:00, yesterday or '2027-01-12 22:00'", cause);

@@ -1,40 +1,33 @@
 package gpuaudit.command.history;
 
+import gpuaudit.command.history.summary.Exposure;
+import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
-import java.time.LocalDate;
 import java.time.ZoneId;
-import java.time.ZoneOffset;
-import java.time.ZonedDateTime;
-import java.time.format.DateTimeFormatter;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** The sentences about one node's history that its text and its page share. */
 final class TimelineWords {
 
   private final Map<GpuId, String> labels = new HashMap<>();
+  private final Map<JobId, String> shownAs = new HashMap<>();
   private final ZoneId zone;
 
   TimelineWords(Timeline timeline, ZoneId zone) {
     timeline.gpus().forEach(lane -> labels.put(lane.id(), lane.label()));
+    timeline.jobs().stream()
+        .filter(run -> run.shownAs() != null)
+        .forEach(run -> shownAs.put(run.id(), run.label()));
     this.zone = zone;
   }
 
-  /** "2027-01-12 01:02:00 to 06:40:00". */
   String period(Timeline.Period period) {
-    String from = Times.inZone(period.from(), zone);
-    if (period.from().equals(period.to())) {
-      return from;
-    }
-    ZonedDateTime to = period.to().atZone(zone);
-    boolean sameDay = to.toLocalDate().equals(LocalDate.ofInstant(period.from(), zone));
-    return from
-        + " to "
-        + (sameDay ? DateTimeFormatter.ISO_LOCAL_TIME.format(to) : Times.inZone(period.to(), zone));
+    return Times.span(period.from(), period.to(), zone);
   }
 
   private String during(Timeline.Period period) {
@@ -48,7 +41,7 @@ final class TimelineWords {
             + ", "
             + period(timeline.watched())
             + " ("
-            + (zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId())
+            + Times.nameOf(zone)
             + ")";
   }
 
@@ -62,14 +55,12 @@ final class TimelineWords {
   }
 
   static String title(Timeline.Run run) {
-    return "Job "
-        + Objects.requireNonNullElse(run.shownAs(), run.id().local())
-        + (run.user().isEmpty() ? "" : " (" + run.user() + ")");
+    return "Job " + run.label() + (run.user().isEmpty() ? "" : " (" + run.user() + ")");
   }
 
   /** "GPU 0, 2027-01-12 01:02:00 to 06:40:00, isolated in 68 audits". */
   String run(Timeline.Run run) {
-    if (run.audits().containsKey(Timeline.Run.SKIPPED)) {
+    if (run.isSkipped()) {
       return "Not judged: it was starting or ending " + during(run.seen());
     }
     return Words.capital(gpus(run.gpus()))
@@ -79,26 +70,74 @@ final class TimelineWords {
         + Words.list(
             run.audits().entrySet().stream()
                 .map(each -> each.getKey() + " in " + Words.count(each.getValue(), "audit"))
-                .toList());
+                .toList())
+        + (run.refused() == 0
+            ? ""
+            : "; its policy refused " + Words.count(run.refused(), "attempt") + " to open a GPU");
   }
 
   String holder(Timeline.Holding holder) {
+    JobId job = holder.job();
     String whose =
-        holder.job() != null
-            ? ", in job " + holder.job().local() + ","
+        job != null
+            ? ", in job " + shownAs.getOrDefault(job, job.local()) + ","
             : holder.standing() == Timeline.Relation.FOREIGN ? ", outside every job," : "";
-    return "pid "
-        + holder.pid()
-        + " ("
-        + holder.name()
-        + ") of user "
+    String gpus = gpus(holder.gpus());
+    Long opens = holder.opens();
+    String act =
+        holder.standing() == Timeline.Relation.UNKNOWN
+            ? "tried to open " + gpus
+            : holder.computes() != null
+                ? "computed on " + gpus
+                : opens != null && opens > 1
+                    ? "opened " + gpus + " " + opens + " times"
+                    : "had " + gpus + " open";
+    return (holder.pid() == 0 ? "a process" : "pid " + holder.pid())
+        + (holder.name().isEmpty() ? "" : " (" + holder.name() + ")")
+        + " of user "
         + holder.user()
         + whose
-        + (holder.computes() == null
-            ? " had " + gpus(holder.gpus()) + " open "
-            : " computed on " + gpus(holder.gpus()) + " ")
+        + " "
+        + act
+        + " "
         + during(holder.seen())
-        + (holder.standing() == Timeline.Relation.OTHER ? "; that was no finding" : "");
+        + switch (holder.standing()) {
+          case OTHER -> "; that was no finding";
+          case UNKNOWN -> "; whether that succeeded is unknown";
+          default -> "";
+        };
+  }
+
+  /** Monitors hold every GPU all day, so they get one sentence together. */
+  static String others(List<Timeline.Holding> holders) {
+    return Words.some(
+            holders.stream()
+                .map(holder -> holder.name() + " (" + holder.user() + ")")
+                .distinct()
+                .toList(),
+            8)
+        + "; that was no finding.";
+  }
+
+  String exposure(Exposure it) {
+    String who = Words.some(it.by(), 3);
+    String gpu = "GPU " + it.gpuLabel();
+    return switch (it.how()) {
+          case COMPUTED -> who + " computed on its " + gpu;
+          case OPENED -> who + " had its " + gpu + " open";
+          case REACHABLE -> who + " could open its " + gpu;
+          case UNKNOWN -> who + " tried to open its " + gpu + ", with an unknown outcome,";
+        }
+        + " "
+        + during(new Timeline.Period(it.from(), it.to()));
+  }
+
+  String action(Timeline.Action it) {
+    return Times.inZone(it.time(), zone) + " " + it.kind().replace('-', ' ') + ": " + it.text();
+  }
+
+  String setting(Timeline.Setting it) {
+    return it.kind() + " " + it.text() + ", " + period(it.seen());
   }
 
   String finding(Timeline.Alarm finding) {

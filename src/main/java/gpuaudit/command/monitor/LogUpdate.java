@@ -53,8 +53,7 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
     BiConsumer<String, String> log =
         (level, line) -> lines.computeIfAbsent(level, unused -> new ArrayList<>()).add(line);
     List<String> after = new ArrayList<>();
-    Changes.between(
-            traces, Changes.fingerprints(now), Changes.wouldShow(report, Changes.Subject.JOB))
+    Changes.between(traces, Changes.fingerprints(now), Changes.wouldShow(report, Changes.About.JOB))
         .forEach(
             (key, kind) -> {
               if (kind == Changes.Kind.CLEARED) {

@@ -4,6 +4,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Trust;
 import gpuaudit.host.live.LiveHost;
+import gpuaudit.host.live.LocalFiles;
 import gpuaudit.host.live.RunDirectory;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -24,6 +25,9 @@ final class StateFile {
     if (unsaved != null) {
       return unsaved;
     }
+    if (!local.exists(file)) {
+      return "";
+    }
     try {
       Trust.requireRootOnly(local, file);
       return local.text(file, Excerpt.WHOLE);
@@ -36,5 +40,10 @@ final class StateFile {
     unsaved = text;
     RunDirectory.write(file, text);
     unsaved = null;
+  }
+
+  void clear() throws IOException {
+    unsaved = null;
+    LocalFiles.remove(file);
   }
 }

@@ -4,9 +4,11 @@ import gpuaudit.audit.Reports;
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.SiteConfig;
 import gpuaudit.audit.attribute.Scope;
+import gpuaudit.audit.config.ConfigFile;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.ProbeMode;
@@ -18,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -82,6 +85,14 @@ public final class AuditOptions {
   /** That of the config which the last {@link #request} read. */
   public @Nullable String reportGroup() {
     return reportGroup;
+  }
+
+  /** The state of the file that {@link #request} would read on this live node. */
+  public Optional<Stat> configState(Host node) {
+    Path file = config == null ? ConfigFile.DEFAULT : config;
+    return LiveHost.local()
+        .stat(file)
+        .or(() -> config == null ? node.stat(file) : Optional.empty());
   }
 
   public static Settings settings(ReplayOption.Node node, @Nullable Path config, Deadline deadline)

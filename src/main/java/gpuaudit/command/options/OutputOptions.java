@@ -15,7 +15,10 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
@@ -63,6 +66,24 @@ public final class OutputOptions {
                               + Arrays.stream(Format.values())
                                   .map(each -> "." + each.extension())
                                   .collect(Collectors.joining(", ")))));
+    }
+  }
+
+  /** Makes the help true for a command that has only these formats. */
+  public static final class TextJsonHtml implements IModelTransformer {
+    @Override
+    public CommandSpec transform(CommandSpec command) {
+      describe(command, "--format", "For standard output: text (the default), json or html.");
+      describe(
+          command,
+          "--output",
+          "Also write this file, atomically, in the format that its extension names: .txt .json .html. May be repeated.");
+      return command;
+    }
+
+    private static void describe(CommandSpec command, String name, String text) {
+      OptionSpec option = command.findOption(name);
+      command.remove(option).addOption(option.toBuilder().description(text).build());
     }
   }
 

@@ -62,7 +62,9 @@ public final class Recheck {
             saved.notes(),
             saved.cases(),
             saved.evidence())
-        .within(saved.scope());
+        .within(saved.scope())
+        .provenIf(saved.proven())
+        .kept(saved.upkeep());
   }
 
   /** Cases that were all skipped prove nothing. */

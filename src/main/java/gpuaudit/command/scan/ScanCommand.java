@@ -2,6 +2,7 @@ package gpuaudit.command.scan;
 
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.ReplayOption;
@@ -56,9 +57,17 @@ public final class ScanCommand implements Callable<Integer> {
     ReplayOption.Node node = replay.node(deadline);
     Report report;
     try {
+      Scan.Request request = audit.request(node, scope, output.detail(), deadline);
       report =
-          Scan.run(node.host(), audit.request(node, scope, output.detail(), deadline), deadline)
-              .report();
+          node.captured() == null
+              ? new ProofFile()
+                  .scan(
+                      node.host(),
+                      request,
+                      Scan.Earlier.nothing(node.host()),
+                      deadline,
+                      terminal::say)
+              : Scan.run(node.host(), request, deadline).report();
     } catch (IOException e) {
       terminal.say(Errors.reason(e));
       report = AuditOptions.badConfig(node.host(), e);

@@ -3,6 +3,7 @@ package gpuaudit.command.watch;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
+import gpuaudit.output.Metrics;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,8 +13,13 @@ import org.jspecify.annotations.Nullable;
  * @param configLoaded false if the last reload found a bad config
  * @param overdue when the next audit must have ended
  */
-public record LastAudit(
-    @Nullable Report report, long audits, boolean configLoaded, Deadline overdue) {
+record LastAudit(
+    @Nullable Report report,
+    long audits,
+    boolean configLoaded,
+    boolean opensSeen,
+    OpenRecord opens,
+    Deadline overdue) {
   /** Audits are being made, whatever they find. */
   boolean isHealthy() {
     return report != null && !overdue.passed();
@@ -25,18 +31,23 @@ public record LastAudit(
         : report == null ? "the first audit has not ended yet\n" : "an audit is overdue\n";
   }
 
-  String metrics() {
-    return (report == null ? "" : Format.PROMETHEUS.render(report))
-        + metric("audits_total", "counter", "Audits since watch started.", audits)
-        + metric(
-            "config_ok",
-            "gauge",
-            "0 if the last reload found a bad config, and the one before is still in use.",
-            configLoaded ? 1 : 0);
+  LastAudit withConfig(boolean loaded) {
+    return new LastAudit(report, audits, loaded, opensSeen, opens, overdue);
   }
 
-  private static String metric(String name, String type, String help, long value) {
-    return "# HELP %1$s %2$s\n# TYPE %1$s %3$s\n%1$s %4$s\n"
-        .formatted("gpu_audit_watch_" + name, help, type, value);
+  String metrics() {
+    Metrics own =
+        new Metrics()
+            .counter("watch_audits_total", "Audits since watch started.", audits)
+            .gauge(
+                "watch_config_ok",
+                "0 if the last reload found a bad config, and the one before is still in use.",
+                configLoaded ? 1 : 0)
+            .gauge(
+                "watch_opens_seen",
+                "1 while every attempt to open a GPU is seen as it happens.",
+                opensSeen ? 1 : 0);
+    opens.addTo(own);
+    return (report == null ? "" : Format.PROMETHEUS.render(report)) + own;
   }
 }

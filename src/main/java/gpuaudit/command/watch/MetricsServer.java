@@ -12,7 +12,7 @@ import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 
 /** Serves /metrics and /healthz from the last audit. It has no way to start one. */
-public final class MetricsServer implements AutoCloseable {
+final class MetricsServer implements AutoCloseable {
   private static final int THREADS = 8;
   private static final String TEXT = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -23,10 +23,12 @@ public final class MetricsServer implements AutoCloseable {
     this.server = server;
   }
 
-  public static MetricsServer start(InetSocketAddress address, Supplier<LastAudit> state)
+  static MetricsServer start(InetSocketAddress address, Supplier<LastAudit> state)
       throws IOException {
     // Clients that are slow or many must not use up the descriptors that audits need.
-    System.setProperty("jdk.httpserver.maxConnections", "128");
+    System.setProperty("jdk.httpserver.maxConnections", "512");
+    System.setProperty("sun.net.httpserver.idleInterval", "2");
+    System.setProperty("sun.net.httpserver.clockTick", "1000");
     System.setProperty("sun.net.httpserver.maxReqTime", "5");
     System.setProperty("sun.net.httpserver.maxRspTime", "5");
     System.setProperty("sun.net.httpserver.maxReqHeaderSize", "16384");
@@ -46,7 +48,7 @@ public final class MetricsServer implements AutoCloseable {
     return started;
   }
 
-  public int port() {
+  int port() {
     return server.getAddress().getPort();
   }
 
@@ -68,6 +70,8 @@ public final class MetricsServer implements AutoCloseable {
 
   private static void send(HttpExchange exchange, int status, String text) throws IOException {
     exchange.getResponseHeaders().set("Content-Type", TEXT);
+    // A client that stayed would take up one of the connections.
+    exchange.getResponseHeaders().set("Connection", "close");
     if (exchange.getRequestMethod().equals("HEAD")) {
       exchange.sendResponseHeaders(status, -1);
     } else {

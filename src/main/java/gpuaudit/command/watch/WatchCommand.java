@@ -7,6 +7,7 @@ import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
+import gpuaudit.host.Stat;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.Signals;
 import gpuaudit.model.evidence.ProbeMode;
@@ -16,10 +17,13 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
 import gpuaudit.output.ReportFormats;
 import gpuaudit.output.Safe;
+import gpuaudit.text.Times;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -33,8 +37,7 @@ import picocli.CommandLine.TypeConversionException;
 @Command(
     name = "watch",
     description =
-        "Stay running, and audit whenever a job starts or ends. It writes the same files, syslog"
-            + " lines and history as check. SIGHUP reloads the config.")
+        "Stay running, see every attempt to open a GPU, and audit whenever that or a job calls for it. It writes the same files, syslog lines and history as check.")
 public final class WatchCommand implements Callable<Integer>, Watch.Options {
   private final Terminal terminal;
 
@@ -110,6 +113,15 @@ public final class WatchCommand implements Callable<Integer>, Watch.Options {
         timeout.deadline());
   }
 
+  @Override
+  public Optional<Stat> config() {
+    try {
+      return audit.configState(live.host());
+    } catch (IOException | UncheckedIOException e) {
+      return Optional.empty(); // reading it says what is wrong
+    }
+  }
+
   /**
    * As text, a line when the status or the worst finding changes. In another format, every report.
    */
@@ -128,7 +140,7 @@ public final class WatchCommand implements Callable<Integer>, Watch.Options {
             .orElse("");
     if (!lastState.equals(report.status() + worst)) {
       terminal.print(
-          report.time()
+          Times.inUtc(report.time())
               + " "
               + report.status()
               + ": "

@@ -15,6 +15,7 @@ import gpuaudit.model.evidence.HostFacts;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.OpenNodes;
+import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
@@ -210,6 +211,11 @@ public final class LiveHost implements Host {
   /** For one poll, on one thread. It keeps whatever the processes that it reads can share. */
   public ProcessFeed processFeed() {
     return new ProcReader(root);
+  }
+
+  /** One process, with its cgroups as the node has them. Nothing if it has ended. */
+  public Optional<Proc> process(int pid) throws IOException {
+    return new ProcReader(root, entrance == null ? Map.of() : entrance.cgroupRoots()).read(pid);
   }
 
   @Override

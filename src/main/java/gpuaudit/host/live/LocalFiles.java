@@ -133,6 +133,11 @@ public final class LocalFiles {
     }
   }
 
+  /** Sets a file's time to now. False if that failed. */
+  public static boolean touch(Path file) {
+    return file.toFile().setLastModified(System.currentTimeMillis());
+  }
+
   /**
    * Nothing on any failure, as from {@link #linkTarget} and {@link #realPath}. What a verdict rests
    * on is asked of a {@link LiveHost}, which tells a failure from absence.

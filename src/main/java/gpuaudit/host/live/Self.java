@@ -1,6 +1,8 @@
 package gpuaudit.host.live;
 
+import gpuaudit.model.snapshot.Proc;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /** Facts about this process and its install. */
 public final class Self {
@@ -8,6 +10,22 @@ public final class Self {
 
   static int pid() {
     return (int) ProcessHandle.current().pid();
+  }
+
+  /** Names this process for as long as the machine is up. */
+  public static String identity() {
+    return identityOf(pid()).orElse("");
+  }
+
+  /** Whether the process of this {@link #identity} still runs. */
+  public static boolean isRunning(String identity) {
+    String pid = identity.replaceFirst("@.*", "");
+    return pid.matches("\\d{1,9}")
+        && identityOf(Integer.parseInt(pid)).equals(Optional.of(identity));
+  }
+
+  private static Optional<String> identityOf(int pid) {
+    return new ProcReader(Root.OURS).read(pid).map(Proc::identity);
   }
 
   static boolean isRoot() {

@@ -102,6 +102,22 @@ public record Evidence(
         processes);
   }
 
+  public Evidence diagnosed(List<Diagnosis> others) {
+    return new Evidence(
+        probe,
+        cgroups,
+        inventory,
+        schedulers,
+        jobs,
+        passing,
+        observations,
+        programs,
+        holders,
+        others,
+        problems,
+        processes);
+  }
+
   public <T extends Diagnosis> List<T> diagnoses(Class<T> kind) {
     return diagnoses.stream().filter(kind::isInstance).map(kind::cast).toList();
   }

@@ -2,6 +2,7 @@ package gpuaudit.model.finding;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.text.Words;
 import java.time.LocalDate;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,4 +21,17 @@ public record Waiver(
     List<GpuId> gpus,
     String reason,
     LocalDate expires,
-    String source) {}
+    String source) {
+  /** "gpu-leak (no-policy) of job 7 until 2027-03-31: The reason." */
+  public String inWords() {
+    return rule
+        + (cause == null ? "" : " (" + cause + ")")
+        + (job == null ? "" : " of job " + job)
+        + (user == null ? "" : " of user " + user)
+        + (gpus.isEmpty() ? "" : " on " + Words.list(gpus))
+        + " until "
+        + expires
+        + ": "
+        + reason;
+  }
+}

@@ -24,8 +24,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param scope null in a report of 0.1.0; {@link #covers} always has one
  * @param time when the audit ended, to the second
+ * @param proven a job that started under the running node daemon has been seen to be denied a GPU;
+ *     null in a report of 0.1.0
  * @param findings worst first
  * @param cases the cases of an acceptance test; empty for a scan
+ * @param upkeep null unless {@code check} or {@code watch} made it
  * @param age a sentence for whoever reads a saved report long after it was written, or takes it for
  *     more than it covers
  */
@@ -37,12 +40,14 @@ public record Report(
     Instant time,
     long millis,
     Status status,
+    @Nullable Boolean proven,
     String summary,
     List<JobResult> jobs,
     List<Finding> findings,
     List<Note> notes,
     List<TestCase> cases,
     Evidence evidence,
+    @Nullable Upkeep upkeep,
     @JsonIgnore @Nullable String age) {
   public static final int SCHEMA = 1;
 
@@ -67,20 +72,37 @@ public record Report(
       List<TestCase> cases,
       Evidence evidence) {
     this(
-        schema, version, host, null, time, millis, status, summary, jobs, findings, notes, cases,
-        evidence, null);
+        schema, version, host, null, time, millis, status, false, summary, jobs, findings, notes,
+        cases, evidence, null, null);
   }
 
   public Report aged(@Nullable String sentence) {
     return new Report(
-        schema, version, host, scope, time, millis, status, summary, jobs, findings, notes, cases,
-        evidence, sentence);
+        schema, version, host, scope, time, millis, status, proven, summary, jobs, findings, notes,
+        cases, evidence, upkeep, sentence);
   }
 
   public Report within(@Nullable ReportScope part) {
     return new Report(
-        schema, version, host, part, time, millis, status, summary, jobs, findings, notes, cases,
-        evidence, age);
+        schema, version, host, part, time, millis, status, proven, summary, jobs, findings, notes,
+        cases, evidence, upkeep, age);
+  }
+
+  public Report provenIf(@Nullable Boolean so) {
+    return new Report(
+        schema, version, host, scope, time, millis, status, so, summary, jobs, findings, notes,
+        cases, evidence, upkeep, age);
+  }
+
+  public Report kept(@Nullable Upkeep how) {
+    return new Report(
+        schema, version, host, scope, time, millis, status, proven, summary, jobs, findings, notes,
+        cases, evidence, how, age);
+  }
+
+  /** A report of 0.1.0 does not say, and then any job that it verified has to do. */
+  public boolean showsProof() {
+    return proven == null ? verified() > 0 : proven;
   }
 
   public ReportScope covers() {

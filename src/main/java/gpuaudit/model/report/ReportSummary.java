@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What monitoring needs of a report: its status and its counts. It names nobody, so it has no text
@@ -29,7 +30,9 @@ public record ReportSummary(
     long waived,
     boolean idleWaiver,
     long gpus,
-    long migInstances) {
+    long migInstances,
+    boolean proven,
+    @Nullable Upkeep upkeep) {
 
   /** Jobs by verdict, and how many of them rest on an inferred GPU map. */
   public record Jobs(long isolated, long leaking, long unverified, long inferred) {
@@ -77,7 +80,9 @@ public record ReportSummary(
         waived,
         report.notes().stream().anyMatch(note -> note.kind() == Note.Kind.IDLE_WAIVER),
         inventory.cardCount(),
-        inventory.migCount());
+        inventory.migCount(),
+        report.showsProof(),
+        report.upkeep());
   }
 
   /** The findings that change the status. */

@@ -1,5 +1,6 @@
 package gpuaudit.model.settings;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
@@ -7,6 +8,7 @@ import gpuaudit.model.finding.Waiver;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param ignored the PCI addresses of the cards to leave out of the audit
  * @param history null for the defaults
  * @param reportGroup the group that may read saved reports
+ * @param opensOff {@code watch} attaches no program, and only polls
  */
 public record Settings(
     @Nullable Expected expected,
@@ -24,7 +27,8 @@ public record Settings(
     List<Waiver> waivers,
     List<String> ignored,
     @Nullable Retention history,
-    @Nullable String reportGroup) {
+    @Nullable String reportGroup,
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean opensOff) {
   public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
 
   /** A bundle may be older than {@code ignored}. */
@@ -48,12 +52,24 @@ public record Settings(
       List<Waiver> waivers,
       List<String> ignored,
       @Nullable Retention history) {
-    this(expected, exempt, severities, waivers, ignored, history, null);
+    this(expected, exempt, severities, waivers, ignored, history, null, false);
   }
 
-  /** How much of the history is kept. Either at 0 turns it off. */
-  public record Retention(int days, int megabytes) {
-    public static final Retention DEFAULT = new Retention(30, 50);
+  /**
+   * How much of the history is kept. Either at 0 turns it off.
+   *
+   * @param directory holds one for each host; null for the usual place
+   */
+  public record Retention(int days, int megabytes, @Nullable String directory) {
+    public static final Retention DEFAULT = new Retention(120, 50, null);
+
+    public boolean isOn() {
+      return days > 0 && megabytes > 0;
+    }
+  }
+
+  public Retention retention() {
+    return Objects.requireNonNullElse(history, Retention.DEFAULT);
   }
 
   /** The GPUs, MIG instances and scheduler that the node should have. Null leaves one unchecked. */
@@ -70,6 +86,24 @@ public record Settings(
       List<String> pods) {
     public static final Exempt NONE =
         new Exempt(List.of(), List.of(), List.of(), List.of(), List.of(), List.of());
+
+    /** The lists under the config's keys. */
+    public Map<String, List<String>> byKey() {
+      return new TreeMap<>(
+          Map.of(
+              "users",
+              users,
+              "groups",
+              groups,
+              "cgroups",
+              cgroups,
+              "units",
+              units,
+              "containers",
+              containers,
+              "pods",
+              pods));
+    }
 
     /** The line of the config that exempts one name, under one of the keys above. */
     public static String line(String key, String name) {
@@ -112,6 +146,7 @@ public record Settings(
             exempt.units(),
             exempt.containers(),
             exempt.pods());
-    return new Settings(expected, more, severities, waivers, ignored, history, reportGroup);
+    return new Settings(
+        expected, more, severities, waivers, ignored, history, reportGroup, opensOff);
   }
 }

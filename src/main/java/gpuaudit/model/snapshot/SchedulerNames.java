@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param daemons its processes and units, which start things for users
  * @param jobVariable gives a job's id to what the job starts
  * @param containers the names that it gives its jobs' containers; the groups make up the job's id
+ * @param nodeDaemon the process that starts its jobs, with the settings that it has loaded
  */
 public record SchedulerNames(
     String id,
@@ -27,7 +28,18 @@ public record SchedulerNames(
     Role role,
     @Nullable Pattern daemons,
     @Nullable String jobVariable,
-    @Nullable Pattern containers) {
+    @Nullable Pattern containers,
+    @Nullable String nodeDaemon) {
+  public SchedulerNames(
+      String id,
+      String title,
+      Role role,
+      @Nullable Pattern daemons,
+      @Nullable String jobVariable,
+      @Nullable Pattern containers) {
+    this(id, title, role, daemons, jobVariable, containers, null);
+  }
+
   /** What it is to the node. */
   public enum Role {
     SCHEDULER,
@@ -50,6 +62,10 @@ public record SchedulerNames(
   public static SchedulerNames of(Manager manager) {
     return new SchedulerNames(
         manager.id(), manager.title(), Role.MANAGER, manager.daemons(), null, null);
+  }
+
+  public SchedulerNames startedBy(String daemon) {
+    return new SchedulerNames(id, title, role, daemons, jobVariable, containers, daemon);
   }
 
   public boolean schedules() {

@@ -5,6 +5,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.model.snapshot.Users;
 import gpuaudit.text.Words;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -24,6 +25,13 @@ public record Daemon(Host host, Proc process) {
     return processes.roots().stream()
         .flatMap(process -> named(host, process, name).stream())
         .min(Comparator.comparing(daemon -> daemon.process.startTicks()));
+  }
+
+  /** By its name alone, which asks nothing of the host. Some run under an account of their own. */
+  public static Optional<Proc> oldestOf(ProcessTable processes, Users users, String name) {
+    return processes.all().stream()
+        .filter(process -> isCalled(process, name) && !users.isOrdinary(process.realUid()))
+        .min(Comparator.comparing(Proc::startTicks));
   }
 
   /**

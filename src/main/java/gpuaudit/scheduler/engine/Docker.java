@@ -24,7 +24,7 @@ import java.util.Optional;
 /** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
 public final class Docker extends Engine {
   private static final SchedulerNames NAMES =
-      SchedulerNames.of("docker", "Docker", SchedulerNames.Role.ENGINE);
+      SchedulerNames.of("docker", "Docker", SchedulerNames.Role.ENGINE).startedBy("dockerd");
 
   private static final Excerpt HOST_CONFIG =
       Excerpt.ofJson(

@@ -43,12 +43,13 @@ public final class GridEngine implements Scheduler {
   static final String NAME = "gridengine";
   static final SchedulerNames NAMES =
       new SchedulerNames(
-          NAME,
-          "Grid Engine",
-          SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("sge_?(execd|shepherd).*|gridengine.*"),
-          null,
-          null);
+              NAME,
+              "Grid Engine",
+              SchedulerNames.Role.SCHEDULER,
+              Pattern.compile("sge_?(execd|shepherd).*|gridengine.*"),
+              null,
+              null)
+          .startedBy("sge_execd");
 
   private static final Pattern CHANGES_MODES = Pattern.compile("chgrp|chown|chmod|setfacl|nvidia");
   private static final Pattern SCRIPT = Pattern.compile("/[^\\s,\\]]+");

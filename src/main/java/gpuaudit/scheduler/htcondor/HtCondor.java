@@ -45,12 +45,13 @@ public final class HtCondor implements Scheduler {
   static final String NAME = "htcondor";
   static final SchedulerNames NAMES =
       new SchedulerNames(
-          NAME,
-          "HTCondor",
-          SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("condor.*"),
-          null,
-          Pattern.compile("HTCJob(\\d+)_(\\d+)_"));
+              NAME,
+              "HTCondor",
+              SchedulerNames.Role.SCHEDULER,
+              Pattern.compile("condor.*"),
+              null,
+              Pattern.compile("HTCJob(\\d+)_(\\d+)_"))
+          .startedBy("condor_startd");
 
   /** The starter sets the variable to the slot's UUIDs, and names its own containers so. */
   private static final Diagnosis FOR_DOCKER =

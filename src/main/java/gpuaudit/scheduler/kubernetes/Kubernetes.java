@@ -24,7 +24,8 @@ import java.util.Optional;
 /** Collects the kubelet's containers, and what its device plugins and DRA drivers gave each. */
 public final class Kubernetes implements Scheduler {
   public static final SchedulerNames NAMES =
-      SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.POD_SCHEDULER);
+      SchedulerNames.of("kubernetes", "Kubernetes", SchedulerNames.Role.POD_SCHEDULER)
+          .startedBy("kubelet");
 
   /** The setting, in a report, that names the runtime handler without which a pod gets no GPU. */
   public static final String GPU_HANDLER = "RuntimeHandlerForGpus";

@@ -43,12 +43,13 @@ public final class Pbs implements Scheduler {
   static final String NAME = "pbs";
   private static final SchedulerNames NAMES =
       new SchedulerNames(
-          NAME,
-          "OpenPBS",
-          SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("pbs.*"),
-          "PBS_JOBID",
-          null);
+              NAME,
+              "OpenPBS",
+              SchedulerNames.Role.SCHEDULER,
+              Pattern.compile("pbs.*"),
+              "PBS_JOBID",
+              null)
+          .startedBy("pbs_mom");
 
   private static final Pattern DISABLED =
       Pattern.compile("(?im)^\\s*enabled\\s*=\\s*(?:false|f|n|0)\\s*$");

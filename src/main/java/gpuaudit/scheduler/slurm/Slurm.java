@@ -170,7 +170,7 @@ public final class Slurm implements Scheduler {
             .anyMatch(
                 process ->
                     view.users().isOrdinary(process.realUid()) && !inJobs.contains(process.pid()))
-        ? PamStack.of(view.host(), "sshd")
+        ? Host.ifKnown(() -> PamStack.of(view.host(), "sshd"))
         : Optional.empty();
   }
 

@@ -50,8 +50,9 @@ class ConfigFileTest {
 
   @Test
   void theHistoryHasLimitsOrIsOff() throws IOException {
-    assertThat(parse("history: {days: 7}").history()).isEqualTo(new Settings.Retention(7, 50));
-    assertThat(parse("history: Off").history()).isEqualTo(new Settings.Retention(0, 0));
+    assertThat(parse("history: {days: 7}").history())
+        .isEqualTo(new Settings.Retention(7, 50, null));
+    assertThat(parse("history: Off").history()).isEqualTo(new Settings.Retention(0, 0, null));
     assertThat(parse("history: yes").history()).isNull();
     assertThatThrownBy(() -> parse("history: 30")).hasMessageStartingWith("c.yaml:1: ");
   }

@@ -127,7 +127,7 @@ class ChangesTest {
   void aFindingClearsOnlyIfItWouldHaveBeenSeen(
       String name, Report old, Report now, Changes.Kind expected) {
     Finding finding = old.findings().get(0);
-    for (Changes.Subject subject : Changes.Subject.values()) {
+    for (Changes.About subject : Changes.About.values()) {
       assertThat(
               Changes.between(
                   Map.of(finding.rule(), List.of(Changes.Fingerprint.of(finding))),

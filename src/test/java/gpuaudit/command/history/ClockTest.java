@@ -105,7 +105,7 @@ class ClockTest {
 
   @Test
   void theSizeLimitHoldsWhateverTheClockSays() throws IOException {
-    limits = new Settings.Retention(30, 1);
+    limits = new Settings.Retention(30, 1, null);
     TestNode busy = TestNode.gpus(1);
     for (int job = 0; job < 100; job++) {
       busy.job("u".repeat(1000), "", TestPlace.opens());

@@ -211,7 +211,7 @@ class HistoryTest {
 
   @Test
   void theOldestGoesFirstByAgeAndBySize() throws IOException {
-    Night small = new Night(dir, new Settings.Retention(2, 1));
+    Night small = new Night(dir, new Settings.Retention(2, 1, null));
     for (int day = 0; day < 6; day++) {
       small.checks(day * 1440, day * 1440, Night.twoJobs());
     }

@@ -8,12 +8,13 @@ public final class SlurmNames {
   public static final String ID = "slurm";
   public static final SchedulerNames ALL =
       new SchedulerNames(
-          ID,
-          "Slurm",
-          SchedulerNames.Role.SCHEDULER,
-          Pattern.compile("slurmd([-@_].*)?|(.*_)?slurmstepd.*"),
-          "SLURM_JOB_ID",
-          null);
+              ID,
+              "Slurm",
+              SchedulerNames.Role.SCHEDULER,
+              Pattern.compile("slurmd([-@_].*)?|(.*_)?slurmstepd.*"),
+              "SLURM_JOB_ID",
+              null)
+          .startedBy("slurmd");
 
   private SlurmNames() {}
 }

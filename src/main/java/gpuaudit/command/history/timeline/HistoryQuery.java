@@ -1,6 +1,7 @@
-package gpuaudit.command.history;
+package gpuaudit.command.history.timeline;
 
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -34,6 +35,17 @@ public record HistoryQuery(
     add.accept("--since", since);
     add.accept("--until", until);
     return words;
+  }
+
+  /** The time that it asks about, where no record says when that began. */
+  public Timeline.Period period(Instant now) {
+    Instant to =
+        (until == null || until.isAfter(now) ? now : until).truncatedTo(ChronoUnit.SECONDS);
+    return new Timeline.Period(since == null || since.isAfter(to) ? to : since, to);
+  }
+
+  boolean isUsers(@Nullable String name) {
+    return user == null || user.equals(name);
   }
 
   boolean isAbout(long first, long last) {

@@ -1,4 +1,4 @@
-package gpuaudit.command.history;
+package gpuaudit.command.history.store;
 
 import java.util.Arrays;
 import java.util.List;

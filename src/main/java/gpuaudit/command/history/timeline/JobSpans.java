@@ -1,4 +1,4 @@
-package gpuaudit.command.history;
+package gpuaudit.command.history.timeline;
 
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;

@@ -1,4 +1,4 @@
-package gpuaudit.command.history;
+package gpuaudit.command.history.store;
 
 import gpuaudit.host.live.GrowingFile;
 import gpuaudit.host.live.LocalFiles;
@@ -13,15 +13,15 @@ import java.util.List;
  * One file of the history. It starts with all that an audit saw, and goes on with what each later
  * one saw change. So it needs no other file, and the oldest can simply be removed.
  */
-record Segment(Path file, long number) {
-  static final int FORMAT = 1;
+public record Segment(Path file, long number) {
+  static final int FORMAT = 2;
   static final String MAGIC = "gpu-audit history ";
   private static final int SIZE_LIMIT = 64 << 20;
   private static final int AUDIT_LINE_LIMIT = 64;
   private static final String SUFFIX = ".log";
 
   /** Oldest first. They go by number, since a clock can be set back. */
-  static List<Segment> in(Path dir) throws IOException {
+  public static List<Segment> in(Path dir) throws IOException {
     List<Segment> segments = new ArrayList<>();
     for (Path file : LocalFiles.list(dir)) {
       String name = String.valueOf(file.getFileName());
@@ -33,7 +33,7 @@ record Segment(Path file, long number) {
     return segments;
   }
 
-  static Segment numbered(Path dir, long number) {
+  public static Segment numbered(Path dir, long number) {
     String digits = String.valueOf(number);
     return new Segment(
         dir.resolve("0".repeat(Math.max(0, 10 - digits.length())) + digits + SUFFIX), number);
@@ -47,10 +47,10 @@ record Segment(Path file, long number) {
   long endTime() {
     try {
       String end = GrowingFile.end(file, AUDIT_LINE_LIMIT);
-      int line = end.lastIndexOf("\n" + Audit.MARK) + 1;
+      int line = end.lastIndexOf("\n" + Mark.SIGN) + 1;
       return line == 0
           ? GrowingFile.modifiedSeconds(file)
-          : Audit.parse(end.substring(line).strip()).time();
+          : Mark.parse(end.substring(line).strip()).time();
     } catch (IOException | IllegalArgumentException cutShort) {
       return GrowingFile.modifiedSeconds(file);
     }

@@ -1,0 +1,58 @@
+package gpuaudit.audit;
+
+import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.SchedulerState;
+import gpuaudit.model.snapshot.Snapshot;
+import gpuaudit.node.process.Daemon;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The daemon that starts this node's jobs.
+ *
+ * @param name its scheduler, pid and start time. Where jobs have no such daemon, only the scheduler
+ * @param jobs the running jobs that started after it
+ */
+record NodeDaemon(String name, Set<JobId> jobs) {
+  static NodeDaemon of(Snapshot snapshot) {
+    for (SchedulerState survey : snapshot.surveys()) {
+      String scheduler = survey.facts().name();
+      Optional<String> program =
+          snapshot.schedulers().stream()
+              .filter(
+                  names ->
+                      names.id().equals(scheduler)
+                          && (names.schedules() || !snapshot.isScheduled()))
+              .flatMap(names -> Stream.ofNullable(names.nodeDaemon()))
+              .findFirst();
+      if (program.isPresent()) {
+        Optional<Proc> daemon =
+            Daemon.oldestOf(snapshot.processes(), snapshot.users(), program.get());
+        // Some distributions have the kubelet built into another program.
+        return daemon
+            .map(
+                process ->
+                    new NodeDaemon(
+                        scheduler + " " + process.identity(),
+                        startedSince(process.startTicks(), Stream.of(survey))))
+            .orElseGet(
+                () ->
+                    survey.daemonSeen()
+                        ? new NodeDaemon(scheduler, startedSince(0, Stream.of(survey)))
+                        : new NodeDaemon(scheduler + " is down", Set.of()));
+      }
+    }
+    return new NodeDaemon("none", startedSince(0, snapshot.surveys().stream()));
+  }
+
+  private static Set<JobId> startedSince(long ticks, Stream<SchedulerState> surveys) {
+    return surveys
+        .flatMap(survey -> survey.claims().stream())
+        .filter(claim -> claim.processes().allMatch(process -> process.startTicks() >= ticks))
+        .map(claim -> claim.job().id())
+        .collect(Collectors.toSet());
+  }
+}
