@@ -27,10 +27,10 @@
 
 <#if accepting>
 <section id="cases">
-  <h2>Cases</h2>
+  <h2>Cases and ways in</h2>
   <p class="soft">Real jobs were submitted to this node. Each tried every GPU itself, and was audited from outside.</p>
   <div class="scroll"><table class="list">
-    <thead><tr><th>Case</th><th>Result</th><th>What was seen</th></tr></thead>
+    <thead><tr><th>Case or way in</th><th>Result</th><th>What was seen</th></tr></thead>
     <tbody>
     <#list report.cases as each>
     <tr><td class="keep"><strong>${each.name}</strong></td><td><span class="tag ${each.result}">${each.result}</span></td><td>${each.message}<#if each.cause??> <code class="soft">${each.cause}</code></#if></td></tr>

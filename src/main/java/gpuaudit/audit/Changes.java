@@ -1,19 +1,28 @@
 package gpuaudit.audit;
 
+import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.GpuId;
+import gpuaudit.model.evidence.Holder;
+import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Observation;
+import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportScope;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Predicate;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What became of each finding between two audits. Nodes, fleets and syslog all go by this. */
@@ -24,6 +33,8 @@ public final class Changes {
     WAIVER_LAPSED,
     UNCHANGED,
     NOT_CHECKED,
+    /** The config now excuses what was found, which may well go on. */
+    EXEMPTED,
     CLEARED
   }
 
@@ -39,12 +50,14 @@ public final class Changes {
    * As much of a finding as must be remembered to tell what became of it.
    *
    * @param cards PCI addresses
+   * @param pids empty where they were not kept
    */
   public record Fingerprint(
       String rule,
       @Nullable String job,
       @Nullable String user,
       List<String> cards,
+      List<Integer> pids,
       Status status,
       boolean waived) {
     public static Fingerprint of(Finding finding) {
@@ -53,6 +66,7 @@ public final class Changes {
           Objects.toString(finding.job(), null),
           finding.user(),
           finding.gpus().stream().map(GpuId::pci).distinct().toList(),
+          finding.pids(),
           finding.status(),
           finding.waiver() != null);
     }
@@ -79,14 +93,14 @@ public final class Changes {
   public static <K> Map<K, Kind> between(
       Map<K, List<Fingerprint>> before,
       Map<K, List<Fingerprint>> now,
-      Predicate<Fingerprint> wouldShow) {
+      Function<Fingerprint, Kind> fate) {
     Map<K, Kind> kinds = new LinkedHashMap<>();
     now.forEach(
         (key, findings) -> kinds.put(key, present(before.getOrDefault(key, List.of()), findings)));
     before.forEach(
         (key, gone) ->
             kinds.putIfAbsent(
-                key, gone.stream().allMatch(wouldShow) ? Kind.CLEARED : Kind.NOT_CHECKED));
+                key, gone.stream().map(fate).min(Comparator.naturalOrder()).orElse(Kind.CLEARED)));
     return kinds;
   }
 
@@ -96,9 +110,51 @@ public final class Changes {
     return all;
   }
 
-  /** Whether this report would have a finding, if it were still there. */
-  public static Predicate<Fingerprint> wouldShow(Report report, About subject) {
-    return new Changes(report, subject)::wouldShow;
+  /** What became of a finding that this report does not have. */
+  public static Function<Fingerprint, Kind> fateIn(Report report, About subject) {
+    Changes changes = new Changes(report, subject);
+    return earlier ->
+        changes.isExempted(earlier)
+            ? Kind.EXEMPTED
+            : changes.wouldShow(earlier) ? Kind.CLEARED : Kind.NOT_CHECKED;
+  }
+
+  /** The processes that the config vouches for, and those of the admin who ran the audit. */
+  public static Stream<ProcessGroup> excused(Evidence evidence) {
+    Set<Integer> traced =
+        evidence.holders().stream()
+            .filter(holder -> holder.trace() != null && holder.trace().vouched())
+            .map(Holder::pid)
+            .collect(Collectors.toSet());
+    return evidence.processes().stream()
+        .filter(
+            group ->
+                group.classification().basis().vouched()
+                    || group.classification().basis() == Basis.ADMIN
+                    || !Collections.disjoint(group.pids(), traced));
+  }
+
+  private boolean isExempted(Fingerprint earlier) {
+    Evidence evidence = report.evidence();
+    List<String> ignored =
+        evidence.inventory().unavailable().stream()
+            .filter(Inventory.Unavailable::deliberate)
+            .map(Inventory.Unavailable::pci)
+            .toList();
+    if (!earlier.cards().isEmpty() && ignored.containsAll(earlier.cards())) {
+      return true;
+    }
+    Set<Integer> holding = evidence.holders().stream().map(Holder::pid).collect(Collectors.toSet());
+    // Root runs too much for the name to show that it is the same work.
+    return earlier.job() == null
+        && excused(evidence)
+            .anyMatch(
+                group ->
+                    (!Collections.disjoint(group.pids(), earlier.pids())
+                            || (group.user().equals(earlier.user())
+                                && !group.user().equals("root")))
+                        && (earlier.is(Rule.OUTSIDE_JOB)
+                            || !Collections.disjoint(group.pids(), holding)));
   }
 
   /** A finding that now weighs more than it did is news. */
@@ -115,6 +171,13 @@ public final class Changes {
 
   private boolean wouldShow(Fingerprint earlier) {
     if (!report.evidence().coversJobs() && !doubts.isEmpty()) {
+      return false;
+    }
+    // The job may have taken the finding with it, and the next job may bring it back.
+    if (subject == About.NODE
+        && earlier.job() != null
+        && !earlier.is(Rule.UNVERIFIED)
+        && !report.showsProof()) {
       return false;
     }
     return !leftOut(earlier)

@@ -7,6 +7,7 @@ import gpuaudit.command.check.CheckCommand;
 import gpuaudit.command.demo.DemoCommand;
 import gpuaudit.command.devices.DevicesCommand;
 import gpuaudit.command.diff.DiffCommand;
+import gpuaudit.command.doctor.DoctorCommand;
 import gpuaudit.command.explain.ExplainCommand;
 import gpuaudit.command.fleet.FleetCommand;
 import gpuaudit.command.health.EpilogCommand;
@@ -117,6 +118,7 @@ final class Commands {
     commands.put("health", () -> new HealthCommand(terminal));
     commands.put("epilog", () -> new EpilogCommand(terminal));
     commands.put("accept", () -> new AcceptCommand(terminal));
+    commands.put("doctor", () -> new DoctorCommand(terminal));
     commands.put("devices", () -> new DevicesCommand(terminal));
     commands.put("explain", () -> new ExplainCommand(terminal));
     commands.put("who", () -> new WhoCommand(terminal));

@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.ProcessClass;
 import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.evidence.Trace;
+import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.text.Words;
@@ -48,6 +49,12 @@ final class Accounts {
                 : ", " + evidence.passing().size() + " starting or ending"));
     parts.addAll(siteHolders(evidence));
     parts.addAll(outsiders(evidence));
+    if (Boolean.FALSE.equals(report.proven())
+        && report.status() == Status.OK
+        && report.covers().isNode()
+        && !report.jobs().isEmpty()) {
+      parts.add("not proven for the next job");
+    }
     parts.removeIf(String::isEmpty);
     return String.join("; ", parts);
   }

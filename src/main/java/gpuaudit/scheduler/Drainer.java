@@ -2,7 +2,7 @@ package gpuaudit.scheduler;
 
 import gpuaudit.host.Deadline;
 import java.io.IOException;
-import java.util.Optional;
+import java.util.List;
 
 /** Takes this node out of a scheduler's service, and puts it back. */
 public interface Drainer {
@@ -25,8 +25,21 @@ public interface Drainer {
   void resume(Deadline deadline) throws IOException;
 
   /**
-   * The settings that bear on isolation, in a form that comments and layout don't change. Nothing
-   * unless the node's daemon is known to have read its files since they last changed.
+   * Keeps every job off the node but those of this user that name the reservation, which it
+   * returns. That lasts until {@link #unreserve}.
    */
-  Optional<String> loadedSettings();
+  String reserve(String user, Deadline deadline) throws IOException;
+
+  /** Does nothing if there is no such reservation. */
+  void unreserve(Deadline deadline) throws IOException;
+
+  /**
+   * Which of the scheduler's hooks run gpu-audit.
+   *
+   * @param faults what keeps one from running, each as a step to take
+   * @param advice how to set up the health check
+   */
+  record Hooks(boolean health, boolean epilog, List<String> faults, String advice) {}
+
+  Hooks hooks();
 }

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,7 @@ final class ProcessClassifier {
   private final Set<String> ownLevels;
   private final IdentityHashMap<Map<String, String>, CgroupShape> shapes = new IdentityHashMap<>();
   private final People people;
+  private final Function<Proc, Optional<Proc>> rootsAuditAbove;
 
   private ProcessClassifier(Snapshot snapshot, JobOwnership ownership, List<Proc> outside) {
     this.snapshot = snapshot;
@@ -44,6 +46,14 @@ final class ProcessClassifier {
             .flatMap(path -> Cgroups.levels(path).stream())
             .collect(Collectors.toSet());
     people = new People(snapshot, ownership.claims(), outside, this::shapeOf);
+    rootsAuditAbove =
+        snapshot
+            .processes()
+            .inheritance(
+                outside.stream()
+                    .filter(
+                        process -> process.realUid() == 0 && process.name().equals("gpu-audit-run"))
+                    .collect(Collectors.toMap(Proc::pid, process -> process)));
   }
 
   /** The class of each process, by pid. */
@@ -183,6 +193,8 @@ final class ProcessClassifier {
       basis = Basis.DYNAMIC_USER;
     } else if (!people.isPerson(process)) {
       basis = Basis.SERVICE_ACCOUNT;
+    } else if (rootsAuditAbove.apply(process).isPresent()) {
+      basis = Basis.CANARY_CLIENT;
     } else {
       return Optional.empty();
     }

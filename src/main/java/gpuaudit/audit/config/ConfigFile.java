@@ -79,7 +79,7 @@ public final class ConfigFile {
         reader.ignored(whole.every("ignore", KEYS)),
         history(top.apply("history")),
         group(top.apply("report-group")),
-        isOff(top.apply("watch").fields(List.of("opens")).apply("opens")));
+        isOff(top.apply("watch").fields(List.of("opens")).apply("opens")) ? Boolean.TRUE : null);
   }
 
   private static @Nullable String group(Yaml value) throws IOException {

@@ -21,13 +21,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The acceptance test. An idle node proves nothing, so it runs real jobs there and audits them. */
 final class Accept {
+  private static final String QUICK =
+      "jobs that are given a GPU, and other ways in; this quick test shows only that a new job is denied what it was not given";
+
   private final TestedNode node;
+  private final boolean quick;
   private final Duration patience;
   private final Deadline deadline;
   private final Consumer<String> progress;
@@ -35,11 +39,21 @@ final class Accept {
   private final List<TestCase> cases = new ArrayList<>();
   private final List<CanaryRun> runs = new ArrayList<>();
   private final List<Problem> obstacles = new ArrayList<>();
+  private final List<String> waysLeftOut = new ArrayList<>();
   private final List<Note> notTested = new ArrayList<>();
 
-  /** {@code patience} is how long a canary may stay pending. */
-  Accept(TestedNode node, Duration patience, Deadline deadline, Consumer<String> progress) {
+  /**
+   * A {@code quick} test has one canary, with no GPU. {@code patience} is how long one may stay
+   * pending.
+   */
+  Accept(
+      TestedNode node,
+      boolean quick,
+      Duration patience,
+      Deadline deadline,
+      Consumer<String> progress) {
     this.node = node;
+    this.quick = quick;
     this.patience = patience;
     this.deadline = deadline;
     this.progress = progress;
@@ -52,14 +66,31 @@ final class Accept {
         "Put that right, and run it again.");
   }
 
-  /** What {@link #run} would submit to a node with these GPUs, a line each. */
-  List<String> dryRun(Inventory inventory, List<SchedulerFacts> schedulers) throws IOException {
+  /**
+   * What {@link #run} would submit to a node with these GPUs, a line each. Unless the node is
+   * tested {@code asItIs}, its state is no obstacle.
+   */
+  List<String> dryRun(Inventory inventory, List<SchedulerFacts> schedulers, boolean asItIs)
+      throws IOException {
     CanarySource source = node.canaries(deadline);
-    List<String> lines = new ArrayList<>(source.dryRun(source.plan(inventory, schedulers)));
+    List<String> lines = new ArrayList<>(source.dryRun(plan(source, inventory, schedulers)));
     source
         .obstacle(deadline)
+        .filter(problem -> asItIs)
         .ifPresent(problem -> lines.add(1, problem.message() + " " + problem.fix()));
     return lines;
+  }
+
+  private CanarySource.Plan plan(
+      CanarySource source, Inventory inventory, List<SchedulerFacts> schedulers)
+      throws IOException {
+    CanarySource.Plan whole = source.plan(inventory, schedulers);
+    return quick
+        ? new CanarySource.Plan(
+            whole.cases().stream().filter(each -> each.canary().gpus() == 0).limit(1).toList(),
+            List.of(),
+            whole.managed())
+        : whole;
   }
 
   Report run(Supplier<Instant> clock) {
@@ -74,16 +105,31 @@ final class Accept {
         : SignOff.of(
             clock.get(),
             scans,
-            Set.copyOf(CanaryRun.ids(runs)),
+            isShown(),
             cases,
             obstacles,
             notTested,
             (System.nanoTime() - start) / 1_000_000);
   }
 
+  /**
+   * Cases that were all skipped show nothing. A whole test must give some canary a GPU, and a quick
+   * one must deny it one.
+   */
+  private boolean isShown() {
+    int gpus = scans.get(0).evidence().inventory().gpus().size();
+    return runs.stream()
+        .flatMap(run -> run.result().stream())
+        .anyMatch(
+            job ->
+                quick
+                    ? job.reaches().size() + job.unknown().size() < gpus
+                    : !job.given().isEmpty());
+  }
+
   private void test(Report before) throws IOException {
     Evidence evidence = before.evidence();
-    Optional<CaseResult> broken = Hardware.miscount(before);
+    Optional<CaseResult> broken = Hardware.miscount(before).filter(any -> !quick);
     if (!evidence.coversJobs() || evidence.inventory().gpus().isEmpty()) {
       broken.ifPresent(failure -> record(EveryGpu.NAME, failure, List.of()));
       return;
@@ -92,7 +138,7 @@ final class Accept {
     source.obstacle(deadline).ifPresent(obstacles::add);
     Hardware hardware = new Hardware(evidence.inventory());
     try (hardware) {
-      if (obstacles.isEmpty() && broken.isEmpty() && node.toWake().isPresent()) {
+      if (!quick && obstacles.isEmpty() && broken.isEmpty() && node.toWake().isPresent()) {
         broken = hardware.wake(node.toWake().get(), Budget.WAKING.of(deadline), progress);
       }
       if (broken.isPresent()) {
@@ -102,7 +148,13 @@ final class Accept {
         try (Canaries canaries =
             new Canaries(source, this::scan, patience, Budget.CANARIES.of(deadline), progress)) {
           try {
-            tryCases(canaries, source.plan(evidence.inventory(), evidence.schedulers()), evidence);
+            CanarySource.Plan plan = plan(source, evidence.inventory(), evidence.schedulers());
+            progress.accept("submitting canaries to " + node.name());
+            tryCases(canaries, plan.cases());
+            if (!quick) {
+              tryEveryGpu(canaries, plan, evidence);
+              tryWays(canaries, plan, source, evidence.inventory());
+            }
             hardware.close();
             record(Release.NAME, release(canaries), List.of());
           } finally {
@@ -114,7 +166,12 @@ final class Accept {
       if (!cases.isEmpty()) {
         notTested.addAll(
             NotTested.of(
-                source.notTested(), cases, evidence.inventory(), hardware.notStarted(runs)));
+                Stream.of(quick ? List.of(QUICK) : waysLeftOut, source.notTested())
+                    .flatMap(List::stream)
+                    .toList(),
+                cases,
+                evidence.inventory(),
+                quick ? List.of() : hardware.notStarted(runs)));
       }
     }
   }
@@ -124,8 +181,7 @@ final class Accept {
     CaseResult skipped =
         CaseResult.skipped(Cause.NOT_RUN, "Not tried, since " + EveryGpu.NAME + " failed at once.");
     try {
-      source
-          .plan(evidence.inventory(), evidence.schedulers())
+      plan(source, evidence.inventory(), evidence.schedulers())
           .cases()
           .forEach(each -> record(each.name(), skipped, List.of()));
     } catch (IOException e) {
@@ -135,15 +191,13 @@ final class Accept {
     record(Release.NAME, skipped, List.of());
   }
 
-  private void tryCases(Canaries canaries, CanarySource.Plan plan, Evidence evidence)
-      throws IOException {
-    progress.accept("submitting canaries to " + node.name());
+  private void tryCases(Canaries canaries, List<CanarySource.Case> wanted) throws IOException {
     Map<CanarySource.Case, CanaryRun> started = new LinkedHashMap<>();
-    plan.cases().stream()
+    wanted.stream()
         .filter(each -> each.obstacle() == null)
         .forEach(each -> started.put(each, canaries.submit(each.canary())));
     canaries.auditAll(List.copyOf(started.values()));
-    for (CanarySource.Case each : plan.cases()) {
+    for (CanarySource.Case each : wanted) {
       CanaryRun run = started.get(each);
       if (run == null) {
         record(
@@ -154,8 +208,12 @@ final class Accept {
         record(each.name(), run.verdict(), List.of(run));
       }
     }
+  }
+
+  private void tryEveryGpu(Canaries canaries, CanarySource.Plan plan, Evidence evidence)
+      throws IOException {
     if (canaries.reports().isEmpty()
-        && started.values().stream().anyMatch(run -> Cause.PENDING.equals(run.verdict().cause()))) {
+        && canaries.runs().stream().anyMatch(run -> Cause.PENDING.equals(run.verdict().cause()))) {
       record(
           EveryGpu.NAME,
           CaseResult.unknown(Cause.PENDING, "Not tried, since no earlier canary started."),
@@ -163,6 +221,30 @@ final class Accept {
     } else {
       EveryGpu every = new EveryGpu(canaries, evidence, plan);
       record(EveryGpu.NAME, every.run(), every.audited());
+    }
+  }
+
+  private void tryWays(
+      Canaries canaries, CanarySource.Plan plan, CanarySource source, Inventory inventory)
+      throws IOException {
+    if (canaries.reports().isEmpty()) {
+      waysLeftOut.add("the other ways in, since no canary ran");
+      return;
+    }
+    plan.ways().stream()
+        .filter(way -> way.obstacle() != null)
+        .forEach(
+            way -> waysLeftOut.add("the way in by " + way.name() + ", since " + way.obstacle()));
+    tryCases(canaries, plan.ways().stream().filter(way -> way.obstacle() == null).toList());
+    Optional<CanarySource.Entrance> entrance = source.entrance();
+    if (entrance.isPresent()) {
+      SshWay ssh = new SshWay(entrance.get(), Budget.CANARIES.of(deadline));
+      CanarySource.Pool pool = plan.pools().get(0);
+      // It is the user's only canary by now, and must leave a GPU to be denied.
+      record(
+          SshWay.NAME,
+          ssh.run(canaries, pool.canary(pool.count() > 1 ? 1 : 0), inventory),
+          ssh.runs());
     }
   }
 

@@ -4,8 +4,9 @@ import gpuaudit.audit.Devices;
 import gpuaudit.audit.Reports;
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
-import gpuaudit.command.health.Health;
 import gpuaudit.command.health.HealthState;
+import gpuaudit.command.health.Trial;
+import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
@@ -19,17 +20,17 @@ import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Safe;
+import gpuaudit.scheduler.Drainer;
 import gpuaudit.scheduler.canary.Submitter;
 import gpuaudit.scheduler.kubernetes.control.ClusterNode;
 import gpuaudit.scheduler.kubernetes.control.Kubectl;
 import gpuaudit.scheduler.kubernetes.control.PodCanaries;
-import gpuaudit.text.Errors;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -51,29 +52,12 @@ public final class AcceptCommand implements Callable<Integer> {
               + " impersonates that user.")
   private @Nullable String user;
 
-  @Option(
-      names = "--partition",
-      paramLabel = "NAME",
-      description = "By default, one that has this node.")
-  private @Nullable String partition;
-
-  @Option(
-      names = "--reservation",
-      paramLabel = "NAME",
-      description = "Run the canaries in this reservation.")
-  private @Nullable String reservation;
+  @Mixin private CanaryOptions canaries = new CanaryOptions();
 
   @Parameters(
       paramLabel = "SUBMIT_ARG",
       description = "After --, more arguments for the submit command, such as --account=ops.")
   private List<String> extra = new ArrayList<>();
-
-  @Option(
-      names = "--wait",
-      paramLabel = "SECONDS",
-      converter = Timeout.Converter.class,
-      description = "How long a canary may stay pending (default ${DEFAULT-VALUE}).")
-  private Timeout.Span patience = new Timeout.Span(Duration.ofSeconds(90));
 
   @Option(names = "--dry-run", description = "Print the plan, and submit nothing.")
   private boolean dryRun;
@@ -91,6 +75,9 @@ public final class AcceptCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Deadline deadline = timeout.deadline();
+    if (canaries.launcher != null && (canaries.quick || canaries.launcher.isBlank())) {
+      throw new IOException("--launcher needs a command, and a whole test rather than --quick");
+    }
     Optional<PodCanaries.Options> ofPods = pods.canaries(user);
     if (ofPods.isPresent()) {
       return withPods(ofPods.get(), deadline);
@@ -98,29 +85,57 @@ public final class AcceptCommand implements Callable<Integer> {
     if (user == null) {
       throw new IOException("name who submits with --as USER or, under Kubernetes, an --image");
     }
+    return withJobs(user, deadline);
+  }
+
+  private int withJobs(String name, Deadline deadline) throws IOException {
     Host host = live.node().host();
     Scan.Request scan = audit.request(live.node(), Scope.NODE, output.detail(), deadline);
-    Accept accept =
-        accept(
-            new TestedNode.Batch(
-                host, new Submitter.Options(user, partition, reservation, extra), scan),
-            deadline);
+    Function<@Nullable String, Accept> within =
+        reservation ->
+            accept(
+                new TestedNode.Batch(
+                    host,
+                    new Submitter.Options(name, canaries.partition, reservation, extra),
+                    canaries.launcher,
+                    scan,
+                    terminal::say),
+                deadline);
+    HealthLink node = new HealthLink(host, scan.settings(), terminal::say);
+    Optional<Drainer> drained =
+        canaries.reservation == null ? node.ifDrainedByUs(deadline) : Optional.empty();
     if (dryRun) {
       Devices devices = Devices.find(host, scan.settings(), deadline);
-      return print(accept.dryRun(devices.inventory(), devices.schedulers()));
+      drained.ifPresent(
+          any ->
+              terminal.print(
+                  "gpu-audit has drained the node, so the test would reserve it, and drain it again afterwards.\n"));
+      return print(
+          within
+              .apply(canaries.reservation)
+              .dryRun(devices.inventory(), devices.schedulers(), drained.isEmpty()));
     }
-    Report report = accept.run(() -> Reports.time(host));
-    try {
-      Health.accepted(report, HealthState.onDisk());
+    Report report;
+    try (Trial trial =
+        drained.isEmpty()
+            ? null
+            : Trial.begin(drained.get(), name, HealthState.onDisk(), deadline, terminal::say)
+                .orElse(null)) {
+      report =
+          within
+              .apply(trial == null ? canaries.reservation : trial.reservation())
+              .run(() -> Reports.time(host));
     } catch (IOException e) {
-      terminal.say("the health check will not know of this test: " + Errors.reason(e));
+      report = Reports.ofFailure(host, Accept.failure(e));
     }
+    node.tell(report);
     return output.emit(report, terminal);
   }
 
   private int withPods(PodCanaries.Options options, Deadline deadline) throws IOException {
-    if (partition != null || reservation != null) {
-      throw new IOException("Kubernetes has no partitions or reservations");
+    if (canaries.partition != null || canaries.reservation != null || canaries.launcher != null) {
+      throw new IOException(
+          "Kubernetes has no partitions or reservations, and takes no --launcher");
     }
     LiveHost local = LiveHost.local();
     Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
@@ -154,7 +169,7 @@ public final class AcceptCommand implements Callable<Integer> {
     Accept accept = accept(node, deadline);
     if (dryRun) {
       Evidence seen = node.scan(deadline).evidence();
-      return print(accept.dryRun(seen.inventory(), seen.schedulers()));
+      return print(accept.dryRun(seen.inventory(), seen.schedulers(), true));
     }
     return output.emit(accept.run(() -> Reports.time(local)), terminal);
   }
@@ -167,11 +182,13 @@ public final class AcceptCommand implements Callable<Integer> {
     }
     ReplayOption.Node node = live.node();
     Scan.Request request = audit.request(node, Scope.NODE, output.detail(), deadline);
-    return limit -> Scan.run(node.host(), request, limit).report();
+    return limit ->
+        new ProofFile()
+            .scan(node.host(), request, Scan.Earlier.nothing(node.host()), limit, terminal::say);
   }
 
   private Accept accept(TestedNode node, Deadline deadline) {
-    return new Accept(node, patience.duration(), deadline, terminal::say);
+    return new Accept(node, canaries.quick, canaries.patience(), deadline, terminal::say);
   }
 
   private int print(List<String> lines) {

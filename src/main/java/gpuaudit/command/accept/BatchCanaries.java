@@ -24,10 +24,10 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Canaries as the jobs of a batch scheduler. They answer in files of this node. */
@@ -35,19 +35,23 @@ final class BatchCanaries implements CanarySource {
   private final Host host;
   private final Submitter submitter;
   private final Account user;
+  private final @Nullable String launcher;
+  private final Map<String, String> wrappers = new HashMap<>();
   private final Map<JobId, Path> outputs = new HashMap<>();
   private Inventory inventory = Inventory.EMPTY;
   private @Nullable Scratch scratch;
   private int submitted;
 
-  private BatchCanaries(Host host, Submitter submitter, Account user) {
+  private BatchCanaries(Host host, Submitter submitter, Account user, @Nullable String launcher) {
+    this.launcher = launcher;
     this.host = host;
     this.submitter = submitter;
     this.user = user;
   }
 
   /** Those of the scheduler that runs here. */
-  static BatchCanaries find(Host host, Submitter.Options options, Deadline deadline)
+  static BatchCanaries find(
+      Host host, Submitter.Options options, @Nullable String launcher, Deadline deadline)
       throws IOException {
     Account user =
         host.accounts(
@@ -69,7 +73,7 @@ final class BatchCanaries implements CanarySource {
     return Schedulers.all().stream()
         .flatMap(scheduler -> scheduler.submitter(host, processes, options, user).stream())
         .findFirst()
-        .map(submitter -> new BatchCanaries(host, submitter, user))
+        .map(submitter -> new BatchCanaries(host, submitter, user, launcher))
         .orElseThrow(() -> new IOException("no scheduler that takes canary jobs is running here"));
   }
 
@@ -105,30 +109,69 @@ final class BatchCanaries implements CanarySource {
         gpus.withIds(
             schedulers.stream()
                 .flatMap(scheduler -> scheduler.indices().keySet().stream())
-                .toList()));
+                .toList()),
+        ways(pool));
+  }
+
+  private List<Case> ways(Pool pool) throws IOException {
+    List<Case> cases = new ArrayList<>();
+    List<Submitter.Way> ways = new ArrayList<>(submitter.ways(pool.count()));
+    ways.add(
+        new Submitter.Way(
+            "launcher",
+            Math.min(1, pool.count()),
+            Objects.requireNonNullElse(launcher, ""),
+            launcher == null ? "none was named with --launcher" : null));
+    for (Submitter.Way way : ways) {
+      wrappers.put(way.name(), way.wrapper());
+      cases.add(
+          new Case(
+              way.name(),
+              pool.canary(way.gpus())
+                  .through(way.name())
+                  .doing(way.wrapper().isEmpty() ? Canary.Trick.NONE : Canary.Trick.WRAPPED),
+              way.obstacle()));
+    }
+    return cases;
+  }
+
+  @Override
+  public Optional<Entrance> entrance() {
+    return Optional.of(new Entrance(host, user, submitter.unadopted()));
   }
 
   @Override
   public List<String> dryRun(Plan plan) throws IOException {
     List<String> lines = new ArrayList<>();
     lines.add("As " + user.name() + ", on a node with " + inventory.size() + ":");
-    lines.add("first: open each GPU in turn, and keep it awake until the canaries are done");
-    Pool pool = plan.pools().get(0);
     List<Case> cases = new ArrayList<>(plan.cases());
-    cases.add(
-        new Case(
-            EveryGpu.NAME + ", " + pool.count() + " times",
-            pool.canary(1),
-            pool.count() == 0 ? "" : null));
+    for (Pool pool : plan.pools()) {
+      lines.add("first: open each GPU in turn, and keep it awake until the canaries are done");
+      cases.add(
+          new Case(
+              EveryGpu.NAME + ", " + pool.count() + " times",
+              pool.canary(1),
+              pool.count() == 0 ? "" : null));
+    }
+    cases.addAll(plan.ways());
     for (Case each : cases) {
+      Canary canary = each.canary();
       List<String> command =
-          submitter.command(new Submitter.Request(each.canary().gpus(), "", Path.of("FILE")));
+          submitter.command(
+              new Submitter.Request(canary.gpus(), canary.way(), "", Path.of("FILE")));
       lines.add(
           each.name()
               + ": "
               + (each.obstacle() == null
                   ? String.join(" ", command)
                   : "skipped, as it can't apply here"));
+    }
+    if (!plan.ways().isEmpty()) {
+      lines.add(
+          SshWay.NAME
+              + ": if sshd runs, log in to this node as "
+              + user.name()
+              + " beside a canary");
     }
     lines.add(Release.NAME + ": cancel them all, and check that nothing still holds a GPU");
     return lines;
@@ -139,8 +182,8 @@ final class BatchCanaries implements CanarySource {
     return List.of(
         "jobs of users other than "
             + user.name()
-            + ", other partitions or queues, shards, MPS, and jobs on several nodes",
-        "logins, containers and services that start later; `gpu-audit check` watches those");
+            + ", other partitions or queues, and jobs on several nodes",
+        "containers and services that start later; `gpu-audit check` watches those");
   }
 
   @Override
@@ -149,7 +192,8 @@ final class BatchCanaries implements CanarySource {
       scratch = Scratch.create("accept", user.id());
     }
     Path output = scratch.file(submitted++ + ".out");
-    Submitter.Request request = new Submitter.Request(canary.gpus(), script(canary), output);
+    Submitter.Request request =
+        new Submitter.Request(canary.gpus(), canary.way(), script(canary), output);
     AtomicFile.write(
         request.scriptFile(), "exec >" + output + "\n" + request.script(), "rw-r--r--");
     JobId id = submitter.submit(request, deadline);
@@ -157,32 +201,34 @@ final class BatchCanaries implements CanarySource {
     return id;
   }
 
-  /** Plain sh, so that its answer owes nothing to our probe. */
   private String script(Canary canary) throws IOException {
-    String nodes =
-        inventory.gpus().stream()
-            .flatMap(gpu -> gpu.nodes().stream())
-            .distinct()
-            .collect(Collectors.joining(" "));
-    String tries =
-        "for node in "
-            + nodes
-            + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done;"
-            + " echo \"$1 done\"";
-    String step =
-        canary.narrowStep()
-            ? submitter
-                    .narrowStep(
-                        "/bin/sh -c '" + tries + "; exec sleep 600' sh " + CanaryOutput.STEP)
-                    .orElseThrow()
-                + " &\n"
-            : "";
-    return "#!/bin/sh\nexport LC_ALL=C\nset -- "
+    String tries = CanaryOutput.tries(inventory);
+    String more =
+        switch (canary.trick()) {
+          case NARROW_STEP ->
+              submitter
+                      .narrowStep(
+                          "/bin/sh -c '" + tries + "; exec sleep 600' sh " + CanaryOutput.STEP)
+                      .orElseThrow()
+                  + " &\n";
+          // It ends at once, so that not even a container outside the job is left behind.
+          case WRAPPED ->
+              wrappers.get(canary.way())
+                  + " /bin/sh -c '"
+                  + tries
+                  + "' sh "
+                  + CanaryOutput.STEP
+                  + " 2>&1\necho "
+                  + CanaryOutput.UNWRAPPED
+                  + "\n";
+          default -> "";
+        };
+    return "#!/bin/sh\nset -- "
         + CanaryOutput.BATCH
         + "\n"
         + tries
         + "\n"
-        + step
+        + more
         + "exec sleep 600\n";
   }
 

@@ -1,7 +1,9 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.audit.reach.NodeReach;
+import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.canary.Canary;
 import java.util.HashMap;
 import java.util.List;
@@ -9,16 +11,55 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
-/** Reads what a canary says that it could open. */
+/** How a canary says what it could open, and how that is read. */
 final class CanaryOutput {
   static final String BATCH = "job";
   static final String STEP = "step";
+  static final String UNWRAPPED = "unwrapped";
 
   private CanaryOutput() {}
 
+  /** Plain sh, so that the answer owes nothing to our probe. Each line starts with $1. */
+  static String tries(Inventory inventory) {
+    String nodes =
+        inventory.gpus().stream()
+            .flatMap(gpu -> gpu.nodes().stream())
+            .distinct()
+            .collect(Collectors.joining(" "));
+    return "export LC_ALL=C; for node in "
+        + nodes
+        + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done; echo \"$1 done\"";
+  }
+
   static boolean isWhole(String output, Canary canary) {
-    return output.contains((canary.narrowStep() ? STEP : BATCH) + " done");
+    return canary.trick() == Canary.Trick.WRAPPED
+        ? output.contains(UNWRAPPED + "\n")
+        : canary.narrowStep() ? hasStep(output) : output.contains(BATCH + " done");
+  }
+
+  static boolean hasStep(String output) {
+    return output.contains(STEP + " done");
+  }
+
+  /** The last that a wrapper said, or nothing. */
+  static String complaint(String output) {
+    return output
+        .lines()
+        .filter(line -> !line.isBlank() && !line.startsWith(BATCH + " ") && !line.equals(UNWRAPPED))
+        .reduce("", (earlier, later) -> later);
+  }
+
+  /** A canary can't try a node that has not been created. */
+  static List<Gpu> triable(Inventory inventory) {
+    return inventory.gpus().stream()
+        .filter(
+            gpu ->
+                gpu.nodes().stream()
+                    .flatMap(path -> inventory.node(path).stream())
+                    .noneMatch(DeviceNode::missing))
+        .toList();
   }
 
   /** The GPUs that the batch script, or its narrow step, found that it could open. */

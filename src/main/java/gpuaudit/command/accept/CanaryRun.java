@@ -2,7 +2,6 @@ package gpuaudit.command.accept;
 
 import gpuaudit.command.who.Usage;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
@@ -160,15 +159,7 @@ final class CanaryRun {
 
   private CaseResult compare(JobResult job, Evidence evidence) {
     Inventory inventory = evidence.inventory();
-    // A canary can't try a node that has not been created.
-    List<Gpu> triable =
-        inventory.gpus().stream()
-            .filter(
-                gpu ->
-                    gpu.nodes().stream()
-                        .flatMap(path -> inventory.node(path).stream())
-                        .noneMatch(DeviceNode::missing))
-            .toList();
+    List<Gpu> triable = CanaryOutput.triable(inventory);
     Usage usage = new Usage(evidence);
     for (boolean inStep : canary.narrowStep() ? List.of(false, true) : List.of(false)) {
       List<Gpu> own = CanaryOutput.opened(output(), inStep, triable);
@@ -206,11 +197,15 @@ final class CanaryRun {
             .formatted(
                 id,
                 Gpu.describe(given),
-                given.isEmpty()
+                job.reaches().isEmpty()
                     ? "none"
                     : job.reaches().equals(job.given())
                         ? "exactly that"
                         : Gpu.describe(inventory.withIds(job.reaches())));
+    if (canary.trick() == Canary.Trick.WRAPPED) {
+      return WayIn.judge(
+          "The work, run through " + canary.way() + ",", output(), job, inventory, Cause.WAY_LEAKS);
+    }
     return canary.narrowStep()
         ? narrowed(job, usage, evidence, reach)
         : CaseResult.passed(reach + ".");

@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Job;
-import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Note;
 import gpuaudit.model.evidence.Observation;
 import gpuaudit.model.evidence.Problem;
@@ -35,7 +34,7 @@ final class SignOff {
   static Report of(
       Instant time,
       List<Report> scans,
-      Set<JobId> canaries,
+      boolean shown,
       List<TestCase> cases,
       List<Problem> obstacles,
       List<Note> notTested,
@@ -50,7 +49,7 @@ final class SignOff {
             .stream()
             .filter(finding -> finding.job() != null)
             .toList();
-    Set<Cause> shown = shownFaults(scans);
+    Set<Cause> faults = shownFaults(scans);
     // A fault that a canary has shown is no longer one that no job shows.
     Stream<Finding> ofNode =
         last.findings().stream()
@@ -58,7 +57,7 @@ final class SignOff {
                 finding ->
                     finding.job() == null
                         && (finding.rule() != Rule.MISCONFIGURED
-                            || !shown.contains(finding.cause())));
+                            || !faults.contains(finding.cause())));
     List<Finding> findings =
         Stream.of(obstacles.stream().map(Unverified::of), ofJobs.stream(), ofNode)
             .flatMap(Function.identity())
@@ -81,14 +80,11 @@ final class SignOff {
             node.problems(),
             node.processes());
 
-    // Cases that were all skipped prove nothing, and neither does one that took no GPU.
-    boolean proved =
-        jobs.stream().anyMatch(job -> canaries.contains(job.id()) && !job.given().isEmpty());
     Status status =
         Stream.concat(
                 cases.stream().map(each -> each.result().status()),
                 findings.stream().map(Finding::status))
-            .reduce(proved ? Status.OK : Status.UNKNOWN, Status::worse);
+            .reduce(shown ? Status.OK : Status.UNKNOWN, Status::worse);
     return new Report(
             Report.SCHEMA,
             Reports.version(),
@@ -102,7 +98,8 @@ final class SignOff {
             Stream.concat(last.notes().stream(), notTested.stream()).toList(),
             cases,
             evidence)
-        .within(last.scope());
+        .within(last.scope())
+        .provenIf(last.proven());
   }
 
   /** The faults in the settings that explain what some job could open. */
@@ -156,7 +153,12 @@ final class SignOff {
             .filter(finding -> finding.status() != Status.OK)
             .map(Finding::message)
             .findFirst()
-            .orElse(cases.isEmpty() ? last.summary() : "No canary with a GPU could run.");
+            .orElse(
+                cases.isEmpty()
+                    ? last.summary()
+                    : cases.stream().anyMatch(each -> each.name().equals(EveryGpu.NAME))
+                        ? "No canary with a GPU could run."
+                        : "No canary was seen to be denied a GPU.");
   }
 
   private static <T> List<T> firstOfEach(

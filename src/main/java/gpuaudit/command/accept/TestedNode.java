@@ -1,6 +1,7 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.audit.Scan;
+import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.model.report.Report;
@@ -8,6 +9,8 @@ import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.scheduler.canary.Submitter;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The node under test: how to audit it, and how to run canaries on it. */
 interface TestedNode {
@@ -23,7 +26,13 @@ interface TestedNode {
   }
 
   /** The node that we run on, under a batch scheduler. */
-  record Batch(Host host, Submitter.Options options, Scan.Request request) implements TestedNode {
+  record Batch(
+      Host host,
+      Submitter.Options options,
+      @Nullable String launcher,
+      Scan.Request request,
+      Consumer<String> complaints)
+      implements TestedNode {
     @Override
     public String name() {
       return host.auditor().hostName();
@@ -31,12 +40,12 @@ interface TestedNode {
 
     @Override
     public Report scan(Deadline deadline) {
-      return Scan.run(host, request, deadline).report();
+      return new ProofFile().scan(host, request, Scan.Earlier.nothing(host), deadline, complaints);
     }
 
     @Override
     public CanarySource canaries(Deadline deadline) throws IOException {
-      return BatchCanaries.find(host, options, deadline);
+      return BatchCanaries.find(host, options, launcher, deadline);
     }
 
     @Override

@@ -46,15 +46,17 @@ public final class Diff {
         Changes.between(
             Changes.fingerprints(before),
             Changes.fingerprints(after),
-            Changes.wouldShow(now, Changes.About.NODE));
+            Changes.fateIn(now, Changes.About.NODE));
     if (!isSameNode(old, now)) {
       kinds.replaceAll(
           (key, kind) -> kind == Changes.Kind.CLEARED ? Changes.Kind.NOT_CHECKED : kind);
     }
     List<String> notes = new ArrayList<>();
-    if (kinds.containsValue(Changes.Kind.CLEARED) && now.verified() == 0 && !old.jobs().isEmpty()) {
+    if (kinds.containsValue(Changes.Kind.NOT_CHECKED)
+        && !now.showsProof()
+        && !old.jobs().isEmpty()) {
       notes.add(
-          "The new report verified no job, so a job's finding may be gone only with the job.");
+          "The node is not proven, so a job's finding may be gone only with the job. To prove it, run `gpu-audit accept --quick --as USER`.");
     }
     if (!HostNames.same(old.host().name(), now.host().name())) {
       notes.add(

@@ -18,6 +18,7 @@ public final class DiffText {
         List.of(
             Map.entry("NEW", difference.added()),
             Map.entry("NOT CHECKED", difference.notChecked()),
+            Map.entry("EXEMPTED", difference.exempted()),
             Map.entry("FIXED", difference.fixed()),
             Map.entry("UNCHANGED", difference.unchanged()))) {
       for (Difference.Item item : part.getValue()) {

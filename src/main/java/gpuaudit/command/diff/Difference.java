@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param status that of what is new, alone
  * @param notChecked gone from the new report, which could not have shown it
+ * @param exempted gone from the new report, whose config excuses it
  */
 public record Difference(
     Status status,
@@ -22,6 +23,7 @@ public record Difference(
     List<Difference.Item> fixed,
     List<Difference.Item> unchanged,
     List<Difference.Item> notChecked,
+    List<Difference.Item> exempted,
     List<Difference.Change> changes,
     List<String> notes) {
 
@@ -35,9 +37,11 @@ public record Difference(
     List<Item> fixed = items.apply(EnumSet.of(Changes.Kind.CLEARED));
     List<Item> unchanged = items.apply(EnumSet.of(Changes.Kind.UNCHANGED));
     List<Item> notChecked = items.apply(EnumSet.of(Changes.Kind.NOT_CHECKED));
+    List<Item> exempted = items.apply(EnumSet.of(Changes.Kind.EXEMPTED));
     String tally =
         "%d new, %d fixed, %d unchanged".formatted(added.size(), fixed.size(), unchanged.size())
-            + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked");
+            + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked")
+            + (exempted.isEmpty() ? "" : ", " + exempted.size() + " exempted");
     return new Difference(
         added.stream().map(Item::status).reduce(Status.OK, Status::worse),
         tally + ". " + outcome,
@@ -45,6 +49,7 @@ public record Difference(
         fixed,
         unchanged,
         notChecked,
+        exempted,
         changes,
         notes);
   }

@@ -59,6 +59,11 @@ public final class FleetDiff {
     note(notes, "Idle now, so no job was verified", names(now, NodeSummary::isIdle), Set.of());
     note(
         notes,
+        "Not proven",
+        names(now, node -> node.status() == Status.OK && node.isUnproven()),
+        Set.of());
+    note(
+        notes,
         "The new report is not current",
         names(now, node -> node.time() != null && Age.of(node.time(), today).isPresent()),
         Set.of());
@@ -79,7 +84,7 @@ public final class FleetDiff {
     Changes.between(
             fingerprints(before),
             fingerprints(after),
-            gone -> now != null && wouldShow(now, gone.rule()))
+            gone -> now == null ? Changes.Kind.NOT_CHECKED : fateIn(now, gone))
         .forEach(
             (key, kind) ->
                 sightings
@@ -114,17 +119,31 @@ public final class FleetDiff {
                 key,
                 List.of(
                     new Changes.Fingerprint(
-                        entry.rule(), null, null, List.of(), entry.status(), false))));
+                        entry.rule(),
+                        null,
+                        entry.user(),
+                        List.of(),
+                        List.of(),
+                        entry.status(),
+                        false))));
     return all;
   }
 
   /** A summary has no evidence to weigh, so any doubt about the node may hide any finding. */
-  private static boolean wouldShow(NodeSummary node, String rule) {
+  private static Changes.Kind fateIn(NodeSummary node, Changes.Fingerprint gone) {
+    if (gone.user() != null && node.exempt() != null && node.exempt().contains(gone.user())) {
+      return Changes.Kind.EXEMPTED;
+    }
     boolean doubt =
         node.causes().stream().anyMatch(cause -> cause.rule().equals(Rule.UNVERIFIED.toString()));
+    boolean ofJob =
+        OF_JOBS.contains(gone.rule())
+            || (gone.rule().equals(Rule.FOREIGN_HOLDER.toString()) && gone.user() == null);
     return !doubt
-        && (!OF_JOBS.contains(rule) || node.verified() > 0)
-        && (!rule.equals("accept") || !node.cases().isEmpty());
+            && (!ofJob || node.showsProof())
+            && (!gone.rule().equals("accept") || !node.cases().isEmpty())
+        ? Changes.Kind.CLEARED
+        : Changes.Kind.NOT_CHECKED;
   }
 
   /** One item for each rule and cause, the worst first, in the words of its worst node. */

@@ -1,5 +1,7 @@
 package gpuaudit.command.fleet;
 
+import gpuaudit.command.accept.CanaryOptions;
+import gpuaudit.command.accept.PodChoices;
 import gpuaudit.command.fleet.merge.FleetFormats;
 import gpuaudit.command.history.HistoryFormats;
 import gpuaudit.command.history.HistoryOptions;
@@ -11,11 +13,13 @@ import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.finding.Status;
+import gpuaudit.output.Format;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -75,11 +79,19 @@ public final class FleetCommand implements Callable<Integer> {
   @Option(names = "--as", paramLabel = "USER", description = "As for accept.")
   private @Nullable String user;
 
+  @Mixin private CanaryOptions canaries = new CanaryOptions();
+  @Mixin private PodChoices pods = new PodChoices();
+
+  @Option(
+      names = "--doctor",
+      description = "Don't audit; run doctor on each node, and compare their versions and configs.")
+  private boolean doctor;
+
   @Option(
       names = "--node-arg",
       paramLabel = "ARG",
       description =
-          "One more argument for each node's command, such as --node-arg=--reservation=burn-in.")
+          "One more argument for each node's command, such as --node-arg=--exempt-group=ops.")
   private List<String> nodeArguments = new ArrayList<>();
 
   @Option(
@@ -124,6 +136,21 @@ public final class FleetCommand implements Callable<Integer> {
               ? "--history takes no --accept or --keep"
               : "a job, GPU, user or time needs --history");
     }
+    List<String> ofAccept =
+        Stream.concat(canaries.arguments().stream(), pods.arguments().stream()).toList();
+    if (!accept && !ofAccept.isEmpty()) {
+      throw new IOException(ofAccept.get(0).replaceFirst("=.*", "") + " needs --accept");
+    }
+    if (doctor
+        && (accept
+            || history
+            || keep != null
+            || output.writes(Format.HTML)
+            || output.writes(Format.JUNIT)
+            || output.writes(Format.PROMETHEUS))) {
+      throw new IOException(
+          "--doctor comes as text or json, and takes no --accept, --history or --keep");
+    }
     List<String> kubectl = context == null ? List.of() : List.of("--context=" + context);
     FleetRun.Plan plan =
         new FleetRun.Plan(
@@ -133,9 +160,12 @@ public final class FleetCommand implements Callable<Integer> {
             probe,
             nodeTimeout == null ? null : nodeTimeout.duration(),
             user,
-            nodeArguments,
+            Stream.concat(ofAccept.stream(), nodeArguments.stream()).toList(),
             keep,
             kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
+    if (doctor) {
+      return output.emit(FleetCheckup.of(LiveHost.local(), plan, timeout.deadline()), terminal);
+    }
     if (history) {
       HistoryFormats.check(output);
       LiveHost local = LiveHost.local();

@@ -63,7 +63,9 @@ public final class EpilogCommand implements Callable<Integer> {
       status = status.worse(finding.status());
     }
     if (!prolog && !left.isEmpty()) {
-      HookOptions.health(node, true).drainFor(report, left);
+      HealthConf conf = HealthConf.read(node.host());
+      conf.faults().forEach(terminal::say);
+      node.health(conf, true).drainFor(report, left);
     }
     return status.exitCode();
   }

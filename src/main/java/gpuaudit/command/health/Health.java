@@ -1,7 +1,6 @@
 package gpuaudit.command.health;
 
 import gpuaudit.host.Deadline;
-import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -21,11 +19,6 @@ import java.util.stream.Stream;
  * idle, and an idle node proves nothing, so an OK scan alone does not end a drain.
  */
 public final class Health {
-  /** The fault was mended before the finding, and only the old job still has it. */
-  private static final List<Cause> END_WITH_THE_JOB =
-      List.of(Cause.JOB_PREDATES_CONFIG, Cause.JOB_PREDATES_NODES);
-
-  private static final String NOT_LOADED = "(not loaded)";
 
   /** The node, as far as a health check needs it. */
   public interface Node {
@@ -34,6 +27,12 @@ public final class Health {
 
     /** Only asked for once there is something to drain or resume. */
     Optional<Drainer> drainer();
+
+    /** Runs the quick acceptance test as this user. Says whether it passed. */
+    boolean prove(String user);
+
+    /** Tells the log and the history of a drain or its end. */
+    void acted(String what, String text);
   }
 
   private final HealthConf conf;
@@ -61,6 +60,9 @@ public final class Health {
 
   /** One health check. Returns why the node is to stay out of service, if it is. */
   public Optional<String> check() {
+    if (awaitsTrial()) {
+      return acts ? held().map(Hold::reason) : Optional.empty();
+    }
     Optional<Report> report = node.scan();
     if (conf.rules().isEmpty()) {
       return Optional.empty();
@@ -76,17 +78,25 @@ public final class Health {
 
   /** Drains without waiting for more scans, if one of these findings is of a listed rule. */
   public void drainFor(Report report, List<Finding> findings) {
-    if (!listed(findings).isEmpty()) {
+    if (!listed(findings).isEmpty() && !awaitsTrial()) {
       settle(report, listed(findings));
     }
   }
 
-  /** Takes an acceptance test that passed as the proof that a hold is waiting for. */
-  public static void accepted(Report report, HealthState memory) throws IOException {
-    Optional<Hold> hold = memory.read(HealthState.HOLD).map(Hold::parse);
-    if (hold.isPresent() && report.status() == Status.OK && !report.cases().isEmpty()) {
-      memory.write(HealthState.HOLD, hold.get().needingProof(false).text());
+  /** During a trial the node is in service, and nobody must take that for the end of the drain. */
+  private boolean awaitsTrial() {
+    if (Trial.isRunning(memory)) {
+      log.accept("an acceptance test is running, so nothing was changed");
+      return true;
     }
+    return memory.read(HealthState.TRIAL).isPresent()
+        && !attempt(
+            "an acceptance test that died was not cleared up",
+            () ->
+                Trial.end(
+                    node.drainer().orElseThrow(() -> new IOException("no scontrol is found")),
+                    memory,
+                    deadline));
   }
 
   private List<Finding> listed(List<Finding> findings) {
@@ -132,25 +142,18 @@ public final class Health {
       log.accept("somebody has resumed the node or given it another reason, which ends the drain");
       hold = Optional.empty();
     }
-    Optional<String> settings = drainer.flatMap(Drainer::loadedSettings);
     if (!due.isEmpty()) {
-      boolean needsProof = due.stream().anyMatch(Health::needsProof);
-      Hold next =
-          hold.map(old -> old.needingProof(old.needsProof() || needsProof))
-              .orElse(
-                  new Hold(
-                      reason(due),
-                      needsProof,
-                      settings.orElse(NOT_LOADED),
-                      release(report),
-                      false));
-      if (!acts || state.filter(now -> now.inService() || isOurs(now)).isPresent()) {
+      Hold next = hold.orElse(new Hold(reason(due), false));
+      if (!acts
+          || state.filter(now -> now.inService() || Hold.cameFromUs(now.reason())).isPresent()) {
         keep(before, next);
       } else if (hold.isEmpty()) {
         forget();
       }
       if (acts && state.filter(Drainer.State::inService).isPresent()) {
         drain(drainer.orElseThrow(), next.reason());
+      } else if (!acts && hold.isEmpty()) {
+        node.acted("drain", "the health check holds the node: " + next.reason());
       }
       return Optional.of(next.reason());
     }
@@ -161,10 +164,13 @@ public final class Health {
     boolean released =
         report.status() == Status.OK
             && listed(report.findings()).isEmpty()
-            && isProven(hold.get(), settings, release(report))
-            && (!acts || (state.filter(Drainer.State::drained).isPresent() && resume(drainer)));
+            && isProven(hold.get(), report, state)
+            && (!acts || resume(drainer));
     if (released) {
       forget();
+      if (!acts) {
+        node.acted("resume", "the health check no longer holds the node");
+      }
     }
     return released ? Optional.empty() : hold.map(Hold::reason);
   }
@@ -186,43 +192,21 @@ public final class Health {
 
   /** Under NHC another check's reason may stand in for ours, and NHC will end that drain. */
   private boolean isOutOfOurHands(Drainer.State state) {
-    return state.inService() || (acts && !isOurs(state));
+    return state.inService() || (acts && !Hold.cameFromUs(state.reason()));
   }
 
-  private static boolean isOurs(Drainer.State state) {
-    return Hold.isOurs(state.reason());
-  }
-
-  private static boolean needsProof(Finding finding) {
-    return finding.job() != null && !END_WITH_THE_JOB.contains(finding.cause());
-  }
-
-  private boolean isProven(Hold hold, Optional<String> settings, String release) {
-    if (!hold.needsProof()
-        || (settings.isPresent()
-            && (differ(hold.settings(), settings.get()) || differ(hold.release(), release)))) {
+  private boolean isProven(Hold hold, Report report, Optional<Drainer.State> state) {
+    String user = conf.acceptAs();
+    if (report.showsProof()
+        || (user != null && state.filter(Trial::isNeeded).isPresent() && node.prove(user))) {
       return true;
     }
     if (!hold.told()) {
       log.accept(
-          "the scan is OK, but the findings may only have gone with their jobs. The node stays"
-              + " drained until its scheduler loads changed settings, `gpu-audit accept` passes, or"
-              + " somebody resumes it");
+          "the scan is OK, but the node is not proven. It stays drained until `gpu-audit accept --quick --as USER` passes, or somebody resumes it");
     }
-    keep(Optional.of(hold), hold.waiting(settings.orElse(NOT_LOADED)));
+    keep(Optional.of(hold), new Hold(hold.reason(), true));
     return false;
-  }
-
-  private static boolean differ(String then, String now) {
-    return !then.isEmpty() && !now.isEmpty() && !then.equals(now);
-  }
-
-  private static String release(Report report) {
-    return report.evidence().schedulers().stream()
-        .filter(scheduler -> !scheduler.indices().isEmpty())
-        .limit(1)
-        .flatMap(scheduler -> Stream.ofNullable(scheduler.version()))
-        .collect(Collectors.joining());
   }
 
   /** "gpu-audit: gpu-leak=2 foreign-holder=1". */
@@ -237,15 +221,19 @@ public final class Health {
 
   private void drain(Drainer drainer, String reason) {
     if (attempt(drainer.node() + " was not drained", () -> drainer.drain(reason, deadline))) {
-      log.accept("drained " + drainer.node() + ": " + reason);
+      node.acted("drain", "drained " + drainer.node() + ": " + reason);
     }
   }
 
+  /** It looks again, since somebody may have taken the node over while a canary ran. */
   private boolean resume(Optional<Drainer> found) {
+    if (state(found).filter(now -> now.drained() && Hold.isOurs(now.reason())).isEmpty()) {
+      return false;
+    }
     Drainer drainer = found.orElseThrow();
     boolean done = attempt(drainer.node() + " was not resumed", () -> drainer.resume(deadline));
     if (done) {
-      log.accept("resumed " + drainer.node());
+      node.acted("resume", "resumed " + drainer.node());
     }
     return done;
   }

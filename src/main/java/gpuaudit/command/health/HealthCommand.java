@@ -2,6 +2,7 @@ package gpuaudit.command.health;
 
 import gpuaudit.command.options.Terminal;
 import gpuaudit.model.finding.Status;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -20,6 +21,11 @@ public final class HealthCommand implements Callable<Integer> {
   @Option(names = "--nhc", description = "Leave draining and resuming to the caller.")
   private boolean nhc;
 
+  @Option(
+      names = "--dry-run",
+      description = "Say what would be done, and neither drain nor resume.")
+  private boolean dryRun;
+
   @Mixin private HookOptions hook = new HookOptions();
 
   public HealthCommand(Terminal terminal) {
@@ -28,8 +34,27 @@ public final class HealthCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Optional<String> reason = HookOptions.health(hook.node(terminal), !nhc).check();
+    LiveNode node = hook.node(terminal);
+    HealthConf conf = HealthConf.read(node.host());
+    conf.faults().forEach(terminal::say);
+    Optional<String> reason = (dryRun ? rehearsal(node, conf) : node.health(conf, !nhc)).check();
     reason.ifPresent(text -> terminal.print(text + "\n"));
-    return (reason.isPresent() ? Status.CRITICAL : Status.OK).exitCode();
+    return (reason.isPresent()
+            ? Status.CRITICAL
+            : conf.faults().isEmpty() ? Status.OK : Status.UNKNOWN)
+        .exitCode();
+  }
+
+  private Health rehearsal(LiveNode node, HealthConf conf) {
+    terminal.say(
+        conf.rules().isEmpty()
+            ? HealthConf.FILE + " lists no rule, so the node is never drained"
+            : "the node is drained for "
+                + Words.list(conf.rules())
+                + " after "
+                + Words.count(conf.after(), "scan")
+                + " in a row");
+    DryRun dry = new DryRun(node, HealthState.onDisk(), terminal::say);
+    return new Health(conf, dry, dry, !nhc, node.deadline(), terminal::say);
   }
 }

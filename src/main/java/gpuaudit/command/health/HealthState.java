@@ -13,6 +13,9 @@ public interface HealthState {
 
   Path STREAK = Path.of("/var/lib/gpu-audit/streak");
 
+  /** There while an acceptance test has a drained node in service. */
+  Path TRIAL = Path.of("/var/lib/gpu-audit/trial");
+
   Optional<String> read(Path file);
 
   void write(Path file, String text) throws IOException;

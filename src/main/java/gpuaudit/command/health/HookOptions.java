@@ -30,12 +30,11 @@ public final class HookOptions {
       throw new IOException("this needs root; inside a job, try `gpu-audit self`");
     }
     return new LiveNode(
-        live.host(), deadline -> scan(live, deadline, terminal), timeout.deadline(), terminal::say);
-  }
-
-  public static Health health(LiveNode node, boolean acts) {
-    HealthConf conf = HealthConf.read(node.host(), node.log());
-    return new Health(conf, node, HealthState.onDisk(), acts, node.deadline(), node.log());
+        live.host(),
+        deadline -> scan(live, deadline, terminal),
+        audit::lastSettings,
+        timeout.deadline(),
+        terminal::say);
   }
 
   private Optional<Report> scan(ReplayOption.Node live, Deadline deadline, Terminal terminal) {

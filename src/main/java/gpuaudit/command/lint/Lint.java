@@ -3,7 +3,9 @@ package gpuaudit.command.lint;
 import gpuaudit.audit.Reports;
 import gpuaudit.audit.SiteConfig;
 import gpuaudit.command.fleet.merge.SavedFleets;
+import gpuaudit.command.health.HealthConf;
 import gpuaudit.command.saved.SavedReports;
+import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.Cause;
@@ -42,6 +44,8 @@ import org.jspecify.annotations.Nullable;
 /** Checks Slurm's configuration and our own, on any machine. */
 public final class Lint {
   private static final Pattern LOCATION = Pattern.compile("(:\\d+)?: (.*)", Pattern.DOTALL);
+  private static final Pattern HEALTH_KEY =
+      Pattern.compile("(?im)^\\h*(export +)?DRAIN_(RULES|AFTER)\\h*=");
   private static final String LIMITS =
       "Files can't show what slurmd has loaded, nor what a job or a login can really open."
           + " `gpu-audit accept` and `scan` on a node do.";
@@ -54,6 +58,7 @@ public final class Lint {
   private final Set<String> notes = new LinkedHashSet<>();
   private final Map<Path, ConfigTree> trees = new LinkedHashMap<>();
   private final Set<Path> ownConfigs = new LinkedHashSet<>();
+  private final Set<Path> healthConfs = new LinkedHashSet<>();
   private final List<String> assumptions = new ArrayList<>();
   private int nodes;
 
@@ -65,6 +70,7 @@ public final class Lint {
     this.host = host;
     paths.forEach(path -> find(path.normalize()));
     ownConfigs.forEach(this::checkOwn);
+    healthConfs.forEach(this::checkHealth);
     if (!trees.isEmpty()) {
       checkSlurm(reports);
     }
@@ -74,19 +80,25 @@ public final class Lint {
     Optional<Stat> stat = host.stat(path);
     if (stat.filter(Stat::isDirectory).isPresent()) {
       List<Path> inside =
-          Stream.of("slurm.conf", "config.yaml").map(path::resolve).filter(host::exists).toList();
+          Stream.of("slurm.conf", "config.yaml", "health.conf")
+              .map(path::resolve)
+              .filter(host::exists)
+              .toList();
       if (inside.isEmpty()) {
         refuse(
             path.resolve("slurm.conf"),
-            "there is no slurm.conf or config.yaml in "
+            "there is no slurm.conf, config.yaml or health.conf in "
                 + (path.toString().isEmpty() ? "this directory" : path));
       } else {
         find(inside.get(0));
+        inside.stream().filter(file -> file.endsWith("health.conf")).forEach(this::find);
       }
     } else if (stat.isEmpty()) {
       refuse(path, path + ": No such file or directory");
     } else if (path.toString().matches("(?is).*\\.ya?ml")) {
       ownConfigs.add(path);
+    } else if (isHealthConf(path)) {
+      healthConfs.add(path);
     } else {
       // A hook passes the files that have changed, and each is judged as a part of its whole.
       ConfigTree whole =
@@ -148,6 +160,25 @@ public final class Lint {
                   + (placed ? rest.group(2) : reason).replaceFirst("(?<!\\?)$", "."),
               "Correct the file before it is copied to the nodes."));
     }
+  }
+
+  /** By its name or, for a copy under another, by its keys. */
+  private boolean isHealthConf(Path file) {
+    return file.endsWith("health.conf")
+        || HEALTH_KEY.matcher(host.ifReadable(file, Excerpt.WHOLE).orElse("")).find();
+  }
+
+  private void checkHealth(Path file) {
+    HealthConf.read(host, file)
+        .faults()
+        .forEach(
+            fault ->
+                findings.add(
+                    LintFinding.unverified(
+                        Cause.BAD_CONFIG,
+                        file + ":1",
+                        fault + ".",
+                        "Correct the file before it is copied to the nodes.")));
   }
 
   /** A scan accepts such a waiver too, and only remarks on it. */
@@ -231,6 +262,7 @@ public final class Lint {
   }
 
   private String summary(Status status) {
+    List<Path> own = Stream.concat(ownConfigs.stream(), healthConfs.stream()).toList();
     if (status == Status.OK) {
       return Words.sentences(
           trees.isEmpty()
@@ -238,9 +270,7 @@ public final class Lint {
               : nodes == 0
                   ? "Slurm's files name no node with GPUs, and show no fault."
                   : "Slurm's files show no fault on " + Words.count(nodes, "node") + " with GPUs.",
-          ownConfigs.isEmpty()
-              ? ""
-              : Words.list(ownConfigs) + (ownConfigs.size() == 1 ? " is valid." : " are valid."));
+          own.isEmpty() ? "" : Words.list(own) + (own.size() == 1 ? " is valid." : " are valid."));
     }
     long faulty =
         findings.stream()

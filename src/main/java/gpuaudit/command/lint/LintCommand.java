@@ -17,14 +17,15 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "lint",
     description =
-        "Check a Slurm configuration, or a config.yaml, before any node has it. Needs no root.")
+        "Check a Slurm configuration, a config.yaml or a health.conf before any node has it. Needs no root.")
 public final class LintCommand implements Callable<Integer> {
   private final Terminal terminal;
 
   @Parameters(
       arity = "1..*",
       paramLabel = "PATH",
-      description = "A directory with a slurm.conf, one of its files, or a config.yaml.")
+      description =
+          "A directory with a slurm.conf, one of its files, a config.yaml or a health.conf.")
   private List<Path> paths = new ArrayList<>();
 
   @Option(

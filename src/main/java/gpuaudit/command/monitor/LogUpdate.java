@@ -53,11 +53,13 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
     BiConsumer<String, String> log =
         (level, line) -> lines.computeIfAbsent(level, unused -> new ArrayList<>()).add(line);
     List<String> after = new ArrayList<>();
-    Changes.between(traces, Changes.fingerprints(now), Changes.wouldShow(report, Changes.About.JOB))
+    Changes.between(traces, Changes.fingerprints(now), Changes.fateIn(report, Changes.About.JOB))
         .forEach(
             (key, kind) -> {
               if (kind == Changes.Kind.CLEARED) {
                 log.accept("notice", "cleared " + key);
+              } else if (kind == Changes.Kind.EXEMPTED) {
+                log.accept("notice", "cleared " + key + " (exempted)");
               } else if (kind == Changes.Kind.NOT_CHECKED) {
                 Open open = Objects.requireNonNull(before.get(key));
                 after.add(Words.sentences(key, open.weight(), NOT_CHECKED));
@@ -93,6 +95,7 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
                 job == null ? null : jobs.getOrDefault(job, job),
                 value(line.group("user")),
                 Words.split(Objects.requireNonNullElse(value(line.group("gpus")), ""), ','),
+                List.of(),
                 status,
                 weight.equals(WAIVED));
         open.put(line.group("key"), new Open(trace, weight, line.group("unchecked") != null));

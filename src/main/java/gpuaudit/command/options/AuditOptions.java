@@ -57,7 +57,7 @@ public final class AuditOptions {
       description = "The same for every member of a group.")
   private List<String> groups = new ArrayList<>();
 
-  private @Nullable String reportGroup;
+  private Settings last = Settings.DEFAULT;
 
   public AuditOptions(ProbeMode probe) {
     this.probe = probe;
@@ -75,16 +75,20 @@ public final class AuditOptions {
       ReplayOption.Node node, Scope scope, Scan.Detail detail, Deadline deadline)
       throws IOException {
     Settings settings = settings(node, config, deadline);
-    reportGroup = node.captured() == null ? settings.reportGroup() : null;
+    last = node.captured() == null ? settings : Settings.DEFAULT;
     // A replay has only the probes that were made.
     ProbeMode mode =
         node.captured() == null || probe == ProbeMode.NONE ? probe : node.captured().probe();
     return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
   }
 
-  /** That of the config which the last {@link #request} read. */
+  /** The live node's config, as the last {@link #request} read it. */
+  public Settings lastSettings() {
+    return last;
+  }
+
   public @Nullable String reportGroup() {
-    return reportGroup;
+    return last.reportGroup();
   }
 
   /** The state of the file that {@link #request} would read on this live node. */

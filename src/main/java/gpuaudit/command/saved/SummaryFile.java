@@ -60,7 +60,7 @@ public record SummaryFile(int summaryFormat, long reportModifiedMicros, ReportSu
     }
   }
 
-  private static Path beside(Path report) {
+  public static Path beside(Path report) {
     return report.resolveSibling("." + report.getFileName() + ".summary");
   }
 }

@@ -76,7 +76,7 @@ final class Opens implements AutoCloseable {
     Instant since = lastRunning;
     boolean died = hasDied();
     try (Workers workers = new Workers()) {
-      if (settings.opensOff()) {
+      if (!settings.seesOpens()) {
         throw new IOException("the config turns that off");
       }
       Deadline deadline = workers.until(Deadline.in(PATIENCE));

@@ -12,6 +12,7 @@ public enum Basis {
   PROLOG_CONTAINER(
       ProcessClass.HELPER, "runs in a container that was started for a job with the whole node"),
   AUDITOR(ProcessClass.HELPER, "is gpu-audit's own"),
+  CANARY_CLIENT(ProcessClass.HELPER, "was started by the acceptance test, to submit a canary"),
   ROOT(ProcessClass.SITE, "runs as root"),
   SERVICE_ACCOUNT(ProcessClass.SITE, "runs under a service account"),
   DYNAMIC_USER(ProcessClass.SITE, "runs under a user that systemd has allocated"),

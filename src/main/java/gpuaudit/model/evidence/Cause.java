@@ -180,6 +180,9 @@ public record Cause(String id) {
   public static final Cause JOB_NOT_SEEN = known(Group.TEST_CASE, "job-not-seen");
   public static final Cause ALLOCATION_SHORT = known(Group.TEST_CASE, "allocation-short");
   public static final Cause STEP_NOT_NARROWED = known(Group.TEST_CASE, "step-not-narrowed");
+  public static final Cause WAY_LEAKS = known(Group.TEST_CASE, "way-leaks");
+  public static final Cause WAY_LOCKED_OUT = known(Group.TEST_CASE, "way-locked-out");
+  public static final Cause WAY_NOT_TAKEN = known(Group.TEST_CASE, "way-not-taken");
   public static final Cause NEVER_ALLOCATED = known(Group.TEST_CASE, "never-allocated");
   public static final Cause STILL_ENDING = known(Group.TEST_CASE, "still-ending");
 

@@ -1,6 +1,5 @@
 package gpuaudit.model.settings;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
@@ -28,7 +27,7 @@ public record Settings(
     List<String> ignored,
     @Nullable Retention history,
     @Nullable String reportGroup,
-    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean opensOff) {
+    @Nullable Boolean opensOff) {
   public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
 
   /** A bundle may be older than {@code ignored}. */
@@ -52,7 +51,7 @@ public record Settings(
       List<Waiver> waivers,
       List<String> ignored,
       @Nullable Retention history) {
-    this(expected, exempt, severities, waivers, ignored, history, null, false);
+    this(expected, exempt, severities, waivers, ignored, history, null, null);
   }
 
   /**
@@ -70,6 +69,10 @@ public record Settings(
 
   public Retention retention() {
     return Objects.requireNonNullElse(history, Retention.DEFAULT);
+  }
+
+  public boolean seesOpens() {
+    return !Boolean.TRUE.equals(opensOff);
   }
 
   /** The GPUs, MIG instances and scheduler that the node should have. Null leaves one unchecked. */

@@ -18,7 +18,9 @@ public record Canary(int gpus, String pool, Trick trick, String way) {
     /** It mounts the host's device nodes. */
     HOST_PATH,
     /** It asks NVIDIA's runtime for GPU 0 by a mount of /dev/null. */
-    MOUNT_REQUEST
+    MOUNT_REQUEST,
+    /** It tries the GPUs once more, through the wrapper of its way. */
+    WRAPPED
   }
 
   public static Canary withoutGpu(Trick trick) {

@@ -1,11 +1,13 @@
 package gpuaudit.scheduler.canary;
 
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.evidence.SchedulerFacts;
+import gpuaudit.model.snapshot.Account;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -34,8 +36,24 @@ public interface CanarySource {
     }
   }
 
-  /** {@code managed} are the GPUs that the pools cover. */
-  record Plan(List<Case> cases, List<Pool> pools, List<Gpu> managed) {}
+  /**
+   * What to run.
+   *
+   * @param managed the GPUs that the pools cover
+   * @param ways the other ways in which users arrive, tried once the usual one has been
+   */
+  record Plan(List<Case> cases, List<Pool> pools, List<Gpu> managed, List<Case> ways) {
+    public Plan(List<Case> cases, List<Pool> pools, List<Gpu> managed) {
+      this(cases, pools, managed, List.of());
+    }
+  }
+
+  /**
+   * The node as a place to log in to.
+   *
+   * @param unadopted what to do, unless the scheduler is set up to put a login into a job
+   */
+  record Entrance(Host host, Account user, Optional<String> unadopted) {}
 
   /** How far a job that the scheduler still has is from starting. */
   enum Wait {
@@ -84,6 +102,11 @@ public interface CanarySource {
 
   /** The kinds of job that this test says nothing of. */
   List<String> notTested();
+
+  /** Nothing where the users of the canaries have no accounts on the node. */
+  default Optional<Entrance> entrance() {
+    return Optional.empty();
+  }
 
   /** What to do if an audit leaves a running canary out. Nothing if it never should. */
   default Optional<String> ifLeftOut() {

@@ -21,8 +21,11 @@ public interface Submitter {
   record Options(
       String user, @Nullable String partition, @Nullable String reservation, List<String> extra) {}
 
-  /** A job to submit: how many GPUs or instances it asks for, and what it runs. */
-  record Request(int gpus, String script, Path output) {
+  /**
+   * A job to submit: how many GPUs or instances it asks for, by which {@link Way}, and what it
+   * runs.
+   */
+  record Request(int gpus, String way, String script, Path output) {
     /**
      * Where the test has put the script, with its output redirected, for a scheduler that takes a
      * file.
@@ -30,6 +33,24 @@ public interface Submitter {
     public Path scriptFile() {
       return output.resolveSibling(output.getFileName() + ".sh");
     }
+  }
+
+  /**
+   * Another way to get GPUs than the usual batch job.
+   *
+   * @param wrapper the shell words through which the job runs its work; empty for none
+   * @param obstacle why the node does not offer it
+   */
+  record Way(String name, int gpus, String wrapper, @Nullable String obstacle) {}
+
+  /** On a node where the scheduler has so many GPUs or instances. */
+  default List<Way> ways(int gpus) throws IOException {
+    return List.of();
+  }
+
+  /** What to do about ssh logins, unless the scheduler is set up to put each into a job. */
+  default Optional<String> unadopted() {
+    return Optional.of("Keep users from logging in to compute nodes.");
   }
 
   /** Why no job can start on this node now, and what to do about it. */

@@ -1,8 +1,10 @@
 package gpuaudit.command.fleet.merge;
 
+import gpuaudit.audit.Changes;
 import gpuaudit.command.saved.Recheck;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Fix;
+import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
@@ -41,7 +43,8 @@ public final class Fleet {
                         Objects.toString(each.cause(), each.name()),
                         each.result().status(),
                         "Case " + each.name() + ": " + each.message(),
-                        Fix.NONE));
+                        Fix.NONE,
+                        null));
     boolean whole = report.covers().isNode();
     String limit =
         whole ? "" : "Its report covers only " + report.covers().inWords() + ", not the node.";
@@ -60,6 +63,12 @@ public final class Fleet {
                         List.of(
                             cause.rule(), cause.cause(), cause.status(), cause.fix().inGeneral())))
             .toList();
+    List<String> exempt =
+        Changes.excused(report.evidence())
+            .map(ProcessGroup::user)
+            .filter(user -> !user.equals("root"))
+            .distinct()
+            .toList();
     int verified = (int) report.verified();
     return new NodeSummary(
         name,
@@ -71,7 +80,9 @@ public final class Fleet {
         Profile.hardware(report.evidence().inventory()),
         Profile.of(report),
         causes,
-        report.cases());
+        report.cases(),
+        report.proven(),
+        exempt.isEmpty() ? null : exempt);
   }
 
   public static FleetReport merge(List<NodeSummary> unsorted, String version, Instant time) {
@@ -84,8 +95,7 @@ public final class Fleet {
     List<String> counts = new ArrayList<>();
     for (Status each : List.of(Status.CRITICAL, Status.WARNING, Status.UNKNOWN, Status.OK)) {
       long count = nodes.stream().filter(node -> node.status() == each).count();
-      long idle = each == Status.OK ? nodes.stream().filter(NodeSummary::isIdle).count() : 0;
-      String but = idle == 0 ? "" : " (" + idle + " idle, so not proven)";
+      String but = each == Status.OK ? reservation(nodes) : "";
       counts.addAll(count == 0 ? List.of() : List.of(count + " " + each + but));
     }
     String summary =
@@ -102,10 +112,34 @@ public final class Fleet {
         version,
         time,
         status,
-        Words.sentences(use(nodes), summary),
+        Words.sentences(acceptance(nodes), use(nodes), summary),
         causes(nodes),
         oddities(nodes),
         nodes);
+  }
+
+  /** What an OK does not show. */
+  private static String reservation(List<NodeSummary> nodes) {
+    long idle = nodes.stream().filter(NodeSummary::isIdle).count();
+    long busy =
+        nodes.stream().filter(node -> node.status() == Status.OK && node.isUnproven()).count();
+    return busy > 0
+        ? " (" + (idle + busy) + " not proven)"
+        : idle > 0 ? " (" + idle + " idle, so not proven)" : "";
+  }
+
+  /** Empty unless some node was tested. */
+  private static String acceptance(List<NodeSummary> nodes) {
+    long accepted =
+        nodes.stream()
+            .filter(node -> !node.cases().isEmpty() && node.status() == Status.OK)
+            .count();
+    if (nodes.stream().allMatch(node -> node.cases().isEmpty())) {
+      return "";
+    }
+    return accepted == nodes.size()
+        ? "Accepted."
+        : "Not accepted: " + (nodes.size() - accepted) + " of " + nodes.size() + ".";
   }
 
   private static String use(List<NodeSummary> nodes) {

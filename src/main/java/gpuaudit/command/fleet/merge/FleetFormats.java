@@ -141,7 +141,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
             .filter(name -> name.matches("\\w[\\w.-]*"))
             .distinct()
             .toList();
-    return "gpu-audit fleet --accept --as USER -w '" + HostRange.fold(hosts) + "'";
+    return "gpu-audit fleet --accept --quick --as USER -w '" + HostRange.fold(hosts) + "'";
   }
 
   /** A node's status, unless that is an OK which proves nothing. */

@@ -5,7 +5,8 @@ import gpuaudit.text.Words;
 /** Why a node's result says little about what its next job could open. */
 public enum Gap {
   IDLE("No job was there to verify."),
-  UNPROVEN("The audit could not establish everything."),
+  UNPROVEN(
+      "The audit could not establish everything, or no job of the running node daemon was seen to be denied a GPU."),
   STALE("The report is not current.");
 
   private final String meaning;

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * @param hardware its GPUs in words; nodes with the same are peers. Empty if nothing is known
  * @param facts kernel, driver, scheduler and settings, by name
  * @param causes one for each rule, cause and fix
+ * @param proven null where the report does not say
+ * @param exempt the users other than root whose processes the config excuses; null for none
  */
 public record NodeSummary(
     String name,
@@ -38,7 +40,9 @@ public record NodeSummary(
     String hardware,
     Map<String, String> facts,
     List<NodeSummary.Entry> causes,
-    List<TestCase> cases) {
+    List<TestCase> cases,
+    @Nullable Boolean proven,
+    @Nullable List<String> exempt) {
 
   /**
    * Findings that are alike, or an acceptance case that did not pass.
@@ -46,24 +50,32 @@ public record NodeSummary(
    * @param rule a rule id, or "accept"
    * @param status what it does to the node's status
    * @param message that of the first
+   * @param user that of the first, if it is about a process outside every job
    */
-  public record Entry(String rule, String cause, Status status, String message, @Inlined Fix fix) {
+  public record Entry(
+      String rule,
+      String cause,
+      Status status,
+      String message,
+      @Inlined Fix fix,
+      @Nullable String user) {
     static Entry of(Finding finding) {
       return new Entry(
           finding.rule().toString(),
           finding.cause().id(),
           finding.status(),
           finding.message(),
-          finding.fix());
+          finding.fix(),
+          finding.job() == null ? finding.user() : null);
     }
 
     static Entry unverified(Cause cause, String message, String fix) {
       return new Entry(
-          Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, Fix.of(fix));
+          Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, Fix.of(fix), null);
     }
 
     Entry forHosts(String hosts) {
-      return new Entry(rule, cause, status, message, fix.forHosts(hosts));
+      return new Entry(rule, cause, status, message, fix.forHosts(hosts), user);
     }
 
     /** Whether somebody has another's GPU open, and the config does not accept it. */
@@ -103,17 +115,29 @@ public record NodeSummary(
         "",
         Map.of(),
         List.of(Entry.unverified(cause, message, fix)),
-        List.of());
+        List.of(),
+        null,
+        null);
   }
 
-  /** It is OK, has GPUs, and had no job whose isolation could be verified. */
+  /** It is OK, has GPUs, and has had no job that would prove it. */
   public boolean isIdle() {
-    return status == Status.OK && !hardware.isEmpty() && jobs == 0 && cases.isEmpty();
+    return status == Status.OK
+        && !hardware.isEmpty()
+        && jobs == 0
+        && cases.isEmpty()
+        && !showsProof();
+  }
+
+  /** As {@link Report#showsProof}. */
+  public boolean showsProof() {
+    return proven == null ? verified > 0 : proven;
   }
 
   /** Nothing is known to be wrong, but something was not established. A waiver may hide that. */
   public boolean isUnproven() {
-    return status == Status.UNKNOWN || (status == Status.OK && verified < jobs);
+    return status == Status.UNKNOWN
+        || (status == Status.OK && (verified < jobs || (jobs > 0 && !showsProof())));
   }
 
   public boolean hasUse() {
@@ -122,10 +146,12 @@ public record NodeSummary(
 
   public NodeSummary named(String other) {
     return new NodeSummary(
-        other, status, time, summary, jobs, verified, hardware, facts, causes, cases);
+        other, status, time, summary, jobs, verified, hardware, facts, causes, cases, proven,
+        exempt);
   }
 
   NodeSummary corrected(Status worse, String why) {
-    return new NodeSummary(name, worse, time, why, jobs, verified, hardware, facts, causes, cases);
+    return new NodeSummary(
+        name, worse, time, why, jobs, verified, hardware, facts, causes, cases, proven, exempt);
   }
 }

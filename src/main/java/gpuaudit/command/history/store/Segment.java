@@ -8,6 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One file of the history. It starts with all that an audit saw, and goes on with what each later
@@ -37,6 +38,18 @@ public record Segment(Path file, long number) {
     String digits = String.valueOf(number);
     return new Segment(
         dir.resolve("0".repeat(Math.max(0, 10 - digits.length())) + digits + SUFFIX), number);
+  }
+
+  /** The last audit that the history in this directory has. */
+  public static Optional<Mark> lastAudit(Path dir) throws IOException {
+    List<Segment> segments = in(dir);
+    List<Mark> marks = new ArrayList<>();
+    for (int i = segments.size() - 1; i >= 0 && marks.isEmpty(); i--) {
+      SegmentParser.parse(
+          segments.get(i).text(),
+          step -> Optional.of(step.mark()).filter(Mark::isAudit).ifPresent(marks::add));
+    }
+    return marks.stream().reduce((earlier, later) -> later);
   }
 
   static String header(String host) {

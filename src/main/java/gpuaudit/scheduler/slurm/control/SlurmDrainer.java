@@ -5,33 +5,22 @@ import gpuaudit.host.Host;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.Drainer;
-import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.NodeName;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Drains and resumes this node, with the commands that are installed beside slurmd. */
-public record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant daemonStart)
-    implements Drainer {
+public record SlurmDrainer(Install install, NodeConfig config) implements Drainer {
   private static final Duration PATIENCE = Duration.ofSeconds(10);
-
-  /** The keys of slurm.conf that can mend a leak. A new partition or node mends none. */
-  private static final Pattern BEARING =
-      Pattern.compile(
-          "(proctrack|task|prolog|epilog|gres|select|launch|namespace|jobcontainer|slurmdparam).*");
 
   private static final Pattern STATE = Pattern.compile("(?m)^ +State=(\\S+)");
 
@@ -55,10 +44,8 @@ public record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant
       return Optional.empty();
     }
     Install install = Install.of(host, slurmd);
-    // The kernel rounds a start time down to a hundredth of a second.
-    Instant start = slurmd.map(it -> processes.started(it.process()).plusMillis(30)).orElse(null);
-    return Optional.of(
-        new SlurmDrainer(install, NodeName.find(install, Set.of(), deadline), start));
+
+    return Optional.of(new SlurmDrainer(install, NodeName.find(install, Set.of(), deadline)));
   }
 
   @Override
@@ -105,28 +92,43 @@ public record SlurmDrainer(Install install, NodeConfig config, @Nullable Instant
   }
 
   @Override
-  public Optional<String> loadedSettings() {
-    // A configless slurmd writes the files itself, as it loads them.
-    if (daemonStart == null
-        || Stream.of(config.slurm(), config.cgroup(), config.gres())
-            .anyMatch(
-                file -> !Install.isFetched(file.path()) && file.changed().isAfter(daemonStart))) {
-      return Optional.empty();
+  public String reserve(String user, Deadline deadline) throws IOException {
+    run(
+        deadline,
+        "scontrol",
+        "create",
+        "reservation",
+        "ReservationName=" + reservation(),
+        "Nodes=" + node(),
+        "Users=" + user,
+        "StartTime=now",
+        "Duration=UNLIMITED",
+        "Flags=MAINT,IGNORE_JOBS");
+    return reservation();
+  }
+
+  @Override
+  public void unreserve(Deadline deadline) throws IOException {
+    String name = "ReservationName=" + reservation();
+    // Slurm keeps a reservation while a job of it is still ending.
+    while (run(deadline, "scontrol", "--oneliner", "show", "reservation").contains(name + " ")) {
+      try {
+        run(deadline, "scontrol", "delete", name);
+      } catch (IOException inUse) {
+        if (!deadline.pause(250)) {
+          throw inUse;
+        }
+      }
     }
-    Stream<ConfSetting> general =
-        config.slurm().lines().stream()
-            .map(line -> line.get(0))
-            .filter(setting -> BEARING.matcher(setting.key()).matches());
-    return Optional.of(
-        Stream.of(
-                general,
-                config.gresSetting().stream(),
-                config.cgroup().lines().stream().flatMap(List::stream),
-                config.gresLines().stream().flatMap(List::stream))
-            .flatMap(settings -> settings)
-            .filter(setting -> !setting.key().equals("nodename"))
-            .map(setting -> setting.key() + "=" + setting.value())
-            .collect(Collectors.joining(" ")));
+  }
+
+  private String reservation() {
+    return "gpu-audit-" + node();
+  }
+
+  @Override
+  public Hooks hooks() {
+    return new SlurmHooks(install.host(), config.slurm()).read();
   }
 
   private String run(Deadline deadline, String command, String... arguments) throws IOException {

@@ -7,10 +7,12 @@ import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.Account;
+import gpuaudit.node.process.PamStack;
 import gpuaudit.scheduler.canary.CanarySource.Refused;
 import gpuaudit.scheduler.canary.CanarySource.State;
 import gpuaudit.scheduler.canary.CanarySource.Wait;
 import gpuaudit.scheduler.canary.Submitter;
+import gpuaudit.scheduler.slurm.advice.SshAdoption;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
@@ -23,12 +25,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.Future;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -40,6 +44,9 @@ public final class SlurmSubmitter implements Submitter {
   private static final Pattern UNUSABLE =
       Pattern.compile("drain.*|down.*|fail.*|inval.*|unk.*|future|power.*");
 
+  private static final Pattern REJECTED =
+      Pattern.compile("submission failed|Unable to allocate resources|submit/allocate failed");
+
   /** Rejections that are no site's policy: the request or the cluster is at fault. */
   private static final Pattern NOT_POLICY =
       Pattern.compile(
@@ -48,6 +55,15 @@ public final class SlurmSubmitter implements Submitter {
               + " node|generic resource|invalid account|invalid qos|invalid feature).*",
           Pattern.DOTALL);
 
+  private static final String SRUN = "srun";
+  private static final String SALLOC = "salloc";
+  private static final String PER_TASK = "gpus-per-task";
+  private static final List<String> SHARES = List.of("shard", "mps");
+
+  /** srun and salloc stay for as long as their job. */
+  private static final Duration CLIENT_LIFE = Duration.ofMinutes(15);
+
+  private final Set<JobId> submitted = new HashSet<>();
   private final Install install;
 
   private final Options options;
@@ -125,19 +141,54 @@ public final class SlurmSubmitter implements Submitter {
         "'" + install.client("srun") + "' --ntasks=1 --gres=" + gresName() + ":1 " + command);
   }
 
+  @Override
+  public List<Way> ways(int gpus) throws IOException {
+    String none = gpus == 0 ? "the scheduler has no GPU here" : null;
+    boolean perTask =
+        gresName().equals("gpu")
+            && config
+                .slurm()
+                .global("selecttype")
+                .filter(type -> !type.value().contains("cons_tres"))
+                .isEmpty();
+    List<Way> ways =
+        new ArrayList<>(
+            List.of(
+                new Way(SRUN, 1, "", none),
+                new Way(SALLOC, 1, "", none),
+                new Way(
+                    PER_TASK,
+                    Math.min(2, gpus),
+                    "'" + install.client(SRUN) + "' --gpus-per-task=1",
+                    perTask ? none : "it needs select/cons_tres and a GRES named gpu")));
+    String gres = config.gresSetting().map(ConfSetting::value).orElse("");
+    for (String share : SHARES) {
+      ways.add(
+          new Way(
+              share,
+              1,
+              "",
+              gres.matches("(?i)(.*,)?" + share + "\\b.*") ? none : "the node offers none"));
+    }
+    return ways;
+  }
+
+  @Override
+  public Optional<String> unadopted() {
+    return SshAdoption.missing(PamStack.of(install.host(), "sshd"), config);
+  }
+
   /**
    * Defaults come first, so that extra arguments override them, and what the test relies on last.
    */
   @Override
   public List<String> command(Request request) throws IOException {
+    String way = request.way();
+    boolean batch = !isInteractive(request);
     List<String> command =
         new ArrayList<>(
-            List.of(
-                install.client("sbatch").toString(),
-                "--time=10",
-                "--ntasks=1",
-                "--no-requeue",
-                "--chdir=/"));
+            List.of(install.client(batch ? "sbatch" : way).toString(), "--time=10", "--ntasks=1"));
+    command.addAll(batch ? List.of("--no-requeue", "--chdir=/") : List.of("--chdir=/"));
     if (options.extra().stream().noneMatch(argument -> argument.startsWith("--mem"))) {
       megabytes().ifPresent(amount -> command.add("--mem=" + amount + "M"));
     }
@@ -145,17 +196,27 @@ public final class SlurmSubmitter implements Submitter {
     Stream.ofNullable(options.reservation())
         .forEach(value -> command.add("--reservation=" + value));
     command.addAll(options.extra());
-    command.addAll(
-        List.of(
-            "--parsable",
-            "--job-name=" + name,
-            "--nodes=1",
-            "--nodelist=" + config.name(),
-            "--output=" + request.output()));
-    if (request.gpus() > 0) {
-      command.add("--gres=" + gresName() + ":" + request.gpus());
+    command.addAll(List.of("--job-name=" + name, "--nodes=1", "--nodelist=" + config.name()));
+    if (batch) {
+      command.addAll(List.of("--parsable", "--output=" + request.output()));
+    }
+    if (way.equals(PER_TASK)) {
+      command.addAll(List.of("--ntasks=" + request.gpus(), "--gpus-per-task=1"));
+    } else if (request.gpus() > 0) {
+      command.add("--gres=" + (SHARES.contains(way) ? way : gresName()) + ":" + request.gpus());
+    }
+    // What salloc runs is outside the job, so users go on with srun.
+    if (way.equals(SALLOC)) {
+      command.add(install.client(SRUN).toString());
+    }
+    if (!batch) {
+      command.addAll(List.of("/bin/sh", request.scriptFile().toString()));
     }
     return command;
+  }
+
+  private static boolean isInteractive(Request request) {
+    return request.way().equals(SRUN) || request.way().equals(SALLOC);
   }
 
   /**
@@ -198,22 +259,58 @@ public final class SlurmSubmitter implements Submitter {
   @Override
   public JobId submit(Request request, Deadline deadline) throws IOException {
     List<String> words = command(request);
-    Command sbatch =
+    Command client =
         Command.of(
-            Path.of(words.get(0)),
-            words.subList(1, words.size()),
-            Map.of("SLURM_CONF", install.conf().toString()));
-    Command.Result result =
-        install.host().run(sbatch.reading(request.script()).as(account, install.host()), deadline);
+                Path.of(words.get(0)),
+                words.subList(1, words.size()),
+                Map.of("SLURM_CONF", install.conf().toString()))
+            .as(account, install.host());
+    JobId id =
+        isInteractive(request)
+            ? attend(client, deadline)
+            : enqueue(client.reading(request.script()), deadline);
+    submitted.add(id);
+    return id;
+  }
+
+  private JobId enqueue(Command sbatch, Deadline deadline) throws IOException {
+    Command.Result result = install.host().run(sbatch, deadline);
     Matcher id = Pattern.compile("(?m)^(\\d+)(;.*)?$").matcher(result.out());
     if (result.succeeded() && id.find()) {
       return SlurmNames.ALL.job(id.group(1));
     }
+    throw rejection(result);
+  }
+
+  /** Starts a client that waits for its job, and ends with it. The queue tells the job's id. */
+  private JobId attend(Command client, Deadline deadline) throws IOException {
+    Future<Command.Result> running =
+        deadline.start(() -> install.host().run(client, Deadline.in(CLIENT_LIFE)));
+    while (deadline.pause(50)) {
+      boolean ended = running.isDone();
+      Optional<JobId> id =
+          states(deadline).keySet().stream().filter(each -> !submitted.contains(each)).findFirst();
+      if (id.isPresent()) {
+        return id.get();
+      }
+      if (ended) {
+        throw rejection(deadline.await("submitting", running));
+      }
+    }
+    running.cancel(true);
+    throw new IOException("the job did not reach the queue in time");
+  }
+
+  private static IOException rejection(Command.Result result) {
     String said =
         result.finished()
-            ? result.err().replace("sbatch: error: ", "").strip().replace("\n", "; ")
+            ? result
+                .err()
+                .replaceAll("(sbatch|srun|salloc): error: ", "")
+                .strip()
+                .replace("\n", "; ")
             : "sbatch did not answer in time";
-    throw said.contains("submission failed") && !NOT_POLICY.matcher(said).matches()
+    return REJECTED.matcher(said).find() && !NOT_POLICY.matcher(said).matches()
         ? new Refused(said)
         : new IOException(said);
   }

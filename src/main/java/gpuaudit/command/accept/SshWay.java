@@ -1,0 +1,164 @@
+package gpuaudit.command.accept;
+
+import gpuaudit.audit.reach.Decision;
+import gpuaudit.host.Command;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
+import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.Origin;
+import gpuaudit.model.report.JobResult;
+import gpuaudit.model.report.TestCase;
+import gpuaudit.node.process.PamStack;
+import gpuaudit.scheduler.canary.Canary;
+import gpuaudit.scheduler.canary.CanarySource;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * The case in which a user who has a job here logs in. A real login decides, or else sshd's
+ * settings.
+ */
+final class SshWay {
+  static final String NAME = "ssh";
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  private final CanarySource.Entrance entrance;
+  private final Host host;
+  private final String user;
+  private final Deadline deadline;
+  private final List<CanaryRun> runs = new ArrayList<>();
+
+  SshWay(CanarySource.Entrance entrance, Deadline deadline) {
+    this.entrance = entrance;
+    this.deadline = deadline;
+    host = entrance.host();
+    user = entrance.user().name();
+  }
+
+  List<CanaryRun> runs() {
+    return runs;
+  }
+
+  /** {@code carrier} is the job that the login should be put into. */
+  CaseResult run(Canaries canaries, Canary carrier, Inventory inventory) throws IOException {
+    Sshd sshd = Sshd.find(host, entrance.user(), deadline.atMost(PATIENCE)).orElse(null);
+    if (sshd == null) {
+      return CaseResult.passed("No sshd runs here, so nobody logs in.");
+    }
+    List<String> groups =
+        Words.split(
+            host.run(
+                    Command.of(host.require("id", List.of()), List.of("-Gn", user), Map.of()),
+                    deadline.atMost(PATIENCE))
+                .out()
+                .strip(),
+            ' ');
+    if (!groups.isEmpty() && sshd.bars(groups)) {
+      return CaseResult.passed("sshd's lists of users and groups keep " + user + " out.");
+    }
+    CanaryRun job = canaries.submit(carrier);
+    runs.add(job);
+    canaries.audit(canaries.awaitReady(runs));
+    try {
+      JobResult result = job.result().orElse(null);
+      return result == null
+          ? job.verdict()
+          : login(sshd, result, inventory).orElseGet(() -> bySettings(sshd, groups));
+    } finally {
+      canaries.release(runs);
+    }
+  }
+
+  /** Nothing if the user can't log in without being asked for something. */
+  private Optional<CaseResult> login(Sshd sshd, JobResult job, Inventory inventory)
+      throws IOException {
+    if (host.find("ssh", List.of()).isEmpty()) {
+      return Optional.empty();
+    }
+    String output =
+        sshd.login(
+                "set -- " + CanaryOutput.STEP + "\n" + CanaryOutput.tries(inventory) + "\n",
+                deadline.atMost(PATIENCE))
+            .out();
+    return Optional.of(output)
+        .filter(CanaryOutput::hasStep)
+        .map(
+            answer ->
+                WayIn.judge(
+                    "A login of " + user, answer, job, inventory, Origin.SSH_NOT_ADOPTED.cause()))
+        .map(
+            result ->
+                result.result() == TestCase.Result.FAILED
+                    ? CaseResult.failed(
+                        Objects.requireNonNull(result.cause()),
+                        Words.sentences(result.message(), fix(sshd).orElse("")))
+                    : result);
+  }
+
+  private Optional<String> fix(Sshd sshd) {
+    return sshd.usesPam() || !sshd.isKnown()
+        ? entrance.unadopted()
+        : Optional.of(
+            Words.sentences("Set UsePAM yes in sshd_config.", entrance.unadopted().orElse("")));
+  }
+
+  private CaseResult bySettings(Sshd sshd, List<String> groups) {
+    String lead = user + " could not log in with a key, so this goes by sshd's PAM stack. ";
+    Optional<String> fix = fix(sshd);
+    Decision admitted =
+        !sshd.isKnown()
+            ? Decision.UNKNOWN
+            : sshd.usesPam()
+                ? PamStack.of(host, "sshd")
+                    .map(stack -> admits(stack, groups))
+                    .orElse(Decision.UNKNOWN)
+                : Decision.ALLOW;
+    if (sshd.isKnown() && fix.isEmpty()) {
+      return CaseResult.passed(lead + "It puts each login into a job.");
+    }
+    return switch (admitted) {
+      case DENY -> CaseResult.passed(lead + "pam_access keeps that user out.");
+      case ALLOW ->
+          CaseResult.failed(
+              Origin.SSH_NOT_ADOPTED.cause(),
+              lead + "It leaves a login outside every job. " + fix.orElse(""));
+      case UNKNOWN ->
+          CaseResult.unknown(
+              Cause.WAY_NOT_TAKEN,
+              lead
+                  + "That does not show who may log in. Give the user an ssh key of their own, or keep users out with AllowGroups in sshd_config.");
+    };
+  }
+
+  private Decision admits(PamStack stack, List<String> groups) {
+    List<PamStack.Step> account =
+        stack.modules().stream().filter(step -> step.type().equals("account")).toList();
+    List<String> binding =
+        account.stream()
+            .takeWhile(step -> !step.control().equals("sufficient"))
+            .filter(step -> step.control().matches("required|requisite"))
+            .map(PamStack.Step::name)
+            .toList();
+    Decision byTable =
+        stack.has("account", "pam_access.so")
+            ? AccessConf.admits(
+                host.ifReadable(AccessConf.FILE, Excerpt.WHOLE).orElse(""), user, groups)
+            : Decision.ALLOW;
+    if (byTable != Decision.ALLOW) {
+      return binding.contains("pam_access.so") ? byTable : Decision.UNKNOWN;
+    }
+    // These decide by lists that only they can read.
+    return account.stream()
+            .anyMatch(step -> step.name().matches("pam_(listfile|sss|ldap|exec)\\.so"))
+        ? Decision.UNKNOWN
+        : Decision.ALLOW;
+  }
+}

@@ -1,0 +1,152 @@
+package gpuaudit.command.fleet;
+
+import gpuaudit.command.doctor.Checkup;
+import gpuaudit.host.Deadline;
+import gpuaudit.host.Host;
+import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
+import gpuaudit.output.Format;
+import gpuaudit.output.JsonReport;
+import gpuaudit.output.Page;
+import gpuaudit.output.Printable;
+import gpuaudit.output.Style;
+import gpuaudit.text.HostRange;
+import gpuaudit.text.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/**
+ * What {@code doctor} found on many nodes.
+ *
+ * @param checks each answer once, with the nodes that gave it, the worst first
+ */
+record FleetCheckup(int schema, Status status, String summary, List<FleetCheckup.Shared> checks)
+    implements Printable {
+
+  /** The message is that of the first of the {@code hosts}. */
+  record Shared(String name, Status status, String hosts, String message, String next) {}
+
+  static FleetCheckup of(Host host, FleetRun.Plan plan, Deadline deadline) throws IOException {
+    Map<String, Checkup> answers = new TreeMap<>(HostRange.ORDER.thenComparing(name -> name));
+    Map<String, List<Checkup.Check>> byNode =
+        new TreeMap<>(HostRange.ORDER.thenComparing(name -> name));
+    NodeQuestion.ask(
+        host,
+        plan,
+        List.of("doctor"),
+        Checkup.class,
+        deadline,
+        answers::put,
+        (node, why) ->
+            byNode.put(
+                node,
+                List.of(
+                    new Checkup.Check(
+                        "reached", Status.UNKNOWN, why.message(), why.fix().toString()))));
+    answers.forEach((node, answer) -> byNode.put(node, new ArrayList<>(answer.checks())));
+    compare("version", Checkup::version, answers, byNode, Status.WARNING);
+    // Sites do give some nodes a config of their own.
+    compare("config", Checkup::config, answers, byNode, Status.OK);
+    return merged(byNode);
+  }
+
+  private static void compare(
+      String fact,
+      Function<Checkup, String> value,
+      Map<String, Checkup> answers,
+      Map<String, List<Checkup.Check>> byNode,
+      Status ifOdd) {
+    Map<String, Long> counts =
+        answers.values().stream()
+            .collect(Collectors.groupingBy(value, LinkedHashMap::new, Collectors.counting()));
+    counts.entrySet().stream()
+        .max(Map.Entry.comparingByValue())
+        .ifPresent(
+            usual ->
+                answers.forEach(
+                    (node, answer) -> {
+                      if (!value.apply(answer).equals(usual.getKey())) {
+                        Objects.requireNonNull(byNode.get(node))
+                            .add(
+                                new Checkup.Check(
+                                    "differs",
+                                    ifOdd,
+                                    "Its " + fact + " differs.",
+                                    "It has "
+                                        + fact
+                                        + " "
+                                        + value.apply(answer)
+                                        + ", where "
+                                        + Words.count(usual.getValue(), "node")
+                                        + (usual.getValue() == 1 ? " has " : " have ")
+                                        + usual.getKey()
+                                        + "."));
+                      }
+                    }));
+  }
+
+  private static FleetCheckup merged(Map<String, List<Checkup.Check>> byNode) {
+    Map<List<Object>, List<Map.Entry<String, Checkup.Check>>> alike = new LinkedHashMap<>();
+    // Messages have times in them, so nodes go together by what they have to do.
+    byNode.forEach(
+        (node, checks) ->
+            checks.forEach(
+                check ->
+                    alike
+                        .computeIfAbsent(
+                            List.of(check.name(), check.status(), check.next()),
+                            first -> new ArrayList<>())
+                        .add(Map.entry(node, check))));
+    List<Shared> shared =
+        alike.values().stream()
+            .map(
+                same -> {
+                  Checkup.Check first = same.get(0).getValue();
+                  return new Shared(
+                      first.name(),
+                      first.status(),
+                      HostRange.fold(same.stream().map(Map.Entry::getKey).toList()),
+                      first.message(),
+                      first.next());
+                })
+            .sorted(Comparator.comparing(Shared::status).reversed())
+            .toList();
+    long failing =
+        byNode.values().stream()
+            .filter(checks -> checks.stream().anyMatch(check -> check.status() != Status.OK))
+            .count();
+    return new FleetCheckup(
+        Report.SCHEMA,
+        shared.stream().map(Shared::status).reduce(Status.OK, Status::worse),
+        failing == 0
+            ? "gpu-audit is set up and working on " + Words.count(byNode.size(), "node") + "."
+            : "gpu-audit's set-up needs attention on "
+                + failing
+                + " of "
+                + Words.count(byNode.size(), "node")
+                + ".",
+        shared);
+  }
+
+  @Override
+  public String render(Format format, Style style) {
+    if (format == Format.JSON) {
+      return JsonReport.render(this);
+    }
+    Page page = Page.headed(status, summary, style).blank();
+    for (Shared each : checks) {
+      boolean plain = each.status == Status.OK && each.next.isEmpty();
+      new Checkup.Check(each.name, each.status, plain ? "" : each.message, each.next)
+          .write(page, style, each.hosts + (plain ? "" : ":"));
+    }
+    return page.toString();
+  }
+}
