@@ -10,11 +10,11 @@
 
 <section id="map">
   <h2>The cluster</h2>
-  <p class="soft">A square for each node, in order of name. Each row starts at the node named.</p>
+  <p class="soft">A square for each node, in order of name. Each row starts at the node named. A square with findings links to them.</p>
   <div class="scroll"><table class="map<#if fleet.nodes?size lte 100> roomy</#if>"><tbody>
   <#assign width = (fleet.nodes?size lte 100)?then(10, 50)>
   <#list fleet.nodes?chunk(width) as row>
-    <tr><th scope="row">${row[0].name}</th><#list row as node><#assign look = looks[row?index * width + node?index]><td class="${look?lower_case}" title="${node.name}: ${node.status}<#if look != node.status?string>, but ${look}</#if>">${symbols[look]}<#if fleet.nodes?size lte 100><small>${node.name}</small></#if></td></#list></tr>
+    <tr><th scope="row">${row[0].name}</th><#list row as node><#assign look = looks[row?index * width + node?index]><td class="${look?lower_case}" title="${node.name}: ${node.status}<#if look != node.status?string>, but ${look}</#if>"><#if node.causes?has_content><a href="#node-${(row?index * width + node?index)?c}"></#if>${symbols[look]}<#if fleet.nodes?size lte 100><small>${node.name}</small></#if><#if node.causes?has_content></a></#if></td></#list></tr>
   </#list>
   </tbody></table></div>
   <ul class="legend map"><#list symbols as status, symbol><li><span class="cell ${status?lower_case}">${symbol}</span>${status}</li></#list></ul>
@@ -77,6 +77,17 @@
   </table></div>
 </section>
 </#list>
+
+<#if fleet.causes?has_content>
+<section id="nodes">
+  <h2>Each node's findings</h2>
+  <div class="scroll"><table class="list"><tbody>
+  <#list fleet.nodes as node><#if node.causes?has_content>
+    <tr id="node-${node?index?c}"><td class="keep"><strong>${node.name}</strong></td><td><span class="tag ${node.status?lower_case}">${node.status?lower_case}</span></td><td><#list node.causes as cause><code>${cause.rule}</code> ${cause.message}<#sep><br></#list></td></tr>
+  </#if></#list>
+  </tbody></table></div>
+</section>
+</#if>
 
 <footer class="soft">gpu-audit ${fleet.version}</footer>
 </@page>

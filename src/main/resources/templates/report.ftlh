@@ -58,7 +58,7 @@
     </thead>
     <tbody>
     <#list rows as row>
-    <tr><th scope="row">${row.name} <span class="soft">${row.job.user}<#if row.job.name?has_content> · ${row.job.name}</#if></span></th><#list row.cards as cells><#list cells as cell><td class="cell ${cell}" title="${cell.meaning()}">${cell.symbol()}</td></#list><#sep><td class="gap"></td></#list><td class="verdict"><span class="tag ${row.job.verdict}">${row.job.verdict}</span></td></tr>
+    <tr><th scope="row">${row.name} <span class="soft">${row.detail}</span></th><#list row.cards as cells><#list cells as cell><td class="cell ${cell}" title="${cell.meaning()}">${cell.symbol()}</td></#list><#sep><td class="gap"></td></#list><td class="verdict"><#list row.tags as tag><span class="tag ${tag}">${tag}</span><#sep> </#list></td></tr>
     </#list>
     </tbody>
   </table></div>

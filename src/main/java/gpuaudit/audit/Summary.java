@@ -239,8 +239,8 @@ final class Summary {
   }
 
   private static Optional<String> nameOf(Classification its, Finding finding) {
-    if (its.basis() == Basis.PASSING_JOB) {
-      return Optional.of("job " + its.job());
+    if (its.basis() == Basis.PASSING_JOB && its.job() != null) {
+      return Optional.of("job " + its.job().local());
     }
     if (its.subject() == null || finding.cause().equals(Cause.STARTED_BY_USER)) {
       return Optional.empty();
@@ -253,7 +253,7 @@ final class Summary {
   }
 
   private String title(JobId id) {
-    return evidence.job(id).map(Job::title).orElse("job " + id);
+    return evidence.job(id).map(Job::title).orElse("job " + id.local());
   }
 
   private String describe(List<GpuId> ids) {

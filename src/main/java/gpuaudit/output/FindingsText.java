@@ -149,7 +149,7 @@ final class FindingsText {
     int nameless = 0;
     for (Finding finding : findings) {
       if (finding.job() != null) {
-        names.add(report.nameOf(finding.job()));
+        names.add("job " + report.nameOf(finding.job()));
       } else if (finding.user() != null) {
         names.add(finding.user());
       } else if (!finding.gpus().isEmpty()) {

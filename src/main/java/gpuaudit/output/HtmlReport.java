@@ -7,7 +7,6 @@ import gpuaudit.model.evidence.Note;
 import gpuaudit.model.evidence.Observation;
 import gpuaudit.model.evidence.Policy;
 import gpuaudit.model.evidence.SchedulerFacts;
-import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -23,9 +21,6 @@ import org.jspecify.annotations.Nullable;
 public final class HtmlReport {
   /** A card, and its columns in the matrix. */
   public record Card(Gpu first, List<Gpu> units) {}
-
-  /** A job's row: its cells, card by card. */
-  public record Row(JobResult job, String name, List<List<MatrixCell>> cards) {}
 
   /** A policy as the page lists it, with the jobs that it applies to. */
   public record Listing(
@@ -45,21 +40,7 @@ public final class HtmlReport {
         report.evidence().inventory().cards().stream()
             .map(units -> new Card(units.get(0), units))
             .toList();
-    List<Row> rows =
-        report.jobs().stream()
-            .map(
-                job ->
-                    new Row(
-                        job,
-                        report.nameOf(job.id()),
-                        cards.stream()
-                            .map(
-                                card ->
-                                    card.units().stream()
-                                        .map(gpu -> MatrixCell.of(job, gpu))
-                                        .toList())
-                            .toList()))
-            .toList();
+    List<PageMatrix.Row> rows = PageMatrix.rows(report);
     Map<String, Object> page =
         new HashMap<>(
             Map.of(
@@ -70,7 +51,7 @@ public final class HtmlReport {
                 "rows",
                 rows,
                 "legend",
-                List.copyOf(MatrixCell.usedIn(report)),
+                PageMatrix.legend(rows),
                 "groups",
                 FindingGroup.of(report),
                 "policies",
@@ -111,7 +92,10 @@ public final class HtmlReport {
   private static List<Listing> policies(Evidence evidence) {
     Map<String, Listing> listings = new LinkedHashMap<>();
     for (Observation seen : evidence.observations()) {
-      String who = Objects.toString(seen.place().job(), "user " + seen.place().user());
+      String who =
+          seen.place().job() == null
+              ? "user " + seen.place().user()
+              : "job " + evidence.nameOf(seen.place().job());
       for (Policy policy : seen.policies()) {
         listingsOf(policy, evidence)
             .forEach(

@@ -15,10 +15,14 @@ public enum MatrixCell {
   DENIED(".", "·", "denied", Status.OK),
   LEAK("X", "✕", "can open, not given", Status.CRITICAL),
   HELD("H", "H", "has it open, not given", Status.CRITICAL),
+  SHARED("S", "=", "given to another job too", Status.CRITICAL),
+  INTRUDED("V", "▲", "given, and another has it open", Status.CRITICAL),
+  EXPOSED("v", "△", "given, and another can open it", Status.WARNING),
   LOCKED_OUT("!", "!", "given, but refused", Status.WARNING),
   UNKNOWN("?", "?", "unknown", Status.UNKNOWN),
   UNUSED("-", "○", "given, in none of its steps", Status.OK),
   OPEN("+", "+", "can open", Status.UNKNOWN),
+  NOTHING(" ", " ", "no finding", Status.OK),
   PERMITTED("~", "◦", "may open, not its own", Status.OK);
 
   private final String letter;

@@ -7,9 +7,11 @@ import gpuaudit.command.explain.ExplainText;
 import gpuaudit.command.explain.Explainer;
 import gpuaudit.command.who.GpuUse;
 import gpuaudit.command.who.Usage;
+import gpuaudit.command.who.Who;
 import gpuaudit.command.who.WhoText;
 import gpuaudit.lab.Expect;
 import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
@@ -33,14 +35,15 @@ class CrowdedNodeTest {
   void whoIsATable() {
     Usage usage = new Usage(node.evidence());
     List<GpuUse> uses = gpus.stream().map(gpu -> usage.of(gpu, null)).toList();
-    String text = WhoText.render(uses, List.of(), Style.PLAIN, false);
+    String text = WhoText.render(new Who(uses, List.of(), JobId::local), Style.PLAIN, false);
 
     Expect.fitsATerminal(text);
     assertThat(text.lines()).hasSizeLessThan(72);
     assertThat(Expect.flat(text))
         .contains(
             "7/13/0 job 56 (ana) pid 155 (python)", "Could also open All others: job 2 (ana),");
-    assertThat(WhoText.render(uses, List.of(), Style.PLAIN, true).lines()).hasSizeGreaterThan(200);
+    assertThat(WhoText.render(new Who(uses, List.of(), JobId::local), Style.PLAIN, true).lines())
+        .hasSizeGreaterThan(200);
   }
 
   @Test
@@ -52,8 +55,10 @@ class CrowdedNodeTest {
     assertThat(
             Expect.flat(
                 WhoText.render(
-                    gpus.stream().map(gpu -> usage.of(gpu, null)).toList(),
-                    List.of(),
+                    new Who(
+                        gpus.stream().map(gpu -> usage.of(gpu, null)).toList(),
+                        List.of(),
+                        JobId::local),
                     Style.PLAIN,
                     false)))
         .contains("1 NOT GIVEN IT", "not given it MIG instance 0/10/0: pid 156 (python), user bo");

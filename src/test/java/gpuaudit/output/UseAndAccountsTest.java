@@ -8,11 +8,13 @@ import gpuaudit.command.fleet.merge.Fleet;
 import gpuaudit.command.fleet.merge.FleetFormats;
 import gpuaudit.command.fleet.merge.FleetReport;
 import gpuaudit.command.who.Usage;
+import gpuaudit.command.who.Who;
 import gpuaudit.command.who.WhoText;
 import gpuaudit.lab.Expect;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Classification;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.evidence.TestNode;
@@ -125,8 +127,10 @@ class UseAndAccountsTest {
     Usage usage = new Usage(node.evidence());
     String text =
         WhoText.render(
-            List.of(usage.of(node.gpu("0"), null), usage.of(node.gpu("1"), null)),
-            List.of(),
+            new Who(
+                List.of(usage.of(node.gpu("0"), null), usage.of(node.gpu("1"), null)),
+                List.of(),
+                JobId::local),
             Style.PLAIN,
             false);
     assertThat(Expect.flat(text))

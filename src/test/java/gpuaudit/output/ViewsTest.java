@@ -11,9 +11,11 @@ import gpuaudit.command.diff.DiffText;
 import gpuaudit.command.explain.ExplainText;
 import gpuaudit.command.explain.Walkthrough;
 import gpuaudit.command.who.Usage;
+import gpuaudit.command.who.Who;
 import gpuaudit.command.who.WhoText;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.evidence.SchedulerFacts;
@@ -33,8 +35,8 @@ class ViewsTest {
 
   private static String who(TestNode node, Job asker) {
     return WhoText.render(
-        List.of(new Usage(node.evidence()).of(node.gpu("0"), asker)),
-        List.of(),
+        new Who(
+            List.of(new Usage(node.evidence()).of(node.gpu("0"), asker)), List.of(), JobId::local),
         Style.PLAIN,
         false);
   }

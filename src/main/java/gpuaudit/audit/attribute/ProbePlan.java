@@ -187,7 +187,7 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
     return Problem.of(
         Cause.TOO_MANY_PLACES,
         job,
-        (job == null ? "User " + group.get(0).user() : "Job " + job)
+        (job == null ? "User " + group.get(0).user() : "Job " + job.local())
             + " has processes in "
             + Words.count(group.size(), "place")
             + ", and "

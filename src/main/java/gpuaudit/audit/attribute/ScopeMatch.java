@@ -179,6 +179,8 @@ record ScopeMatch(
         List.of(),
         List.of(
             Problem.onNode(
-                Cause.NOT_FOUND, message, "`gpu-audit scan` lists the jobs that can be judged.")));
+                Cause.NOT_FOUND,
+                message,
+                "`gpu-audit scan` lists the jobs that can be judged. For one that has ended, ask `gpu-audit history --job ID`.")));
   }
 }

@@ -154,8 +154,6 @@ public final class ForeignHolder {
     }
     Reason leak = GpuLeak.reason(facts, job, leaked);
     return new Reason(
-        leak.cause(),
-        "The job was not given that.",
-        Fix.of("End the processes, or requeue the job.").then(leak.fix()));
+        leak.cause(), "The job was not given that.", Fix.of("End the processes.").then(leak.fix()));
   }
 }

@@ -46,7 +46,7 @@ final class CanaryRun {
   }
 
   String title() {
-    return "Job " + id;
+    return "Job " + id().map(JobId::local).orElse("");
   }
 
   /**
@@ -152,7 +152,7 @@ final class CanaryRun {
       verdict =
           job == null
               ? CaseResult.failed(
-                  Cause.JOB_NOT_SEEN, "Job " + id + " ran, but the audit did not find it.")
+                  Cause.JOB_NOT_SEEN, title() + " ran, but the audit did not find it.")
               : compare(job, report.evidence());
     }
   }
@@ -170,8 +170,8 @@ final class CanaryRun {
       if (!own.equals(audited)) {
         return CaseResult.failed(
             Cause.CANARY_DISAGREES,
-            "Job %s could itself open %s, but the audit says %s."
-                .formatted(id, Gpu.describe(own), Gpu.describe(audited)));
+            "%s could itself open %s, but the audit says %s."
+                .formatted(title(), Gpu.describe(own), Gpu.describe(audited)));
       }
     }
     List<Gpu> given = inventory.withIds(job.given());
@@ -179,23 +179,23 @@ final class CanaryRun {
     if (refusal.isPresent()) {
       return CaseResult.failed(
           Cause.DRIVER_REFUSES,
-          "Job %s was given %s, and the driver refused it %s."
-              .formatted(id, Gpu.describe(given), refusal.get()));
+          "%s was given %s, and the driver refused it %s."
+              .formatted(title(), Gpu.describe(given), refusal.get()));
     }
     if (given.size() < canary.gpus()) {
       return CaseResult.failed(
           Cause.ALLOCATION_SHORT,
           Words.sentences(
-              "Job %s asked for %s and got %s."
-                  .formatted(id, Words.count(canary.gpus(), "GPU"), Gpu.describe(given)),
+              "%s asked for %s and got %s."
+                  .formatted(title(), Words.count(canary.gpus(), "GPU"), Gpu.describe(given)),
               inventory.unavailable().isEmpty()
                   ? ""
                   : "The scheduler may be handing out a GPU that is not audited."));
     }
     String reach =
-        "Job %s was given %s and can open %s"
+        "%s was given %s and can open %s"
             .formatted(
-                id,
+                title(),
                 Gpu.describe(given),
                 job.reaches().isEmpty()
                     ? "none"
@@ -223,7 +223,11 @@ final class CanaryRun {
                     diagnosis.symptom() == Symptom.ANY_LEAK
                         && !(diagnosis instanceof Diagnosis.Hint));
     String message =
-        "A step of job " + id + " asked for one GPU and can open " + Gpu.describe(step) + ".";
+        "A step of job "
+            + job.id().local()
+            + " asked for one GPU and can open "
+            + Gpu.describe(step)
+            + ".";
     return confined || step.isEmpty()
         ? CaseResult.failed(Cause.STEP_NOT_NARROWED, message)
         : CaseResult.skipped(

@@ -29,7 +29,7 @@ final class WayIn {
             .formatted(
                 who,
                 opened.isEmpty() ? "no GPU" : Gpu.describe(opened),
-                job.id(),
+                job.id().local(),
                 Gpu.describe(given));
     // What the job itself opens has been judged, and may be waived.
     if (!inventory.withIds(job.reaches()).containsAll(opened)) {

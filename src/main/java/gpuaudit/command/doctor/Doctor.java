@@ -88,7 +88,7 @@ final class Doctor {
         .drainer()
         .ifPresent(drainer -> checks.add(hooks(drainer.hooks(), health)));
     checks.add(proven(report));
-    List<ProcessGroup> services = presumedHolders(report.evidence());
+    List<ProcessGroup> services = presumedHolders(report);
     checks.add(services(report, services));
     return Checkup.of(
         host,
@@ -191,11 +191,14 @@ final class Doctor {
   }
 
   /** Those that the audit accuses are left out: nobody should vouch for them by pasting. */
-  private static List<ProcessGroup> presumedHolders(Evidence evidence) {
+  private static List<ProcessGroup> presumedHolders(Report report) {
+    Evidence evidence = report.evidence();
     Set<Integer> holders =
         evidence.holders().stream()
-            .filter(holder -> holder.trace() == null && holder.computesOn().isEmpty())
             .map(Holder::pid)
+            .filter(
+                pid ->
+                    report.findings().stream().noneMatch(finding -> finding.pids().contains(pid)))
             .collect(Collectors.toSet());
     return evidence.processes().stream()
         .filter(
@@ -214,7 +217,7 @@ final class Doctor {
           name, Status.UNKNOWN, report.summary(), "`gpu-audit scan` says what to do.");
     }
     if (groups.isEmpty()) {
-      return Checkup.Check.ok(name, "No presumed service has a GPU open without computing.");
+      return Checkup.Check.ok(name, "No process holds a GPU on presumption alone.");
     }
     List<String> names =
         groups.stream()

@@ -43,7 +43,9 @@ public final class ClassLines {
             .formatted(pid, group.user(), its.kind(), its.basis().story()));
     if (its.job() != null) {
       lines.add(
-          "It is in " + evidence.job(its.job()).map(Job::title).orElse("job " + its.job()) + ".");
+          "It is in "
+              + evidence.job(its.job()).map(Job::title).orElse("job " + its.job().local())
+              + ".");
     } else {
       lines.add(
           "It is in "

@@ -1,5 +1,6 @@
 package gpuaudit.command.who;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import gpuaudit.audit.Devices;
 import gpuaudit.audit.Scan;
 import gpuaudit.host.Deadline;
@@ -7,6 +8,7 @@ import gpuaudit.host.Host;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -14,14 +16,17 @@ import gpuaudit.model.report.Report;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Who was given some GPUs, has them open, or could open them.
  *
  * @param unverified the findings that say what could not be seen
+ * @param names of jobs, as people know them
  */
-public record Who(List<GpuUse> gpus, List<Finding> unverified) {
+public record Who(
+    List<GpuUse> gpus, List<Finding> unverified, @JsonIgnore Function<JobId, String> names) {
   /** With a job, {@code gpu} may be that job's own number for it. With neither, every GPU. */
   public static Who ask(
       Host host,
@@ -41,7 +46,8 @@ public record Who(List<GpuUse> gpus, List<Finding> unverified) {
     List<Gpu> gpus = own.isEmpty() ? Devices.named(host, gpu, evidence.inventory(), deadline) : own;
     return new Who(
         gpus.stream().map(each -> usage.of(each, asker)).toList(),
-        report.findings().stream().filter(finding -> finding.rule() == Rule.UNVERIFIED).toList());
+        report.findings().stream().filter(finding -> finding.rule() == Rule.UNVERIFIED).toList(),
+        evidence::nameOf);
   }
 
   public Status status() {

@@ -61,7 +61,7 @@ public final class WhoCommand implements Callable<Integer> {
     terminal.print(
         format == ViewFormat.JSON
             ? JsonReport.render(who)
-            : WhoText.render(who.gpus(), who.unverified(), terminal.style(), verbose.isOn()));
+            : WhoText.render(who, terminal.style(), verbose.isOn()));
     return who.status().exitCode();
   }
 }

@@ -21,12 +21,14 @@ final class WhoTable {
   private static final int SHOWN = 8;
 
   private final Page page;
+  private final Who answer;
   private final List<GpuUse> uses;
   private final Style style;
 
-  WhoTable(Page page, List<GpuUse> uses, Style style) {
+  WhoTable(Page page, Who answer, Style style) {
     this.page = page;
-    this.uses = uses;
+    this.answer = answer;
+    uses = answer.gpus();
     this.style = style;
   }
 
@@ -70,11 +72,11 @@ final class WhoTable {
     return parts.isEmpty() ? "no process" : String.join(", ", parts);
   }
 
-  private static boolean isIntruder(Holder holder, GpuUse use) {
+  static boolean isIntruder(Holder holder, GpuUse use) {
     return holder.ordinary() || use.intruders().contains(holder.pid());
   }
 
-  private static boolean isOwner(Holder holder, GpuUse use) {
+  static boolean isOwner(Holder holder, GpuUse use) {
     return holder.job() != null && use.owners().contains(holder.job());
   }
 
@@ -93,7 +95,11 @@ final class WhoTable {
         .sorted(
             Comparator.comparing(
                 each -> each.getValue().stream().noneMatch(use -> isIntruder(each.getKey(), use))))
-        .map(each -> names(each.getValue()) + ": " + WhoText.holder(each.getKey(), each.getValue()))
+        .map(
+            each ->
+                names(each.getValue())
+                    + ": "
+                    + WhoText.holder(each.getKey(), each.getValue(), answer))
         .toList();
   }
 

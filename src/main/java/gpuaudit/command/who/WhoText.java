@@ -4,9 +4,9 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.ProcessClass;
 import gpuaudit.model.evidence.Use;
-import gpuaudit.model.finding.Finding;
 import gpuaudit.output.Page;
 import gpuaudit.output.Style;
+import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,23 +23,22 @@ public final class WhoText {
 
   private WhoText() {}
 
-  /** {@code caveats} are the findings that say what could not be seen. */
-  public static String render(
-      List<GpuUse> uses, List<Finding> caveats, Style style, boolean verbose) {
+  public static String render(Who who, Style style, boolean verbose) {
+    List<GpuUse> uses = who.gpus();
     Page page = new Page();
     if (verbose || uses.size() <= IN_DETAIL) {
-      details(page, uses, style);
+      details(page, who, style);
     } else {
-      new WhoTable(page, uses, style).write();
+      new WhoTable(page, who, style).write();
       page.blank();
     }
-    caveats.forEach(finding -> page.wrapped("Note: ", finding.message()));
+    who.unverified().forEach(finding -> page.wrapped("Note: ", finding.message()));
     return page.toString().stripTrailing() + "\n";
   }
 
-  private static void details(Page page, List<GpuUse> uses, Style style) {
+  private static void details(Page page, Who who, Style style) {
     Map<List<String>, String> firstWith = new HashMap<>();
-    for (GpuUse use : uses) {
+    for (GpuUse use : who.gpus()) {
       Gpu gpu = use.gpu();
       String own = use.jobsOwnNumber() == null ? "" : ", the job's own GPU " + use.jobsOwnNumber();
       String name = gpu.kind() + " " + gpu.label();
@@ -49,7 +48,9 @@ public final class WhoText {
       list(
           page,
           "open in",
-          use.holders().stream().map(holder -> holder(holder, List.of(use))).toList(),
+          use.holders().stream()
+              .map(holder -> mark(holder, use) + holder(holder, List.of(use), who))
+              .toList(),
           "no process");
       List<String> others = parties(use, true);
       String earlier = others.size() > REPEATED ? firstWith.putIfAbsent(others, name) : null;
@@ -67,6 +68,12 @@ public final class WhoText {
       }
       page.blank();
     }
+  }
+
+  private static String mark(Holder holder, GpuUse use) {
+    return WhoTable.isOwner(holder, use) || !WhoTable.isIntruder(holder, use)
+        ? ""
+        : "NOT GIVEN IT: ";
   }
 
   static List<String> parties(GpuUse use, boolean certain) {
@@ -105,7 +112,7 @@ public final class WhoText {
   }
 
   /** {@code uses} are of the GPUs that it is shown under. */
-  static String holder(Holder holder, List<GpuUse> uses) {
+  static String holder(Holder holder, List<GpuUse> uses, Who who) {
     GpuUse use =
         uses.stream()
             .filter(each -> each.intruders().contains(holder.pid()))
@@ -119,7 +126,7 @@ public final class WhoText {
                         && party.pids().contains(holder.pid()));
     String standing =
         holder.job() != null
-            ? "job " + holder.job()
+            ? "job " + who.names().apply(holder.job())
             : holder.ordinary() || unattributed || use.intruders().contains(holder.pid())
                 ? "OUTSIDE every job"
                 : "a site service or staff";
@@ -134,7 +141,7 @@ public final class WhoText {
         + ", "
         + standing
         + ", running since "
-        + holder.started()
+        + Times.inUtc(holder.started())
         + excuse(holder, use);
   }
 

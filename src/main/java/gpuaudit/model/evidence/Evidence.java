@@ -80,6 +80,11 @@ public record Evidence(
     return jobs.stream().filter(job -> job.id().equals(id)).findFirst();
   }
 
+  /** A job as people know it: by the name that its scheduler's own commands show. */
+  public String nameOf(JobId id) {
+    return job(id).map(Job::shownAs).orElse(id.local());
+  }
+
   public Optional<Program> program(String key) {
     return programs.stream().filter(program -> program.key().equals(key)).findFirst();
   }

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import gpuaudit.model.evidence.Evidence;
 import gpuaudit.model.evidence.HostFacts;
-import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Note;
 import gpuaudit.model.finding.Finding;
@@ -114,14 +113,9 @@ public record Report(
     return findings.stream().sorted(WORST_FIRST).toList();
   }
 
-  /** A job's id, with the name that its scheduler's own commands show. */
+  /** A job as people know it: by the name that its scheduler's own commands show. */
   public String nameOf(JobId id) {
-    return evidence
-        .job(id)
-        .map(Job::shownAs)
-        .map(name -> new JobId(id.scheduler(), name))
-        .orElse(id)
-        .toString();
+    return evidence.nameOf(id);
   }
 
   /** How many verdicts rest on an inferred map from the scheduler's indices to GPUs. */

@@ -18,10 +18,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class AcceptTest {
   private final FakeCluster cluster = new FakeCluster(3);
+  private boolean quick;
 
   private Report accept() {
     return new Accept(
-            cluster, Duration.ofSeconds(3), Deadline.in(Duration.ofMinutes(1)), line -> {})
+            cluster, quick, Duration.ofSeconds(3), Deadline.in(Duration.ofMinutes(1)), line -> {})
         .run(() -> Instant.EPOCH);
   }
 
@@ -52,6 +53,22 @@ class AcceptTest {
   void aNodeWithTwoSlotsTakesRounds() {
     cluster.slots = 2;
     assertThat(accept().summary()).isEqualTo("Accepted: 4 cases passed.");
+  }
+
+  @Test
+  void aQuickTestRunsOneCanaryWithNoGpu() {
+    quick = true;
+    assertThat(cases(accept())).containsExactly("no-gpu passed", "release passed");
+    cluster.alsoOpen.add("2");
+    assertThat(accept().status()).isEqualTo(Status.CRITICAL);
+  }
+
+  @Test
+  void aQuickTestThatIsRefusedProvesNothing() {
+    quick = true;
+    cluster.refuses = canary -> true;
+    assertThat(accept().summary())
+        .isEqualTo("Not accepted. No canary was seen to be denied a GPU.");
   }
 
   @Test

@@ -133,7 +133,7 @@ class ChangesTest {
                   Map.of(finding.rule(), List.of(Changes.Fingerprint.of(finding))),
                   Changes.fingerprints(
                       now.findings().stream().collect(Collectors.groupingBy(Finding::rule))),
-                  Changes.wouldShow(now, subject)))
+                  Changes.fateIn(now, subject)))
           .containsEntry(finding.rule(), expected);
     }
   }

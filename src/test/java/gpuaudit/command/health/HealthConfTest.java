@@ -3,14 +3,12 @@ package gpuaudit.command.health;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.model.finding.Rule;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class HealthConfTest {
-  private final List<String> log = new ArrayList<>();
 
   @ParameterizedTest
   @ValueSource(
@@ -21,9 +19,8 @@ class HealthConfTest {
         "GPU_AUDIT=/opt/bin/gpu-audit\nDRAIN_AFTER=2\nDRAIN_RULES=gpu-leak;foreign-holder;gpu-leak"
       })
   void itIsReadAsPeopleTypeIt(String text) {
-    assertThat(HealthConf.parse(text, log::add))
+    assertThat(HealthConf.parse(HealthConf.FILE, text))
         .isEqualTo(new HealthConf(List.of(Rule.GPU_LEAK, Rule.FOREIGN_HOLDER), 2));
-    assertThat(log).isEmpty();
   }
 
   @ParameterizedTest
@@ -31,11 +28,16 @@ class HealthConfTest {
     "DRAIN_RULES=gpu-leak|DRAIN_AFTR=2, line 2 has 'DRAIN_AFTR=2'",
     "DRAIN_RULES=gpu-leak|DRAIN_AFTER=0, is not a number above 0",
     "DRAIN_RULES=gpu-leak|DRAIN_AFTER=99999999999, is not a number above 0",
+    "ACCEPT_AS=root, is not the name of one ordinary user",
     "DRAIN_RULES=unverified, 'has unverified, which is not a rule to drain for'",
     "DRAIN_RULES=gpu-leek, 'has gpu-leek, which is not a rule to drain for'"
   })
   void aMistakeIsNamedAndDrainsNothing(String lines, String complaint) {
-    assertThat(HealthConf.parse(lines.replace('|', '\n'), log::add).rules()).isEmpty();
-    assertThat(log).singleElement().asString().contains("/etc/gpu-audit/health.conf", complaint);
+    HealthConf conf = HealthConf.parse(HealthConf.FILE, lines.replace('|', '\n'));
+    assertThat(conf.rules()).isEmpty();
+    assertThat(conf.faults())
+        .singleElement()
+        .asString()
+        .contains("/etc/gpu-audit/health.conf", complaint);
   }
 }

@@ -6,11 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.report.Report;
-import gpuaudit.model.report.TestCase;
-import gpuaudit.model.settings.Settings;
 import gpuaudit.scheduler.Drainer;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,18 +18,23 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A node's way through a drain. HealthIT has the same under a real Slurm. */
 class HealthTest implements Health.Node, Drainer, HealthState {
   private static final Report LEAK = gpus(2).job("ana", "0", opens("0", "1")).report();
   private static final Report IDLE = gpus(2).report();
+  private static final Report PROVEN = IDLE.provenIf(true);
   private static final String REASON = "gpu-audit: gpu-leak=1";
 
   private final Map<Path, String> files = new HashMap<>();
   private final List<String> log = new ArrayList<>();
   private Report report;
   private String reason = "";
-  private String settings = "old";
+  private String acceptAs;
+  private boolean canaryPasses;
+  private boolean reserved;
   private boolean acts = true;
   private boolean diskIsFull;
   private boolean controllerIsDown;
@@ -75,8 +77,30 @@ class HealthTest implements Health.Node, Drainer, HealthState {
   }
 
   @Override
-  public Optional<String> loadedSettings() {
-    return Optional.ofNullable(settings);
+  public String reserve(String user, Deadline deadline) {
+    reserved = true;
+    return "ours";
+  }
+
+  @Override
+  public void unreserve(Deadline deadline) {
+    reserved = false;
+  }
+
+  @Override
+  public Hooks hooks() {
+    return new Hooks(true, false, List.of(), "");
+  }
+
+  @Override
+  public boolean prove(String user) {
+    log.add("canary of " + user);
+    return canaryPasses;
+  }
+
+  @Override
+  public void acted(String what, String text) {
+    log.add(what);
   }
 
   @Override
@@ -102,7 +126,8 @@ class HealthTest implements Health.Node, Drainer, HealthState {
     Optional<String> answer = Optional.empty();
     for (Report each : reports) {
       report = each;
-      HealthConf conf = new HealthConf(List.of(Rule.GPU_LEAK, Rule.OUTSIDE_JOB), 2);
+      HealthConf conf =
+          new HealthConf(List.of(Rule.GPU_LEAK, Rule.OUTSIDE_JOB), 2, acceptAs, List.of());
       answer =
           new Health(conf, this, this, acts, Deadline.in(Duration.ofMinutes(1)), log::add).check();
     }
@@ -128,44 +153,83 @@ class HealthTest implements Health.Node, Drainer, HealthState {
   }
 
   @Test
-  void theDrainOutlastsTheJobsUntilChangedSettingsAreLoaded() {
+  void theDrainOutlastsTheJobsUntilTheNodeIsProven() {
     assertThat(check(LEAK, LEAK, IDLE, IDLE, IDLE)).contains(REASON);
     assertThat(log).filteredOn(line -> line.contains("stays drained")).hasSize(1);
-    settings = null;
-    assertThat(check(IDLE)).as("changed, and not loaded").contains(REASON);
-    settings = "new";
-    assertThat(check(gpus(2).fault(Cause.PBS_DEVICES_OFF).report())).as("still wrong").isPresent();
+    assertThat(check(gpus(2).fault(Cause.PBS_DEVICES_OFF).report().provenIf(true)))
+        .as("still wrong")
+        .isPresent();
     assertThat(reason).isEqualTo(REASON);
-    assertThat(check(IDLE)).isEmpty();
+    assertThat(check(PROVEN)).isEmpty();
     assertThat(reason).isEmpty();
     assertThat(files).isEmpty();
+    assertThat(log).containsSubsequence("drain", "resume");
   }
 
   @Test
-  void aFixWhileTheOldJobStillLeaksCounts() {
-    check(LEAK, LEAK);
-    settings = "new";
-    assertThat(check(LEAK)).isPresent();
-    assertThat(check(IDLE)).isEmpty();
-  }
-
-  @Test
-  void whatAnIdleNodeShowsNeedsNoOtherProof() {
-    Report login = gpus(2).outsider("bo", Origin.SSH_NOT_ADOPTED, opens("0")).report();
-    assertThat(check(login, login)).contains("gpu-audit: outside-job=1");
+  void aCanaryBringsAMendedNodeBack() {
+    acceptAs = "ana";
+    assertThat(check(LEAK, LEAK, LEAK)).isPresent();
+    assertThat(log).as("not while it leaks").doesNotContain("canary of ana");
+    assertThat(check(IDLE)).isPresent();
+    canaryPasses = true;
     assertThat(check(IDLE)).isEmpty();
     assertThat(reason).isEmpty();
   }
 
   @Test
-  void onlyAnAcceptanceTestThatPassesIsProof() throws IOException {
-    TestCase passed = new TestCase("one-gpu", TestCase.Result.PASSED, null, "", List.of());
+  void aTrialDoesNotEndTheDrain() throws IOException {
     check(LEAK, LEAK);
-    Health.accepted(
-        gpus(2).problem(Cause.NODE_UNAVAILABLE).report("gpu01", Settings.DEFAULT, passed), this);
-    assertThat(check(IDLE)).isPresent();
-    Health.accepted(gpus(2).report("gpu01", Settings.DEFAULT, passed), this);
-    assertThat(check(IDLE)).isEmpty();
+    try (Trial trial =
+        Trial.begin(this, "ana", this, Deadline.in(Duration.ofMinutes(1)), log::add)
+            .orElseThrow()) {
+      assertThat(reason).isEmpty();
+      assertThat(reserved).isTrue();
+      assertThat(check(IDLE)).contains(REASON);
+    }
+    assertThat(reason).isEqualTo(REASON);
+    assertThat(reserved).isFalse();
+    assertThat(check(IDLE)).contains(REASON);
+  }
+
+  @Test
+  void aTrialThatDiedIsClearedUp() {
+    check(LEAK, LEAK);
+    files.put(TRIAL, "1@0\n" + REASON + "\n");
+    reason = "";
+    reserved = true;
+    assertThat(check(IDLE)).contains(REASON);
+    assertThat(reason).isEqualTo(REASON);
+    assertThat(reserved).isFalse();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "bad fan, false",
+    "gpu-audit: gpu-leak=1 and the fan, false",
+    "NHC: check_gpu_audit: gpu-audit: gpu-leak=1, true"
+  })
+  void onlyOurOwnDrainIsLiftedForATrial(String given, boolean lifted) {
+    assertThat(Trial.isNeeded(new State(false, true, given))).isEqualTo(lifted);
+  }
+
+  @Test
+  void aDryRunChangesNothing() {
+    report = LEAK;
+    DryRun dry = new DryRun(this, this, log::add);
+    assertThat(
+            new Health(
+                    new HealthConf(List.of(Rule.GPU_LEAK), 1, null, List.of()),
+                    dry,
+                    dry,
+                    true,
+                    Deadline.in(Duration.ofMinutes(1)),
+                    log::add)
+                .check())
+        .contains(REASON);
+    assertThat(log).contains("would drain the node");
+    assertThat(reason).isEmpty();
+    assertThat(files).isEmpty();
   }
 
   @Test
@@ -175,8 +239,7 @@ class HealthTest implements Health.Node, Drainer, HealthState {
     assertThat(check(IDLE)).isEmpty();
     check(LEAK, LEAK);
     reason = "bad fan";
-    settings = "new";
-    check(LEAK, IDLE);
+    check(LEAK, PROVEN);
     assertThat(reason).isEqualTo("bad fan");
     assertThat(files).isEmpty();
   }
@@ -208,11 +271,10 @@ class HealthTest implements Health.Node, Drainer, HealthState {
     assertThat(log).anyMatch(line -> line.endsWith("sinfo did not answer in time"));
     controllerIsDown = false;
     check(LEAK);
-    settings = "new";
     controllerIsDown = true;
-    assertThat(check(IDLE)).contains(REASON);
+    assertThat(check(PROVEN)).contains(REASON);
     controllerIsDown = false;
-    assertThat(check(IDLE)).isEmpty();
+    assertThat(check(PROVEN)).isEmpty();
     assertThat(reason).isEmpty();
   }
 }

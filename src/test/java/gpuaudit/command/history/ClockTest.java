@@ -2,6 +2,8 @@ package gpuaudit.command.history;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.command.history.store.Segment;
+import gpuaudit.command.history.timeline.HistoryQuery;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
 import gpuaudit.model.settings.Settings;
@@ -22,7 +24,7 @@ class ClockTest {
   private static final long DAY = 1440;
 
   @TempDir Path dir;
-  private Settings.Retention limits = Settings.Retention.DEFAULT;
+  private Settings.Retention limits = new Settings.Retention(30, 50, null);
 
   private void audit(long minute) throws IOException {
     new Night(dir, limits).checks(minute, minute, Night.twoJobs());

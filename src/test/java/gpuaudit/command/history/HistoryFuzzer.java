@@ -2,6 +2,9 @@ package gpuaudit.command.history;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.command.history.store.Segment;
+import gpuaudit.command.history.timeline.HistoryQuery;
+import gpuaudit.model.settings.Settings;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.Style;
 import java.io.IOException;
@@ -18,11 +21,8 @@ public final class HistoryFuzzer {
     Path dir = Files.createDirectories(Path.of("history"));
     Files.write(Segment.numbered(dir, 1).file(), bytes);
     HistoryReport answer =
-        History.ask(
-            dir,
-            new HistoryQuery(bytes.length % 2 == 0 ? null : "1", null, null, null, null),
-            "",
-            Night.at(0));
+        new Night(dir, Settings.Retention.DEFAULT)
+            .ask(new HistoryQuery(bytes.length % 2 == 0 ? null : "1", null, null, null, null), 0);
     assertThat(
             JsonReport.parseRecord(
                 JsonReport.render(answer).getBytes(StandardCharsets.UTF_8), HistoryReport.class))

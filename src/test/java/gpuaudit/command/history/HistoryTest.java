@@ -4,6 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpuaudit.audit.Reports;
+import gpuaudit.command.history.store.Segment;
+import gpuaudit.command.history.store.Trigger;
+import gpuaudit.command.history.timeline.HistoryQuery;
+import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.lab.Expect;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Problem;
@@ -160,10 +164,10 @@ class HistoryTest {
   void watchIsLookingBetweenItsAuditsUntilItIsStopped() throws IOException {
     Report idle = TestNode.gpus(2).report();
     night
-        .audit(0, idle, new Trigger(3600, true))
-        .audit(1, idle, new Trigger(3600, false))
-        .audit(60, idle, new Trigger(3600, false))
-        .audit(62, idle, new Trigger(3600, true));
+        .audit(0, idle, new Trigger(3600, true, false))
+        .audit(1, idle, new Trigger(3600, false, false))
+        .audit(60, idle, new Trigger(3600, false, false))
+        .audit(62, idle, new Trigger(3600, true, false));
 
     assertThat(gaps(120)).containsExactly("01:00-01:02");
     assertThat(gaps(130)).endsWith("01:02-02:10");
@@ -190,7 +194,7 @@ class HistoryTest {
 
   @ParameterizedTest
   @CsvSource({
-    "history 1, history 2, takes a newer gpu-audit",
+    "history 2, history 3, takes a newer gpu-audit",
     "gpu-audit h, other h, not a gpu-audit history",
     "foreign\t102, foreign\tx, damaged from line"
   })

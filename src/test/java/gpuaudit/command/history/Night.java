@@ -1,5 +1,12 @@
 package gpuaudit.command.history;
 
+import gpuaudit.command.history.store.Fact;
+import gpuaudit.command.history.store.HistoryEntry;
+import gpuaudit.command.history.store.HistoryWriter;
+import gpuaudit.command.history.store.Segment;
+import gpuaudit.command.history.store.Trigger;
+import gpuaudit.command.history.timeline.History;
+import gpuaudit.command.history.timeline.HistoryQuery;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
@@ -33,22 +40,27 @@ record Night(Path dir, Settings.Retention limits) {
   }
 
   Night audit(long minute, Report it, Trigger pace) throws IOException {
-    new HistoryWriter(dir, limits)
-        .add(
-            new Report(
-                it.schema(),
-                it.version(),
-                it.host(),
-                at(minute),
-                1,
-                it.status(),
-                it.summary(),
-                it.jobs(),
-                it.findings(),
-                it.notes(),
-                it.cases(),
-                it.evidence()),
-            pace);
+    return audit(minute, it, pace, Settings.DEFAULT, List.of());
+  }
+
+  Night audit(long minute, Report it, Trigger pace, Settings settings, List<Fact> events)
+      throws IOException {
+    Report dated =
+        new Report(
+            it.schema(),
+            it.version(),
+            it.host(),
+            at(minute),
+            1,
+            it.status(),
+            it.summary(),
+            it.jobs(),
+            it.findings(),
+            it.notes(),
+            it.cases(),
+            it.evidence());
+    new HistoryWriter(dir, it.host().name(), limits)
+        .add(HistoryEntry.ofAudit(dated, settings, events, pace));
     List<Segment> files = Segment.in(dir);
     Files.setLastModifiedTime(files.get(files.size() - 1).file(), FileTime.from(at(minute)));
     return this;
@@ -63,6 +75,8 @@ record Night(Path dir, Settings.Retention limits) {
   }
 
   HistoryReport ask(HistoryQuery question, long minute) throws IOException {
-    return History.ask(dir, question, "here", at(minute));
+    History.Answer answer = new History(dir, "here", List.of()).ask(question, true, at(minute));
+    return HistoryReport.of(
+        List.of(answer.timeline()), List.of(), answer.problems(), question, at(minute));
   }
 }
