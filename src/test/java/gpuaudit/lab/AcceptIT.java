@@ -22,6 +22,10 @@ class AcceptIT {
             "several-gpus passed",
             "narrow-step passed",
             "every-gpu passed",
+            "srun passed",
+            "salloc passed",
+            "gpus-per-task passed",
+            "ssh passed",
             "release passed");
     assertThat(report.status()).isEqualTo(Status.OK);
   }
@@ -41,7 +45,7 @@ class AcceptIT {
           .endsWith("\n1");
 
       allPass(lab.report(ACCEPT + "--output /tmp/a.xml --output /tmp/a.html --output /tmp/a.txt"));
-      assertThat(lab.sh("squeue -h -o %A; ls /run/gpu-audit"))
+      assertThat(lab.sh("squeue -h -o %A; ls /run/gpu-audit | grep accept || true"))
           .as("only the user's own job is left")
           .isEqualTo("1");
       assertThat(lab.sh("cat /tmp/a.xml"))
@@ -119,6 +123,10 @@ class AcceptIT {
               "several-gpus skipped not-applicable",
               "narrow-step skipped not-applicable",
               "every-gpu passed",
+              "srun passed",
+              "salloc passed",
+              "gpus-per-task passed",
+              "ssh passed",
               "release passed");
       assertThat(reserved.status()).isEqualTo(Status.OK);
       lab.sh("scontrol delete ReservationName=accept-gpu01");
@@ -137,7 +145,7 @@ class AcceptIT {
                   set -m; gpu-audit accept --as vision -- --hold 2>/dev/null &
                   await sh -c 'squeue -h | grep -c . | grep -x 2'
                   kill -INT -- -$!; wait $! || true
-                  squeue -h; ls /run/gpu-audit
+                  squeue -h; ls /run/gpu-audit | grep accept || true
                   """))
           .isEmpty();
     }
@@ -164,7 +172,8 @@ class AcceptIT {
           .startsWith("no-gpu skipped refused", "one-gpu passed")
           .contains("every-gpu passed");
       assertThat(report.cases().get(0).message()).contains("GPU nodes are for GPU jobs");
-      assertThat(report.summary()).isEqualTo("Accepted: 5 cases passed; skipped no-gpu.");
+      assertThat(report.summary())
+          .isEqualTo("Accepted: 8 cases passed; skipped no-gpu and gpus-per-task.");
     }
   }
 

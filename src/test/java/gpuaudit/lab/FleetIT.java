@@ -89,12 +89,12 @@ class FleetIT {
   @Test
   void aRackIsAcceptedOnOnePage() throws IOException {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "clush", "sshd", "ssh")) {
-      lab.sh("slurm_gpus 0 1; slurm_start; fleet_node 1 :; fleet_name 2");
+      lab.sh("slurm_gpus 0 1; slurm_start; fleet_node 1 : -o AllowUsers=root; fleet_name 2");
       FleetReport rack =
           fleet(
               lab.run(
                   FLEET
-                      + "-w 'node[1-2]' --accept --as vision --node-arg=--partition=main --output"
+                      + "-w 'node[1-2]' --accept --as vision --partition main --node-arg=--wait=60 --output"
                       + " /tmp/rack.html"));
       assertThat(rack.nodes())
           .extracting(NodeSummary::status)
@@ -103,8 +103,8 @@ class FleetIT {
               org.jsoup.Jsoup.parse(lab.sh("cat /tmp/rack.html"))
                   .select("#cases tbody .tag")
                   .eachText())
-          .hasSize(12)
-          .containsSequence(Collections.nCopies(6, "passed"))
+          .hasSize(20)
+          .containsSequence(Collections.nCopies(10, "passed"))
           .endsWith("not run");
     }
   }

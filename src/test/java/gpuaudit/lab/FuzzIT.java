@@ -76,6 +76,16 @@ class FuzzIT {
                 + "Include gres.conf\f\fAutoDetect=nvml\n"),
         target(
             HistoryFuzzer.class,
+"""
+gpu-audit history 2 h
++gpu\t\t\tg\t\t0\tGPU-1\t\t/dev/n
++job\tslurm:1\tana\tg\tisolated\t0\tn\t\t
+!open\t\tbo\tg\tforeign\t9\tp\t3\t990,995
+@1000\twhole\t300\tstart\topens
+-2
+!gap\t\t\t\t\t0\t\t\t1001,1002
+@1300\tstop\t300\t-
+""",
             "gpu-audit history 1 h\n"
                 + "+gpu\t\t\tg\t\t0\tGPU-1\t\t/dev/n\n"
                 + "+job\tslurm:1\tana\tg\tisolated\t0\tn\t\t\n"
@@ -111,6 +121,7 @@ class FuzzIT {
                 .toList()),
         target(
             AnswerFuzzer.class,
+            "open\t3\t1\t4001\t4001\t77\t195\t0\t6162\t2f61",
             "done\t90\topen,6,1,13\nrefused\tjoin\t2\nlost\toverdue\n",
             "program\t5\t0\tab\tn\t9500000000000000\n"
                 + "program\t6\t0\tab\tn\t=\n"

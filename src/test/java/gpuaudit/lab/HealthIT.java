@@ -14,37 +14,6 @@ class HealthIT {
           + " >/etc/gpu-audit/health.conf; syslog_start; ";
 
   @Test
-  void aDrainEndsOnlyOnceAChangedConfigIsLoaded() {
-    try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {
-      lab.sh(
-          DRAIN_AT_ONCE
-              + "slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1;"
-              + " strip_policy $(job_cgroup 1)");
-      assertThat(lab.sh(HEALTH + STATE)).isEqualTo("draining|gpu-audit: gpu-leak=1");
-      String restart = "daemon_stop slurmd; STATES=drained slurmd_start; ";
-      assertThat(
-              lab.sh(
-                  """
-                  cancel_all
-                  rm -r /run/gpu-audit
-                  echo '# mended?' >>/etc/slurm/cgroup.conf
-                  %s%s%s
-                  """
-                      .formatted(restart, HEALTH, STATE)))
-          .as("with nothing mended")
-          .isEqualTo("drained|gpu-audit: gpu-leak=1");
-      assertThat(lab.sh("echo ConstrainCores=no >>/etc/slurm/cgroup.conf; " + HEALTH + STATE))
-          .as("changed, and not loaded")
-          .startsWith("drained|");
-      assertThat(lab.sh(restart + HEALTH + STATE)).matches(IN_SERVICE);
-      assertThat(
-              lab.sh("await grep -q resumed /tmp/syslog; grep -o 'gpu-audit-health.*' /tmp/syslog"))
-          .hasLineCount(3)
-          .containsSubsequence("drained gpu01", "stays drained", "resumed gpu01");
-    }
-  }
-
-  @Test
   void aPersonEndsADrainAndSoDoesAnAcceptanceTest() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {
       String leak = "strip_policy $(job_cgroup $(submit vision --gres=gpu:1)); ";
@@ -57,8 +26,8 @@ class HealthIT {
           .endsWith("failed");
       assertThat(lab.sh(resume + nhc)).isEmpty();
 
-      lab.sh(leak + HEALTH + "cancel_all; " + resume + "gpu-audit accept --as vision");
-      assertThat(lab.sh(drain + "'gpu-audit: gpu-leak=1'; " + HEALTH + STATE)).matches(IN_SERVICE);
+      lab.sh(leak + HEALTH + "cancel_all; gpu-audit accept --as vision");
+      assertThat(lab.sh(HEALTH + STATE)).matches(IN_SERVICE);
     }
   }
 

@@ -97,4 +97,29 @@ class HistoryIT {
       assertThat(partly.exitCode()).isEqualTo(3);
     }
   }
+
+  @Test
+  void anIncidentOnTwoNodesIsOneWithItsVictims() throws IOException {
+    try (Lab lab = Lab.start(Lab.Layout.V2, "clush", "sshd", "ssh")) {
+      lab.sh(
+"""
+gpus 0 1 2; mkdir -p /var/lib/gpu-audit /run/gpu-audit
+own='for dir in /var/lib /run; do mount -t tmpfs -o mode=755 own $dir/gpu-audit; done'
+deny /jobs/a 195:1 195:2; deny /jobs/b 195:0 195:2; deny /jobs/c 195:0 195:1; deny /jobs/x 195:2
+for job in a b c x; do process_in /jobs/$job daemon; done
+fleet_node 1 "$own; declare_job a /dev/nvidia0 user=ana; declare_job x /dev/nvidia1 user=xi; declare_job c /dev/nvidia2 user=cy; gpu-audit check || true"
+fleet_node 2 "$own; declare_job b /dev/nvidia1 user=bo; declare_job x /dev/nvidia0 user=xi; gpu-audit check || true"
+""");
+      String ask = "gpu-audit fleet -o \"$SSH_OPTIONS\" -w 'node[1-2]' --history --summary ";
+      Lab.Run run = lab.run(ask + "--format json");
+      JsonNode summary = new ObjectMapper().readTree(run.out());
+      assertThat(run.exitCode()).isEqualTo(2);
+      assertThat(summary.get("incidents"))
+          .singleElement()
+          .satisfies(it -> assertThat(it.get("hosts")).hasSize(2));
+      assertThat(summary.get("exposed").findValuesAsText("user"))
+          .containsExactlyInAnyOrder("ana", "bo");
+      assertThat(lab.run(ask + "--csv exposed").out().lines()).hasSize(3);
+    }
+  }
 }

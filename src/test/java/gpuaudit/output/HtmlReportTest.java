@@ -45,7 +45,7 @@ class HtmlReportTest {
             Samples.withAnIdleWaiver(),
             ".notes li",
             "The waiver of gpu-leak in c.yaml:2 is unused: it matches no finding."),
-        arguments("the jobs", Samples.healthy(), "#matrix tbody th", "slurm:1 ana · train"),
+        arguments("the jobs", Samples.healthy(), "#matrix tbody th", "1 ana · train"),
         arguments("the scheduler's indices", mig().report(), "#inventory td:last-child", "0, 1"),
         arguments(
             "acceptance cases", Samples.accepted(), "#cases .tag", "passed|failed|unknown|skipped"),
@@ -59,12 +59,9 @@ class HtmlReportTest {
             "a program",
             under(programs(DENIES_GPU_1)),
             ".policy summary",
-            "Program no_gpu_1 for slurm:1"),
+            "Program no_gpu_1 for job 1"),
         arguments(
-            "no program",
-            under(programs()),
-            ".policy summary",
-            "No program (cgroup v2) for slurm:1"),
+            "no program", under(programs()), ".policy summary", "No program (cgroup v2) for job 1"),
         arguments(
             "an unreadable policy",
             under(Policy.unreadable(2, "/job", "gone")),
@@ -87,7 +84,7 @@ class HtmlReportTest {
             .replaceAll("\"(slurm:1|slurm-task-cgroup-off|0000:10:00.0|note)\"", "\"$1\u202e\"");
 
     assertThat(Format.HTML.render(JsonReport.parse(json.getBytes(UTF_8))))
-        .contains("slurm:1\\u202e", "note\\u202e")
+        .contains("1\\u202e", "note\\u202e")
         .doesNotContain("\u202e");
   }
 }

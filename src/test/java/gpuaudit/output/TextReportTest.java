@@ -27,7 +27,7 @@ class TextReportTest {
             1 job verified
 
             JOB          GPU 0  1
-            slurm:1 ana      o  X   leaking
+            1 ana            o  X   leaking
 
             o given   . denied   X can open, not given
 
@@ -49,14 +49,14 @@ class TextReportTest {
             "each kind of cell",
             Samples.everyCell(),
             """
-            slurm:1 ana      o  .  X  H  !  ?  .   leaking
-            slurm:2 bo       .  .  .  .  .  .  -   isolated
-            slurm:3 cy       .  +  .  .  .  .  .   unverified
+            1 ana            o  .  X  H  !  ?  .   leaking
+            2 bo             .  .  .  .  .  .  -   isolated
+            3 cy             .  +  .  .  .  .  .   unverified
             """),
         arguments(
             "instances",
             mig().job("ana", "0/8/0", opens("0/8/0")).report(),
-            "MIG GI 78\nslurm:1 ana      .o  isolated"),
+            "MIG GI 78\n1 ana            .o  isolated"),
         arguments("no probe", Samples.unverified(), "cgroup v1, policies only, 0.9 s"),
         arguments(
             "an idle node", gpus(1).report(), "gpu01: 1 GPU, Slurm 24.05.1, cgroup v1, 0.9 s"),
@@ -66,9 +66,7 @@ class TextReportTest {
             Samples.withAnIdleWaiver(),
             "\nNote: The waiver of gpu-leak in c.yaml:2 is unused"),
         arguments(
-            "many alike",
-            crowded.report(),
-            "\n  The same for slurm:2, slurm:3, slurm:4 and slurm:5.\n"),
+            "many alike", crowded.report(), "\n  The same for job 2, job 3, job 4 and job 5.\n"),
         arguments(
             "acceptance cases",
             Samples.accepted(),

@@ -60,9 +60,9 @@ class UseAndAccountsTest {
   @Test
   void theMatrixShowsUseAndTheSchedulersNameForAJob() {
     assertThat(Format.TEXT.render(HELD))
-        .containsPattern("slurm:1 ana +o +X")
-        .containsPattern("slurm:3_6 bo +H +o");
-    assertThat(Format.HTML.render(HELD)).contains("<th scope=\"row\">slurm:3_6 ");
+        .containsPattern("1 ana +o +X")
+        .containsPattern("3_6 bo +H +o");
+    assertThat(Format.HTML.render(HELD)).contains("<th scope=\"row\">3_6 ");
   }
 
   @Test
@@ -135,7 +135,7 @@ class UseAndAccountsTest {
             false);
     assertThat(Expect.flat(text))
         .contains(
-            "09:00:00Z; no finding, as it belongs to an exempt user",
+            "09:00:00 UTC; no finding, as it belongs to an exempt user",
             "cy, in /user.slice: no finding, as it is a person's, on a node where nothing hands out"
                 + " GPUs",
             "root, in 0.service, 1.service, 2.service and 97 more: no finding, as it runs as root",

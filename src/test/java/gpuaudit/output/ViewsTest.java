@@ -103,7 +103,7 @@ class ViewsTest {
     assertThat(who(node, node.evidence().jobs().get(0)))
         .contains(
             ", the job's own GPU 0\n",
-            "user ana, job slurm:1",
+            "user ana, job 1,",
             "user bo, OUTSIDE every job",
             "user root, a site service or staff",
             "could open  none that is known",

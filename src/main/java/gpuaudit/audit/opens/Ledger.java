@@ -50,7 +50,7 @@ public final class Ledger {
       Map<String, String> cgroups, long uid, int pid, String node, Decision policy) {}
 
   /** {@code earlier} is what the audit before made of it, if it knew the place. */
-  private record Waiting(Attempt attempt, Ruling.@Nullable Kind earlier) {}
+  private record Waiting(OpenAttempt attempt, Ruling.@Nullable Kind earlier) {}
 
   private final Host host;
   private final QuickPolicy quickPolicy;
@@ -68,10 +68,10 @@ public final class Ledger {
   }
 
   /** Nothing if there is no room for it. */
-  public Optional<Urgency> add(Attempt made) {
+  public Optional<Urgency> add(OpenAttempt made) {
     Places known = places;
     Optional<Ruling> ruling = ruleBy(known, made);
-    Attempt attempt = made;
+    OpenAttempt attempt = made;
     if (known != null
         && ruling.map(it -> it.kind() == Ruling.Kind.UNKNOWN).orElse(true)
         && known.snapshot().inventory().node(made.node()).isPresent()) {
@@ -91,13 +91,13 @@ public final class Ledger {
   }
 
   /** A place's reach is worked out as it is asked for, and so by one thread at a time. */
-  private synchronized Optional<Ruling> ruleBy(@Nullable Places some, Attempt attempt) {
+  private synchronized Optional<Ruling> ruleBy(@Nullable Places some, OpenAttempt attempt) {
     return some == null || some.snapshot().inventory().node(attempt.node()).isEmpty()
         ? Optional.empty()
         : some.rule(attempt);
   }
 
-  private synchronized boolean keep(Attempt attempt, Ruling.@Nullable Kind earlier) {
+  private synchronized boolean keep(OpenAttempt attempt, Ruling.@Nullable Kind earlier) {
     Proc process = attempt.process();
     boolean byPid = (earlier == null || earlier.isRecorded()) && waiting.size() < MOST_BY_PID;
     Key key =
@@ -156,9 +156,9 @@ public final class Ledger {
   public List<Holder> settle(Places now, Deadline deadline) {
     Places before = places;
     List<Ruling> made = new ArrayList<>();
-    List<Attempt> strays = new ArrayList<>();
+    List<OpenAttempt> strays = new ArrayList<>();
     for (Waiting each : takeAll()) {
-      Attempt attempt = each.attempt();
+      OpenAttempt attempt = each.attempt();
       Optional<Ruling> later = ruleBy(now, attempt);
       if (each.earlier() != null && !each.earlier().isRecorded()) {
         // The policy that refused it has been changed since, and nothing tells when.
@@ -199,7 +199,7 @@ public final class Ledger {
   }
 
   private List<Ruling> ruleOnStrays(
-      List<Attempt> strays, @Nullable Places before, Places now, Deadline deadline) {
+      List<OpenAttempt> strays, @Nullable Places before, Places now, Deadline deadline) {
     try {
       return strays.isEmpty() ? List.of() : Strays.rule(strays, before, now, host, deadline);
     } catch (IOException | UncheckedIOException e) {

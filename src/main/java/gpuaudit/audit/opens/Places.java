@@ -82,7 +82,7 @@ public final class Places {
   /**
    * Nothing if the attempt came from no place of this audit, or from a job that it did not judge.
    */
-  Optional<Ruling> rule(Attempt attempt) {
+  Optional<Ruling> rule(OpenAttempt attempt) {
     List<Resident> there = residentsAt(attempt);
     List<Resident> kin =
         there.stream()
@@ -108,11 +108,11 @@ public final class Places {
   }
 
   /** Whether it may be of a job that was starting or ending. */
-  boolean isPassing(Attempt attempt) {
+  boolean isPassing(OpenAttempt attempt) {
     return residentsAt(attempt).stream().anyMatch(each -> each.its().basis() == Basis.PASSING_JOB);
   }
 
-  private List<Resident> residentsAt(Attempt attempt) {
+  private List<Resident> residentsAt(OpenAttempt attempt) {
     Proc process = attempt.process();
     return process.cgroups().isEmpty()
         ? List.of()
@@ -121,7 +121,7 @@ public final class Places {
             .toList();
   }
 
-  private Ruling rule(Attempt attempt, Resident resident, boolean certain) {
+  private Ruling rule(OpenAttempt attempt, Resident resident, boolean certain) {
     PlaceReach place = probed.get(resident.first().pid());
     Decision allowed = place == null ? Decision.UNKNOWN : place.pastTheCgroups(attempt.node());
     Ruling ruling =
@@ -139,7 +139,7 @@ public final class Places {
   }
 
   /** For a process of this class, whose cgroups give this answer. */
-  Ruling rule(Attempt attempt, Classification its, String user, Decision allowed) {
+  Ruling rule(OpenAttempt attempt, Classification its, String user, Decision allowed) {
     String node = attempt.node();
     List<Gpu> behind = reach.gpusBehind(List.of(node));
     Ruling ruling =
@@ -191,7 +191,7 @@ public final class Places {
   }
 
   /** Whether it is a new process in a place that is only presumed to be the site's. */
-  boolean isNewAndPresumed(Attempt attempt) {
+  boolean isNewAndPresumed(OpenAttempt attempt) {
     return residentsAt(attempt).stream()
         .anyMatch(
             each ->

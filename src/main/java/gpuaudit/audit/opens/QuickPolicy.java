@@ -36,7 +36,7 @@ final class QuickPolicy {
     this.host = host;
   }
 
-  Decision on(Attempt attempt, Snapshot snapshot) {
+  Decision on(OpenAttempt attempt, Snapshot snapshot) {
     Cgroups cgroups = snapshot.mounts().deciding(attempt.process());
     // The v1 cgroup of a process that has gone is unknown, and may have refused it.
     if (cgroups == null || (cgroups.v1() == null && snapshot.mounts().top(1).isPresent())) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Ruling(
     Kind kind,
-    Attempt attempt,
+    OpenAttempt attempt,
     String user,
     @Nullable JobId job,
     @Nullable Origin origin,

@@ -32,7 +32,11 @@ final class Strays {
    * {@code before} is of the audit before the attempts, and {@code after} of that which followed.
    */
   static List<Ruling> rule(
-      List<Attempt> attempts, @Nullable Places before, Places after, Host host, Deadline deadline)
+      List<OpenAttempt> attempts,
+      @Nullable Places before,
+      Places after,
+      Host host,
+      Deadline deadline)
       throws IOException {
     Snapshot seen = after.snapshot();
     // Their own pids may be unknown, or be another's by now.
@@ -67,7 +71,7 @@ final class Strays {
 
     List<Ruling> rulings = new ArrayList<>();
     for (int i = 0; i < attempts.size(); i++) {
-      Attempt attempt = attempts.get(i);
+      OpenAttempt attempt = attempts.get(i);
       Classification its =
           attempt.process().cgroups().isEmpty()
               ? Classification.of(Basis.UNKNOWN_JOB)

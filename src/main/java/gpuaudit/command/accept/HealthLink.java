@@ -8,6 +8,7 @@ import gpuaudit.command.monitor.Monitor;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.scheduler.Drainer;
@@ -44,7 +45,8 @@ record HealthLink(Host host, Settings settings, Consumer<String> log) {
       return;
     }
     new Monitor(host, false, log)
-        .noteAction("accept", report.status() + ": " + report.summary(), settings);
+        .noteAction(
+            report.status() == Status.OK ? "accepted" : "not-accepted", report.summary(), settings);
     Set<JobId> canaries =
         report.cases().stream().flatMap(each -> each.jobs().stream()).collect(Collectors.toSet());
     node(Deadline.in(PATIENCE))

@@ -46,7 +46,7 @@ final class Doctor {
   private final Deadline deadline;
   private final List<Checkup.Check> checks = new ArrayList<>();
 
-  private interface Question {
+  private interface Examination {
     Checkup.Check answer() throws IOException;
   }
 
@@ -101,9 +101,9 @@ final class Doctor {
             .toList());
   }
 
-  private void ask(String name, Question question) {
+  private void ask(String name, Examination examination) {
     try {
-      checks.add(question.answer());
+      checks.add(examination.answer());
     } catch (IOException e) {
       checks.add(
           new Checkup.Check(

@@ -18,12 +18,17 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Stack;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 
 @Command(
     name = "fleet",
@@ -89,6 +94,7 @@ public final class FleetCommand implements Callable<Integer> {
 
   @Option(
       names = "--node-arg",
+      parameterConsumer = Verbatim.class,
       paramLabel = "ARG",
       description =
           "One more argument for each node's command, such as --node-arg=--exempt-group=ops.")
@@ -113,6 +119,17 @@ public final class FleetCommand implements Callable<Integer> {
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(600);
+
+  /** Takes the next word even if it is one of our own options. */
+  static final class Verbatim implements IParameterConsumer {
+    @Override
+    public void consumeParameters(Stack<String> words, ArgSpec option, CommandSpec command) {
+      if (words.isEmpty()) {
+        throw new ParameterException(command.commandLine(), "--node-arg needs an argument");
+      }
+      option.<List<String>>getValue().add(words.pop());
+    }
+  }
 
   public FleetCommand(Terminal terminal) {
     this.terminal = terminal;

@@ -48,7 +48,7 @@ final class DryRun implements Health.Node, HealthState {
 
   @Override
   public void acted(String what, String text) {
-    log.accept("would " + what + " the node");
+    log.accept("the node would be " + what);
   }
 
   @Override

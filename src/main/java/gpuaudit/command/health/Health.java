@@ -153,7 +153,7 @@ public final class Health {
       if (acts && state.filter(Drainer.State::inService).isPresent()) {
         drain(drainer.orElseThrow(), next.reason());
       } else if (!acts && hold.isEmpty()) {
-        node.acted("drain", "the health check holds the node: " + next.reason());
+        node.acted("drained", "the health check holds the node: " + next.reason());
       }
       return Optional.of(next.reason());
     }
@@ -169,7 +169,7 @@ public final class Health {
     if (released) {
       forget();
       if (!acts) {
-        node.acted("resume", "the health check no longer holds the node");
+        node.acted("resumed", "the health check no longer holds the node");
       }
     }
     return released ? Optional.empty() : hold.map(Hold::reason);
@@ -221,7 +221,7 @@ public final class Health {
 
   private void drain(Drainer drainer, String reason) {
     if (attempt(drainer.node() + " was not drained", () -> drainer.drain(reason, deadline))) {
-      node.acted("drain", "drained " + drainer.node() + ": " + reason);
+      node.acted("drained", "drained " + drainer.node() + ": " + reason);
     }
   }
 
@@ -233,7 +233,7 @@ public final class Health {
     Drainer drainer = found.orElseThrow();
     boolean done = attempt(drainer.node() + " was not resumed", () -> drainer.resume(deadline));
     if (done) {
-      node.acted("resume", "resumed " + drainer.node());
+      node.acted("resumed", "resumed " + drainer.node());
     }
     return done;
   }

@@ -1,7 +1,7 @@
 package gpuaudit.command.watch;
 
-import gpuaudit.audit.opens.Attempt;
 import gpuaudit.audit.opens.Ledger;
+import gpuaudit.audit.opens.OpenAttempt;
 import gpuaudit.audit.reach.Decision;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Workers;
@@ -151,7 +151,7 @@ final class Opens implements AutoCloseable {
       String node = nodes.getOrDefault(List.of(event.major(), event.minor()), "");
       ledger
           .add(
-              new Attempt(
+              new OpenAttempt(
                   process,
                   alive.isPresent(),
                   node,

@@ -15,10 +15,10 @@ public final class ProgramAnswers {
   private static final Optional<Boolean> ALLOWED = Optional.of(true);
   private static final Optional<Boolean> DENIED = Optional.of(false);
 
-  private record Opens(Optional<Boolean> read, Optional<Boolean> write, Optional<Boolean> both) {}
+  private record ByMode(Optional<Boolean> read, Optional<Boolean> write, Optional<Boolean> both) {}
 
   private final Program program;
-  private final IdentityHashMap<DeviceNode, Opens> byNode;
+  private final IdentityHashMap<DeviceNode, ByMode> byNode;
 
   public ProgramAnswers(Program program, List<DeviceNode> nodes) {
     this.program = program;
@@ -27,7 +27,7 @@ public final class ProgramAnswers {
     for (DeviceNode node : nodes) {
       byNode.put(
           node,
-          new Opens(
+          new ByMode(
               run(interpreter, node, Access.READ),
               run(interpreter, node, Access.WRITE),
               run(interpreter, node, Access.READ_WRITE)));
@@ -36,7 +36,7 @@ public final class ProgramAnswers {
 
   /** Nothing if that is undecidable. For any other node or access, the program is run anew. */
   public Optional<Boolean> allows(DeviceNode node, Access way) {
-    Opens opens = byNode.get(node);
+    ByMode opens = byNode.get(node);
     if (opens == null || way == Access.MKNOD) {
       return run(interpreter(), node, way);
     }

@@ -7,6 +7,8 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import gpuaudit.audit.Changes;
 import gpuaudit.audit.Reports;
+import gpuaudit.command.fleet.merge.Fleet;
+import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Probe;
@@ -23,6 +25,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class ChangesTest {
@@ -61,7 +64,7 @@ class ChangesTest {
     return Stream.of(
         arguments(
             "mended", leak, gpus(2).job("ana", "0", opens("0")).report(), Changes.Kind.CLEARED),
-        arguments("the job ended", leak, gpus(2).report(), Changes.Kind.CLEARED),
+        arguments("the job ended", leak, gpus(2).report().provenIf(true), Changes.Kind.CLEARED),
         arguments(
             "mended, beside a bad record",
             leak,
@@ -136,6 +139,32 @@ class ChangesTest {
                   Changes.fateIn(now, subject)))
           .containsEntry(finding.rule(), expected);
     }
+  }
+
+  @Test
+  void aLeakThatWentWithItsJobIsFixedOnlyOnAProvenNode() {
+    Report idle = gpus(2).report();
+    assertThat(Diff.between(leaking().report(), idle).summary())
+        .startsWith("0 new, 0 fixed, 0 unchanged, 1 not checked.");
+    assertThat(Diff.between(leaking().report(), idle.provenIf(true)).summary())
+        .startsWith("0 new, 1 fixed");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"bo, '0 fixed, 0 unchanged, 1 exempted'", "cy, '1 fixed, 0 unchanged.'"})
+  void anIntruderWhoIsExemptedIsNotFixed(String exempt, String tally) {
+    TestNode node = gpus(2).job("ana", "0", opens("0"));
+    Report before = gpus(2).outsider("bo", Origin.CRON, opens().holds("/dev/nvidia0")).report();
+    Report after =
+        node.site(exempt, Basis.EXEMPT_USER, exempt, opens().holds("/dev/nvidia0")).report();
+    assertThat(Diff.between(before, after).summary()).contains(tally);
+    assertThat(
+            FleetDiff.between(
+                    List.of(Fleet.summarise("n", before)),
+                    List.of(Fleet.summarise("n", after)),
+                    after.time())
+                .summary())
+        .contains(tally);
   }
 
   @Test

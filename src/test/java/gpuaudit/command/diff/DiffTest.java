@@ -54,7 +54,7 @@ class DiffTest {
   @MethodSource("cases")
   void findingsAreMatchedByRuleCauseAndGpu(
       String name, TestNode old, TestNode now, String expected) {
-    Difference difference = Diff.between(old.report(), now.report());
+    Difference difference = Diff.between(old.report(), now.report().provenIf(true));
 
     assertThat(difference.status() + ": " + difference.summary()).startsWith(expected);
     assertThat(difference.notes()).isEmpty();
@@ -66,7 +66,7 @@ class DiffTest {
     assertThat(Diff.between(leaksTo("1").report(), gpus(4).report()).notes())
         .singleElement()
         .asString()
-        .contains("verified no job");
+        .contains("not proven");
   }
 
   @Test

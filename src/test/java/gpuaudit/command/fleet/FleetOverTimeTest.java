@@ -52,7 +52,7 @@ class FleetOverTimeTest {
         .contains(
             "19 nodes: 19 OK (18 idle, so not proven). 1 job verified.",
             "gpu01 .iiiiiiiii iiiiiiiii\n",
-            "    gpu-audit fleet --accept --as USER -w 'gpu[02-19]'\n");
+            "    gpu-audit fleet --accept --quick --as USER -w 'gpu[02-19]'\n");
 
     save("today", "gpu20", busy("0"), Duration.ofDays(3));
     Files.writeString(Path.of(today, "gpu21.json"), "{");

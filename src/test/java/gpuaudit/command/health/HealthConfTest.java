@@ -20,7 +20,7 @@ class HealthConfTest {
       })
   void itIsReadAsPeopleTypeIt(String text) {
     assertThat(HealthConf.parse(HealthConf.FILE, text))
-        .isEqualTo(new HealthConf(List.of(Rule.GPU_LEAK, Rule.FOREIGN_HOLDER), 2));
+        .isEqualTo(new HealthConf(List.of(Rule.GPU_LEAK, Rule.FOREIGN_HOLDER), 2, null, List.of()));
   }
 
   @ParameterizedTest

@@ -163,7 +163,7 @@ class HealthTest implements Health.Node, Drainer, HealthState {
     assertThat(check(PROVEN)).isEmpty();
     assertThat(reason).isEmpty();
     assertThat(files).isEmpty();
-    assertThat(log).containsSubsequence("drain", "resume");
+    assertThat(log).containsSubsequence("drained", "resumed");
   }
 
   @Test
@@ -227,7 +227,7 @@ class HealthTest implements Health.Node, Drainer, HealthState {
                     log::add)
                 .check())
         .contains(REASON);
-    assertThat(log).contains("would drain the node");
+    assertThat(log).contains("the node would be drained");
     assertThat(reason).isEmpty();
     assertThat(files).isEmpty();
   }

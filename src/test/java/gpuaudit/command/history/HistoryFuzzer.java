@@ -3,6 +3,8 @@ package gpuaudit.command.history;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.command.history.store.Segment;
+import gpuaudit.command.history.summary.PeriodSummary;
+import gpuaudit.command.history.summary.SummaryCsv;
 import gpuaudit.command.history.timeline.HistoryQuery;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.output.JsonReport;
@@ -29,6 +31,10 @@ public final class HistoryFuzzer {
         .isEqualTo(answer);
     assertThat(HistoryText.render(answer, ZoneOffset.UTC, Style.PLAIN, true))
         .doesNotContainPattern("[\\p{Cntrl}&&[^\n]]");
+    PeriodSummary period = PeriodSummary.of(answer.hosts().get(0), answer.problems());
+    assertThat(SummaryCsv.EXPOSED.render(period).lines())
+        .hasSize(period.exposed().size() + 1)
+        .noneMatch(row -> row.startsWith("="));
     if (bytes.length % 16 == 0) {
       assertThat(HistoryPage.render(answer, ZoneOffset.UTC)).contains("</html>");
     }

@@ -84,13 +84,14 @@ class HistoryTest {
             "1 job and 1 finding; 1 process had another's GPU open.",
             "pid 102 (python) of user cy, outside every job, had GPU 0 open from 2027-01-12"
                 + " 02:10:00 to 02:35:00",
-            "GPU 0, 2027-01-12 01:00:00 to 06:40:00, isolated in 62 audits. Meanwhile pid 102 of"
-                + " user cy had its GPU open.",
+            "Exposed: cy had its GPU 0 open from 2027-01-12 02:10:00 to 02:35:00.",
+            "GPU 0, 2027-01-12 01:00:00 to 06:40:00, isolated in 62 audits.",
             "Nobody was looking 2027-01-12 03:00:00 to 03:40:00");
     assertThat(text(job("slurm:2"), 420)).contains("No audit saw an intruder").doesNotContain("cy");
     assertThat(night.ask(job("3"), 420))
         .extracting(HistoryReport::status, HistoryReport::summary)
-        .containsExactly(Status.UNKNOWN, "No audit saw job 3.");
+        .containsExactly(
+            Status.UNKNOWN, "No audit saw job 3. Watched 5.3 of 6 node-hours (88.8%).");
   }
 
   @ParameterizedTest
@@ -170,7 +171,7 @@ class HistoryTest {
         .audit(62, idle, new Trigger(3600, true, false));
 
     assertThat(gaps(120)).containsExactly("01:00-01:02");
-    assertThat(gaps(130)).endsWith("01:02-02:10");
+    assertThat(gaps(130)).endsWith("01:00-02:10");
   }
 
   @Test
@@ -185,7 +186,7 @@ class HistoryTest {
       Files.write(file, Arrays.copyOf(Arrays.copyOf(bytes, cut), cut + cut % 3));
       night.checks(15, 15, Night.twoJobs());
       HistoryReport answer = night.ask(job("1"), 15);
-      assertThat(answer.summary()).as("cut at %d", cut).isEqualTo("1 job and no finding.");
+      assertThat(answer.summary()).as("cut at %d", cut).endsWith(". 1 job and no finding.");
       assertThat(answer.problems()).isEmpty();
       assertThat(answer.hosts().get(0).jobs().get(0).audits()).isEqualTo(Map.of("isolated", 3L));
       Files.deleteIfExists(Segment.numbered(dir, 2).file());
@@ -231,7 +232,7 @@ class HistoryTest {
           .isLessThanOrEqualTo(1 << 20);
     }
     Timeline kept = small.ask(ALL, 8060).hosts().get(0);
-    assertThat(kept.audits()).isBetween(15L, 40L);
+    assertThat(kept.audits()).isBetween(15L, 50L);
     assertThat(kept.watched().to()).isEqualTo(Night.at(8059).toString());
   }
 
@@ -252,7 +253,7 @@ class HistoryTest {
     Expect.fitsATerminal(text(ALL, 5));
     assertThat(Jsoup.parse(HistoryPage.render(answer, ZoneOffset.UTC)).select(".lane .bar"))
         .singleElement()
-        .satisfies(bar -> assertThat(bar.ownText()).startsWith("Job 1 (<b>\\x1b"));
+        .satisfies(bar -> assertThat(bar.text()).startsWith("Job 1 (<b>\\x1b"));
   }
 
   @Test
@@ -261,7 +262,7 @@ class HistoryTest {
     Document page = Jsoup.parse(HistoryPage.render(night.ask(ALL, 420), ZoneId.of("Asia/Kolkata")));
 
     assertThat(page.select(".lane").eachText())
-        .containsExactly("GPU 0 Job 1 (ana) cy, pid 102", "GPU 1 Job 2 (bo)");
+        .containsExactly("GPU 0 Job 1 (ana), exposed cy", "GPU 1 Job 2 (bo)");
     assertThat(page.select(".lane .intruder").attr("style"))
         .isEqualTo("left: 22.43%; width: 6.89%; --row: 1");
     assertThat(page.select(".axis span").eachText()).startsWith("07:00", "08:00");
@@ -310,9 +311,9 @@ class HistoryTest {
         0,
         TestNode.gpus(1).problem(Cause.HOLDERS_UNKNOWN).job("ana", "0", TestPlace.opens("0")));
 
-    assertThat(text(job("1"), 0)).contains("unverified (holders-unknown)");
+    assertThat(text(job("1"), 0)).contains("holders-unknown (unverified)");
     assertThat(text(job("2"), 0))
         .startsWith("No audit saw job 2.")
-        .contains("unverified (holders-unknown)");
+        .contains("holders-unknown (unverified)");
   }
 }

@@ -9,6 +9,7 @@ import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.node.bpf.Disassembler;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -30,6 +31,9 @@ public final class AnswerFuzzer {
   private AnswerFuzzer() {}
 
   public static void fuzzerTestOneInput(byte[] bytes) {
+    Counter feed = new Counter();
+    OpenFeed.read(new String(bytes, UTF_8), Instant.EPOCH, feed);
+    assertThat(feed.calls).as("a line of the feed is an attempt or a loss").isOne();
     Wire.Response answer = Wire.Response.of(new String(bytes, UTF_8), null);
     assertThat(new Prober(new Root(Path.of("/")), NODES, List.of(), Set.of()).parse(2, answer))
         .hasSize(2)
@@ -46,5 +50,19 @@ public final class AnswerFuzzer {
         List.of("/dev/nvidia0"),
         Set.of(1),
         answer);
+  }
+
+  private static final class Counter implements OpenFeed.Listener {
+    int calls;
+
+    @Override
+    public void attempted(OpenFeed.Event event) {
+      calls++;
+    }
+
+    @Override
+    public void lost(long count) {
+      calls++;
+    }
   }
 }

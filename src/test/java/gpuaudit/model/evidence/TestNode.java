@@ -4,6 +4,7 @@ import gpuaudit.Nodes;
 import gpuaudit.audit.config.ConfigFile;
 import gpuaudit.audit.rules.Judge;
 import gpuaudit.audit.rules.Waivers;
+import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
 import gpuaudit.model.settings.Settings;
@@ -371,17 +372,20 @@ public final class TestNode {
     Judge judge = new Judge(evidence());
     Waivers ranked = Waivers.apply(judge.findings(), settings, LocalDate.of(2027, 1, 12));
     return new Report(
-        Report.SCHEMA,
-        "0.1.0",
-        new HostFacts(host, "6.8.0", "Debian 12", null),
-        Instant.parse("2027-01-12T09:30:00Z"),
-        900,
-        ranked.status(),
-        "The summary.",
-        judge.results(ranked.findings()),
-        ranked.findings(),
-        ranked.notes(),
-        List.of(cases),
-        judge.evidence());
+            Report.SCHEMA,
+            "0.1.0",
+            new HostFacts(host, "6.8.0", "Debian 12", null),
+            Instant.parse("2027-01-12T09:30:00Z"),
+            900,
+            ranked.status(),
+            "The summary.",
+            judge.results(ranked.findings()),
+            ranked.findings(),
+            ranked.notes(),
+            List.of(cases),
+            judge.evidence())
+        .provenIf(
+            judge.results(ranked.findings()).stream()
+                .anyMatch(job -> job.verdict() == JobResult.Verdict.ISOLATED));
   }
 }

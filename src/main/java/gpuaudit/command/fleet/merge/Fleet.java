@@ -128,13 +128,14 @@ public final class Fleet {
         : idle > 0 ? " (" + idle + " idle, so not proven)" : "";
   }
 
-  /** Empty unless some node was tested. */
+  /** Empty unless these are the results of acceptance tests. */
   private static String acceptance(List<NodeSummary> nodes) {
     long accepted =
         nodes.stream()
             .filter(node -> !node.cases().isEmpty() && node.status() == Status.OK)
             .count();
-    if (nodes.stream().allMatch(node -> node.cases().isEmpty())) {
+    if (nodes.stream().allMatch(node -> node.cases().isEmpty())
+        || nodes.stream().anyMatch(node -> node.cases().isEmpty() && node.status() == Status.OK)) {
       return "";
     }
     return accepted == nodes.size()

@@ -1,6 +1,6 @@
 package gpuaudit.command.history.store;
 
-import gpuaudit.audit.opens.Attempt;
+import gpuaudit.audit.opens.OpenAttempt;
 import gpuaudit.audit.opens.Ruling;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
@@ -16,7 +16,7 @@ public final class Events {
 
   /** Opens that were, or may have been, of another's GPU. */
   public static Fact open(Ruling ruling) {
-    Attempt made = ruling.attempt();
+    OpenAttempt made = ruling.attempt();
     String standing =
         switch (ruling.kind()) {
           case INTRUSION -> "foreign";

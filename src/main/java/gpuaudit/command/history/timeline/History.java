@@ -25,9 +25,17 @@ public record History(Path dir, String host, List<HistoryEntry> unwritten) {
       throw new IOException(
           "no audit saw a GPU " + question.gpu() + "; `gpu-audit devices` lists them");
     }
-    all.gaps.finish(question.since(), now);
+    // A copy may come from a node whose clock is ahead of ours.
+    Instant end =
+        all.gaps
+            .first()
+            .filter(now::isBefore)
+            .filter(first -> all.audits.getCount() > 0)
+            .map(first -> Instant.ofEpochSecond(all.audits.getMax()))
+            .orElse(now);
+    all.gaps.finish(question.since(), end);
     return new Answer(
-        new Relevance(all, question).timeline(reader.host().isEmpty() ? host : reader.host(), now),
+        new Relevance(all, question).timeline(reader.host().isEmpty() ? host : reader.host(), end),
         reader.problems());
   }
 }

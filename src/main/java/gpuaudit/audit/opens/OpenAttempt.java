@@ -13,7 +13,7 @@ import java.util.List;
  *     cgroup are known, and perhaps its pid and name. With no cgroups, even that had gone
  * @param policy what its cgroups' policies said of the node, if they had to be read then
  */
-public record Attempt(
+public record OpenAttempt(
     Proc process,
     boolean caught,
     String node,
@@ -21,14 +21,14 @@ public record Attempt(
     Instant last,
     long count,
     Decision policy) {
-  public Attempt decided(Decision answer) {
-    return new Attempt(process, caught, node, first, last, count, answer);
+  public OpenAttempt decided(Decision answer) {
+    return new OpenAttempt(process, caught, node, first, last, count, answer);
   }
 
   /** Both as one. If they are of two processes, it is of neither. */
-  public Attempt and(Attempt other) {
+  public OpenAttempt and(OpenAttempt other) {
     boolean same = process.pid() == other.process.pid();
-    return new Attempt(
+    return new OpenAttempt(
         same ? process : numbered(0),
         caught && other.caught,
         node,
