@@ -1,6 +1,7 @@
 package gpuaudit.command;
 
 import gpuaudit.audit.Schedulers;
+import gpuaudit.command.saved.SummaryFile;
 import gpuaudit.model.snapshot.WellKnown;
 import gpuaudit.output.JsonReport;
 import java.time.Instant;
@@ -20,9 +21,14 @@ final class HeadStart {
         || !(arguments.get(0).equals("scan") || arguments.get(0).equals("check"))) {
       return;
     }
+    boolean saved = arguments.stream().anyMatch(word -> word.startsWith("--from"));
     Thread thread =
         new Thread(
             () -> {
+              if (saved) {
+                JsonReport.warmUpReading(SummaryFile.class);
+                return;
+              }
               Schedulers.all();
               WellKnown.EXPORTERS.has("");
               Instant.parse(Instant.EPOCH.toString());

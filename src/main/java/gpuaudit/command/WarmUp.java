@@ -75,6 +75,8 @@ public final class WarmUp {
     }
     String saved = state.resolve("last.json").toString();
     Main.run(List.of("check", "--from=/nonexistent", "--timeout=1", "--output=" + saved), terminal);
+    Main.run(List.of("scan", "--replay=" + bundles.get(0), "--output=" + saved), terminal);
+    Main.run(List.of("check", "--from=" + saved, "--max-age=9999w"), terminal);
     PluginOutput.render(JsonReport.parse(Demo.recorded()), 0);
   }
 

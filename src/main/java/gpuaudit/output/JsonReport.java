@@ -146,6 +146,11 @@ public final class JsonReport {
     warmUp(Report.class, new HashSet<>());
   }
 
+  /** The same for a later {@link #parseRecord}. */
+  public static void warmUpReading(Class<? extends Record> type) {
+    Reading.MAPPER.readerFor(type);
+  }
+
   /**
    * Jackson builds the serializer of a list's items only at the first item, so ask for each type.
    */

@@ -75,4 +75,19 @@ class Debian11IT {
     assertThat(guest.openedBy("5")).hasSize(3);
     Expect.reachIs(open, "slurm:5", guest.openedBy("5"));
   }
+
+  @Test
+  void watchPollsAndSaysWhy() {
+    assertThat(
+            guest.sh(
+"""
+slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1
+gpu-audit watch --timeout 300 >/tmp/watch.log 2>&1 &
+until grep -q -E 'OK|UNKNOWN|CRITICAL' /tmp/watch.log; do sleep 1; done
+kill $!; wait $! || true; cat /tmp/watch.log; rm -r /var/lib/gpu-audit
+"""))
+        .contains(
+            "opens are not seen as they happen, only at each audit: cgroup v2 is not mounted",
+            "OK: The only job is isolated.");
+  }
 }

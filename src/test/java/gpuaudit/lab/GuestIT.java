@@ -103,6 +103,25 @@ class GuestIT {
   }
 
   @Test
+  void watchSeesAShortOpenAndConfinementIsAsBefore() {
+    guest.sh(
+"""
+slurm_gpus 0 1; slurm_start; submit vision --gres=gpu:1
+systemd-run -q --unit lab-watch gpu-audit watch --interval 1h --timeout 300
+until [ -e /run/gpu-audit/cache/watch ]; do sleep 1; done
+. /lab/stress.sh; (log_in; submit speech --gres=gpu:1); systemctl daemon-reload
+systemd-run -q --wait --uid=speech -p DevicePolicy=closed sh -c '/lab/try-open /dev/nvidia0 >/tmp/truth.closed'
+systemd-run -q --wait --uid=speech sh -c 'true </dev/nvidia0; sleep 5' || true
+""");
+    assertThat(guest.openedBy("2")).containsExactly("/dev/nvidia1");
+    assertThat(guest.openedBy("closed")).isEmpty();
+    assertThat(
+            guest.sh(
+                "systemctl stop lab-watch; test -z \"$(bpftool cgroup show $CGROUPS | grep device)\"; gpu-audit history --job 1 --timeout 300; rm -r /var/lib/gpu-audit"))
+        .contains("Exposed: speech");
+  }
+
+  @Test
   void jobsAtTheirLimitsSurviveEveryProbeMode() {
     guest.sh(
         """

@@ -19,9 +19,9 @@ class HtCondorIT {
     try (Lab lab = Lab.onDebian13()) {
       lab.sh(
           """
-          gpus 2 0 3 1; condor_inventory 0 1 2 3 | condor_start
+          gpus 2 0 3 1; condor_inventory 0 1 2 3 | condor_start; watch_start; watch_shows watch_opens_seen 1
           FIRST='own=/sys/fs/cgroup$(sed -n s/^0:://p /proc/self/cgroup); mkdir -p $own/htcondor/x_slot9_9@pilot; sleep 600 & echo $! >$own/htcondor/x_slot9_9@pilot/cgroup.procs' condor_job vision 1
-          condor_job speech 2; condor_job speech 0
+          condor_job speech 2; condor_job speech 0; daemon_stop watch
           """);
       for (String mode : List.of("open", "none")) {
         Report report = lab.scan("--probe", mode);
@@ -63,6 +63,7 @@ class HtCondorIT {
               "several-gpus passed",
               "narrow-step skipped",
               "every-gpu passed",
+              "ssh passed",
               "release passed");
       assertThat(accepted.status()).isEqualTo(Status.OK);
     }

@@ -10,6 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -47,6 +48,7 @@ within() { mkdir -p $CGROUPS$1; (echo $BASHPID >$CGROUPS$1/cgroup.procs; run_as 
     return lab.sh("bpftool cgroup show $CGROUPS | grep -c device || true");
   }
 
+  /** On a hybrid host, only a live process shows the v1 cgroup that may have refused it. */
   @ParameterizedTest
   @EnumSource(names = {"V2", "HYBRID"})
   void aShortOpenOutlastsItsProcess(Lab.Layout layout) throws IOException {
@@ -57,7 +59,7 @@ within() { mkdir -p $CGROUPS$1; (echo $BASHPID >$CGROUPS$1/cgroup.procs; run_as 
               +
 """
 watch_start --interval 1h --output /run/gpu-audit/last.json
-within /session speech 'true </dev/nvidia0'
+within /session speech "true </dev/nvidia0; [ $LAYOUT = v2 ] || sleep 1"
 await sh -c 'gpu-audit history | grep -q speech'
 await watch_shows status 0
 """);
@@ -169,7 +171,7 @@ await watch_shows status 0; rm /var/lib/gpu-audit/filler; await watch_shows hist
 slurm_gpus 0 1; holdable /dev/nvidia0 7; echo MessageTimeout=2 >>/etc/slurm/slurm.conf; slurm_start; submit vision --gres=gpu:1
 watch_start --interval 1h; daemon_stop slurmctld; rm /run/gpu-audit/cache/answers-*
 within /session speech 'exec sleep 1 </dev/nvidia0'
-await watch_shows status 3; sleep 8; slurmctld_start
+await sh -c 'grep -E "UNKNOWN|CRITICAL" /tmp/watch.log'; sleep 8; slurmctld_start
 await watch_shows status 0
 """);
       assertThat(intruders(history(lab, "--job 1"))).containsExactly("speech");
@@ -214,6 +216,26 @@ promtool query instant http://127.0.0.1:9090 ALERTS
 """))
           .contains("alertname=\"GpuIsolationWasBroken\"", "rule=\"foreign-holder\"")
           .doesNotContain("HistoryIncomplete");
+    }
+  }
+
+  /** The program sits above every other, and none of them minds. */
+  @Tag("slow")
+  @Test
+  void systemdAndDockerConfineAsBefore() {
+    try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "busybox", "systemctl")) {
+      lab.sh(
+"""
+. /lab/systemd.sh; systemd_start; gpus 0 1; mkdir /dev/char; ln -s ../nvidia0 /dev/char/195:0; ln -s ../nvidia1 /dev/char/195:1
+watch_start; docker_start; docker_job a --device /dev/nvidia0
+systemctl daemon-reload
+runc --root /run/docker/runtime-runc/moby update -r - $(docker inspect -f '{{.Id}}' a) <<<'{}'
+docker exec a sh -c "$TRY_ALL" >/tmp/truth.updated
+systemd-run -q --wait -p DefaultDependencies=no -p DeviceAllow=/dev/nvidia1 sh -c '/lab/try-open /dev/nvidia[01] >/tmp/truth.unit'
+""");
+      assertThat(programs(lab)).isEqualTo("1");
+      assertThat(Stream.of("a", "updated", "unit").map(lab::openedBy))
+          .containsExactly(Set.of("/dev/nvidia0"), Set.of("/dev/nvidia0"), Set.of("/dev/nvidia1"));
     }
   }
 

@@ -3,8 +3,11 @@ package gpuaudit.lab;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -117,6 +120,40 @@ class PackagesIT {
           tar -C '/bare/opt/my tools' -xf /bare/root/*.tar.gz
           """);
       runs(lab, "/opt/my tools", "/opt/my tools/gpu-audit/bin/gpu-audit");
+    }
+  }
+
+  /** Its shell blocks and its NRPE line, as they stand in the manual. */
+  @Test
+  void theRecommendedSetUpEndsWithDoctorOk() throws IOException {
+    String page = Files.readString(Path.of("docs/setup.md"));
+    String commands =
+        Pattern.compile("(?s)```sh\n(.*?)```")
+            .matcher(page)
+            .results()
+            .map(block -> block.group(1))
+            .collect(Collectors.joining());
+    String nrpe =
+        page.lines()
+            .filter(line -> line.startsWith("command["))
+            .findFirst()
+            .orElseThrow()
+            .split("=", 2)[1];
+    try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
+      lab.sh(
+"""
+. /lab/systemd.sh; systemd_start; gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; process_in /jobs/a vision
+rm /usr/bin/gpu-audit; cp %s/target/dist/*.deb /root
+"""
+              .formatted(PROJECT));
+      assertThat(Expect.flat(lab.sh("cd /root\n" + commands)))
+          .contains(
+              "OK: gpu-audit is set up and working.",
+              "Every open of a GPU is seen.",
+              "The node is proven");
+      assertThat(lab.sh("run_as speech " + nrpe + "; watch_metric proven"))
+          .startsWith("GPU_AUDIT OK")
+          .endsWith("\n1");
     }
   }
 

@@ -45,7 +45,7 @@ class SlurmSourcesIT {
 
   @Test
   void aMigNodeThatTheControllerHasDrainedForItsCountIsNotOk() {
-    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+    try (Lab lab = SlurmRelease.V24_11.lab()) {
       lab.sh(
           """
           gpus 0; mig 0 1 2 3 | slurm_conf gpu:4

@@ -85,7 +85,7 @@ printf '%s required pam_permit.so\\n' auth session account >/etc/pam.d/sshd
       delimiter = ';',
       value = {
         "srun; grep -q Command=/bin/sh",
-        "salloc; grep -q -E 'Command=(.null.|/usr/bin/srun)'",
+        "salloc; tr -d '\\n' | grep -q 'BatchFlag=0.*Command=[^/]'",
         "gpus-per-task; grep -q TresPerTask",
         "shard; grep -q 'TresPerNode=.*shard'",
         "mps; grep -q 'TresPerNode=.*mps'"

@@ -95,9 +95,15 @@ final class Strays {
       return false;
     }
     String node = ruling.attempt().node();
-    Optional<Job> owner = after.soleOwner(node).filter(job -> !job.user().equals(ruling.user()));
-    return before == null
-        || owner.isEmpty()
-        || !owner.map(Job::id).equals(before.soleOwner(node).map(Job::id));
+    // While its scheduler is silent, a running job keeps the GPUs that it had.
+    return Optional.ofNullable(before)
+        .flatMap(earlier -> earlier.soleOwner(node))
+        .filter(job -> !job.user().equals(ruling.user()))
+        .flatMap(job -> after.reach().job(job.id()))
+        .filter(
+            now ->
+                now.job().allocation() == null
+                    || after.soleOwner(node).map(Job::id).equals(Optional.of(now.job().id())))
+        .isEmpty();
   }
 }

@@ -280,7 +280,7 @@ public final class PlaceReach {
     return any;
   }
 
-  private Decision kernel(Probe.@Nullable OpenAttempt attempt, String path, Access way) {
+  private Decision kernel(Probe.@Nullable Attempt attempt, String path, Access way) {
     Errno result = attempt == null ? null : attempt.result(way);
     result = Errno.EACCES.equals(result) ? result(attemptsAsRoot, path, way) : result;
     if (result == null || seen.probe().outcome() != Probe.Outcome.INSIDE) {

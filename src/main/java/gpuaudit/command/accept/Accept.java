@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The acceptance test. An idle node proves nothing, so it runs real jobs there and audits them. */
@@ -235,7 +236,16 @@ final class Accept {
         .filter(way -> way.obstacle() != null)
         .forEach(
             way -> waysLeftOut.add("the way in by " + way.name() + ", since " + way.obstacle()));
-    tryCases(canaries, plan.ways().stream().filter(way -> way.obstacle() == null).toList());
+    // One pool at a time: Slurm 22.05 can give a whole GPU to a job while a shard of it is in use.
+    for (List<CanarySource.Case> wave :
+        plan.ways().stream()
+            .filter(way -> way.obstacle() == null)
+            .collect(
+                Collectors.groupingBy(
+                    way -> way.canary().pool(), LinkedHashMap::new, Collectors.toList()))
+            .values()) {
+      tryCases(canaries, wave);
+    }
     Optional<CanarySource.Entrance> entrance = source.entrance();
     if (entrance.isPresent()) {
       SshWay ssh = new SshWay(entrance.get(), Budget.CANARIES.of(deadline));

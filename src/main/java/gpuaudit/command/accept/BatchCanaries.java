@@ -120,6 +120,7 @@ final class BatchCanaries implements CanarySource {
         new Submitter.Way(
             "launcher",
             Math.min(1, pool.count()),
+            false,
             Objects.requireNonNullElse(launcher, ""),
             launcher == null ? "none was named with --launcher" : null));
     for (Submitter.Way way : ways) {
@@ -127,9 +128,11 @@ final class BatchCanaries implements CanarySource {
       cases.add(
           new Case(
               way.name(),
-              pool.canary(way.gpus())
-                  .through(way.name())
-                  .doing(way.wrapper().isEmpty() ? Canary.Trick.NONE : Canary.Trick.WRAPPED),
+              new Canary(
+                  way.gpus(),
+                  way.share() ? way.name() : pool.name(),
+                  way.wrapper().isEmpty() ? Canary.Trick.NONE : Canary.Trick.WRAPPED,
+                  way.name()),
               way.obstacle()));
     }
     return cases;

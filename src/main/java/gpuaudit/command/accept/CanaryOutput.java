@@ -35,7 +35,7 @@ final class CanaryOutput {
 
   static boolean isWhole(String output, Canary canary) {
     return canary.trick() == Canary.Trick.WRAPPED
-        ? output.contains(UNWRAPPED + "\n")
+        ? output.contains(UNWRAPPED)
         : canary.narrowStep() ? hasStep(output) : output.contains(BATCH + " done");
   }
 

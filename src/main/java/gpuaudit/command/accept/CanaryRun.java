@@ -164,7 +164,10 @@ final class CanaryRun {
     for (boolean inStep : canary.narrowStep() ? List.of(false, true) : List.of(false)) {
       List<Gpu> own = CanaryOutput.opened(output(), inStep, triable);
       List<Gpu> audited =
-          usage.reachedFrom(job.id(), place -> place.wholeAllocationDue() != inStep).stream()
+          usage
+              .reachedFrom(
+                  job.id(), place -> !canary.narrowStep() || place.wholeAllocationDue() != inStep)
+              .stream()
               .filter(triable::contains)
               .toList();
       if (!own.equals(audited)) {
@@ -191,6 +194,14 @@ final class CanaryRun {
               inventory.unavailable().isEmpty()
                   ? ""
                   : "The scheduler may be handing out a GPU that is not audited."));
+    }
+    // A step may rightly be narrower than its job, so the audit does not hold this against srun.
+    if (!canary.way().isEmpty() && !job.reaches().containsAll(job.given())) {
+      return CaseResult.failed(
+          Cause.WAY_LOCKED_OUT,
+          "%s was given %s and can open %s."
+              .formatted(
+                  title(), Gpu.describe(given), Gpu.describe(inventory.withIds(job.reaches()))));
     }
     String reach =
         "%s was given %s and can open %s"

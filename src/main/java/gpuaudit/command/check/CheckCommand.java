@@ -156,7 +156,13 @@ public final class CheckCommand implements Callable<Integer> {
 
   private SavedCheck.Result saved(Host node, Path file, Deadline deadline) {
     SavedCheck.Result saved =
-        new SavedCheck(node, file, maxAge.duration(), name -> isMeant(name, node)).read(deadline);
+        new SavedCheck(
+                node,
+                file,
+                maxAge.duration(),
+                name -> isMeant(name, node),
+                verbose.length < 2 && output.isOnlyMetricsAndText())
+            .read(deadline);
     return saved.report() != null || output.isOnlyMetricsAndText()
         ? saved
         : failure(

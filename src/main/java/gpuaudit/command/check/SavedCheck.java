@@ -25,8 +25,10 @@ import org.jspecify.annotations.Nullable;
  * A check that reads what cron saved, for a monitoring agent that has no root.
  *
  * @param isMeant whether a report of this host answers the question
+ * @param briefly only the plugin's line is wanted
  */
-public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String> isMeant) {
+public record SavedCheck(
+    Host host, Path file, Duration maxAge, Predicate<String> isMeant, boolean briefly) {
   /** A report from further in the future than this is from a wrong clock, and would never age. */
   private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
 
@@ -65,6 +67,10 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
   }
 
   private Optional<Result> load(Deadline deadline) throws IOException {
+    Optional<Result> plain = briefly ? plainOk() : Optional.empty();
+    if (plain.isPresent()) {
+      return plain;
+    }
     try {
       return Optional.of(Result.of(SavedReports.read(file)));
     } catch (IOException e) {
@@ -76,6 +82,21 @@ public record SavedCheck(Host host, Path file, Duration maxAge, Predicate<String
       } catch (IOException also) {
         throw new IOException(Errors.reason(e) + ", and " + Errors.reason(also), also);
       }
+    }
+  }
+
+  /** An OK with no finding names nobody, and the summary is far quicker to read than the report. */
+  private Optional<Result> plainOk() {
+    try {
+      return SummaryFile.read(file)
+          .filter(
+              summary ->
+                  summary.status() == Status.OK
+                      && summary.findings().isEmpty()
+                      && summary.waived() == 0)
+          .map(summary -> new Result(summary, null, ""));
+    } catch (IOException e) {
+      return Optional.empty(); // the report itself decides
     }
   }
 

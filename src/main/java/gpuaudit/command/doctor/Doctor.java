@@ -59,7 +59,8 @@ final class Doctor {
    * {@code result} is the saved report, and {@code reader} the monitoring user if the admin names
    * one.
    */
-  Checkup examine(@Nullable Path config, Path result, @Nullable String reader) {
+  Checkup examine(@Nullable Path config, Path result, @Nullable String reader) throws IOException {
+    Monitoring.awaitNewWatch(host, Budget.QUESTION.of(deadline));
     Settings settings = settings(config);
     HealthConf health = HealthConf.read(host);
     if (!health.faults().isEmpty()) {

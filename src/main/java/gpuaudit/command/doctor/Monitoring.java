@@ -17,6 +17,8 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.model.snapshot.Account;
+import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.node.process.Daemon;
 import gpuaudit.text.HostNames;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
@@ -28,6 +30,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +62,33 @@ final class Monitoring {
     } catch (IOException e) {
       return Optional.empty(); // the check of the history says why
     }
+  }
+
+  /**
+   * A {@code watch} that has just been started shows no sign of life until its first audit has
+   * ended.
+   */
+  static void awaitNewWatch(Host host, Deadline deadline) throws IOException {
+    boolean starting =
+        Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive).isEmpty()
+            && hasNewWatch(host, deadline);
+    while (starting && deadline.pause(100)) {
+      starting = Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive).isEmpty();
+    }
+  }
+
+  private static boolean hasNewWatch(Host host, Deadline deadline) throws IOException {
+    ProcessTable processes = host.processes(Set.of(), deadline);
+    return processes.roots().stream()
+        .filter(
+            process ->
+                process.name().matches("java|gpu-audit")
+                    && processes.started(process).plusSeconds(60).isAfter(host.now()))
+        .anyMatch(
+            process ->
+                new Daemon(host, process)
+                    .arguments("command", (all, aliases) -> List.of())
+                    .contains("watch"));
   }
 
   private Optional<Instant> lastAudit() {
@@ -107,7 +137,11 @@ final class Monitoring {
     }
     Report saved =
         new SavedCheck(
-                host, result, allowed(), other -> HostNames.same(other, host.auditor().hostName()))
+                host,
+                result,
+                allowed(),
+                other -> HostNames.same(other, host.auditor().hostName()),
+                true)
             .read(deadline)
             .report();
     Optional<Finding> unusable =

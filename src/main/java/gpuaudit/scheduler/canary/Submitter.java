@@ -38,10 +38,11 @@ public interface Submitter {
   /**
    * Another way to get GPUs than the usual batch job.
    *
+   * @param share it takes a part of a GPU
    * @param wrapper the shell words through which the job runs its work; empty for none
    * @param obstacle why the node does not offer it
    */
-  record Way(String name, int gpus, String wrapper, @Nullable String obstacle) {}
+  record Way(String name, int gpus, boolean share, String wrapper, @Nullable String obstacle) {}
 
   /** On a node where the scheduler has so many GPUs or instances. */
   default List<Way> ways(int gpus) throws IOException {

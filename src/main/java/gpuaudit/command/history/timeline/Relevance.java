@@ -79,7 +79,12 @@ final class Relevance {
             Timeline.Setting::seen,
             Timeline.Setting::text),
         all.actions.stream()
-            .filter(action -> asked.overlaps(new Timeline.Period(action.time(), action.time())))
+            .filter(
+                action ->
+                    question.job() == null
+                        ? question.isAbout(
+                            action.time().getEpochSecond(), action.time().getEpochSecond())
+                        : asked.overlaps(new Timeline.Period(action.time(), action.time())))
             .toList());
   }
 

@@ -110,9 +110,10 @@ public record SlurmDrainer(Install install, NodeConfig config) implements Draine
   @Override
   public void unreserve(Deadline deadline) throws IOException {
     String name = "ReservationName=" + reservation();
-    // Slurm keeps a reservation while a job of it is still ending.
+    // Slurm keeps a reservation while a canary in it is pending or ending.
     while (run(deadline, "scontrol", "--oneliner", "show", "reservation").contains(name + " ")) {
       try {
+        run(deadline, "scancel", "--quiet", "--reservation=" + reservation());
         run(deadline, "scontrol", "delete", name);
       } catch (IOException inUse) {
         if (!deadline.pause(250)) {

@@ -154,11 +154,12 @@ public final class SlurmSubmitter implements Submitter {
     List<Way> ways =
         new ArrayList<>(
             List.of(
-                new Way(SRUN, 1, "", none),
-                new Way(SALLOC, 1, "", none),
+                new Way(SRUN, 1, false, "", none),
+                new Way(SALLOC, 1, false, "", none),
                 new Way(
                     PER_TASK,
-                    Math.min(2, gpus),
+                    gpus > 2 ? 2 : Math.min(1, gpus),
+                    false,
                     "'" + install.client(SRUN) + "' --gpus-per-task=1",
                     perTask ? none : "it needs select/cons_tres and a GRES named gpu")));
     String gres = config.gresSetting().map(ConfSetting::value).orElse("");
@@ -167,6 +168,7 @@ public final class SlurmSubmitter implements Submitter {
           new Way(
               share,
               1,
+              true,
               "",
               gres.matches("(?i)(.*,)?" + share + "\\b.*") ? none : "the node offers none"));
     }
