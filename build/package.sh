@@ -39,7 +39,7 @@ Name: gpu-audit
 Version: $version
 Release: 1
 Summary: $summary
-License: Apache-2.0 AND GPL-2.0-only WITH Classpath-exception-2.0
+License: Apache-2.0 AND BSD-3-Clause AND EPL-2.0 AND MIT AND GPL-2.0-only WITH Classpath-exception-2.0
 AutoReqProv: no
 Suggests: clustershell
 %global __os_install_post %{nil}

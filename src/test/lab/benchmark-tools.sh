@@ -45,8 +45,12 @@ reference_node() {
   fill 56 --gres=gpu:1
 }
 
-# Of watch, and of the children that it has waited for.
-ticks() { awk '{ print $14 + $15 + $16 + $17 }' "/proc/$(</run/watch.pid)/stat"; }
+# Of watch, of the children that it has waited for, and of the one that reports opens.
+ticks() {
+  local pid
+  for pid in $(</run/watch.pid) $(pgrep -f 'gpu-audit-probe opens'); do cat "/proc/$pid/stat"; done |
+    awk '{ sum += $14 + $15 + $16 + $17 } END { print sum }'
+}
 footprint() {
   local pid
   pid=$(</run/watch.pid)

@@ -14,13 +14,17 @@ start_anew() {
   rm -r /dev/nvidia* "$NVIDIA" /var/spool/slurmctld/*
 }
 
+# The earlier revision gets a history of its own, since it may write another format.
+apart() { # COMMAND...
+  mkdir -p /var/lib/gpu-audit/history && install -d -m 700 /tmp/earlier-history
+  mount --bind /tmp/earlier-history /var/lib/gpu-audit/history
+  "$@"
+  umount /var/lib/gpu-audit/history
+}
+
 time_leak() { # NAME WHO
-  for _ in {1..5}; do
-    timed "$1" 2 gpu-audit check
-    [ ! -d /opt/earlier ] || timed "earlier-$1" 2 /opt/earlier/bin/gpu-audit check
-  done
-  show "$1" "  check, with $2 leaking" "earlier-$1"
-  [ ! -d /opt/earlier ] || show "earlier-$1" '  the same at the earlier revision'
+  for _ in {1..3}; do timed "$1" 2 gpu-audit check --output last.json; done
+  show "$1" "  check --output, with $2 leaking"
 }
 
 # The largest shape: each node has its own lines, and every hundredth counts too few GPUs.
@@ -62,8 +66,6 @@ done
 for _ in 1 2 3; do timed fleet 2 gpu-audit report fleet --output fleet.html; done
 show fleet 'report, 2,000 such nodes'
 cp -a "$others"/* /opt
-for _ in 1 2 3; do timed packaged-fleet 2 /opt/packaged/bin/gpu-audit report fleet --output fleet.html; done
-show packaged-fleet 'the same from the packages'
 
 echo 'The reference node: 8 GPUs of 7 MIG instances, and 56 jobs'
 start_anew
@@ -74,20 +76,20 @@ done
 # Turn about, so that a change in the machine's load meets them all alike.
 for _ in {1..21}; do
   timed loop 0 bash loop
-  timed check 0 gpu-audit check
-  timed packaged 0 /opt/packaged/bin/gpu-audit check
-  [ ! -d /opt/earlier ] || timed earlier 0 /opt/earlier/bin/gpu-audit check
   timed saved 0 gpu-audit check --output last.json
-  [ ! -d /opt/earlier ] || timed earlier-saved 0 /opt/earlier/bin/gpu-audit check --output earlier.json
+  [ ! -d /opt/earlier ] || apart timed earlier-saved 0 /opt/earlier/bin/gpu-audit check --output earlier.json
+  timed packaged 0 /opt/packaged/bin/gpu-audit check --output last.json
+  timed from 0 /opt/packaged/bin/gpu-audit check --from last.json
+  timed built-from 0 gpu-audit check --from last.json
   timed scan 0 gpu-audit scan --format json
   [ ! -d /opt/earlier ] || timed earlier-scan 0 /opt/earlier/bin/gpu-audit scan --format json
   cat scan.out last.json | sed -n 's/.*"micros": \([0-9]*\).*/\1/p' >>micros
 done
 show loop '  the shell loop'
-[ ! -d /opt/earlier ] || show earlier '  check of the earlier revision' loop
-show check '  check' loop earlier
-show packaged '  check, from the packages' loop earlier
-show saved '  check --output last.json' loop earlier-saved
+show saved '  check --output' loop earlier-saved
+show packaged '  check --output, from the packages' loop
+show built-from '  check --from' loop
+show from '  check --from, from the packages' loop
 show scan '  scan --format json' loop earlier-scan
 echo "  a probe in a job: median $(percentile 50 <micros) us, 99th percentile $(percentile 99 <micros) us, of $(wc -l <micros)"
 
@@ -98,20 +100,24 @@ echo "  watch, while nothing changes: $(ratio $(($(ticks) - before)) 60)% of a c
 daemon_stop watch
 
 # Turn about with the loop again, since the machine's speed drifts. The first audits warm the JVM up.
-for _ in {1..5}; do
-  watch_start --interval 0.001
-  audits_reach 80
-  before=$(ticks) first=$(watch_metric watch_audits_total) start=$EPOCHREALTIME
-  sleep 12
+time_audits() { # NAME INSTALL
+  PATH=$2/bin:$PATH watch_start --interval 0.001
+  audits_reach 40
+  before=$(ticks) first=$(watch_metric watch_audits_total)
+  for _ in {1..24}; do sleep 0.5 && watch_metric duration_seconds; done >durations
   count=$(($(watch_metric watch_audits_total) - first))
-  awk -v end="$EPOCHREALTIME" -v cpu=$(($(ticks) - before)) "/^VmHWM/ {
-    printf \"%.3f %d %.3f 0\\n\", (end - $start) / $count, \$2, cpu / 100 / $count }" "/proc/$(</run/watch.pid)/status" >>audit.times
+  awk -v cpu=$(($(ticks) - before)) "/^VmHWM/ {
+    printf \"%.3f %d %.3f 0\\n\", $(percentile 50 <durations), \$2, cpu / 100 / $count }" "/proc/$(</run/watch.pid)/status" >>"$1.times"
   watch_shows status 0
   daemon_stop watch
+}
+for _ in {1..3}; do
+  time_audits audit /opt/gpu-audit
+  [ ! -d /opt/earlier ] || apart time_audits earlier-audit /opt/earlier
   for _ in {1..5}; do timed loop-beside 0 bash loop; done
 done
 show loop-beside '  the shell loop, between the runs of watch'
-show audit '  an audit inside watch, as the mean over 12 s' loop-beside
+show audit '  an audit inside watch' loop-beside earlier-audit
 
 umount -q /sys/kernel/btf || true
 fill 504
@@ -122,20 +128,12 @@ done
 echo "Ten times the node: $(squeue -h | wc -l) jobs, $(pgrep -c '') processes, $(find /sys/fs/cgroup -type d | wc -l) cgroups"
 gpu-audit check | grep -q 'OK: All 560'
 for _ in {1..5}; do
-  timed large-check 0 gpu-audit check
-  [ ! -d /opt/earlier ] || timed large-earlier-check 0 /opt/earlier/bin/gpu-audit check
-  timed large-cold 0 gpu-audit check --no-cache
+  timed large-check 0 gpu-audit check --output last.json
   timed large-scan 0 gpu-audit scan --format json
   [ ! -d /opt/earlier ] || timed large-earlier 0 /opt/earlier/bin/gpu-audit scan --format json
-  timed large-packaged 0 /opt/packaged/bin/gpu-audit scan --format json
 done
-[ ! -d /opt/earlier ] || show large-earlier-check '  check of the earlier revision' earlier
-show large-check '  check' check large-earlier-check
-show large-cold '  check --no-cache'
-[ ! -d /opt/earlier ] || show large-earlier '  scan of the earlier revision' earlier-scan
-show large-packaged '  scan, from the packages'
+show large-check '  check --output' saved
 show large-scan '  scan --format json' scan large-earlier
-echo "  its memory: $(ratio "$(megabytes large-scan)" "$(megabytes scan)") times the scan's"
 strip_policy "$(job_cgroup "$(squeue -h -o %A | tail -n 1)")"
 time_leak one-leak 'one job'
 strip_policy /sys/fs/cgroup/system.slice

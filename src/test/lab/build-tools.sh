@@ -9,7 +9,7 @@ compile() { # SOURCE OUTPUT OPTION...
     "${CC:-gcc}" -D_GNU_SOURCE -O2 -U_FORTIFY_SOURCE -Wall -Wextra -Werror "$@" -o "$output" "$source"
   fi
 }
-for tool in try-open outliving-thread odd-descriptors without-call harass flood cuse-gpu; do
+for tool in try-open outliving-thread odd-descriptors without-call harass flood cuse-gpu repeat-open; do
   compile $tool.c $tool -static -pthread
 done
 compile only-v2.c only-v2.so -shared -fPIC
