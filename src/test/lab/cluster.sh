@@ -13,10 +13,10 @@ daemon() { "$@" </dev/null >"/tmp/${1##*/}.log" 2>&1 & }
 
 # Like await, for what is costly to ask and slow to come. On failure it shows the pods and a log.
 eventually() {
-  local end=$((SECONDS + 180))
-  until "$@" >/tmp/eventually.$BASHPID 2>&1; do
+  local end=$((SECONDS + 180)) said=/tmp/eventually.$BASHPID
+  until "$@" >$said 2>&1; do
     if [ $SECONDS -ge $end ]; then
-      { echo "timed out waiting for: $*" && cat /tmp/eventually.$BASHPID && kubectl get pods -A && tail /tmp/kubelet.log; } >&2
+      { echo "timed out waiting for: $*" && cat $said && kubectl get pods -A && kubectl -n team get events | tail && tail /tmp/kubelet.log; } >&2
       return 1
     fi
     sleep 0.5
@@ -144,7 +144,11 @@ cluster_start() {
 # envvar or volume-mounts.
 device_plugin() { # MINOR...
   local ids=("${@/#/GPU-abc0000}")
-  [ ! -e /lab/device-plugin.pid ] || kill "$(</lab/device-plugin.pid)"
+  if [ -e /lab/device-plugin.pid ]; then
+    kill "$(</lab/device-plugin.pid)"
+    # A pod that the kubelet admits between the two plugins fails.
+    eventually kubectl wait node/gpu01 --for 'jsonpath={.status.allocatable.nvidia\.com/gpu}=0' --timeout 20s
+  fi
   daemon /usr/bin/python3 /lab/device-plugin.py "${ids[@]/%/-1111-2222-3333-444455556666}"
   echo $! >/lab/device-plugin.pid
   eventually kubectl wait node/gpu01 --for "jsonpath={.status.allocatable.nvidia\.com/gpu}=$#" --timeout 20s

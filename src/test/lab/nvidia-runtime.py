@@ -27,7 +27,7 @@ def requested(spec):
     names = [path.removeprefix(BY_MOUNT) for path in mounts if path.startswith(BY_MOUNT)]
     if names and setting("as-volume-mounts", False):
         return names
-    values = [entry.removeprefix(VISIBLE) for entry in spec["process"]["env"] if entry.startswith(VISIBLE)]
+    values = [entry.removeprefix(VISIBLE) for entry in spec["process"].get("env", []) if entry.startswith(VISIBLE)]
     admin = "CAP_SYS_ADMIN" in spec["process"]["capabilities"].get("bounding", [])
     return values[-1].split(",") if values and (admin or setting("envvar-when-unprivileged", True)) else []
 
@@ -50,7 +50,7 @@ if "--bundle" in sys.argv:
         spec["linux"]["devices"] = [*devices, {"path": path, "fileMode": 0o666, **numbers}]
         spec["linux"]["resources"]["devices"].append({"allow": True, "access": "rwm", **numbers})
     if given:
-        spec["process"]["env"].append(VISIBLE + "void")
+        spec["process"].setdefault("env", []).append(VISIBLE + "void")
     with open(config, "w") as file:
         json.dump(spec, file)
 os.execv("/lab/runc", ["runc", *sys.argv[1:]])

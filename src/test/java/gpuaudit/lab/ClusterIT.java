@@ -71,10 +71,12 @@ class ClusterIT {
 
   @Test
   void thePodSaysWhatTheNodeSaysAndALeakFiresTheAlert() {
+    // A new pod, since the old one remembers the leaks of other tests.
     cluster.sh(
         """
         device_plugin 0
         dra_plugin 2
+        kubectl -n gpu-audit delete pods --all; kubectl -n gpu-audit rollout status daemonset/gpu-audit
         cluster_prometheus
         run_pods train:plugin tune:claim web:none
         """);
