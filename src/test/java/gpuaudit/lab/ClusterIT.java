@@ -287,8 +287,8 @@ class ClusterIT {
             "no-gpu passed",
             "one-gpu passed",
             "visible-devices passed",
-            "mount-request passed",
             "host-path passed",
+            "mount-request passed",
             "runtime-class-nvidia passed",
             "every-gpu passed",
             "release passed");
@@ -307,8 +307,8 @@ class ClusterIT {
             "no-gpu passed",
             "one-gpu passed",
             "visible-devices passed",
-            "mount-request skipped refused",
             "host-path skipped refused",
+            "mount-request skipped refused",
             "runtime-class-nvidia failed visible-devices-variable",
             "every-gpu failed never-allocated",
             "release passed");
