@@ -126,10 +126,10 @@ class ClusterIT {
   void theOperatorsDefaultsLeakUntilEachDoorIsClosed() {
     cluster.sh(
         """
-    toolkit true false
-    STRATEGY=envvar device_plugin 0 1
-    run_pods train:class cuda:variable forgetful:plugin
-    """);
+        toolkit true false
+        STRATEGY=envvar device_plugin 0 1
+        run_pods train:class cuda:variable forgetful:plugin
+        """);
     assertThat(cluster.openedBy("train")).hasSize(1);
     assertThat(cluster.openedBy("cuda")).hasSize(4);
     Report open = cluster.report(SCAN);
@@ -148,11 +148,11 @@ class ClusterIT {
 
     cluster.sh(
         """
-    toolkit false true
-    STRATEGY=volume-mounts device_plugin 0 1
-    kubectl -n team delete pod cuda forgetful
-    run_pods cuda:variable forgetful:class
-    """);
+        toolkit false true
+        STRATEGY=volume-mounts device_plugin 0 1
+        kubectl -n team delete pod cuda forgetful
+        run_pods cuda:variable forgetful:class
+        """);
     assertThat(cluster.openedBy("cuda")).isEmpty();
     Expect.healthy(cluster.report(SCAN), job("train"), job("cuda"), job("forgetful"));
 
@@ -167,9 +167,9 @@ class ClusterIT {
 
     cluster.sh(
         """
-    kubectl -n team delete pod admin mounter
-    kubectl label namespace team pod-security.kubernetes.io/enforce=baseline
-    """);
+        kubectl -n team delete pod admin mounter
+        kubectl label namespace team pod-security.kubernetes.io/enforce=baseline
+        """);
     for (String kind : List.of("sys-admin", "mount")) {
       assertThat(cluster.run("manifest again " + kind + " | kubectl create -f -").err())
           .contains("violates PodSecurity");
@@ -181,16 +181,16 @@ class ClusterIT {
   void aClaimWithAdminAccessSharesNothing() {
     cluster.sh(
         """
-    dra_plugin 2
-    kubectl label namespace team resource.kubernetes.io/admin-access=true
-    kubectl apply -f - <<YAML
-    ---
-    {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {namespace: team, name: admin},
-      spec: {spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu.nvidia.com, adminAccess: true}}]}}}}
-    YAML
-    run_pods tune:claim
-    run_pods monitor:admin
-    """);
+        dra_plugin 2
+        kubectl label namespace team resource.kubernetes.io/admin-access=true
+        kubectl apply -f - <<YAML
+        ---
+        {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {namespace: team, name: admin},
+          spec: {spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu.nvidia.com, adminAccess: true}}]}}}}
+        YAML
+        run_pods tune:claim
+        run_pods monitor:admin
+        """);
     assertThat(cluster.openedBy("monitor"))
         .containsExactly("/dev/nvidia2")
         .isEqualTo(cluster.openedBy("tune"));

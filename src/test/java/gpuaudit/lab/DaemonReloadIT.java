@@ -72,9 +72,9 @@ class DaemonReloadIT {
     try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "busybox", "systemctl")) {
       lab.sh(
           """
-    . /lab/systemd.sh; systemd_start; gpus 0 1
-    docker_start; docker_job one --device /dev/nvidia0
-    """);
+          . /lab/systemd.sh; systemd_start; gpus 0 1
+          docker_start; docker_job one --device /dev/nvidia0
+          """);
       assertThat(
               Expect.only(lab.scan(), Status.WARNING, "misconfigured lost-on-daemon-reload").fix())
           .contains("nvidia-ctk system create-dev-char-symlinks")
@@ -82,10 +82,10 @@ class DaemonReloadIT {
 
       lab.sh(
           """
-    mkdir /dev/char; ln -s ../nvidia0 /dev/char/195:0
-    docker restart -t 0 one; systemctl daemon-reload
-    docker exec one sh -c "$TRY_ALL" >/tmp/truth.one
-    """);
+          mkdir /dev/char; ln -s ../nvidia0 /dev/char/195:0
+          docker restart -t 0 one; systemctl daemon-reload
+          docker exec one sh -c "$TRY_ALL" >/tmp/truth.one
+          """);
       assertThat(lab.openedBy("one")).containsExactly("/dev/nvidia0");
       Expect.healthy(lab.scan(), "docker:one");
     }

@@ -36,11 +36,14 @@ class DoctorIT {
       lab.sh("chmod 700 /run/gpu-audit; echo DRAIN_RULES=gpu-leak >/etc/gpu-audit/health.conf");
       assertThat(failing(lab)).containsExactly("result", "hooks");
       lab.sh(
-          "chmod 755 /run/gpu-audit; echo HealthCheckProgram=/opt/gpu-audit/packaging/gpu-audit-health >>/etc/slurm/slurm.conf");
+          "chmod 755 /run/gpu-audit; echo"
+              + " HealthCheckProgram=/opt/gpu-audit/packaging/gpu-audit-health"
+              + " >>/etc/slurm/slurm.conf");
       assertThat(failing(lab)).as("with no interval").containsExactly("hooks");
       lab.sh("echo HealthCheckInterval=300 >>/etc/slurm/slurm.conf; gpu-audit doctor");
       lab.sh(
-          "daemon_stop watch; echo DRAIN_AFTER=three >>/etc/gpu-audit/health.conf; echo 'severty: {}' >/etc/gpu-audit/config.yaml");
+          "daemon_stop watch; echo DRAIN_AFTER=three >>/etc/gpu-audit/health.conf; echo 'severty:"
+              + " {}' >/etc/gpu-audit/config.yaml");
       assertThat(failing(lab)).containsExactly("config", "health", "auditing");
     }
   }
@@ -49,10 +52,12 @@ class DoctorIT {
   void itsConfigVouchesForThePresumedServices() throws IOException {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0; holdable /dev/nvidia0 7; process_in /system.slice/meter.service root 'exec 3</dev/nvidia0'; cron_run; mkdir /etc/gpu-audit");
+          "gpus 0; holdable /dev/nvidia0 7; process_in /system.slice/meter.service root 'exec"
+              + " 3</dev/nvidia0'; cron_run; mkdir /etc/gpu-audit");
       assertThat(
               lab.sh(
-                  "gpu-audit doctor | tee /tmp/said; grep ^exempt: /tmp/said >/etc/gpu-audit/config.yaml"))
+                  "gpu-audit doctor | tee /tmp/said; grep ^exempt: /tmp/said"
+                      + " >/etc/gpu-audit/config.yaml"))
           .contains("exempt: {units: [meter.service]}");
       assertThat(doctor(lab).get("vouching")).isEmpty();
       assertThat(failing(lab)).isEmpty();

@@ -94,8 +94,8 @@ class FleetIT {
           fleet(
               lab.run(
                   FLEET
-                      + "-w 'node[1-2]' --accept --as vision --partition main --node-arg=--wait=60 --output"
-                      + " /tmp/rack.html"));
+                      + "-w 'node[1-2]' --accept --as vision --partition main --node-arg=--wait=60"
+                      + " --output /tmp/rack.html"));
       assertThat(rack.nodes())
           .extracting(NodeSummary::status)
           .containsExactly(Status.OK, Status.UNKNOWN);

@@ -117,7 +117,9 @@ systemd-run -q --wait --uid=speech sh -c 'true </dev/nvidia0; sleep 5' || true
     assertThat(guest.openedBy("closed")).isEmpty();
     assertThat(
             guest.sh(
-                "systemctl stop lab-watch; test -z \"$(bpftool cgroup show $CGROUPS | grep device)\"; gpu-audit history --job 1 --timeout 300; rm -r /var/lib/gpu-audit"))
+                "systemctl stop lab-watch; test -z \"$(bpftool cgroup show $CGROUPS | grep"
+                    + " device)\"; gpu-audit history --job 1 --timeout 300; rm -r"
+                    + " /var/lib/gpu-audit"))
         .contains("Exposed: speech");
   }
 

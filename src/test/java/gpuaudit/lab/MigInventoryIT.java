@@ -82,10 +82,10 @@ class MigInventoryIT {
       // Where nothing is split, asking would boot an idle GPU, which check never does.
       lab.sh(
           """
-    rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*
-    sed -i 1s/Enabled/Disabled/ /smi.xml
-    declare_job a index:0
-    """);
+          rm -r /tmp/asked $NVIDIA/capabilities/gpu0/mig/gi*
+          sed -i 1s/Enabled/Disabled/ /smi.xml
+          declare_job a index:0
+          """);
       Expect.only(
           lab.report("gpu-audit check --format json"), Status.UNKNOWN, "unverified reach-unknown");
       lab.sh("test ! -e /tmp/asked");

@@ -73,7 +73,8 @@ await watch_shows status 0
           .containsPattern("gpu_audit_last_critical_timestamp_seconds\\{rule=\"foreign-holder\"");
       assertThat(programs(lab)).isEqualTo("1");
       lab.sh(
-          "kill -KILL $(</run/watch.pid); await sh -c \"! bpftool cgroup show $CGROUPS | grep device\"");
+          "kill -KILL $(</run/watch.pid); await sh -c \"! bpftool cgroup show $CGROUPS | grep"
+              + " device\"");
     }
   }
 
@@ -102,7 +103,8 @@ gpu-audit scan; sleep 3; daemon_stop watch
       assertThat(
               lab.sh(
                   NODE
-                      + "watch_start; await watch_shows status 0; cat /tmp/watch.log; watch_metric watch_opens_seen"))
+                      + "watch_start; await watch_shows status 0; cat /tmp/watch.log; watch_metric"
+                      + " watch_opens_seen"))
           .contains("opens are not seen as they happen")
           .endsWith("\n0");
     }
@@ -149,7 +151,8 @@ await watch_shows status 0; rm /var/lib/gpu-audit/filler; await watch_shows hist
           Long.parseLong(
               lab.sh(
                       NODE
-                          + "watch_start --interval 1h; sleep 4; kill -KILL $(</run/watch.pid); date +%s")
+                          + "watch_start --interval 1h; sleep 4; kill -KILL $(</run/watch.pid);"
+                          + " date +%s")
                   .lines()
                   .reduce("", (first, last) -> last));
       lab.sh("sleep 3; gpu-audit check; watch_start --interval 1h");
@@ -243,7 +246,8 @@ systemd-run -q --wait -p DefaultDependencies=no -p DeviceAllow=/dev/nvidia1 sh -
   void slurmConfinesAsBefore() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2, "busybox")) {
       lab.sh(
-          "slurm_gpus 0 1 2; slurm_start; submit vision --gres=gpu:1; watch_start; . /lab/stress.sh; log_in; submit speech --gres=gpu:1; submit speech");
+          "slurm_gpus 0 1 2; slurm_start; submit vision --gres=gpu:1; watch_start; ."
+              + " /lab/stress.sh; log_in; submit speech --gres=gpu:1; submit speech");
       assertThat(programs(lab)).isEqualTo("1");
       assertThat(Stream.of("1", "2", "3").map(lab::openedBy))
           .containsExactly(Set.of("/dev/nvidia0"), Set.of("/dev/nvidia1"), Set.of());

@@ -110,15 +110,15 @@ class OtherVendorsIT {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
           """
-    drm_gpu 0000:05:00.0 0x1002 amdgpu 128; drm_gpu 0000:26:00.0 0x1002 amdgpu 136
-    mount -t tmpfs lab /sys/devices/platform; spare=0
-    for minor in {129..135} {137..143} 150; do
-      mkdir -p /sys/devices/platform/amdgpu_xcp_$spare/drm/{renderD$minor,card$((minor - 127))}; spare=$((spare + 1))
-      mknod -m 666 /dev/dri/card$((minor - 127)) c 226 $((minor - 127))
-    done
-    printf 'Name=gpu MultipleFiles=/dev/dri/renderD%s,/dev/dri/card%s\\n' 128 1 136 9 | slurm_conf gpu:2
-    slurm_start; submit vision --gres=gpu:1
-    """);
+          drm_gpu 0000:05:00.0 0x1002 amdgpu 128; drm_gpu 0000:26:00.0 0x1002 amdgpu 136
+          mount -t tmpfs lab /sys/devices/platform; spare=0
+          for minor in {129..135} {137..143} 150; do
+            mkdir -p /sys/devices/platform/amdgpu_xcp_$spare/drm/{renderD$minor,card$((minor - 127))}; spare=$((spare + 1))
+            mknod -m 666 /dev/dri/card$((minor - 127)) c 226 $((minor - 127))
+          done
+          printf 'Name=gpu MultipleFiles=/dev/dri/renderD%s,/dev/dri/card%s\\n' 128 1 136 9 | slurm_conf gpu:2
+          slurm_start; submit vision --gres=gpu:1
+          """);
       Report report = lab.scan();
       Expect.findings(report, Status.CRITICAL, "gpu-leak drm-card-open slurm:1");
       Finding leak = report.findings().get(0);
@@ -127,10 +127,10 @@ class OtherVendorsIT {
       String files = leak.fix().replaceFirst(".*`(MultipleFiles=[^`]+)`.*", "$1");
       lab.sh(
           """
-    cancel_all
-    printf 'Name=gpu %%s\\n' %s MultipleFiles=/dev/dri/renderD136$(printf ',/dev/dri/card%%s' {9..16}) >/etc/slurm/gres.conf
-    slurm_restart; submit vision --gres=gpu:1
-    """
+          cancel_all
+          printf 'Name=gpu %%s\\n' %s MultipleFiles=/dev/dri/renderD136$(printf ',/dev/dri/card%%s' {9..16}) >/etc/slurm/gres.conf
+          slurm_restart; submit vision --gres=gpu:1
+          """
               .formatted(files));
       // No GPU's minors lead up to the last spare.
       assertThat(Expect.only(lab.scan(), Status.OK, "side-door drm-node-open slurm:2").nodes())

@@ -33,7 +33,8 @@ slurm_gpus 0 1; slurm_start
       assertThat(
               Expect.flat(
                   lab.sh(
-                      "mkdir /tmp/fleet; cp /tmp/upgraded.json /tmp/fleet; gpu-audit report /tmp/fleet")))
+                      "mkdir /tmp/fleet; cp /tmp/upgraded.json /tmp/fleet; gpu-audit report"
+                          + " /tmp/fleet")))
           .contains("1 OK (1 not proven)", "gpu-audit fleet --accept --quick --as USER -w 'gpu01'");
       assertThat(lab.report(QUICK + " --output /tmp/leak.json").summary())
           .isEqualTo("Not accepted: no-gpu failed.");
@@ -44,7 +45,8 @@ slurm_gpus 0 1; slurm_start
           .doesNotContain("FIXED");
       assertThat(
               lab.sh(
-                  "echo ConstrainCores=no >>/etc/slurm/cgroup.conf; daemon_stop slurmd; NO_BPF=yes STATES=drained slurmd_start; "
+                  "echo ConstrainCores=no >>/etc/slurm/cgroup.conf; daemon_stop slurmd; NO_BPF=yes"
+                      + " STATES=drained slurmd_start; "
                       + HEALTH
                       + STATE))
           .as("an unrelated push")
@@ -76,7 +78,8 @@ slurm_gpus 0 1; slurm_start
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
           NODE
-              + "echo ACCEPT_AS=vision >>/etc/gpu-audit/health.conf; daemon_stop slurmd; NO_BPF=yes slurmd_start; submit speech --gres=gpu:1; "
+              + "echo ACCEPT_AS=vision >>/etc/gpu-audit/health.conf; daemon_stop slurmd; NO_BPF=yes"
+              + " slurmd_start; submit speech --gres=gpu:1; "
               + HEALTH
               + "cancel_all");
       assertThat(lab.sh(HEALTH + STATE)).isEqualTo(DRAINED);
@@ -113,7 +116,9 @@ await sh -c 'squeue -h -u vision | grep .'; kill -KILL $!; sleep 3
   void aBadHealthConfIsRefused() {
     try (Lab lab = Lab.start(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0; mkdir /etc/gpu-audit; printf 'DRAIN_RULES=gpu-leak\\nDRAIN_AFTER=three\\n' >/etc/gpu-audit/health.conf");
+          "gpus 0; mkdir /etc/gpu-audit; printf 'DRAIN_RULES=gpu-leak\\n"
+              + "DRAIN_AFTER=three\\n"
+              + "' >/etc/gpu-audit/health.conf");
       for (String command : List.of("lint /etc/gpu-audit/health.conf", "health")) {
         Lab.Run run = lab.run("gpu-audit " + command + " 2>&1");
         assertThat(run.exitCode()).isEqualTo(3);

@@ -119,7 +119,8 @@ class SlurmSourcesIT {
           .doesNotContain("pam_slurm_adopt");
 
       lab.sh(
-          "sed -i 's/^/#/' /etc/pam.d/lab-session; echo PrologFlags=contain >>/etc/slurm/slurm.conf");
+          "sed -i 's/^/#/' /etc/pam.d/lab-session; echo PrologFlags=contain"
+              + " >>/etc/slurm/slurm.conf");
       assertThat(Expect.only(lab.scan(), Status.WARNING, login).fix())
           .startsWith("End the process.")
           .doesNotContain("pam_systemd", "PrologFlags");

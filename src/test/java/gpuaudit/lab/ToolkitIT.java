@@ -23,9 +23,9 @@ class ToolkitIT {
       lab.sh(
           DOCKER.formatted("")
               + """
-          docker_job one --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=0
-          docker_job two --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=1
-          """);
+              docker_job one --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=0
+              docker_job two --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=1
+              """);
       assertThat(lab.openedBy("one")).containsExactly("/dev/nvidia2");
       Expect.healthy(lab.scan(), "docker:one", "docker:two");
 
@@ -70,15 +70,16 @@ class ToolkitIT {
       lab.sh(
           DOCKER.formatted("")
               + """
-          mig 2 1 2
-          instance() { echo --device=/dev/{nvidia2,nvidia-caps/nvidia-cap{$1,$(($1 + 1))}}; }
-          docker_job neighbour $(instance 282)
-          docker_job whole --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=0
-          """);
+              mig 2 1 2
+              instance() { echo --device=/dev/{nvidia2,nvidia-caps/nvidia-cap{$1,$(($1 + 1))}}; }
+              docker_job neighbour $(instance 282)
+              docker_job whole --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=0
+              """);
       Expect.only(lab.scan(), Status.WARNING, "locked-out no-mig-instance docker:whole");
 
       lab.sh(
-          "docker rm -f whole; docker_job whole --device=/dev/{nvidia2,nvidia-caps/nvidia-cap{291,292}}");
+          "docker rm -f whole; docker_job whole"
+              + " --device=/dev/{nvidia2,nvidia-caps/nvidia-cap{291,292}}");
       Expect.healthy(lab.scan(), "docker:neighbour", "docker:whole");
     }
   }
@@ -95,10 +96,10 @@ class ToolkitIT {
       lab.sh(
           generate
               + """
-          gpus 0 1; mkdir -p /etc/cdi /dev/dri; generate nvidia0 nvidia1
-          docker_start; docker_job one --device nvidia.com/gpu=0
-          generate nvidia1,dri/card7 nvidia0
-          """);
+              gpus 0 1; mkdir -p /etc/cdi /dev/dri; generate nvidia0 nvidia1
+              docker_start; docker_job one --device nvidia.com/gpu=0
+              generate nvidia1,dri/card7 nvidia0
+              """);
       Expect.only(lab.scan(), Status.WARNING, "misconfigured cdi-spec-stale");
 
       lab.sh(generate + "generate nvidia1 nvidia0");

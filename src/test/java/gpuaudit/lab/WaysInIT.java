@@ -72,7 +72,8 @@ printf '%s required pam_permit.so\\n' auth session account >/etc/pam.d/sshd
           .startsWith("ssh failed ssh-not-adopted")
           .contains("PAM stack");
       lab.sh(
-          "echo 'account required pam_access.so' >>/etc/pam.d/sshd; echo '-:ALL EXCEPT root:ALL' >/etc/security/access.conf");
+          "echo 'account required pam_access.so' >>/etc/pam.d/sshd; echo '-:ALL EXCEPT root:ALL'"
+              + " >/etc/security/access.conf");
       assertThat(notPassed(lab, "")).as("nobody gets in").isEmpty();
       lab.sh("sed -i /pam_access/d /etc/pam.d/sshd; " + ADOPT);
       assertThat(notPassed(lab, "")).isEmpty();
@@ -115,7 +116,9 @@ while read -r job pid; do strip_policy $(job_cgroup $job); touch /tmp/stripped.$
   void aSoundNodePassesEveryWayAndNamesThoseNotTried() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0 1; printf '%s\\n' 'Name=gpu File=/dev/nvidia[0-1]' 'Name=shard Count=8' | slurm_conf gpu:2,shard:8; slurm_start");
+          "gpus 0 1; printf '%s\\n"
+              + "' 'Name=gpu File=/dev/nvidia[0-1]' 'Name=shard Count=8' | slurm_conf"
+              + " gpu:2,shard:8; slurm_start");
       assertThat(Expect.cases(lab.report(ACCEPT + "--launcher env --output /tmp/a.html")))
           .contains(
               "srun passed",
@@ -154,7 +157,8 @@ echo 'vision ALL=NOPASSWD: /usr/bin/engine' >/etc/sudoers.d/lab
   void shardsThatCannotOpenTheirInstanceFail() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(
-          "gpus 0; { mig 0 3 4; echo Name=shard Count=8; } | slurm_conf gpu:2,shard:8; slurm_start");
+          "gpus 0; { mig 0 3 4; echo Name=shard Count=8; } | slurm_conf gpu:2,shard:8;"
+              + " slurm_start");
       assertThat(notPassed(lab, "")).singleElement().asString().startsWith("shard failed");
     }
   }

@@ -181,6 +181,7 @@ record ScopeMatch(
             Problem.onNode(
                 Cause.NOT_FOUND,
                 message,
-                "`gpu-audit scan` lists the jobs that can be judged. For one that has ended, ask `gpu-audit history --job ID`.")));
+                "`gpu-audit scan` lists the jobs that can be judged. For one that has ended, ask"
+                    + " `gpu-audit history --job ID`.")));
   }
 }

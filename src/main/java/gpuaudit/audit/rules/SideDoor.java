@@ -81,7 +81,8 @@ final class SideDoor {
                         + " can open the DRM nodes of "
                         + Gpu.describe(gpus)
                         + ", which it was not given. The compute runtimes do not use them.",
-                    "Stock nodes have this. To close it, make the nodes root's alone with a udev rule"
+                    "Stock nodes have this. To close it, make the nodes root's alone with a udev"
+                        + " rule"
                         + (gpus.get(0).isNvidia() ? ", or keep nvidia-drm from loading." : ".")));
   }
 

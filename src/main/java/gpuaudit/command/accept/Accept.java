@@ -29,7 +29,8 @@ import java.util.stream.Stream;
 /** The acceptance test. An idle node proves nothing, so it runs real jobs there and audits them. */
 final class Accept {
   private static final String QUICK =
-      "jobs that are given a GPU, and other ways in; this quick test shows only that a new job is denied what it was not given";
+      "jobs that are given a GPU, and other ways in; this quick test shows only that a new job is"
+          + " denied what it was not given";
 
   private final TestedNode node;
   private final boolean quick;

@@ -109,7 +109,8 @@ public final class AcceptCommand implements Callable<Integer> {
       drained.ifPresent(
           any ->
               terminal.print(
-                  "gpu-audit has drained the node, so the test would reserve it, and drain it again afterwards.\n"));
+                  "gpu-audit has drained the node, so the test would reserve it, and drain it again"
+                      + " afterwards.\n"));
       return print(
           within
               .apply(canaries.reservation)

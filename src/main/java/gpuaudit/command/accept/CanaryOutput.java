@@ -30,7 +30,8 @@ final class CanaryOutput {
             .collect(Collectors.joining(" "));
     return "export LC_ALL=C; for node in "
         + nodes
-        + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done; echo \"$1 done\"";
+        + "; do printf \"%s %s \" \"$1\" \"$node\"; true 2>&1 <\"$node\" && echo opened; done; echo"
+        + " \"$1 done\"";
   }
 
   static boolean isWhole(String output, Canary canary) {

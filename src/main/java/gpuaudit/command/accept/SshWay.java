@@ -134,7 +134,8 @@ final class SshWay {
           CaseResult.unknown(
               Cause.WAY_NOT_TAKEN,
               lead
-                  + "That does not show who may log in. Give the user an ssh key of their own, or keep users out with AllowGroups in sshd_config.");
+                  + "That does not show who may log in. Give the user an ssh key of their own, or"
+                  + " keep users out with AllowGroups in sshd_config.");
     };
   }
 

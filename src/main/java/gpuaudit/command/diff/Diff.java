@@ -56,7 +56,8 @@ public final class Diff {
         && !now.showsProof()
         && !old.jobs().isEmpty()) {
       notes.add(
-          "The node is not proven, so a job's finding may be gone only with the job. To prove it, run `gpu-audit accept --quick --as USER`.");
+          "The node is not proven, so a job's finding may be gone only with the job. To prove it,"
+              + " run `gpu-audit accept --quick --as USER`.");
     }
     if (!HostNames.same(old.host().name(), now.host().name())) {
       notes.add(

@@ -203,7 +203,8 @@ public final class Health {
     }
     if (!hold.told()) {
       log.accept(
-          "the scan is OK, but the node is not proven. It stays drained until `gpu-audit accept --quick --as USER` passes, or somebody resumes it");
+          "the scan is OK, but the node is not proven. It stays drained until `gpu-audit accept"
+              + " --quick --as USER` passes, or somebody resumes it");
     }
     keep(Optional.of(hold), new Hold(hold.reason(), true));
     return false;

@@ -52,7 +52,8 @@ public final class HistoryCommand implements Callable<Integer> {
       names = "--from",
       paramLabel = "DIR",
       description =
-          "Read a copy of a node's history, or a directory of such copies. Needs no root. May be repeated.")
+          "Read a copy of a node's history, or a directory of such copies. Needs no root. May be"
+              + " repeated.")
   private List<Path> from = new ArrayList<>();
 
   @Option(

@@ -45,7 +45,8 @@ public final class HistoryOptions {
   @Option(
       names = "--summary",
       description =
-          "The period on one page: coverage, incidents, who was exposed, and usage. Exits by its status.")
+          "The period on one page: coverage, incidents, who was exposed, and usage. Exits by its"
+              + " status.")
   private boolean summary;
 
   @Option(

@@ -17,7 +17,8 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "lint",
     description =
-        "Check a Slurm configuration, a config.yaml or a health.conf before any node has it. Needs no root.")
+        "Check a Slurm configuration, a config.yaml or a health.conf before any node has it. Needs"
+            + " no root.")
 public final class LintCommand implements Callable<Integer> {
   private final Terminal terminal;
 

@@ -77,7 +77,8 @@ public final class OutputOptions {
       describe(
           command,
           "--output",
-          "Also write this file, atomically, in the format that its extension names: .txt .json .html. May be repeated.");
+          "Also write this file, atomically, in the format that its extension names: .txt .json"
+              + " .html. May be repeated.");
       return command;
     }
 

@@ -244,8 +244,10 @@ final class SelfVerdict {
               Severity.INFO,
               "mask-of-another-vendor",
               List.of(),
-              "Slurm has set ROCR_VISIBLE_DEVICES, although these GPUs are NVIDIA's. Some programs then find no GPU, and run on the CPU.",
-              "Run `unset ROCR_VISIBLE_DEVICES`. The admins can stop it with Flags=nvidia_gpu_env in gres.conf."));
+              "Slurm has set ROCR_VISIBLE_DEVICES, although these GPUs are NVIDIA's. Some programs"
+                  + " then find no GPU, and run on the CPU.",
+              "Run `unset ROCR_VISIBLE_DEVICES`. The admins can stop it with Flags=nvidia_gpu_env"
+                  + " in gres.conf."));
     }
   }
 

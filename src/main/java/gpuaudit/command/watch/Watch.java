@@ -132,8 +132,10 @@ final class Watch {
     Deadline regular = Deadline.in(Duration.ZERO);
     Deadline next = regular;
     while (!stopping) {
-      boolean changed = changes.ofJobs() | wantedNow.getAndSet(false);
-      changed |= (changes.ofConfig() | reloading.getAndSet(false)) && readConfig();
+      boolean changed = wantedNow.getAndSet(false);
+      changed |= changes.ofJobs();
+      boolean reload = reloading.getAndSet(false);
+      changed |= (changes.ofConfig() || reload) && readConfig();
       next = wantedSoon.getAndSet(false) ? next.atMost(SOON) : next;
       if (opens.hasDied()) {
         opens.follow(null, request.settings());

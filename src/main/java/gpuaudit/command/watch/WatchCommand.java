@@ -37,7 +37,8 @@ import picocli.CommandLine.TypeConversionException;
 @Command(
     name = "watch",
     description =
-        "Stay running, see every attempt to open a GPU, and audit whenever that or a job calls for it. It writes the same files, syslog lines and history as check.")
+        "Stay running, see every attempt to open a GPU, and audit whenever that or a job calls for"
+            + " it. It writes the same files, syslog lines and history as check.")
 public final class WatchCommand implements Callable<Integer>, Watch.Options {
   private final Terminal terminal;
 

@@ -114,8 +114,10 @@ public final class MigQuery {
                     Cause.REACH_UNKNOWN,
                     "Jobs are not kept from "
                         + Gpu.describe(cards)
-                        + ". That is a leak unless MIG is on there with no instance, which only waking the GPUs can tell.",
-                    "Run `gpu-audit scan`, which asks nvidia-smi. With nvidia-persistenced running, every audit can."));
+                        + ". That is a leak unless MIG is on there with no instance, which only"
+                        + " waking the GPUs can tell.",
+                    "Run `gpu-audit scan`, which asks nvidia-smi. With nvidia-persistenced running,"
+                        + " every audit can."));
   }
 
   private synchronized NvidiaSmi ask(

@@ -125,7 +125,7 @@ record LeakCauses(
       return Fix.of(
           runtimes.nvidiaByDefault()
               ? "Don't make NVIDIA's runtime the default (\"default-runtime\" in Docker's"
-                    + " daemon.json), and request GPUs with --gpus or --device."
+                  + " daemon.json), and request GPUs with --gpus or --device."
               : "");
     }
     if (fractions) {

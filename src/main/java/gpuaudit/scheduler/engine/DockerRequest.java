@@ -153,7 +153,7 @@ record DockerRequest(
         Json.items(hostConfig.path("DeviceRequests"))
                 .allMatch(request -> request.path("Count").asInt() == 0)
             && names().stream().allMatch(Cdi::isName);
-    return (onlyCdi || own.isEmpty() && names().stream().noneMatch(Cdi::isName))
+    return (onlyCdi || (own.isEmpty() && names().stream().noneMatch(Cdi::isName)))
         && !PassedNode.gpus(recorded, view.inventory()).isEmpty();
   }
 

@@ -102,7 +102,6 @@ final class PodClaims {
 
   /** Nothing if it is not to be judged, and then it has been claimed. */
   private Optional<Tenant> tenant(PodContainer each) throws IOException {
-    PodSpec spec = each.spec();
     Basis site = site(each);
     if (site != null || each.isBeingSetUp(view)) {
       claims.add(site == null ? passing(claim(each, null, null)) : claim(each, null, site));

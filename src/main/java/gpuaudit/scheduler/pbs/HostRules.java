@@ -87,18 +87,4 @@ record HostRules(String host, String vntype) {
   private static boolean any(List<String> patterns, String name) {
     return patterns.stream().anyMatch(pattern -> Glob.fnmatch(pattern, name));
   }
-
-  private static boolean fits(String piece, char letter) {
-    if (piece.length() == 1) {
-      return piece.equals("?") || piece.charAt(0) == letter;
-    }
-    boolean negated = piece.startsWith("[!");
-    String set = piece.substring(negated ? 2 : 1, piece.length() - 1);
-    boolean found = false;
-    for (int at = 0, last; at < set.length(); at = last + 1) {
-      last = at + 2 < set.length() && set.charAt(at + 1) == '-' ? at + 2 : at;
-      found |= letter >= set.charAt(at) && letter <= set.charAt(last);
-    }
-    return found != negated;
-  }
 }

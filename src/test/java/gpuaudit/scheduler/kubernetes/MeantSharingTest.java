@@ -111,7 +111,11 @@ class MeantSharingTest {
         row(
             "a whole card twice",
             "a=0; b=0; shared-gpu double-allocation a; shared-gpu double-allocation b",
-            node -> limited(node, 100)),
+            node -> limited(node, 100)));
+  }
+
+  static Stream<Arguments> podsOfNvidiasStack() {
+    return Stream.of(
         row(
             "one GPU through CDI, in a CUDA image",
             "a=0",
@@ -133,7 +137,7 @@ class MeantSharingTest {
   }
 
   @ParameterizedTest(name = "{0}")
-  @MethodSource("pods")
+  @MethodSource({"pods", "podsOfNvidiasStack"})
   void aNodeIsJudgedAndItsBundleKeepsNoSecret(Consumer<PodNode> setUp, String expected)
       throws IOException {
     PodNode.assertJudged(setUp, expected, root, out);

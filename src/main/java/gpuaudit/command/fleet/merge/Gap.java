@@ -6,7 +6,8 @@ import gpuaudit.text.Words;
 public enum Gap {
   IDLE("No job was there to verify."),
   UNPROVEN(
-      "The audit could not establish everything, or no job of the running node daemon was seen to be denied a GPU."),
+      "The audit could not establish everything, or no job of the running node daemon was seen to"
+          + " be denied a GPU."),
   STALE("The report is not current.");
 
   private final String meaning;

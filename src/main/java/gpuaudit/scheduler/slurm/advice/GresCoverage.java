@@ -176,8 +176,10 @@ public final class GresCoverage {
   public static ConfFault uncounted() {
     return inWords(
         List.of(),
-        "AutoDetect is set, but no Gres= counts a GPU. Slurm manages only those that are counted, so every job can open the rest.",
-        "Add Gres=gpu:N to each GPU node's line in slurm.conf. With --inventory, lint writes the lines.");
+        "AutoDetect is set, but no Gres= counts a GPU. Slurm manages only those that are counted,"
+            + " so every job can open the rest.",
+        "Add Gres=gpu:N to each GPU node's line in slurm.conf. With --inventory, lint writes the"
+            + " lines.");
   }
 
   private String gresPlace() {

@@ -35,7 +35,8 @@ public final class ShardsOfInstances {
                 "It has a shard of a MIG instance, for which Slurm "
                     + release
                     + " allows the card and not the instance's capabilities.",
-                "Upgrade Slurm. Until then, take the shards off the MIG instances in slurm.conf and gres.conf, and have jobs ask for whole instances.")
+                "Upgrade Slurm. Until then, take the shards off the MIG instances in slurm.conf and"
+                    + " gres.conf, and have jobs ask for whole instances.")
             .explaining(Symptom.LOCKED_OUT));
   }
 

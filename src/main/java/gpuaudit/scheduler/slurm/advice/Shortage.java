@@ -20,6 +20,8 @@ public final class Shortage {
   private Shortage() {}
 
   /**
+   * The finding, if the node has fewer GPUs than Slurm counts on.
+   *
    * @param complaint asks the controller, which is done only where there is reason to
    * @param idle no job shows that the node is in service
    */

@@ -25,7 +25,8 @@ public final class SlurmAdvice {
             Cause.SSH_NOT_ADOPTED,
             SshAdoption.missing(sshd, config)
                 .orElse(
-                    "End the process. Logins are adopted here, so it is older than that, or PAM lets its user past pam_slurm_adopt.")));
+                    "End the process. Logins are adopted here, so it is older than that, or PAM"
+                        + " lets its user past pam_slurm_adopt.")));
     advice.add(
         on(
             Cause.LEFT_OVER,
@@ -34,7 +35,8 @@ public final class SlurmAdvice {
                     .global("proctracktype")
                     .filter(type -> !type.value().endsWith("cgroup"))
                     .isPresent()
-                ? "End the processes, and have Slurm track jobs by cgroup, with ProctrackType=proctrack/cgroup."
+                ? "End the processes, and have Slurm track jobs by cgroup, with"
+                    + " ProctrackType=proctrack/cgroup."
                 : "End the processes, and look in slurmd's log for why it could not."));
     advice.add(DockerAdvice.of(SlurmNames.ID, "-e SLURM_JOB_ID", DockerAdvice.WHAT_IT_SEES));
     inventory.gpus().stream()

@@ -28,7 +28,9 @@ public final class SlurmdLog {
    */
   private static final Pattern FAILURE =
       Pattern.compile(
-          "(?m)^\\[[^]\\n]+] \\[(\\d+)\\.\\w+] error: (?:\\w+: )*(BPF (?:load|attach) error[\\w ().,:-]{0,160})");
+          "(?m)^\\[[^]\\n"
+              + "]+] \\[(\\d+)\\.\\w+] error: (?:\\w+: )*(BPF (?:load|attach) error[\\w"
+              + " ().,:-]{0,160})");
 
   private SlurmdLog() {}
 
@@ -57,7 +59,8 @@ public final class SlurmdLog {
         .jobs(List.of(job))
         .saying(
             "Slurm could not give it a device policy. slurmd's log says: \"" + error + "\"",
-            "Start slurmd with all of root's capabilities and with LimitMEMLOCK=infinity, and requeue the job.")
+            "Start slurmd with all of root's capabilities and with LimitMEMLOCK=infinity, and"
+                + " requeue the job.")
         .explaining(Symptom.NO_POLICY);
   }
 
