@@ -65,6 +65,20 @@ class ToolkitIT {
   }
 
   @Test
+  void aVariableThatTheToolkitIgnoresIsNoRequest() {
+    try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "busybox", "jq")) {
+      lab.sh(
+          DOCKER.formatted(", \"default-runtime\": \"nvidia\"")
+              + "docker_job old -e NVIDIA_VISIBLE_DEVICES=0; toolkit false false; docker_job new -e"
+              + " NVIDIA_VISIBLE_DEVICES=1");
+      assertThat(lab.openedBy("new")).isEmpty();
+      Expect.healthy(lab.scan(), "docker:old", "docker:new");
+      lab.sh("strip_policy $CGROUPS/docker/$(docker inspect -f '{{.Id}}' new)");
+      assertThat(lab.scan().status()).isEqualTo(Status.CRITICAL);
+    }
+  }
+
+  @Test
   void aSplitCardThatIsRequestedWholeGivesNoInstance() {
     try (Lab lab = Lab.start(Lab.Layout.V2, "dockerd", "busybox", "jq")) {
       lab.sh(

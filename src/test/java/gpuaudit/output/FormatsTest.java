@@ -186,7 +186,7 @@ class FormatsTest {
     String text =
         Format.TEXT.render(leaking(Nodes.inventory(7, IntStream.range(0, 8).toArray()), "someone"));
     Expect.fitsATerminal(text);
-    assertThat(text).contains("\n12345678         oXXXXXX" + " XXXXXXX".repeat(7) + "\n");
+    assertThat(text).contains("\n12345678 someone oXXXXXX" + " XXXXXXX".repeat(7) + "\n");
     assertThat(text.lines()).hasSizeLessThan(120);
     Expect.fitsATerminal(
         Format.TEXT.render(

@@ -151,8 +151,8 @@ final class SignOff {
     return "Not accepted. "
         + findings.stream()
             .filter(finding -> finding.status() != Status.OK)
+            .min(Comparator.comparing(finding -> !finding.cause().equals(Cause.ACCEPT_FAILED)))
             .map(Finding::message)
-            .findFirst()
             .orElse(
                 cases.isEmpty()
                     ? last.summary()

@@ -136,7 +136,9 @@ final class Doctor {
           new Checkup.Check(
               "config",
               Status.CRITICAL,
-              "Every audit is UNKNOWN: " + Errors.reason(e),
+              "It does not load, so a new audit is UNKNOWN, and a running `watch` keeps its old"
+                  + " config: "
+                  + Errors.reason(e).replaceFirst("(?<![.?])$", "."),
               "Correct the file, or its owner and mode."));
       return Settings.DEFAULT;
     }
@@ -177,7 +179,7 @@ final class Doctor {
         run
             + (conf.rules().isEmpty()
                 ? " The node is never drained, which is the default."
-                : " The node is drained for " + Words.list(conf.rules()) + "."));
+                : " health.conf asks for a drain on " + Words.list(conf.rules()) + "."));
   }
 
   /** An idle node that has just been installed is healthy, so this is never a warning. */
@@ -188,7 +190,8 @@ final class Doctor {
         : Checkup.Check.optional(
             "proven",
             "The node is not proven yet.",
-            "The next sound job proves it, and so does `gpu-audit accept --quick --as USER`.");
+            "The next sound job proves it. Under Slurm or HTCondor, so does `gpu-audit accept"
+                + " --quick --as USER`.");
   }
 
   /** Those that the audit accuses are left out: nobody should vouch for them by pasting. */

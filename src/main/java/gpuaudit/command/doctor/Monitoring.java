@@ -122,7 +122,7 @@ final class Monitoring {
     }
     boolean byWatch = recorded().filter(mark -> mark.pace().isWatch()).isPresent();
     return !byWatch && last.filter(this::isRecent).isPresent()
-        ? Checkup.Check.ok(name, "`check` has run lately. " + when)
+        ? Checkup.Check.ok(name, "`check` or a health check has run lately. " + when)
         : Checkup.Check.warning(name, "Nothing is auditing this node. " + when, START);
   }
 
@@ -189,7 +189,8 @@ final class Monitoring {
   Checkup.Check history() throws IOException {
     String name = "history";
     if (!settings.retention().isOn()) {
-      return Checkup.Check.ok(name, "The config turns the history off.");
+      return Checkup.Check.optional(
+          name, "The config turns the history off.", "To keep one, take that out.");
     }
     Optional<Instant> last =
         Segment.lastAudit(history).map(mark -> Instant.ofEpochSecond(mark.time()));
@@ -213,7 +214,7 @@ final class Monitoring {
     String name = "opens";
     if (watch.isEmpty()) {
       return Checkup.Check.optional(
-          name, "Only `watch` sees each open of a GPU as it happens.", "");
+          name, "Only `watch` sees each open of a GPU as it happens.", START);
     }
     String trouble = watch.get().opens();
     if (trouble.isEmpty()) {
@@ -223,6 +224,11 @@ final class Monitoring {
     return possible && settings.seesOpens()
         ? Checkup.Check.warning(
             name, message, "Put that right, or set `watch: {opens: off}` in the config.")
-        : Checkup.Check.ok(name, message);
+        : Checkup.Check.optional(
+            name,
+            message,
+            possible
+                ? "To see them, take `opens: off` out of the config."
+                : "That takes GPUs and cgroup v2.");
   }
 }

@@ -42,8 +42,8 @@ final class DryRun implements Health.Node, HealthState {
 
   @Override
   public boolean prove(String user) {
-    log.accept("would run a canary as " + user + ", and resume the node if it passes");
-    return false;
+    log.accept("would run a canary as " + user + "; what follows assumes that it passes");
+    return true;
   }
 
   @Override

@@ -49,7 +49,8 @@ public final class HealthCommand implements Callable<Integer> {
     terminal.say(
         conf.rules().isEmpty()
             ? HealthConf.FILE + " lists no rule, so the node is never drained"
-            : "the node is drained for "
+            : HealthConf.FILE
+                + " asks for a drain on "
                 + Words.list(conf.rules())
                 + " after "
                 + Words.count(conf.after(), "scan")

@@ -1,6 +1,9 @@
 package gpuaudit.scheduler.container;
 
+import gpuaudit.host.Host;
+import gpuaudit.host.Stat;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +31,25 @@ public record Runtimes(
 
   public static boolean isNvidias(String runtime) {
     return runtime.replaceFirst(".*/", "").startsWith("nvidia");
+  }
+
+  /** Whether the toolkit has ignored the variable since before this file was made. */
+  public static boolean ignoredVariableAt(Host host, Path made) {
+    return Host.ifKnown(
+            () -> {
+              try {
+                Toolkit toolkit = Toolkit.read(host, Optional.empty());
+                return host.stat(toolkit.file())
+                    .filter(any -> !toolkit.obeysVariable())
+                    .flatMap(
+                        settings ->
+                            host.stat(made)
+                                .filter(later -> later.modified().isAfter(settings.changed())));
+              } catch (IOException unreadable) {
+                return Optional.<Stat>empty();
+              }
+            })
+        .isPresent();
   }
 
   public boolean nvidiaByDefault() {

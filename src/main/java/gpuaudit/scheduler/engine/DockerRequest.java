@@ -51,13 +51,16 @@ record DockerRequest(
             : valueIn(configured)
                 .filter(value -> !value.matches("|void|none"))
                 .filter(value -> !isTheImages(value, config, dataRoot, view.host()));
+    List<PassedNode> recorded = byRequest || variable.isPresent() ? recorded(id, view) : List.of();
+    boolean ignored =
+        variable.isPresent()
+            && PassedNode.gpus(recorded, view.inventory()).isEmpty()
+            && BUNDLES.stream()
+                .anyMatch(
+                    dir ->
+                        Runtimes.ignoredVariableAt(view.host(), Path.of(dir, id, "config.json")));
     return new DockerRequest(
-        hostConfig,
-        configured,
-        variable,
-        byRequest || variable.isPresent() ? recorded(id, view) : List.of(),
-        view,
-        cdi);
+        hostConfig, configured, variable.filter(value -> !ignored), recorded, view, cdi);
   }
 
   private static Optional<String> valueIn(List<String> environment) {

@@ -59,7 +59,7 @@ public record SummaryTables(ZoneId zone) {
         (it.nodes() - it.unread().size())
             + " of "
             + it.nodes()
-            + " read"
+            + " had audits to read"
             + (it.unread().isEmpty() ? "" : "; not " + HostRange.fold(it.unread())));
     rows.put("Jobs", it.jobsVerified() + " verified, " + it.jobsUnjudged() + " unjudged");
     return rows;

@@ -37,9 +37,8 @@ record SlurmHooks(Host host, ConfFile conf) {
         !health.isEmpty(),
         !epilogs.isEmpty(),
         faults,
-        "Install gpu-audit-health in /usr/local/sbin, and set"
-            + " HealthCheckProgram=/usr/local/sbin/gpu-audit-health and HealthCheckInterval=300 in"
-            + " slurm.conf.");
+        "Set HealthCheckProgram=/usr/lib/gpu-audit/packaging/gpu-audit-health and"
+            + " HealthCheckInterval=300 in slurm.conf.");
   }
 
   private List<Path> ours(String key) {
