@@ -22,7 +22,7 @@ public enum MatrixCell {
   UNKNOWN("?", "?", "unknown", Status.UNKNOWN),
   UNUSED("-", "○", "given, in none of its steps", Status.OK),
   OPEN("+", "+", "can open", Status.UNKNOWN),
-  NOTHING(" ", " ", "no finding", Status.OK),
+  NOTHING(" ", "–", "no finding", Status.OK),
   PERMITTED("~", "◦", "may open, not its own", Status.OK);
 
   private final String letter;
