@@ -27,7 +27,11 @@ class DashboardsIT {
       }
       lab.sh("strip_policy $CGROUPS/jobs/a; cron_run");
       for (String command : List.of("gpu-audit", "gpu-audit-live")) {
-        lab.sh("icinga_shows '" + command + " CRITICAL GPU_AUDIT CRITICAL: gpu-leak.*Fix:'");
+        lab.sh(
+            "icinga_shows '"
+                + command
+                + " CRITICAL GPU_AUDIT CRITICAL: gpu-leak.*"
+                + (command.endsWith("live") ? "Fix:'" : "For more, run'"));
       }
     }
   }

@@ -91,7 +91,10 @@ class FamiliesIT {
           Status.UNKNOWN,
           "unverified not-audited");
 
-      lab.sh("echo '" + finding.fix().replaceFirst(".*`(.+)`.*", "$1") + "' >/run/config.yaml");
+      lab.sh(
+          "echo '"
+              + finding.fix().replaceFirst(".*`(ignore[^`]+)`.*", "$1")
+              + "' >/run/config.yaml");
       Expect.healthy(lab.scan("--config /run/config.yaml"));
     }
   }

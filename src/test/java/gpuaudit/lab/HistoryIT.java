@@ -66,7 +66,7 @@ class HistoryIT {
 
       lab.sh(
           """
-          umount /var/lib/gpu-audit
+          umount /var/lib/gpu-audit; rm -r /run/gpu-audit/cache
           mkdir /etc/gpu-audit
           echo 'history: off' >/etc/gpu-audit/config.yaml
           gpu-audit check
@@ -106,9 +106,9 @@ class HistoryIT {
 gpus 0 1 2; mkdir -p /var/lib/gpu-audit /run/gpu-audit
 own='for dir in /var/lib /run; do mount -t tmpfs -o mode=755 own $dir/gpu-audit; done'
 deny /jobs/a 195:1 195:2; deny /jobs/b 195:0 195:2; deny /jobs/c 195:0 195:1; deny /jobs/x 195:2
-for job in a b c x; do process_in /jobs/$job daemon; done
-fleet_node 1 "$own; declare_job a /dev/nvidia0 user=ana; declare_job x /dev/nvidia1 user=xi; declare_job c /dev/nvidia2 user=cy; gpu-audit check || true"
-fleet_node 2 "$own; declare_job b /dev/nvidia1 user=bo; declare_job x /dev/nvidia0 user=xi; gpu-audit check || true"
+for job in a:bin b:sys c:games x:daemon; do process_in /jobs/${job%:*} ${job#*:}; done
+fleet_node 1 "$own; declare_job a /dev/nvidia0; declare_job x /dev/nvidia1; declare_job c /dev/nvidia2; gpu-audit check || true"
+fleet_node 2 "$own; declare_job b /dev/nvidia1; declare_job x /dev/nvidia0; gpu-audit check || true"
 """);
       String ask = "gpu-audit fleet -o \"$SSH_OPTIONS\" -w 'node[1-2]' --history --summary ";
       Lab.Run run = lab.run(ask + "--format json");
@@ -118,7 +118,7 @@ fleet_node 2 "$own; declare_job b /dev/nvidia1 user=bo; declare_job x /dev/nvidi
           .singleElement()
           .satisfies(it -> assertThat(it.get("hosts")).hasSize(2));
       assertThat(summary.get("exposed").findValuesAsText("user"))
-          .containsExactlyInAnyOrder("ana", "bo");
+          .containsExactlyInAnyOrder("bin", "sys");
       assertThat(lab.run(ask + "--csv exposed").out().lines()).hasSize(3);
     }
   }

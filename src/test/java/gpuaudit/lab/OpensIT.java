@@ -230,14 +230,14 @@ promtool query instant http://127.0.0.1:9090 ALERTS
       lab.sh(
 """
 . /lab/systemd.sh; systemd_start; gpus 0 1; mkdir /dev/char; ln -s ../nvidia0 /dev/char/195:0; ln -s ../nvidia1 /dev/char/195:1
-watch_start; docker_start; docker_job a --device /dev/nvidia0
+watch_start; docker_start; docker_job one --device /dev/nvidia0
 systemctl daemon-reload
-runc --root /run/docker/runtime-runc/moby update -r - $(docker inspect -f '{{.Id}}' a) <<<'{}'
-docker exec a sh -c "$TRY_ALL" >/tmp/truth.updated
+runc --root /run/docker/runtime-runc/moby update -r - $(docker inspect -f '{{.Id}}' one) <<<'{}'
+docker exec one sh -c "$TRY_ALL" >/tmp/truth.updated
 systemd-run -q --wait -p DefaultDependencies=no -p DeviceAllow=/dev/nvidia1 sh -c '/lab/try-open /dev/nvidia[01] >/tmp/truth.unit'
 """);
       assertThat(programs(lab)).isEqualTo("1");
-      assertThat(Stream.of("a", "updated", "unit").map(lab::openedBy))
+      assertThat(Stream.of("one", "updated", "unit").map(lab::openedBy))
           .containsExactly(Set.of("/dev/nvidia0"), Set.of("/dev/nvidia0"), Set.of("/dev/nvidia1"));
     }
   }

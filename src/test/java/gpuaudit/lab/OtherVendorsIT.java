@@ -95,7 +95,7 @@ class OtherVendorsIT {
       lab.sh(
           """
           cancel_all
-          printf 'Name=gpu %%s\\n' MultipleFiles=/dev/dri/renderD128,/dev/dri/card1 %s >/etc/slurm/gres.conf
+          printf 'Name=gpu %%s\\n' %s MultipleFiles=/dev/dri/renderD129,/dev/dri/card2 >/etc/slurm/gres.conf
           slurm_restart
           submit vision --gres=gpu:1
           """

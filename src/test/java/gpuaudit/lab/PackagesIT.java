@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -139,13 +141,20 @@ class PackagesIT {
             .findFirst()
             .orElseThrow()
             .split("=", 2)[1];
+    // That node sees nothing of this machine but its own root.
+    Path deb = Lab.CACHE.resolve("sid/root/gpu-audit_lab.deb");
+    try (Stream<Path> built = Files.list(Path.of("target/dist"))) {
+      Files.copy(
+          built.filter(file -> file.toString().endsWith(".deb")).findFirst().orElseThrow(),
+          deb,
+          StandardCopyOption.REPLACE_EXISTING);
+    }
     try (Lab lab = Lab.onSid(Lab.Layout.V2)) {
       lab.sh(
 """
 . /lab/systemd.sh; systemd_start; gpus 0 1; deny /jobs/a 195:1; declare_job a /dev/nvidia0; process_in /jobs/a vision
-rm /usr/bin/gpu-audit; cp %s/target/dist/*.deb /root
-"""
-              .formatted(PROJECT));
+rm /usr/bin/gpu-audit
+""");
       assertThat(Expect.flat(lab.sh("cd /root\n" + commands)))
           .contains(
               "OK: gpu-audit is set up and working.",
@@ -154,6 +163,8 @@ rm /usr/bin/gpu-audit; cp %s/target/dist/*.deb /root
       assertThat(lab.sh("run_as speech " + nrpe + "; watch_metric proven"))
           .startsWith("GPU_AUDIT OK")
           .endsWith("\n1");
+    } finally {
+      Files.delete(deb);
     }
   }
 

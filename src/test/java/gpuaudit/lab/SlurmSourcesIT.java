@@ -50,7 +50,7 @@ class SlurmSourcesIT {
           """
           gpus 0; mig 0 1 2 3 | slurm_conf gpu:4
           sed -i /config_overrides/d /etc/slurm/slurm.conf; sed -i 's/CPUs=128/CPUs=1/' /etc/slurm/slurm.conf
-          slurmctld_start; sed -i s/gpu:4/gpu:3/ /etc/slurm/slurm.conf
+          slurmctld_start; await sinfo; sed -i s/gpu:4/gpu:3/ /etc/slurm/slurm.conf
           STATES='inval|drain.*' slurmd_start
           """);
       assertThat(Expect.only(lab.scan(), Status.WARNING, "gpu-count mig-differs").message())

@@ -97,7 +97,7 @@ class UseIT {
       assertThat(Expect.flat(lab.sh("gpu-audit who 0")))
           .contains("computing, user triton", "A FINDING");
       assertThat(Expect.flat(lab.run("gpu-audit history --job a").out()))
-          .contains("pid " + pid + " of user triton computed on its GPU");
+          .contains("Exposed: triton computed on its GPU");
       Expect.healthy(PrintedFix.scanAsExempted(lab, found), "declared:a");
 
       lab.sh("pkill -u vision; await sh -c '! pgrep -u vision'; rm /run/gpu-audit/allocations/a");

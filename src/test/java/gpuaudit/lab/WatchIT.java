@@ -26,7 +26,7 @@ class WatchIT {
 
       lab.sh(
           """
-          submit vision --gres=gpu:1 --job-name=private
+          fill 1 --gres=gpu:1 --job-name=private
           await watch_shows status 2
           await grep -q 'new rule=gpu-leak' /tmp/syslog
           """);
