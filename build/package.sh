@@ -64,10 +64,15 @@ rpmbuild --quiet -bb --define "_topdir $dist/rpm" --define "_rpmdir $dist" \
   --define '_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm' "$dist/gpu-audit.spec"
 
 mkdir "$root/DEBIAN"
-echo /etc/gpu-audit/config.yaml >"$root/DEBIAN/conffiles"
+# As a conffile, a changed example would stop the upgrade of each node that has a config, to ask.
+rm "$root/etc/gpu-audit/config.yaml"
 install -m 755 /dev/stdin "$root/DEBIAN/postinst" <<'SCRIPT'
 #!/bin/sh
-[ "$1" != configure ] || /usr/lib/gpu-audit/libexec/after-upgrade.sh
+[ "$1" = configure ] || exit 0
+umask 022
+[ -n "${2-}" ] || [ -e /etc/gpu-audit/config.yaml ] ||
+  sed 's/^[^#]/# &/' /usr/lib/gpu-audit/packaging/config.yaml >/etc/gpu-audit/config.yaml
+/usr/lib/gpu-audit/libexec/after-upgrade.sh
 SCRIPT
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: gpu-audit
