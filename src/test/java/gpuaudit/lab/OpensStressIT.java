@@ -36,7 +36,8 @@ until [ -e /tmp/done.refused ]; do sleep 1; done
               +
 """
 scancel 2; await sh -c '! squeue -h -j 2 | grep .'; . /lab/stress.sh; log_in
-job=$(THEN='bash /tmp/opens job 333; exec sleep 900' submit speech --gres=gpu:1); strip_policy $(job_cgroup $job); await watch_shows status 2
+run_as speech sbatch -Q --chdir=/tmp --gres=gpu:1 --wrap ': >/tmp/started; bash /tmp/opens job 333; exec sleep 900'
+          await test -e /tmp/started; strip_policy $(job_cgroup 3); await watch_shows status 2
 touch /tmp/go.{job,session,container}
 within /user.slice/user-4002.slice/session-1.scope speech 'bash /tmp/opens session 334' &
 docker run --rm --network none --device /dev/nvidia0 -v /tmp:/tmp lab sh /tmp/opens container 333 &
