@@ -36,6 +36,8 @@ for _ in 1 2 3; do timed ten-nodes 0 gpu-audit history --summary --from copies -
 show ten-nodes 'the same for ten such nodes' one-node
 rm -r copies
 
+# As in the shipped unit.
+export MALLOC_ARENA_MAX=2
 reference_node
 leaf=$(job_cgroup 1)/step_batch/user/task_0
 # Inside a job, so that the job's own program runs too, as it does on a real node.
