@@ -51,8 +51,7 @@ final class ProcessClassifier {
             .processes()
             .inheritance(
                 outside.stream()
-                    .filter(
-                        process -> process.realUid() == 0 && process.name().equals("gpu-audit-run"))
+                    .filter(process -> isRootsAudit(process, snapshot))
                     .collect(Collectors.toMap(Proc::pid, process -> process)));
   }
 
@@ -81,6 +80,20 @@ final class ProcessClassifier {
     ProcessClassifier classifier = new ProcessClassifier(snapshot, ownership, outside);
     outside.forEach(process -> classes.put(process.pid(), classifier.outsideJobs(process)));
     return classes;
+  }
+
+  /**
+   * A user can run a setuid program under any one name, but can't give it a root child with
+   * another.
+   */
+  private static boolean isRootsAudit(Proc process, Snapshot snapshot) {
+    return process.realUid() == 0
+        && process.name().equals("java")
+        && snapshot
+            .processes()
+            .find(process.parent())
+            .filter(parent -> parent.realUid() == 0 && parent.name().equals("gpu-audit-run"))
+            .isPresent();
   }
 
   private CgroupShape shapeOf(Proc process) {
