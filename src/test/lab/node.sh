@@ -9,9 +9,9 @@ case $LAYOUT in
   hybrid) CGROUPS=/sys/fs/cgroup/unified ;;
 esac
 
-# Waits for a command to succeed.
+# Waits for a command to succeed, for PATIENCE seconds or a minute.
 await() {
-  local end=$((SECONDS + 60)) tries=0
+  local end=$((SECONDS + ${PATIENCE:-60})) tries=0
   until "$@" >/dev/null 2>&1; do
     [ $SECONDS -lt $end ] || { echo "timed out waiting for: $*" >&2 && return 1; }
     # Asking often would take the processor from whatever is awaited.

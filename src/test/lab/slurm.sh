@@ -74,10 +74,15 @@ slurmd_start() (
 
 slurm_start() { slurmctld_start && slurmd_start; }
 
+# Slurm's daemons now and then miss the signal, or hang on their way out. So they are asked again,
+# and then killed, as systemd would. Any other daemon must end at the first signal.
 daemon_stop() { # NAME
-  local pid
+  local pid signal
   pid=$(<"/run/$1.pid")
   kill "$pid"
+  [[ $1 != slurm* ]] || for signal in TERM KILL; do
+    PATIENCE=10 await test ! -e "/proc/$pid" 2>/dev/null || kill -$signal "$pid" || true
+  done
   await test ! -e "/proc/$pid"
 }
 

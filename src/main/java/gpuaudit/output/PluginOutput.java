@@ -67,11 +67,8 @@ public final class PluginOutput {
   private static String render(
       ReportSummary summary, String caveat, String message, List<String> details, int verbosity) {
     String text = Words.sentences(caveat, message);
-    long standing = summary.standingCount();
-    if (standing > 0) {
-      ReportSummary.Count worst = summary.standing().get(0);
-      String more = standing > 1 ? " +" + (standing - 1) + " more" : "";
-      text = worst.rule() + " (" + worst.cause() + ")" + more + ": " + text;
+    if (summary.standingCount() > 0) {
+      text = worstOf(summary) + ": " + text;
     } else if (summary.idleWaiver()) {
       text += " A waiver is expired or unused.";
     }
@@ -121,10 +118,18 @@ public final class PluginOutput {
 
   /** For a node that is no longer CRITICAL, and was a moment ago. */
   public static String lingering(ReportSummary now, Upkeep.Critical last) {
+    String standing = now.standingCount() == 0 ? "" : ": " + worstOf(now);
     String text =
-        "%s (%s) was CRITICAL at %s, and the node is now %s. For more, run: sudo gpu-audit history --since 15m"
-            .formatted(last.rule(), last.cause(), Times.inUtc(last.began()), now.status());
+        "%s (%s) was CRITICAL at %s, and the node is now %s%s. For more, run: sudo gpu-audit history --since 15m"
+            .formatted(
+                last.rule(), last.cause(), Times.inUtc(last.began()), now.status(), standing);
     return firstLine(Status.WARNING, text, TEXT_LIMIT) + " | " + perfdata(now) + "\n";
+  }
+
+  private static String worstOf(ReportSummary summary) {
+    ReportSummary.Count worst = summary.standing().get(0);
+    long more = summary.standingCount() - 1;
+    return worst.rule() + " (" + worst.cause() + ")" + (more > 0 ? " +" + more + " more" : "");
   }
 
   /** A line for Nagios's external command file. */

@@ -29,6 +29,10 @@ gpus 0 1; holdable /dev/nvidia0 7; deny /jobs/a 195:1; declare_job a /dev/nvidia
 within() { mkdir -p $CGROUPS$1; (echo $BASHPID >$CGROUPS$1/cgroup.procs; run_as $2 sh -c "$3"); }
 """;
 
+  /** The agent's account is no person's, whose poll would itself be outside every job. */
+  private static final String POLL =
+      "run_as daemon gpu-audit check --from /run/gpu-audit/last.json";
+
   static JsonNode history(Lab lab, String arguments) throws IOException {
     return new ObjectMapper()
         .readTree(lab.run("gpu-audit history --format json " + arguments).out());
@@ -60,15 +64,22 @@ within() { mkdir -p $CGROUPS$1; (echo $BASHPID >$CGROUPS$1/cgroup.procs; run_as 
 """
 watch_start --interval 1h --output /run/gpu-audit/last.json
 within /session speech "true </dev/nvidia0; [ $LAYOUT = v2 ] || sleep 1"
-await sh -c 'gpu-audit history | grep -q speech'
+await sh -c 'busybox wget -qO- 127.0.0.1:9835/metrics | grep ^gpu_audit_last_critical'
 await watch_shows status 0
 """);
       JsonNode history = history(lab, "--job a");
       assertThat(intruders(history)).containsExactly("speech");
       assertThat(history.at("/exposed/0/how").asText()).isEqualTo("opened");
-      Lab.Run poll = lab.run("run_as speech gpu-audit check --from /run/gpu-audit/last.json");
-      assertThat(poll.out()).startsWith("GPU_AUDIT WARNING").contains("foreign-holder");
+      Lab.Run poll = lab.run(POLL);
+      assertThat(poll.out()).startsWith("GPU_AUDIT WARNING: foreign-holder").contains("is now OK");
       assertThat(poll.exitCode()).isEqualTo(1);
+
+      // A warning that stands must not hide it.
+      lab.sh(
+          "process_in /session speech; kill -HUP $(</run/watch.pid); await watch_shows status 1");
+      assertThat(lab.run(POLL).out())
+          .startsWith("GPU_AUDIT WARNING: foreign-holder")
+          .contains("is now WARNING: outside-job");
       assertThat(lab.sh("watch_get metrics"))
           .containsPattern("gpu_audit_last_critical_timestamp_seconds\\{rule=\"foreign-holder\"");
       assertThat(programs(lab)).isEqualTo("1");

@@ -150,7 +150,7 @@ public final class CheckCommand implements Callable<Integer> {
             last ->
                 from != null
                     && output.format() == Format.TEXT
-                    && saved.status().compareTo(Status.WARNING) < 0
+                    && saved.status() != Status.CRITICAL
                     && last.isRecentAt(node.now()));
   }
 
