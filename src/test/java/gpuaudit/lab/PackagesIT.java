@@ -65,7 +65,6 @@ class PackagesIT {
                 + launcher
                 + "' scan --format json\""),
         "declared:a");
-    // A check with no options starts from a cache of its own.
     assertThat(lab.sh(BARE + "bare \"'" + launcher + "' check\" 2>&1")).startsWith("GPU_AUDIT OK");
     lab.sh("umount '/bare%s'".formatted(home));
   }

@@ -73,6 +73,27 @@ class SlurmStateIT {
   }
 
   @Test
+  void aChangedFileIsNoDoubtOnceAJobOfThisSlurmdWasVerified() {
+    try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
+      lab.sh("slurm_gpus 0 1; slurm_start; sleep 0.1; echo '# Reviewed.' >>/etc/slurm/cgroup.conf");
+      Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-config-not-loaded");
+
+      lab.sh("submit vision --gres=gpu:1");
+      Expect.healthy(lab.scan(), "slurm:1");
+      lab.sh("cancel_all");
+      Expect.healthy(lab.scan());
+
+      // That job says nothing of the next slurmd.
+      lab.sh(
+          """
+          daemon_stop slurmd; sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf; slurmd_start
+          sleep 0.1; echo ConstrainDevices=yes >>/etc/slurm/cgroup.conf
+          """);
+      Expect.only(lab.scan(), Status.WARNING, "misconfigured slurm-config-not-loaded");
+    }
+  }
+
+  @Test
   void aMapInDoubtIsNeitherALeakNorAPass() {
     try (Lab lab = Lab.withSlurm(Lab.Layout.V2)) {
       lab.sh(

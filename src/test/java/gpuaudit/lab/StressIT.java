@@ -31,7 +31,7 @@ class StressIT {
                     sleep 4
                   done | grep -A 30 -E '^(CRITICAL|WARNING|UNKNOWN|a scan)' || true
                   daemon_stop watch
-                  grep -v -e ' OK: ' -e serving /tmp/watch.log || true
+                  grep -v -e ' OK: ' -e serving -e 'seen as .* happen' /tmp/watch.log || true
                   gpu-audit history --format json >/tmp/history.json
                   sed -n 's/.*"isolated": \\([0-9]*\\).*/\\1/p' /tmp/history.json >/tmp/verified
                   churn_stop

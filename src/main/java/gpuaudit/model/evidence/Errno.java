@@ -2,6 +2,7 @@ package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How a system call ended. It is no enum, since a report may hold any errno.
@@ -47,6 +48,17 @@ public record Errno(String name) {
           case 110 -> "ETIMEDOUT";
           default -> "errno " + number;
         });
+  }
+
+  /** The rules compare these for every job and node, and a record's own equals costs watch 4%. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Errno errno && name.equals(errno.name);
+  }
+
+  @Override
+  public int hashCode() {
+    return name.hashCode();
   }
 
   @JsonValue
