@@ -269,15 +269,9 @@ public final class Slurm implements Scheduler {
 
   private static Optional<String> release(Install install, Deadline deadline) {
     try {
-      Command command =
-          install
-              .command("scontrol", List.of("--version"), Map.of())
-              .keeping(Excerpt.matching(VERSION));
-      String printed =
-          install
-              .host()
-              .run(command, Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2)))
-              .out();
+      Command command = install.command("scontrol", "--version").keeping(Excerpt.matching(VERSION));
+      Deadline patience = Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2));
+      String printed = install.host().run(command, patience).out();
       return VERSION.matcher(printed).results().map(MatchResult::group).findFirst();
     } catch (IOException e) {
       return Optional.empty();

@@ -37,8 +37,7 @@ public record ConfFault(
   /** The faults of settings that hold for every node, the most specific first. */
   public static List<ConfFault> ofGlobals(NodeConfig config) {
     List<ConfFault> faults = new ArrayList<>();
-    List<String> plugins =
-        Words.split(config.slurm().global("taskplugin").map(ConfSetting::value).orElse(""), ',');
+    List<String> plugins = Words.split(config.slurm().value("taskplugin"), ',');
     if (plugins.stream().noneMatch(plugin -> plugin.matches("(?i)(task/)?cgroup"))) {
       String mended =
           Stream.concat(
@@ -55,10 +54,7 @@ public record ConfFault(
     if (!cgroup.faults().isEmpty()) {
       return faults;
     }
-    if (cgroup
-        .global("cgroupplugin")
-        .filter(plugin -> plugin.value().equalsIgnoreCase("disabled"))
-        .isPresent()) {
+    if (cgroup.value("cgroupplugin").equalsIgnoreCase("disabled")) {
       faults.add(
           of(
               Cause.SLURM_CGROUP_DISABLED,
@@ -78,18 +74,22 @@ public record ConfFault(
     return faults;
   }
 
-  private static ConfFault of(Cause cause, String message, Edit edit) {
+  static ConfFault of(Cause cause, String message, Edit edit) {
     return new ConfFault(cause, List.of(), message, "", List.of(edit), "");
+  }
+
+  /** One that no edit can be written for. */
+  static ConfFault inWords(Cause cause, List<GpuId> gpus, String message, String fix) {
+    return new ConfFault(cause, gpus, message, "", List.of(), fix);
   }
 
   /** At the line that sets the key, else at one that has it commented out, else at the end. */
   static Edit setGlobal(ConfFile file, String key, String value) {
     String lower = key.toLowerCase(Locale.ROOT);
-    ConfSetting place =
-        file.global(lower)
-            .or(() -> ConfFile.last(file.comments(), lower))
-            .orElse(new ConfSetting(lower, "", file.path().toString(), 0));
-    return new Edit(Edit.Action.SET, place.file(), place.line(), key + "=" + value, false, "", "");
+    return file.global(lower)
+        .or(() -> ConfFile.last(file.comments(), lower))
+        .orElse(ConfSetting.endOf(file.path()))
+        .edit(Edit.Action.SET, key + "=" + value, "", "");
   }
 
   public ConfFault with(List<Edit> others) {

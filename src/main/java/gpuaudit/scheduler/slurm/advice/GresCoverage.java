@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.scheduler.slurm.conf.ClusterLines;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
-import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.GresSlot;
 import gpuaudit.scheduler.slurm.conf.Install;
@@ -34,7 +33,7 @@ public final class GresCoverage {
   }
 
   public List<Gpu> open(Inventory inventory) {
-    return outside(inventory, GresEdits.knowsGpus(config) ? map.managed() : List.of());
+    return outside(inventory, config.knowsGpus() ? map.managed() : List.of());
   }
 
   private List<Gpu> outside(Inventory inventory, List<GresSlot> slots) {
@@ -48,11 +47,7 @@ public final class GresCoverage {
    * if this node no longer has what the lines name, which shows that it has changed.
    */
   public boolean speaksForSiblings() {
-    return count() > 0 && stale().isEmpty();
-  }
-
-  private long count() {
-    return Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
+    return config.gpuCount() > 0 && stale().isEmpty();
   }
 
   private List<String> stale() {
@@ -71,12 +66,11 @@ public final class GresCoverage {
             ? "GPUs"
             : inventory.migCount() == all ? "MIG instances" : "GPUs and MIG instances";
     List<GpuId> ids = map.inferred() ? List.of() : open.stream().map(Gpu::id).toList();
+    String which =
+        map.inferred() ? open.size() + " of the node's " + all + " " + noun : Gpu.describe(open);
     String message =
-        unmanaged(
-            map.inferred()
-                ? open.size() + " of the node's " + all + " " + noun
-                : Gpu.describe(open),
-            open.size());
+        "Slurm does not manage %s, so every job can open %s"
+            .formatted(which, open.size() == 1 ? "it." : "them.");
     String coverage = covers(all - open.size(), all + " " + noun);
     List<String> renamed =
         map.renamed().entrySet().stream()
@@ -130,31 +124,30 @@ public final class GresCoverage {
    */
   public Optional<ConfFault> inFiles() {
     int listed = map.offered().size();
-    boolean knowsGpus = GresEdits.knowsGpus(config);
-    if (count() > listed && config.autoDetect().equals("off")) {
+    boolean knowsGpus = config.knowsGpus();
+    if (config.gpuCount() > listed && config.autoDetect().equals("off")) {
       return Optional.of(
           inWords(
               List.of(),
               String.format(
                   "Gres=%s counts %s, but gres.conf has device files for %s and no AutoDetect."
                       + " Slurm denies only the files in its list.",
-                  NodeConfig.value(config.line(), "gres"), Words.count(count(), "GPU"), listed),
+                  NodeConfig.value(config.line(), "gres"),
+                  Words.count(config.gpuCount(), "GPU"),
+                  listed),
               "Name each GPU's File= in "
                   + config.gres().path()
                   + ", or set AutoDetect there. With --inventory, lint writes the lines."));
     }
-    if (count() == 0 && listed == 0 && !config.autoDetect().equals("off")) {
+    if (config.gpuCount() == 0 && listed == 0 && !config.autoDetect().equals("off")) {
       return Optional.of(uncounted());
     }
-    if (!knowsGpus && count() > 0) {
+    if (!knowsGpus && config.gpuCount() > 0) {
       return Optional.of(
-          new ConfFault(
+          ConfFault.of(
               Cause.SLURM_GRES_INCOMPLETE,
-              List.of(),
               "GresTypes lacks gpu, so Slurm manages no GPU, and every job can open them all.",
-              "",
-              List.of(GresEdits.gresTypesWithGpu(config)),
-              ""));
+              GresEdits.gresTypesWithGpu(config)));
     }
     int managed = knowsGpus ? map.managed().size() : 0;
     if (managed == listed) {
@@ -190,12 +183,7 @@ public final class GresCoverage {
   }
 
   private static ConfFault inWords(List<GpuId> gpus, String message, String fix) {
-    return new ConfFault(Cause.SLURM_GRES_INCOMPLETE, gpus, message, "", List.of(), fix);
-  }
-
-  private static String unmanaged(String which, int count) {
-    return "Slurm does not manage %s, so every job can open %s"
-        .formatted(which, count == 1 ? "it." : "them.");
+    return ConfFault.inWords(Cause.SLURM_GRES_INCOMPLETE, gpus, message, fix);
   }
 
   private String covers(int some, String all) {

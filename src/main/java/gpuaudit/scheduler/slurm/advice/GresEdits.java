@@ -28,7 +28,7 @@ public final class GresEdits {
   private final GresMap map;
   private final ClusterLines cluster;
   private final String hosts;
-  private final List<Gres> entries;
+  private final List<String> namedTypes;
   private final boolean typed;
   private final GpuTypes types;
   private final List<Edit> edits = new ArrayList<>();
@@ -52,17 +52,12 @@ public final class GresEdits {
     this.cluster = cluster;
     String written = config.line().get(0).value();
     hosts = NodeConfig.expand(written).equals(nodes) ? written : HostRange.foldForSlurm(nodes);
-    entries = GresMap.configured(config);
-    List<String> named =
-        entries.stream()
-            .filter(Gres::isGpu)
-            .map(Gres::type)
-            .filter(type -> !type.isEmpty())
-            .toList();
-    typed = !named.isEmpty();
-    types = new GpuTypes(named, map.offered(), inventory);
+    namedTypes =
+        config.gpuEntries().stream().map(Gres::type).filter(type -> !type.isEmpty()).toList();
+    typed = !namedTypes.isEmpty();
+    types = new GpuTypes(namedTypes, map.offered(), inventory);
 
-    if (!knowsGpus(config)) {
+    if (!config.knowsGpus()) {
       edits.add(gresTypesWithGpu(config));
     }
     config.gresLines().stream()
@@ -75,20 +70,12 @@ public final class GresEdits {
     recount();
   }
 
-  public static boolean knowsGpus(NodeConfig config) {
-    return gresTypes(config).stream().anyMatch("gpu"::equalsIgnoreCase);
-  }
-
   static Edit gresTypesWithGpu(NodeConfig config) {
     return ConfFault.setGlobal(
         config.slurm(),
         "GresTypes",
-        Stream.concat(gresTypes(config).stream(), Stream.of("gpu"))
+        Stream.concat(config.gresTypes().stream(), Stream.of("gpu"))
             .collect(Collectors.joining(",")));
-  }
-
-  private static List<String> gresTypes(NodeConfig config) {
-    return Words.split(config.slurm().global("grestypes").map(ConfSetting::value).orElse(""), ',');
   }
 
   /** None where a type would have to be guessed that NVML's name must hold. */
@@ -123,13 +110,9 @@ public final class GresEdits {
       return;
     }
     if (kept.size() < slots.size()) {
-      change(
-          Edit.Action.SET,
-          line,
-          files,
-          Words.capital(files.key())
-              + "="
-              + HostRange.foldForSlurm(kept.stream().map(slot -> slot.files().get(0)).toList()));
+      String range =
+          HostRange.foldForSlurm(kept.stream().map(slot -> slot.files().get(0)).toList());
+      change(Edit.Action.SET, line, files, Words.capital(files.key()) + "=" + range);
       if (ConfFile.last(line, "count").isPresent()) {
         change(Edit.Action.SET, line, files, "Count=" + kept.size());
       }
@@ -142,29 +125,14 @@ public final class GresEdits {
               .flatMap(slot -> slot.gpus().stream())
               .findFirst()
               .map(gpu -> typeOf(gpu, false))
-              .orElseGet(
-                  () ->
-                      entries.stream()
-                          .filter(Gres::isGpu)
-                          .map(Gres::type)
-                          .filter(name -> !name.isEmpty())
-                          .findFirst()
-                          .orElseThrow());
+              .orElse(namedTypes.get(0));
       change(Edit.Action.SET, line, files, "Type=" + type);
     }
     counted.addAll(Collections.nCopies(kept.size(), type));
   }
 
   private void change(Edit.Action action, List<ConfSetting> line, ConfSetting at, String text) {
-    edits.add(
-        new Edit(
-            action,
-            at.file(),
-            at.line(),
-            text,
-            false,
-            hosts,
-            cluster.servedBy(line, config.name())));
+    edits.add(at.edit(action, text, hosts, cluster.servedBy(line, config.name())));
   }
 
   /** New lines follow the node's last, so that the GPUs of running jobs keep their indices. */
@@ -187,21 +155,15 @@ public final class GresEdits {
             .filter(line -> ConfFile.last(line, "name").isPresent())
             .map(line -> line.get(0))
             .reduce((first, second) -> second)
-            .orElse(new ConfSetting("", "", config.gres().path().toString(), 0));
+            .orElse(ConfSetting.endOf(config.gres().path()));
     boolean alone =
         cluster.nodes().equals(Set.of(config.name())) && config.gres().about("nodename").isEmpty();
     String nodes = alone ? "" : hosts;
     lines.forEach(
-        (start, files) ->
-            edits.add(
-                new Edit(
-                    Edit.Action.ADD,
-                    after.file(),
-                    after.line(),
-                    start + HostRange.foldForSlurm(HostRange.sorted(files)),
-                    false,
-                    nodes,
-                    "")));
+        (start, files) -> {
+          String text = start + HostRange.foldForSlurm(HostRange.sorted(files));
+          edits.add(after.edit(Edit.Action.ADD, text, nodes, ""));
+        });
   }
 
   /** The node's Gres= with every GPU counted. An entry whose count is right stays as it is. */
@@ -210,9 +172,9 @@ public final class GresEdits {
     counted.forEach(type -> needed.merge(typed ? type : "", 1L, Long::sum));
     List<String> gpus = new ArrayList<>();
     boolean same = true;
-    for (Gres entry : entries.stream().filter(Gres::isGpu).toList()) {
+    for (Gres entry : config.gpuEntries()) {
       Long count = needed.remove(entry.type());
-      boolean right = count != null && count == Gres.total(Stream.of(entry));
+      boolean right = count != null && count == entry.amount();
       same &= right;
       if (count != null) {
         gpus.add(right ? entry.text() : entry(entry.type(), count));
@@ -222,7 +184,10 @@ public final class GresEdits {
       return;
     }
     needed.forEach((type, count) -> gpus.add(entry(type, count)));
-    entries.stream().filter(entry -> !entry.isGpu()).map(Gres::text).forEach(gpus::add);
+    config.gresEntries().stream()
+        .filter(entry -> !entry.isGpu())
+        .map(Gres::text)
+        .forEach(gpus::add);
     // A DEFAULT line also serves other lines' nodes, so the count goes on the node's own.
     ConfSetting head = config.line().get(0);
     ConfSetting at =
@@ -230,15 +195,8 @@ public final class GresEdits {
             .gresSetting()
             .filter(gres -> gres.line() == 0 || ClusterLines.isOwn(gres, config.line()))
             .orElse(head);
-    edits.add(
-        new Edit(
-            Edit.Action.SET,
-            at.file(),
-            at.line(),
-            "Gres=" + String.join(",", gpus),
-            false,
-            hosts,
-            at.line() == 0 ? hosts : head.value()));
+    String serves = at.line() == 0 ? hosts : head.value();
+    edits.add(at.edit(Edit.Action.SET, "Gres=" + String.join(",", gpus), hosts, serves));
   }
 
   private static String entry(String type, long count) {

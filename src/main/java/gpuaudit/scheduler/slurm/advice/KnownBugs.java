@@ -4,8 +4,7 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Symptom;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
-import gpuaudit.text.Words;
-import java.util.Arrays;
+import gpuaudit.scheduler.slurm.conf.Slurmd;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -71,8 +70,7 @@ final class KnownBugs {
 
   static List<Diagnosis> of(@Nullable String version, Set<Needs> met) {
     return BUGS.stream()
-        .filter(
-            bug -> version != null && Arrays.compare(numbers(version), numbers(bug.fixedIn())) < 0)
+        .filter(bug -> Slurmd.isBefore(version, bug.fixedIn()))
         .filter(bug -> bug.needs() == Needs.NOTHING || met.contains(bug.needs()))
         .map(
             bug ->
@@ -80,9 +78,5 @@ final class KnownBugs {
                     .saying("", "Before Slurm " + bug.fixedIn() + " " + bug.what() + ".")
                     .as(statement -> new Diagnosis.Hint(statement, bug.symptom(), true)))
         .toList();
-  }
-
-  private static int[] numbers(String version) {
-    return Words.split(version, '.').stream().mapToInt(Integer::parseInt).toArray();
   }
 }

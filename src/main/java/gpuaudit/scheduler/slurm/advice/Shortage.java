@@ -34,49 +34,64 @@ public final class Shortage {
     if (map.fault() != null || inventory.gpus().isEmpty()) {
       return Optional.empty();
     }
-    List<Gres> entries = GresMap.configured(config).stream().filter(Gres::isGpu).toList();
-    long counted = Gres.total(entries.stream());
-    long backed = map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count();
+    long counted = config.gpuCount();
     // Instances change often, and the controller may count by another copy of the files.
-    if (counted <= backed
-        && !(idle && (inventory.migCount() > 0 || restsOnUnseenNames(map, entries)))) {
+    if (counted <= backed(map)
+        && !(idle && (inventory.migCount() > 0 || restsOnUnseenNames(map, config.gpuEntries())))) {
       return Optional.empty();
     }
     Optional<String> reason = complaint.get();
-    // A GPU that is withheld from the audit may well be one of Slurm's.
-    if (reason.isEmpty()
-        && counted <= Math.max(backed, inventory.gpus().size()) + inventory.unavailable().size()) {
+    if (reason.isEmpty() && counted <= atMost(map, inventory)) {
       return Optional.empty();
     }
+    ConfSetting gres = config.gresSetting().orElse(null);
+    String message =
+        Words.sentences(
+            "The node has " + inventory.size() + ".",
+            gres == null ? "" : "Slurm counts " + counted + ", from Gres=" + gres.value() + ".",
+            reason.map(text -> "The controller has drained it: \"" + text + "\".").orElse(""));
     String compare =
         "Compare `gpu-audit devices` with what the node should have. If the node is right, ";
-    Optional<ConfSetting> gres = config.gresSetting();
+    Fix fix =
+        gres == null
+            ? Fix.naming(
+                compare + "run `scontrol delete NodeName=", config.name(), "` and restart slurmd.")
+            : Fix.of(
+                String.format(
+                    "%scorrect Gres= in %s and the node's lines in gres.conf,"
+                        + " restart slurmctld and slurmd, and resume the node.",
+                    compare, gres.where()));
     return Optional.of(
-        Diagnosis.of(
-                SlurmNames.ID, inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER)
-            .saying(
-                Words.sentences(
-                    "The node has " + inventory.size() + ".",
-                    gres.map(
-                            setting ->
-                                "Slurm counts " + counted + ", from Gres=" + setting.value() + ".")
-                        .orElse(""),
-                    reason
-                        .map(text -> "The controller has drained it: \"" + text + "\".")
-                        .orElse("")),
-                gres.map(
-                        setting ->
-                            Fix.of(
-                                String.format(
-                                    "%scorrect Gres= in %s and the node's lines in gres.conf,"
-                                        + " restart slurmctld and slurmd, and resume the node.",
-                                    compare, setting.where())))
-                    .orElse(
-                        Fix.naming(
-                            compare + "run `scontrol delete NodeName=",
-                            config.name(),
-                            "` and restart slurmd.")))
+        Diagnosis.of(SlurmNames.ID, cause(inventory))
+            .saying(message, fix)
             .as(Diagnosis.Overcount::new));
+  }
+
+  /** The same from a saved report. No edit lowers a count, since the node may have lost a GPU. */
+  public static Optional<ConfFault> inFiles(NodeConfig config, GresMap map, Inventory inventory) {
+    if (config.gpuCount() <= atMost(map, inventory)) {
+      return Optional.empty();
+    }
+    String message =
+        String.format(
+            "Gres=%s counts more than the %s that the node has, so Slurm would not keep it"
+                + " in service.",
+            NodeConfig.value(config.line(), "gres"), inventory.size());
+    String fix = "If the node is right, correct its Gres= and its lines in gres.conf.";
+    return Optional.of(ConfFault.inWords(cause(inventory), List.of(), message, fix));
+  }
+
+  private static long backed(GresMap map) {
+    return map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count();
+  }
+
+  /** A GPU that is withheld from the audit may well be one of Slurm's. */
+  private static long atMost(GresMap map, Inventory inventory) {
+    return Math.max(backed(map), inventory.gpus().size()) + inventory.unavailable().size();
+  }
+
+  private static Cause cause(Inventory inventory) {
+    return inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER;
   }
 
   /** Only slurmd sees what AutoDetect calls a GPU. */

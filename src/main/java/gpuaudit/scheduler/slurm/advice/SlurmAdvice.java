@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.node.process.PamStack;
 import gpuaudit.scheduler.DockerAdvice;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import java.util.ArrayList;
@@ -27,14 +28,11 @@ public final class SlurmAdvice {
                 .orElse(
                     "End the process. Logins are adopted here, so it is older than that, or PAM"
                         + " lets its user past pam_slurm_adopt.")));
+    Optional<ConfSetting> tracker = config.slurm().global("proctracktype");
     advice.add(
         on(
             Cause.LEFT_OVER,
-            config
-                    .slurm()
-                    .global("proctracktype")
-                    .filter(type -> !type.value().endsWith("cgroup"))
-                    .isPresent()
+            tracker.isPresent() && !tracker.get().value().endsWith("cgroup")
                 ? "End the processes, and have Slurm track jobs by cgroup, with"
                     + " ProctrackType=proctrack/cgroup."
                 : "End the processes, and look in slurmd's log for why it could not."));

@@ -31,6 +31,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -77,15 +78,6 @@ public final class SlurmDiagnoser {
       GresMap map,
       Inventory inventory,
       SinceLoaded history,
-      boolean usesPrograms) {
-    this(config, map, inventory, history, usesPrograms, new Lookups(() -> false, () -> inventory));
-  }
-
-  public SlurmDiagnoser(
-      NodeConfig config,
-      GresMap map,
-      Inventory inventory,
-      SinceLoaded history,
       boolean usesPrograms,
       Lookups lookups) {
     this.lookups = lookups;
@@ -112,15 +104,14 @@ public final class SlurmDiagnoser {
   /** The most specific first. A file that was not understood whole supports no fault. */
   public List<Diagnosis> diagnoses() {
     found.clear();
-    boolean understood = config.slurm().faults().isEmpty() && !config.slurm().lines().isEmpty();
-    if (understood) {
-      ConfFault.ofGlobals(config).forEach(this::fault);
-    }
+    boolean understood = config.slurm().isUnderstood();
+    List<ConfFault> globals = understood ? ConfFault.ofGlobals(config) : List.of();
+    globals.forEach(this::fault);
     if (understood && map.fault() == null && !config.line().isEmpty()) {
       checkCoverage();
     }
     if (config.faults().isEmpty() && map.fault() == null) {
-      explainSoundSettings();
+      explainSoundSettings(globals.isEmpty());
     }
     found.addAll(KnownBugs.of(history.version(), circumstances()));
     return List.copyOf(found);
@@ -137,7 +128,7 @@ public final class SlurmDiagnoser {
         met.add(KnownBugs.Needs.DETECTED_MIG_OUT_OF_ORDER);
       }
     }
-    for (Gres entry : map.fault() == null ? GresMap.configured(config) : List.<Gres>of()) {
+    for (Gres entry : map.fault() == null ? config.gresEntries() : List.<Gres>of()) {
       if (entry.isShare()) {
         met.add(entry.name().equals("mps") ? KnownBugs.Needs.MPS : KnownBugs.Needs.SHARDS);
       }
@@ -158,7 +149,7 @@ public final class SlurmDiagnoser {
     ClusterLines cluster = new ClusterLines(config);
     boolean typed =
         Stream.concat(
-                GresMap.configured(config).stream().map(Gres::type),
+                config.gresEntries().stream().map(Gres::type),
                 map.offered().stream().map(GresSlot::type))
             .anyMatch(type -> !type.isEmpty());
     Inventory profiled =
@@ -174,28 +165,26 @@ public final class SlurmDiagnoser {
 
   /** To write its jobs' cgroups, a pod must be privileged. It then sees other pods' GPUs too. */
   private ConfFault inPod(List<Gpu> open) {
-    return new ConfFault(
+    return ConfFault.inWords(
         Cause.CONTAINER_PRIVILEGED,
         map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
         String.format(
             "slurmd runs in a privileged pod, which opens every GPU of the host, and Slurm manages"
                 + " only %s of the %s.",
             inventory.gpus().size() - open.size(), inventory.gpus().size()),
-        "",
-        List.of(),
         "Have the pod request all the host's GPUs, and only then count them in Gres=. Until it"
             + " does, a higher count would hand out other pods' GPUs.");
   }
 
   /** Why a job may leak although the files are right now. */
-  private void explainSoundSettings() {
+  private void explainSoundSettings(boolean confines) {
     predating(Symptom.NO_POLICY, config.cgroup(), config.slurm(), config.gres());
     predating(Symptom.PARTIAL_POLICY, config.gres(), config.slurm());
     if (!map.method().equals("off") && inventory.migCount() > 0) {
       List<GpuId> instances =
           inventory.gpus().stream().filter(gpu -> gpu.mig() != null).map(Gpu::id).toList();
       found.add(
-          Diagnosis.of(SlurmNames.ID, Cause.SLURM_GRES_INCOMPLETE)
+          about(Cause.SLURM_GRES_INCOMPLETE)
               .gpus(instances)
               .saying(
                   "Its policy leaves these instances open, as happens when MIG is set up after"
@@ -204,7 +193,9 @@ public final class SlurmDiagnoser {
                       + " requeue the job.")
               .guessing(Symptom.PARTIAL_POLICY));
     }
-    checkLoaded();
+    if (confines) {
+      checkLoaded();
+    }
     found.add(
         Diagnosis.notApplied(
             SlurmNames.ID,
@@ -230,17 +221,9 @@ public final class SlurmDiagnoser {
   private void checkLoaded() {
     Instant daemonStart = history.daemonStart();
     ConfFile file = config.cgroup();
-    boolean sound =
-        found.stream()
-            .noneMatch(
-                diagnosis ->
-                    diagnosis instanceof Diagnosis.OfSymptom its
-                        && its.symptom() == Symptom.ANY_LEAK
-                        && !diagnosis.cause().equals(Cause.SLURM_GRES_INCOMPLETE)
-                        && !diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED));
+
     // A configless slurmd writes the file itself, as it loads it.
     if (daemonStart == null
-        || !sound
         || !file.changed().isAfter(daemonStart)
         || Install.isFetched(file.path())) {
       return;
@@ -249,7 +232,7 @@ public final class SlurmDiagnoser {
         file.path()
             + " has changed since slurmd started, so slurmd may still be running without"
             + " ConstrainDevices=yes.";
-    List<JobId> since = startedAfter(file.changed());
+    List<JobId> since = jobsStarted(file.changed()::isBefore);
     if (!since.isEmpty()) {
       found.add(
           about(Cause.SLURM_CONFIG_NOT_LOADED)
@@ -260,26 +243,22 @@ public final class SlurmDiagnoser {
     if (!config.isAlwaysExclusive()) {
       found.add(
           about(Cause.SLURM_CONFIG_NOT_LOADED)
-              .jobs(startedAfter(daemonStart))
+              .jobs(jobsStarted(daemonStart::isBefore))
               .saying(message, "Restart slurmd.")
               .as(Diagnosis.NotLoaded::new));
     }
   }
 
-  private List<JobId> startedAfter(Instant time) {
+  private List<JobId> jobsStarted(Predicate<Instant> when) {
     return history.jobStarts().entrySet().stream()
-        .filter(job -> job.getValue().isAfter(time))
+        .filter(job -> when.test(job.getValue()))
         .map(Map.Entry::getKey)
         .toList();
   }
 
   private void predating(Symptom symptom, ConfFile... files) {
     for (ConfFile file : files) {
-      List<JobId> older =
-          history.jobStarts().entrySet().stream()
-              .filter(job -> file.modified().isAfter(job.getValue()))
-              .map(Map.Entry::getKey)
-              .toList();
+      List<JobId> older = jobsStarted(file.modified()::isAfter);
       if (!older.isEmpty()) {
         found.add(
             about(Cause.JOB_PREDATES_CONFIG)

@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Symptom;
 import gpuaudit.scheduler.NodeView;
+import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
 import java.io.IOException;
@@ -15,6 +16,8 @@ import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -35,20 +38,14 @@ public final class SlurmdLog {
   private SlurmdLog() {}
 
   public static List<Diagnosis> failures(NodeView view, NodeConfig config) {
+    Optional<ConfSetting> log = config.slurm().global("slurmdlogfile");
+    if (view.doubted().isEmpty() || log.isEmpty()) {
+      return List.of();
+    }
+    String file = log.get().value().replace("%n", config.name()).replace("%h", config.name());
     Map<JobId, String> said = new LinkedHashMap<>();
-    if (!view.doubted().isEmpty()) {
-      config
-          .slurm()
-          .global("slurmdlogfile")
-          .map(file -> file.value().replace("%n", config.name()).replace("%h", config.name()))
-          .ifPresent(
-              file ->
-                  FAILURE
-                      .matcher(end(file, view))
-                      .results()
-                      .forEach(
-                          line ->
-                              said.put(SlurmNames.ALL.job(line.group(1)), line.group(2).strip())));
+    for (Matcher line = FAILURE.matcher(end(file, view)); line.find(); ) {
+      said.put(SlurmNames.ALL.job(line.group(1)), line.group(2).strip());
     }
     said.keySet().retainAll(view.doubted());
     return said.entrySet().stream().map(each -> diagnosis(each.getKey(), each.getValue())).toList();

@@ -27,11 +27,7 @@ public final class SshAdoption {
       steps.add(NO_LOGIND);
     }
     // X11 implies contain.
-    if (config
-        .slurm()
-        .global("prologflags")
-        .filter(flags -> flags.value().matches("(?i).*(contain|x11).*"))
-        .isEmpty()) {
+    if (!config.slurm().value("prologflags").matches("(?i).*(contain|x11).*")) {
       steps.add(CONTAIN);
     }
     return steps.isEmpty() ? Optional.empty() : Optional.of(Words.capital(Words.list(steps)) + ".");

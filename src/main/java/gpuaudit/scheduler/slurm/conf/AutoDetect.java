@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** What gres.conf's AutoDetect finds on this hardware, and the order that it leaves the GPUs in. */
 public final class AutoDetect {
@@ -30,7 +29,7 @@ public final class AutoDetect {
     fillsInGres =
         slurmd.dynamic()
             && !slurmd.isBefore("26.05")
-            && gpuEntries().findAny().isEmpty()
+            && config.gpuEntries().isEmpty()
             && config.gresLines().stream()
                 .noneMatch(line -> NodeConfig.value(line, "name").equalsIgnoreCase("gpu"))
             && !config.autoDetectSetting().equals("off");
@@ -63,13 +62,10 @@ public final class AutoDetect {
     boolean countsInstances =
         inventory.migCount() > 0
             && listed.isEmpty()
-            && (Gres.total(gpuEntries()) > inventory.cardCount()
-                || gpuEntries().anyMatch(entry -> MIG_PROFILE.matcher(entry.type()).find()));
+            && (config.gpuCount() > inventory.cardCount()
+                || config.gpuEntries().stream()
+                    .anyMatch(entry -> MIG_PROFILE.matcher(entry.type()).find()));
     return countsInstances || slurmd.findsNvml().getAsBoolean() ? "nvml" : "nvidia";
-  }
-
-  private Stream<Gres> gpuEntries() {
-    return GresMap.configured(config).stream().filter(Gres::isGpu);
   }
 
   /** What it adds to the listed slots. The "nvidia" method knows nothing of MIG. */
@@ -110,7 +106,7 @@ public final class AutoDetect {
       return Integer.MAX_VALUE;
     }
     Gpu gpu = slot.gpus().get(0);
-    boolean typed = gpuEntries().anyMatch(entry -> !entry.type().isEmpty());
+    boolean typed = config.gpuEntries().stream().anyMatch(entry -> !entry.type().isEmpty());
     if (slot.source() != null
         && (!slot.files().equals(gpu.nodes()) || (typed && !fits(gpu, slot.type())))) {
       return Integer.MAX_VALUE;

@@ -40,10 +40,9 @@ public final class ClusterLines {
     }
     Map<String, List<String>> rangesOf = new HashMap<>();
     for (String range : byRange.keySet()) {
-      NodeConfig.expand(range)
-          .forEach(
-              node ->
-                  rangesOf.computeIfAbsent(node, first -> new ArrayList<>(List.of(""))).add(range));
+      for (String node : NodeConfig.expand(range)) {
+        rangesOf.computeIfAbsent(node, first -> new ArrayList<>(List.of(""))).add(range);
+      }
     }
     for (List<ConfSetting> line : files.slurm().about("nodename")) {
       Map<List<String>, Siblings> parts = new HashMap<>();

@@ -36,13 +36,11 @@ public record ConfFile(
   private static final Set<String> SUBJECTS =
       Set.of("nodename", "partitionname", "name", "nodeset", "downnodes", "frontendname");
 
-  /** A missing file has no settings. {@code cluster} stands in for %c until the file names one. */
-  static ConfFile read(Host host, Path path, String cluster) {
-    return read(host, path, cluster, (included, from) -> path.resolveSibling(included));
-  }
-
   /**
-   * {@code locate} finds a file from its name in an Include, and from the file that has that line.
+   * A missing file has no settings.
+   *
+   * @param cluster stands in for %c until the file names one
+   * @param locate finds a file from its name in an Include, and from the file that has that line
    */
   public static ConfFile read(Host host, Path path, String cluster, BinaryOperator<Path> locate) {
     Reader reader = new Reader(host, cluster, locate);
@@ -83,6 +81,16 @@ public record ConfFile(
 
   public Optional<ConfSetting> global(String key) {
     return last(globals(), key);
+  }
+
+  /** The value of a global setting; empty if it is not set. */
+  public String value(String key) {
+    return global(key).map(ConfSetting::value).orElse("");
+  }
+
+  /** Whether it has settings, and none that could not be read. */
+  public boolean isUnderstood() {
+    return faults.isEmpty() && !lines.isEmpty();
   }
 
   /** The lines that start with this key, each after what the DEFAULT lines before it have set. */
@@ -139,12 +147,7 @@ public record ConfFile(
           case HAS_NUL ->
               faults.add(ConfError.at(where, " has NUL bytes, as a crash can leave in a file"));
           case MALFORMED -> faults.add(ConfError.at(where, " is not a list of Key=Value settings"));
-          case INCLUDE ->
-              include(
-                  statement.included().replace("%c", cluster.toLowerCase(Locale.ROOT)),
-                  file,
-                  where,
-                  depth);
+          case INCLUDE -> include(statement.included(), file, where, depth);
           case SETTINGS -> {
             lines.add(statement.settings());
             last(statement.settings(), "clustername").ifPresent(name -> cluster = name.value());
@@ -153,7 +156,8 @@ public record ConfFile(
       }
     }
 
-    private void include(String name, Path from, ConfSetting where, int depth) {
+    private void include(String written, Path from, ConfSetting where, int depth) {
+      String name = written.replace("%c", cluster.toLowerCase(Locale.ROOT));
       if (name.contains("*")) {
         return; // Slurm expands no globs, and skips the line
       }

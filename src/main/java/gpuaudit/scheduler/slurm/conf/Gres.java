@@ -10,7 +10,6 @@ import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * One entry of a GRES list: {@code gpu:a100:4} in slurm.conf, {@code gpu:2(IDX:0,3)} from scontrol.
@@ -49,13 +48,8 @@ public record Gres(String text, String name, String type, long count, String det
       if (parts.size() > 1) {
         throw new IllegalArgumentException("\"" + entry.group(1) + "\" is not NAME[:TYPE][:COUNT]");
       }
-      entries.add(
-          new Gres(
-              entry.group(1),
-              name,
-              String.join("", parts),
-              count,
-              Objects.requireNonNullElse(entry.group(2), "")));
+      String detail = Objects.requireNonNullElse(entry.group(2), "");
+      entries.add(new Gres(entry.group(1), name, String.join("", parts), count, detail));
     }
     return entries;
   }
@@ -73,8 +67,8 @@ public record Gres(String text, String name, String type, long count, String det
   }
 
   /** An entry of slurm.conf that gives no count counts one. */
-  public static long total(Stream<Gres> entries) {
-    return entries.mapToLong(entry -> entry.count() < 0 ? 1 : entry.count()).sum();
+  public long amount() {
+    return count < 0 ? 1 : count;
   }
 
   public boolean isGpu() {

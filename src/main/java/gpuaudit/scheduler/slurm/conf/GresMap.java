@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.text.Errors;
 import gpuaudit.text.HostRange;
-import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -18,7 +17,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -101,16 +99,9 @@ public record GresMap(
   private static Map<String, List<GresSlot>> renamed(
       NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
     List<String> known =
-        Words.split(
-            config
-                .slurm()
-                .global("grestypes")
-                .map(ConfSetting::value)
-                .orElse("")
-                .toLowerCase(Locale.ROOT),
-            ',');
+        config.gresTypes().stream().map(type -> type.toLowerCase(Locale.ROOT)).toList();
     Map<String, List<GresSlot>> lists = new LinkedHashMap<>();
-    for (Gres entry : configured(config)) {
+    for (Gres entry : config.gresEntries()) {
       if (!entry.isGpu() && !entry.isShare() && known.contains(entry.name())) {
         List<GresSlot> slots =
             counted(entry.name(), config, listed(entry.name(), config, inventory, nodeOf));
@@ -122,19 +113,6 @@ public record GresMap(
     return lists;
   }
 
-  /** The node's Gres= entries in slurm.conf. */
-  public static List<Gres> configured(NodeConfig config) {
-    return config.gresSetting().map(setting -> at(setting, Gres::parseList)).orElse(List.of());
-  }
-
-  private static <T> T at(ConfSetting setting, Function<String, T> parser) {
-    try {
-      return parser.apply(setting.value());
-    } catch (IllegalArgumentException e) {
-      throw new ConfError.Thrown(ConfError.at(setting, ": " + e.getMessage()));
-    }
-  }
-
   /** Each name in a File= takes an index, and a whole MultipleFiles= takes one. */
   private static List<GresSlot> listed(
       String gres, NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
@@ -144,7 +122,7 @@ public record GresMap(
       if (files.isEmpty() || !NodeConfig.value(line, "name").equalsIgnoreCase(gres)) {
         continue;
       }
-      List<String> names = at(files.get(), HostRange::expand);
+      List<String> names = files.get().parsed(HostRange::expand);
       if (names.size() > 1024) {
         throw new ConfError.Thrown(ConfError.at(files.get(), ": it names more than 1024 files"));
       }
@@ -152,11 +130,10 @@ public record GresMap(
           files.get().key().equals("multiplefiles")
               ? List.of(names)
               : names.stream().map(List::of).toList();
-      groups.forEach(
-          group ->
-              slots.add(
-                  GresSlot.of(
-                      NodeConfig.value(line, "type"), group, files.get(), inventory, nodeOf)));
+      for (List<String> group : groups) {
+        slots.add(
+            GresSlot.of(NodeConfig.value(line, "type"), group, files.get(), inventory, nodeOf));
+      }
     }
     return slots;
   }
@@ -166,31 +143,19 @@ public record GresMap(
    */
   private static List<GresSlot> counted(String gres, NodeConfig config, List<GresSlot> offered) {
     Map<String, Long> counts = new LinkedHashMap<>();
-    configured(config).stream()
-        .filter(entry -> entry.name().equals(gres))
-        .forEach(
-            entry ->
-                counts.merge(
-                    entry.type().toLowerCase(Locale.ROOT),
-                    entry.count() < 0 ? 1 : entry.count(),
-                    Long::sum));
+    for (Gres entry : config.gresEntries()) {
+      if (entry.name().equals(gres)) {
+        counts.merge(entry.type().toLowerCase(Locale.ROOT), entry.amount(), Long::sum);
+      }
+    }
     List<GresSlot> left = new ArrayList<>(offered);
     List<GresSlot> taken = new ArrayList<>();
     counts.forEach(
         (type, count) -> {
           List<GresSlot> fitting =
               left.stream()
-                  .filter(
-                      slot ->
-                          type.isEmpty()
-                              || slot.source() == null
-                              || slot.type().equalsIgnoreCase(type))
-                  .sorted(
-                      Comparator.comparing(
-                          slot ->
-                              slot.source() == null
-                                  && slot.gpus().stream()
-                                      .noneMatch(gpu -> AutoDetect.fits(gpu, type))))
+                  .filter(slot -> slot.mayHaveType(type))
+                  .sorted(Comparator.comparing(slot -> slot.isDetectedAsOtherThan(type)))
                   .limit(count)
                   .toList();
           taken.addAll(fitting);
@@ -238,14 +203,8 @@ public record GresMap(
           !entry.isShare() && entry.count() >= 0 ? entry.count() : Math.max(1, indices.size());
       List<GresSlot> slots =
           indices.stream().filter(index -> index < list.size()).map(list::get).toList();
-      unnamed +=
-          (int)
-              Math.max(
-                  0,
-                  count
-                      - slots.stream()
-                          .filter(slot -> !uncertain || !slot.gpus().isEmpty())
-                          .count());
+      long named = slots.stream().filter(slot -> !uncertain || !slot.gpus().isEmpty()).count();
+      unnamed += (int) Math.max(0, count - named);
       for (GresSlot slot : slots) {
         slot.gpus().forEach(gpu -> gpus.add(gpu.id()));
         slot.gpus().stream().filter(gpu -> entry.isShare()).forEach(gpu -> shared.add(gpu.id()));

@@ -31,6 +31,15 @@ public record GresSlot(
     return gpus.isEmpty() && files.stream().anyMatch(file -> file.contains("nvidia"));
   }
 
+  /** Whether a Gres= entry of this type can take it. Only slurmd sees the types that it detects. */
+  boolean mayHaveType(String wanted) {
+    return wanted.isEmpty() || source == null || type.equalsIgnoreCase(wanted);
+  }
+
+  boolean isDetectedAsOtherThan(String wanted) {
+    return source == null && gpus.stream().noneMatch(gpu -> AutoDetect.fits(gpu, wanted));
+  }
+
   /** Slurm's "natural" order of file names, in which nvidia2 comes before nvidia10. */
   String sortKey() {
     return HostRange.sortKey(String.join(",", files));

@@ -45,21 +45,6 @@ public record Install(
 
   public static final String CONF_OPTION = "the --conf option of slurmd";
 
-  public Install(
-      Host host,
-      Path conf,
-      @Nullable String nodeName,
-      List<ConfSetting> dynamic,
-      List<Path> directories) {
-    this(
-        host,
-        conf,
-        nodeName,
-        dynamic.isEmpty() ? Registration.STATIC : Registration.DYNAMIC,
-        dynamic,
-        directories);
-  }
-
   private static final Path CONFIGLESS = Path.of("/run/slurm/conf/slurm.conf");
 
   /** Where that is a link to, by default. slurmd goes on if it can't make the link. */
@@ -203,12 +188,21 @@ public record Install(
   }
 
   /** A client command. None of the caller's variables reach it, since they alter its output. */
-  public Command command(String name, List<String> arguments, Map<String, String> more)
+  public Command command(String name, Map<String, String> more, String... arguments)
       throws IOException {
     Map<String, String> environment = new HashMap<>(more);
     if (host.exists(conf)) {
       environment.put("SLURM_CONF", conf.toString());
     }
-    return Command.of(client(name), arguments, environment);
+    return Command.of(client(name), List.of(arguments), environment);
+  }
+
+  public Command command(String name, String... arguments) throws IOException {
+    return command(name, Map.of(), arguments);
+  }
+
+  /** What a command prints, if it succeeds. */
+  public String output(Command command, Deadline deadline) throws IOException {
+    return host.run(command, deadline).outOrThrow();
   }
 }

@@ -2,11 +2,13 @@ package gpuaudit.scheduler.slurm.conf;
 
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /**
@@ -19,13 +21,16 @@ public record NodeConfig(
 
   /** {@code names} are what the node may be called, the likeliest first. */
   public static NodeConfig read(Install install, List<String> names) {
-    ConfFile slurm = ConfFile.read(install.host(), install.conf(), "");
-    String cluster = slurm.global("clustername").map(ConfSetting::value).orElse("");
-    ConfFile cgroup =
-        ConfFile.read(install.host(), install.conf().resolveSibling("cgroup.conf"), cluster);
-    ConfFile gres =
-        ConfFile.read(install.host(), install.conf().resolveSibling("gres.conf"), cluster);
-    NodeConfig files = new NodeConfig(names.get(0), List.of(), slurm, cgroup, gres);
+    NodeConfig files =
+        ofFiles(
+            names.get(0),
+            install.conf(),
+            (path, cluster) ->
+                ConfFile.read(
+                    install.host(),
+                    path,
+                    cluster,
+                    (included, from) -> path.resolveSibling(included)));
     String given = install.nodeName();
     return given != null
         ? files.called(given, install)
@@ -34,18 +39,26 @@ public record NodeConfig(
             : files.onHost(names).orElse(files);
   }
 
+  /**
+   * The three files, with no node's line. {@code reader} is given a path and the cluster's name.
+   */
+  public static NodeConfig ofFiles(
+      String name, Path conf, BiFunction<Path, String, ConfFile> reader) {
+    ConfFile slurm = reader.apply(conf, "");
+    String cluster = slurm.value("clustername");
+    ConfFile cgroup = reader.apply(conf.resolveSibling("cgroup.conf"), cluster);
+    ConfFile gres = reader.apply(conf.resolveSibling("gres.conf"), cluster);
+    return new NodeConfig(name, List.of(), slurm, cgroup, gres);
+  }
+
   /** The same files, for the node of exactly this name. */
   NodeConfig called(String node, Install install) {
     List<ConfSetting> own = find(node, "nodename").map(NodeConfig::line).orElse(List.of());
     if (own.isEmpty() && install.registration() == Install.Registration.DYNAMIC) {
       own = List.of(new ConfSetting("nodename", node, Install.CONF_OPTION, 0));
     }
-    return new NodeConfig(
-        node,
-        Stream.concat(own.stream(), install.dynamic().stream()).toList(),
-        slurm,
-        cgroup,
-        gres);
+    List<ConfSetting> whole = Stream.concat(own.stream(), install.dynamic().stream()).toList();
+    return new NodeConfig(node, whole, slurm, cgroup, gres);
   }
 
   /** The same files, for the node that runs on a host of one of these names. */
@@ -82,6 +95,28 @@ public record NodeConfig(
     return ConfFile.last(line, "gres");
   }
 
+  /** The entries of the node's Gres=. Throws IllegalArgumentException if that is no such list. */
+  public List<Gres> gresEntries() {
+    return gresSetting().map(setting -> setting.parsed(Gres::parseList)).orElse(List.of());
+  }
+
+  public List<Gres> gpuEntries() {
+    return gresEntries().stream().filter(Gres::isGpu).toList();
+  }
+
+  /** How many GPUs the node's Gres= counts. */
+  public long gpuCount() {
+    return gpuEntries().stream().mapToLong(Gres::amount).sum();
+  }
+
+  public List<String> gresTypes() {
+    return Words.split(slurm.value("grestypes"), ',');
+  }
+
+  public boolean knowsGpus() {
+    return gresTypes().stream().anyMatch("gpu"::equalsIgnoreCase);
+  }
+
   /** The lines of gres.conf that apply here. slurmd takes those with a NodeName last. */
   public List<List<ConfSetting>> gresLines() {
     return gres.lines().stream()
@@ -111,9 +146,8 @@ public record NodeConfig(
             .flatMap(List::stream)
             .toList();
     return ConfFile.last(local, "autodetect")
-        .or(() -> gres.global("autodetect"))
         .map(ConfSetting::value)
-        .orElse("")
+        .orElse(gres.value("autodetect"))
         .toLowerCase(Locale.ROOT);
   }
 
@@ -131,30 +165,18 @@ public record NodeConfig(
   }
 
   private long seconds(String key, long otherwise) {
-    return slurm
-        .global(key)
-        .map(ConfSetting::value)
-        .filter(value -> value.matches("\\d{1,6}"))
-        .map(Long::valueOf)
-        .orElse(otherwise);
+    String value = slurm.value(key);
+    return value.matches("\\d{1,6}") ? Long.parseLong(value) : otherwise;
   }
 
   /** Whether every partition that may hold this node gives each job all of it. */
   public boolean isAlwaysExclusive() {
-    boolean wholeNodes =
-        slurm.global("selecttype").filter(type -> type.value().endsWith("linear")).isPresent();
+    boolean wholeNodes = slurm.value("selecttype").endsWith("linear");
     List<String> sets =
         slurm.about("nodeset").stream().filter(this::isIn).map(set -> set.get(0).value()).toList();
     List<List<ConfSetting>> partitions =
         slurm.about("partitionname").stream()
-            .filter(
-                partition ->
-                    expand(value(partition, "nodes")).stream()
-                        .anyMatch(
-                            node ->
-                                node.equals(name)
-                                    || node.equalsIgnoreCase("ALL")
-                                    || sets.contains(node)))
+            .filter(partition -> isNamedIn(partition, sets))
             .toList();
     return !partitions.isEmpty()
         && partitions.stream().allMatch(partition -> isExclusive(partition, wholeNodes));
@@ -163,9 +185,14 @@ public record NodeConfig(
   /** A node set takes its nodes by name, by feature, or both. */
   private boolean isIn(List<ConfSetting> set) {
     List<String> features = Words.split(value(line, "feature", "features"), ',');
-    return expand(value(set, "nodes")).stream()
-            .anyMatch(node -> node.equals(name) || node.equalsIgnoreCase("ALL"))
+    return isNamedIn(set, List.of())
         || Words.split(value(set, "feature"), ',').stream().anyMatch(features::contains);
+  }
+
+  /** Whether the line's Nodes= has this node, or one of these node sets. */
+  private boolean isNamedIn(List<ConfSetting> settings, List<String> sets) {
+    return expand(value(settings, "nodes")).stream()
+        .anyMatch(node -> node.equals(name) || node.equalsIgnoreCase("ALL") || sets.contains(node));
   }
 
   private static boolean isExclusive(List<ConfSetting> partition, boolean wholeNodes) {
@@ -190,22 +217,15 @@ public record NodeConfig(
         .flatMap(file -> file.about("nodename").stream())
         .map(settings -> settings.get(0))
         .filter(nodes -> expand(nodes.value()).isEmpty())
-        .forEach(
+        .map(
             nodes ->
-                faults.add(
-                    ConfError.at(
-                        nodes, " has NodeName=" + nodes.value() + ", which is no host range")));
-    cgroup
-        .global("constraindevices")
-        .filter(setting -> flag(setting).isEmpty())
-        .ifPresent(
-            setting ->
-                faults.add(
-                    ConfError.at(
-                        setting,
-                        " has ConstrainDevices="
-                            + setting.value()
-                            + ", but Slurm takes only yes or no")));
+                ConfError.at(nodes, " has NodeName=" + nodes.value() + ", which is no host range"))
+        .forEach(faults::add);
+    ConfSetting constrain = cgroup.global("constraindevices").orElse(null);
+    if (constrain != null && flag(constrain).isEmpty()) {
+      String what = " has ConstrainDevices=" + constrain.value();
+      faults.add(ConfError.at(constrain, what + ", but Slurm takes only yes or no"));
+    }
     return faults;
   }
 }

@@ -83,18 +83,12 @@ public final class NodeName {
   /** What the resolver also calls this host. */
   private static List<String> aliases(Host host, Deadline deadline) {
     try {
+      List<String> arguments = List.of("hosts", host.auditor().hostName());
       Command getent =
-          Command.of(
-              host.require("getent", List.of()),
-              List.of("hosts", host.auditor().hostName()),
-              Map.of());
-      return List.of(
-          host.run(
-                  getent.filedAs("getent hosts").keeping(hostNames(row -> true)),
-                  Budget.QUESTION.of(deadline))
-              .out()
-              .strip()
-              .split("\\s+"));
+          Command.of(host.require("getent", List.of()), arguments, Map.of())
+              .filedAs("getent hosts")
+              .keeping(hostNames(row -> true));
+      return List.of(host.run(getent, Budget.QUESTION.of(deadline)).out().strip().split("\\s+"));
     } catch (IOException e) {
       return List.of();
     }
@@ -107,13 +101,9 @@ public final class NodeName {
         row ->
             row.endsWith(" " + auditor.shortHostName()) || row.endsWith(" " + auditor.hostName());
     try {
-      Command sinfo =
-          install.command(
-              "sinfo", List.of("--noheader", "--all", "--Node", "--format=%N %n"), Map.of());
+      Command sinfo = install.command("sinfo", "--noheader", "--all", "--Node", "--format=%N %n");
       return install
-          .host()
-          .run(sinfo.keeping(hostNames(isOurs)), Budget.QUESTION.of(deadline))
-          .outOrThrow()
+          .output(sinfo.keeping(hostNames(isOurs)), Budget.QUESTION.of(deadline))
           .lines()
           .filter(isOurs)
           .map(row -> row.substring(0, row.indexOf(' ')))

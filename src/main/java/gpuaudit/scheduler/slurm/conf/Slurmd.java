@@ -33,6 +33,10 @@ public record Slurmd(@Nullable String release, boolean dynamic, BooleanSupplier 
   }
 
   boolean isBefore(String other) {
+    return isBefore(release, other);
+  }
+
+  public static boolean isBefore(@Nullable String release, String other) {
     return release != null && HostRange.sortKey(release).compareTo(HostRange.sortKey(other)) < 0;
   }
 

@@ -12,7 +12,6 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -133,9 +132,6 @@ public record SlurmDrainer(Install install, NodeConfig config) implements Draine
   }
 
   private String run(Deadline deadline, String command, String... arguments) throws IOException {
-    return install
-        .host()
-        .run(install.command(command, List.of(arguments), Map.of()), deadline.atMost(PATIENCE))
-        .outOrThrow();
+    return install.output(install.command(command, arguments), deadline.atMost(PATIENCE));
   }
 }

@@ -63,6 +63,8 @@ public final class SlurmSubmitter implements Submitter {
   /** srun and salloc stay for as long as their job. */
   private static final Duration CLIENT_LIFE = Duration.ofMinutes(15);
 
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
   private final Set<JobId> submitted = new HashSet<>();
   private final Install install;
 
@@ -86,18 +88,17 @@ public final class SlurmSubmitter implements Submitter {
   public Optional<Problem> obstacle(Deadline deadline) throws IOException {
     config = NodeName.find(install, Set.of(), deadline);
     String node = config.name();
+    String listing =
+        run(
+            "sinfo",
+            deadline,
+            "--noheader",
+            "--all",
+            "--Node",
+            "--nodes=" + node,
+            "--format=%P %T");
     List<List<String>> rows =
-        Words.split(
-                run(
-                    "sinfo",
-                    deadline,
-                    "--noheader",
-                    "--all",
-                    "--Node",
-                    "--nodes=" + node,
-                    "--format=%P %T"),
-                '\n')
-            .stream()
+        Words.split(listing, '\n').stream()
             .map(row -> Words.split(row, ' '))
             .filter(row -> row.size() == 2)
             .toList();
@@ -144,13 +145,10 @@ public final class SlurmSubmitter implements Submitter {
   @Override
   public List<Way> ways(int gpus) throws IOException {
     String none = gpus == 0 ? "the scheduler has no GPU here" : null;
+    Optional<ConfSetting> select = config.slurm().global("selecttype");
     boolean perTask =
         gresName().equals("gpu")
-            && config
-                .slurm()
-                .global("selecttype")
-                .filter(type -> !type.value().contains("cons_tres"))
-                .isEmpty();
+            && (select.isEmpty() || select.get().value().contains("cons_tres"));
     List<Way> ways =
         new ArrayList<>(
             List.of(
@@ -162,15 +160,10 @@ public final class SlurmSubmitter implements Submitter {
                     false,
                     "'" + install.client(SRUN) + "' --gpus-per-task=1",
                     perTask ? none : "it needs select/cons_tres and a GRES named gpu")));
-    String gres = config.gresSetting().map(ConfSetting::value).orElse("");
+    String gres = NodeConfig.value(config.line(), "gres");
     for (String share : SHARES) {
-      ways.add(
-          new Way(
-              share,
-              1,
-              true,
-              "",
-              gres.matches("(?i)(.*,)?" + share + "\\b.*") ? none : "the node offers none"));
+      boolean offered = gres.matches("(?i)(.*,)?" + share + "\\b.*");
+      ways.add(new Way(share, 1, true, "", offered ? none : "the node offers none"));
     }
     return ways;
   }
@@ -229,8 +222,7 @@ public final class SlurmSubmitter implements Submitter {
     Stream<String> ofPartitions =
         config.slurm().about("partitionname").stream()
             .map(line -> NodeConfig.value(line, "selecttypeparameters"));
-    String global =
-        config.slurm().global("selecttypeparameters").map(ConfSetting::value).orElse("");
+    String global = config.slurm().value("selecttypeparameters");
     boolean scheduled =
         !global.matches("(?i).*CR_(CPU|Core|Socket)(,.*)?")
             || ofPartitions.anyMatch(value -> value.matches("(?i).*_memory.*"));
@@ -304,14 +296,11 @@ public final class SlurmSubmitter implements Submitter {
   }
 
   private static IOException rejection(Command.Result result) {
+    if (!result.finished()) {
+      return new IOException("sbatch did not answer in time");
+    }
     String said =
-        result.finished()
-            ? result
-                .err()
-                .replaceAll("(sbatch|srun|salloc): error: ", "")
-                .strip()
-                .replace("\n", "; ")
-            : "sbatch did not answer in time";
+        result.err().replaceAll("(sbatch|srun|salloc): error: ", "").strip().replace("\n", "; ");
     return REJECTED.matcher(said).find() && !NOT_POLICY.matcher(said).matches()
         ? new Refused(said)
         : new IOException(said);
@@ -321,17 +310,10 @@ public final class SlurmSubmitter implements Submitter {
   public Map<JobId, State> states(Deadline deadline) throws IOException {
     // With one user named, squeue loads only that user's jobs.
     Map<JobId, State> states = new HashMap<>();
-    Matcher row =
-        Pattern.compile("(?m)^(\\d+) (\\S+) (.*)$")
-            .matcher(
-                run(
-                    "squeue",
-                    deadline,
-                    "--noheader",
-                    "--all",
-                    "--user=" + account.id(),
-                    "--name=" + name,
-                    "--format=%A %T %r"));
+    String user = "--user=" + account.id();
+    String listing =
+        run("squeue", deadline, "--noheader", "--all", user, "--name=" + name, "--format=%A %T %r");
+    Matcher row = Pattern.compile("(?m)^(\\d+) (\\S+) (.*)$").matcher(listing);
     while (row.find()) {
       Wait waits =
           !row.group(2).equals("PENDING")
@@ -363,11 +345,6 @@ public final class SlurmSubmitter implements Submitter {
   }
 
   private String run(String command, Deadline deadline, String... arguments) throws IOException {
-    return install
-        .host()
-        .run(
-            install.command(command, List.of(arguments), Map.of()),
-            deadline.atMost(Duration.ofSeconds(20)))
-        .outOrThrow();
+    return install.output(install.command(command, arguments), deadline.atMost(PATIENCE));
   }
 }

@@ -62,11 +62,9 @@ public final class Controller {
             .map(id -> "show job " + id + "\nshow hostnames " + end + "\n")
             .collect(Collectors.joining());
     try {
+      Command batch = scontrol("-d").reading(commands);
       Command.Result result =
-          install
-              .host()
-              .shortcut(scontrol("-d").reading(commands), deadline.atMost(PATIENCE))
-              .orElse(null);
+          install.host().shortcut(batch, deadline.atMost(PATIENCE)).orElse(null);
       if (result == null) {
         return;
       }
@@ -104,11 +102,12 @@ public final class Controller {
     Command squeue =
         install.command(
             "squeue",
-            List.of(
-                "--noheader", "--states=all", "--array", "--jobs=" + wanted, "--format=%A %i %U"),
-            Map.of());
-    String listing =
-        install.host().run(squeue.keeping(Excerpt.WHOLE), deadline.atMost(PATIENCE)).outOrThrow();
+            "--noheader",
+            "--states=all",
+            "--array",
+            "--jobs=" + wanted,
+            "--format=%A %i %U");
+    String listing = output(squeue.keeping(Excerpt.WHOLE));
     Matcher row = Pattern.compile("(?m)^" + wanted + " ([\\d_+]+) (\\d{1,10})$").matcher(listing);
     if (!row.find()) {
       throw new IOException("scontrol's answer could not be understood");
@@ -131,25 +130,19 @@ public final class Controller {
         scontrol("-d", "show", "node", node)
             .filedAs("scontrol -d show node")
             .keeping(Excerpt.matching(GRES_USED));
-    Matcher used =
-        GRES_USED.matcher(install.host().run(show, deadline.atMost(PATIENCE)).outOrThrow());
+    Matcher used = GRES_USED.matcher(output(show));
     if (!used.find() || Gres.countOfGpus(used.group(1)) <= known) {
       return List.of();
     }
     Command squeue =
         install.command(
             "squeue",
-            List.of(
-                "--noheader",
-                "--all",
-                "--states=running,suspended",
-                "--nodelist=" + node,
-                "--format=%A"),
-            Map.of());
-    return install
-        .host()
-        .run(squeue.filedAs("squeue --nodelist").keeping(Excerpt.WHOLE), deadline.atMost(PATIENCE))
-        .outOrThrow()
+            "--noheader",
+            "--all",
+            "--states=running,suspended",
+            "--nodelist=" + node,
+            "--format=%A");
+    return output(squeue.filedAs("squeue --nodelist").keeping(Excerpt.WHOLE))
         .lines()
         .map(String::strip)
         .filter(Words::isNumber)
@@ -162,11 +155,7 @@ public final class Controller {
         scontrol("show", "node", node)
             .filedAs("scontrol show node")
             .keeping(Excerpt.matching(GRES_REASON));
-    String shown =
-        install
-            .host()
-            .run(show, Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2)))
-            .outOrThrow();
+    String shown = install.output(show, Budget.QUESTION.of(deadline).atMost(Duration.ofSeconds(2)));
     return GRES_REASON.matcher(shown).results().map(found -> found.group(1).strip()).findFirst();
   }
 
@@ -176,12 +165,8 @@ public final class Controller {
       throw new IOException(known);
     }
     try {
-      Command.Result result =
-          install
-              .host()
-              .run(
-                  scontrol("-d", "show", "job", id).keeping(JobRecord.excerpt(mark)),
-                  deadline.atMost(PATIENCE));
+      Command show = scontrol("-d", "show", "job", id).keeping(JobRecord.excerpt(mark));
+      Command.Result result = install.host().run(show, deadline.atMost(PATIENCE));
       if (result.finished() && !result.succeeded() && result.err().contains("Invalid job id")) {
         return Optional.empty();
       }
@@ -193,7 +178,10 @@ public final class Controller {
   }
 
   private Command scontrol(String... arguments) throws IOException {
-    return install.command(
-        "scontrol", List.of(arguments), Map.of("SLURM_TIME_FORMAT", mark + "%s"));
+    return install.command("scontrol", Map.of("SLURM_TIME_FORMAT", mark + "%s"), arguments);
+  }
+
+  private String output(Command command) throws IOException {
+    return install.output(command, deadline.atMost(PATIENCE));
   }
 }

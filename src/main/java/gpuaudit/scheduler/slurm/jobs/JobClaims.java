@@ -10,7 +10,6 @@ import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.scheduler.Grace;
 import gpuaudit.scheduler.NodeView;
-import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
@@ -123,23 +122,16 @@ public final class JobClaims {
     List<Claim> claims = new ArrayList<>();
     try {
       for (String id : controller.jobsHoldingMoreThan(gpusOfKnown)) {
-        if (known.stream()
-            .noneMatch(
-                claim -> claim.job().id().local().equals(id) && !claim.members().isEmpty())) {
-          List<Proc> helpers =
-              known.stream()
-                  .filter(claim -> claim.job().id().local().equals(id))
-                  .flatMap(claim -> claim.staff().stream())
-                  .toList();
-          controller
-              .job(id)
-              .ifPresent(
-                  record ->
-                      claims.add(
-                          of(
-                              new JobProcesses(id, List.of(), helpers, Map.of()),
-                              new Inquiry.JobLookup(record, null),
-                              view.host().now())));
+        List<Claim> same =
+            known.stream().filter(claim -> claim.job().id().local().equals(id)).toList();
+        if (same.stream().anyMatch(claim -> !claim.members().isEmpty())) {
+          continue;
+        }
+        JobRecord record = controller.job(id).orElse(null);
+        if (record != null) {
+          List<Proc> helpers = same.stream().flatMap(claim -> claim.staff().stream()).toList();
+          JobProcesses idle = new JobProcesses(id, List.of(), helpers, Map.of());
+          claims.add(of(idle, new Inquiry.JobLookup(record, null), view.host().now()));
         }
       }
     } catch (IOException e) {
@@ -158,9 +150,7 @@ public final class JobClaims {
    * Slurm starts no job on a node that lacks GPUs, so these files are not those that slurmd loaded.
    */
   private boolean isShort() {
-    return !map.inferred()
-        && Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu))
-            > map.managed().size();
+    return !map.inferred() && config.gpuCount() > map.managed().size();
   }
 
   /** Nothing if the controller's answer does not tell. */

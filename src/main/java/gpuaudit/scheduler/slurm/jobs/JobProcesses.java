@@ -19,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -67,6 +68,8 @@ public record JobProcesses(
     }
 
     Map<String, Boolean> isSteps = new HashMap<>();
+    Predicate<String> isStep =
+        cgroup -> isSteps.computeIfAbsent(cgroup, unseen -> StepPath.parse(unseen).isPresent());
     Map<String, JobProcesses> jobs = new HashMap<>();
     for (Proc process : processes.all()) {
       Optional<StepPath> path = pathOf.apply(process);
@@ -90,20 +93,8 @@ public record JobProcesses(
           || isSlurms(process, step, besideStepd, descentOf.apply(process), view)) {
         job.helpers.add(process);
       } else {
-        boolean left =
-            descentOf
-                .apply(process)
-                .map(Step::stepd)
-                .filter(
-                    stepd ->
-                        view.mounts()
-                            .hasLeft(
-                                process,
-                                stepd,
-                                cgroup ->
-                                    isSteps.computeIfAbsent(
-                                        cgroup, unseen -> StepPath.parse(unseen).isPresent())))
-                .isPresent();
+        Proc stepd = descentOf.apply(process).map(Step::stepd).orElse(null);
+        boolean left = stepd != null && view.mounts().hasLeft(process, stepd, isStep);
         // Numbered steps, and their tasks, may be given less than the job.
         job.members.add(
             Claim.Member.of(

@@ -152,15 +152,11 @@ public record JobRecord(
                 ? sharing.get(0).group(1).equals("NO")
                 : sharing.get(0).group(2).matches("NODE|TOPO"));
     String submitted = after.replaceFirst("(?s)\\D.*", "");
+    Matcher part = PART.matcher(head.get().group());
     String partOf =
-        PART.matcher(head.get().group())
-            .results()
-            .map(
-                part ->
-                    (part.group(1) == null ? part.group(2) + "+" : part.group(1) + "_")
-                        + part.group(3))
-            .findFirst()
-            .orElse("");
+        part.find()
+            ? (part.group(1) == null ? part.group(2) + "+" : part.group(1) + "_") + part.group(3)
+            : "";
     return Optional.of(
         new JobRecord(
             head.get().group(1),
@@ -177,37 +173,29 @@ public record JobRecord(
   }
 
   private static long time(String label, String text) {
-    return Pattern.compile(label + "(\\d{1,12})")
-        .matcher(text)
-        .results()
-        .map(found -> Long.valueOf(found.group(1)))
-        .findFirst()
-        .orElse(0L);
+    Matcher time = Pattern.compile(label + "(\\d{1,12})").matcher(text);
+    return time.find() ? Long.parseLong(time.group(1)) : 0;
   }
 
   /** The fields that {@link #parse} goes by, in their order, and so any forgeries of them too. */
   public static Excerpt excerpt(String mark) {
-    return Excerpt.of(
-        (output, aliases) -> {
-          Pattern used =
-              Pattern.compile(
-                  String.join(
-                      "|",
-                      // What looks like a head in a job's comment has no end, and must not keep the
-                      // rest.
-                      "(?<head>"
-                          + HEAD
-                          + ")(?<name>(?s:.*?)(?=\n   (?:SLUID|HetJobIdSet|UserId)=)|)",
-                      "(?<owner>\n   UserId=)[^(\n]*(?<uid>\\(\\d{1,10}\\))",
-                      "(?<start>\n"
-                          + " +Nodes=)(?<nodes>\\S+)(?<rest> CPU_IDs=\\S* Mem=\\S*"
-                          + " GRES(?:_IDX)?=\\S*)",
-                      "(?<time>(?<= )\\w+=" + mark + "\\d*|SLUID=\\S+)",
-                      STATE.pattern(),
-                      SHARING.pattern(),
-                      "\n   (?:SLUID=\\S*|UserId=|HetJobIdSet=|MinCPUsNode=|Command=)"));
-          return kept(used.matcher(output), aliases);
-        });
+    return Excerpt.of((output, aliases) -> kept(used(mark).matcher(output), aliases));
+  }
+
+  private static Pattern used(String mark) {
+    return Pattern.compile(
+        String.join(
+            "|",
+            // What looks like a head in a job's comment has no end, and must not keep the rest.
+            "(?<head>" + HEAD + ")(?<name>(?s:.*?)(?=\n   (?:SLUID|HetJobIdSet|UserId)=)|)",
+            "(?<owner>\n   UserId=)[^(\n]*(?<uid>\\(\\d{1,10}\\))",
+            "(?<start>\n"
+                + " +Nodes=)(?<nodes>\\S+)(?<rest> CPU_IDs=\\S* Mem=\\S*"
+                + " GRES(?:_IDX)?=\\S*)",
+            "(?<time>(?<= )\\w+=" + mark + "\\d*|SLUID=\\S+)",
+            STATE.pattern(),
+            SHARING.pattern(),
+            "\n   (?:SLUID=\\S*|UserId=|HetJobIdSet=|MinCPUsNode=|Command=)"));
   }
 
   private static String kept(Matcher field, Aliases aliases) {

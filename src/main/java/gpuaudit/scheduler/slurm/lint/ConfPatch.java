@@ -17,8 +17,6 @@ import java.util.stream.IntStream;
 
 /** Carries out edits on the text of one of Slurm's files, and leaves all else as it is. Pure. */
 public final class ConfPatch {
-  /** Lines {@code from} up to {@code to}, counted from 0, become {@code lines}. */
-  private record Change(int from, int to, List<String> lines) {}
 
   /** These have a value for each of a line's nodes, in the same order. */
   private static final List<String> PER_NODE =
@@ -32,18 +30,23 @@ public final class ConfPatch {
     lineEnd = !lines.isEmpty() && lines.get(0).endsWith("\r\n") ? "\r\n" : "\n";
   }
 
-  /** Each of {@code lines} has its own line end. The changes are in order, and do not overlap. */
-  private static List<Change> of(List<String> lines, List<Edit> edits) {
+  /** The text of a file with these lines, each with its own line end, after the edits. */
+  public static String applied(List<String> lines, List<Edit> edits) {
     ConfPatch patch = new ConfPatch(lines);
     Map<Integer, List<Edit>> byStatement = new TreeMap<>();
-    edits.forEach(
-        edit ->
-            byStatement
-                .computeIfAbsent(patch.start(edit.line()), first -> new ArrayList<>())
-                .add(edit));
-    List<Change> changes = new ArrayList<>();
-    byStatement.forEach((from, its) -> changes.add(patch.change(from, its)));
-    return changes;
+    for (Edit edit : edits) {
+      byStatement.computeIfAbsent(patch.start(edit.line()), first -> new ArrayList<>()).add(edit);
+    }
+    StringBuilder text = new StringBuilder();
+    int at = 0;
+    for (Map.Entry<Integer, List<Edit>> each : byStatement.entrySet()) {
+      int from = each.getKey();
+      lines.subList(at, from).forEach(text::append);
+      at = patch.end(from);
+      text.append(patch.changed(from, at, each.getValue()));
+    }
+    lines.subList(at, lines.size()).forEach(text::append);
+    return text.toString();
   }
 
   private int start(int number) {
@@ -54,11 +57,16 @@ public final class ConfPatch {
     return at;
   }
 
-  private Change change(int from, List<Edit> edits) {
+  private int end(int from) {
     int to = Math.min(from + 1, lines.size());
     while (to < lines.size() && ConfText.continues(lines.get(to - 1))) {
       to++;
     }
+    return to;
+  }
+
+  /** What becomes of lines {@code from} up to {@code to}, counted from 0. */
+  private String changed(int from, int to, List<Edit> edits) {
     String statement = String.join("", lines.subList(from, to));
     // What follows must start on a line of its own.
     statement += statement.isEmpty() || statement.endsWith("\n") ? "" : lineEnd;
@@ -76,7 +84,7 @@ public final class ConfPatch {
         within.add(edit);
       }
     }
-    return new Change(from, to, lines(rewritten(statement, within) + after));
+    return rewritten(statement, within) + after;
   }
 
   /** The lines of a text, each with its end. */
@@ -208,18 +216,5 @@ public final class ConfPatch {
           .insert(start < end ? origins.get(start) : origins.get(start - 1) + 1, value)
           .toString();
     }
-  }
-
-  /** The text of a file with these lines, after the edits. */
-  public static String applied(List<String> lines, List<Edit> edits) {
-    StringBuilder text = new StringBuilder();
-    int at = 0;
-    for (Change change : of(lines, edits)) {
-      lines.subList(at, change.from()).forEach(text::append);
-      change.lines().forEach(text::append);
-      at = change.to();
-    }
-    lines.subList(at, lines.size()).forEach(text::append);
-    return text.toString();
   }
 }

@@ -1,6 +1,5 @@
 package gpuaudit.scheduler.slurm.lint;
 
-import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.Edit;
 import gpuaudit.model.evidence.Inventory;
@@ -8,11 +7,10 @@ import gpuaudit.model.finding.LintFinding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.scheduler.slurm.advice.ConfFault;
 import gpuaudit.scheduler.slurm.advice.GresCoverage;
-import gpuaudit.scheduler.slurm.advice.GresEdits;
+import gpuaudit.scheduler.slurm.advice.Shortage;
 import gpuaudit.scheduler.slurm.conf.ClusterLines;
 import gpuaudit.scheduler.slurm.conf.ConfError;
 import gpuaudit.scheduler.slurm.conf.ConfSetting;
-import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
@@ -104,7 +102,7 @@ public final class ConfigReview {
     if (reports != null) {
       match(reports);
     }
-    if (files.slurm().faults().isEmpty() && !files.slurm().lines().isEmpty()) {
+    if (files.slurm().isUnderstood()) {
       cluster.groups().forEach(this::judge);
       dynamic.forEach(this::judge);
       judgeGlobals();
@@ -156,62 +154,46 @@ public final class ConfigReview {
     boolean takesDynamic = takesDynamicNodes();
     for (SavedNode report : reports) {
       String host = report.names().get(report.names().size() - 1);
-      report.names().stream()
-          .flatMap(name -> Stream.ofNullable(byHost.get(name.toLowerCase(Locale.ROOT))))
-          .findFirst()
-          .or(
-              () ->
-                  Optional.of(host)
-                      .filter(
-                          name ->
-                              takesDynamic
-                                  && report.gres() != null
-                                  && name.matches("[\\w-]{1,64}")))
-          .ifPresentOrElse(
-              node ->
-                  saved.merge(
-                      node,
-                      report,
-                      (one, other) -> one.time().compareTo(other.time()) < 0 ? other : one),
-              () -> remark(Remark.STRANGER, List.of(host)));
+      boolean isDynamic = takesDynamic && report.gres() != null && host.matches("[\\w-]{1,64}");
+      String node =
+          report.names().stream()
+              .flatMap(name -> Stream.ofNullable(byHost.get(name.toLowerCase(Locale.ROOT))))
+              .findFirst()
+              .orElse(isDynamic ? host : null);
+      if (node == null) {
+        remark(Remark.STRANGER, List.of(host));
+      } else {
+        saved.merge(node, report, (one, other) -> one.time().isBefore(other.time()) ? other : one);
+      }
     }
     for (String node : HostRange.sorted(saved.keySet())) {
       if (!cluster.nodes().contains(node)) {
+        String gres = String.valueOf(Objects.requireNonNull(saved.get(node)).gres());
         List<ConfSetting> line =
             List.of(
                 new ConfSetting("nodename", node, Install.CONF_OPTION, 0),
-                new ConfSetting(
-                    "gres",
-                    String.valueOf(Objects.requireNonNull(saved.get(node)).gres()),
-                    Install.CONF_OPTION,
-                    0));
-        dynamic.add(
-            new ClusterLines.Siblings(
-                List.of(node),
-                line,
-                new NodeConfig(node, line, files.slurm(), files.cgroup(), files.gres())
-                    .gresLines()));
+                new ConfSetting("gres", gres, Install.CONF_OPTION, 0));
+        NodeConfig config = new NodeConfig(node, line, files.slurm(), files.cgroup(), files.gres());
+        dynamic.add(new ClusterLines.Siblings(List.of(node), line, config.gresLines()));
       }
     }
   }
 
   private void judgeGlobals() {
+    ConfSetting place = ConfSetting.endOf(files.slurm().path());
     onlyDynamic =
         withGpus == 0
             && takesDynamicNodes()
-            && (GresEdits.knowsGpus(files) || !files.gres().lines().isEmpty());
+            && (files.knowsGpus() || !files.gres().lines().isEmpty());
     if (withGpus == 0
         && !takesDynamicNodes()
         && saved.isEmpty()
         && !files.autoDetect().equals("off")) {
-      findings.add(
-          Rule.MISCONFIGURED, GresCoverage.uncounted(), new ConfSetting("", "", "", 0), List.of());
+      findings.add(Rule.MISCONFIGURED, GresCoverage.uncounted(), place, List.of());
     }
     if (!shared.isEmpty() || (onlyDynamic && !files.isAlwaysExclusive())) {
       ConfFault.ofGlobals(files)
-          .forEach(
-              fault ->
-                  findings.add(Rule.MISCONFIGURED, fault, new ConfSetting("", "", "", 0), shared));
+          .forEach(fault -> findings.add(Rule.MISCONFIGURED, fault, place, shared));
     }
   }
 
@@ -303,34 +285,12 @@ public final class ConfigReview {
       return new NodeReview(nodes, inFiles.fault(config), false);
     }
     GresCoverage coverage = new GresCoverage(config, map);
-    shortage(config, map, inventory)
+    Shortage.inFiles(config, map, inventory)
         .ifPresent(fault -> findings.add(Rule.GPU_COUNT, fault, placeOf(config), nodes));
     return new NodeReview(
         inventory.gpus().isEmpty() ? List.of() : nodes,
         coverage.open(inventory).isEmpty() ? null : coverage.shortfall(inventory, cluster, nodes),
         coverage.speaksForSiblings());
-  }
-
-  /** No edit lowers a count, since it may be the node that has lost a GPU. */
-  private static Optional<ConfFault> shortage(NodeConfig config, GresMap map, Inventory inventory) {
-    long counted = Gres.total(GresMap.configured(config).stream().filter(Gres::isGpu));
-    return counted
-            <= Math.max(
-                    map.managed().stream().filter(slot -> !slot.gpus().isEmpty()).count(),
-                    inventory.gpus().size())
-                + inventory.unavailable().size()
-        ? Optional.empty()
-        : Optional.of(
-            new ConfFault(
-                inventory.migCount() > 0 ? Cause.MIG_DIFFERS : Cause.GPUS_DIFFER,
-                List.of(),
-                String.format(
-                    "Gres=%s counts more than the %s that the node has, so Slurm would not keep it"
-                        + " in service.",
-                    NodeConfig.value(config.line(), "gres"), inventory.size()),
-                "",
-                List.of(),
-                "If the node is right, correct its Gres= and its lines in gres.conf."));
   }
 
   /** Counts these nodes with GPUs, and returns those that jobs can share. */

@@ -26,15 +26,7 @@ public final class ConfigTree {
   public ConfigTree(Host host, Path conf) {
     this.host = host;
     this.conf = conf;
-    ConfFile slurm = file(conf, "");
-    String cluster = slurm.global("clustername").map(ConfSetting::value).orElse("");
-    files =
-        new NodeConfig(
-            LintFinding.ALL,
-            List.of(),
-            slurm,
-            file(conf.resolveSibling("cgroup.conf"), cluster),
-            file(conf.resolveSibling("gres.conf"), cluster));
+    files = NodeConfig.ofFiles(LintFinding.ALL, conf, this::file);
   }
 
   private ConfFile file(Path path, String cluster) {

@@ -88,10 +88,7 @@ final class FileCheck {
   /** A line of gres.conf without NodeName= says nothing of a node that counts no such GRES. */
   private static boolean namesGpus(NodeConfig config) {
     List<String> counted =
-        GresMap.configured(config).stream()
-            .filter(entry -> entry.count() != 0)
-            .map(Gres::name)
-            .toList();
+        config.gresEntries().stream().filter(entry -> entry.count() != 0).map(Gres::name).toList();
     return counted.contains("gpu")
         || detectsByName(config)
         || config.gres().lines().stream()

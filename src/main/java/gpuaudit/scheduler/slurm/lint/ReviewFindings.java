@@ -59,10 +59,9 @@ final class ReviewFindings {
     boolean configless =
         files
             .slurm()
-            .global("slurmctldparameters")
-            .filter(
-                setting -> setting.value().toLowerCase(Locale.ROOT).contains("enable_configless"))
-            .isPresent();
+            .value("slurmctldparameters")
+            .toLowerCase(Locale.ROOT)
+            .contains("enable_configless");
     return Stream.concat(
             alike.values().stream().map(same -> item(same, settled, configless)),
             notUnderstood.stream().map(this::item))
@@ -157,15 +156,7 @@ final class ReviewFindings {
       String nodes =
           HostRange.fold(
               heads.stream().flatMap(head -> NodeConfig.expand(head.value()).stream()).toList());
-      Edit moved =
-          new Edit(
-              Edit.Action.SET,
-              inherited.file(),
-              inherited.line(),
-              own.get(0).text(),
-              false,
-              nodes,
-              nodes);
+      Edit moved = inherited.edit(Edit.Action.SET, own.get(0).text(), nodes, nodes);
       own.forEach(edit -> settled.put(edit.forHosts(""), moved));
     }
   }

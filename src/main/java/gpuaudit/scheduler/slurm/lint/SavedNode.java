@@ -59,43 +59,33 @@ public record SavedNode(
             .filter(facts -> facts.name().equals(SlurmNames.ID))
             .findFirst();
     String host = report.host().name();
-    return Optional.of(
-        new SavedNode(
-            List.of(filedAs, host, host.replaceFirst("\\..*", "")),
-            report.time(),
-            inventory,
-            inventory.gpus().stream()
-                    .map(
-                        gpu ->
-                            Arrays.asList(gpu.vendor(), gpu.model(), gpu.profile(), gpu.nodes())
-                                .toString())
-                    .collect(Collectors.joining())
-                + inventory.unavailable().size(),
-            slurm.map(SchedulerFacts::version).orElse(null),
-            slurm
+    List<String> names = List.of(filedAs, host, host.replaceFirst("\\..*", ""));
+    String hardware =
+        inventory.gpus().stream()
                 .map(
-                    facts ->
-                        facts
-                            .settings()
-                            .getOrDefault("Gres", "")
-                            .replace(SlurmDiagnoser.NOT_SET, ""))
-                .orElse(null),
-            report.evidence().diagnoses().stream()
-                .anyMatch(
-                    diagnosis ->
-                        diagnosis.scheduler().equals(SlurmNames.ID)
-                            && diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED))));
+                    gpu ->
+                        Arrays.asList(gpu.vendor(), gpu.model(), gpu.profile(), gpu.nodes())
+                            .toString())
+                .collect(Collectors.joining())
+            + inventory.unavailable().size();
+    String release = slurm.map(SchedulerFacts::version).orElse(null);
+    String gres =
+        slurm
+            .map(
+                facts ->
+                    facts.settings().getOrDefault("Gres", "").replace(SlurmDiagnoser.NOT_SET, ""))
+            .orElse(null);
+    boolean inPod =
+        report.evidence().diagnoses().stream()
+            .filter(diagnosis -> diagnosis.scheduler().equals(SlurmNames.ID))
+            .anyMatch(diagnosis -> diagnosis.cause().equals(Cause.CONTAINER_PRIVILEGED));
+    return Optional.of(
+        new SavedNode(names, report.time(), inventory, hardware, release, gres, inPod));
   }
 
   /** The same with another node's equal inventory, so that a cluster's reports fit in memory. */
   public SavedNode sharing(Map<String, Inventory> byHardware) {
-    return new SavedNode(
-        names,
-        time,
-        byHardware.computeIfAbsent(hardware, first -> inventory),
-        hardware.intern(),
-        release,
-        gres,
-        inPod);
+    Inventory same = byHardware.computeIfAbsent(hardware, first -> inventory);
+    return new SavedNode(names, time, same, hardware.intern(), release, gres, inPod);
   }
 }

@@ -61,7 +61,13 @@ class FixesTest {
   private Report scan(String node, Inventory inventory) {
     NodeConfig config =
         NodeConfig.read(
-            new Install(files.host(), Path.of(dir, "slurm.conf"), null, List.of(), List.of()),
+            new Install(
+                files.host(),
+                Path.of(dir, "slurm.conf"),
+                null,
+                Install.Registration.STATIC,
+                List.of(),
+                List.of()),
             List.of(node));
     SlurmDiagnoser diagnoser =
         new SlurmDiagnoser(

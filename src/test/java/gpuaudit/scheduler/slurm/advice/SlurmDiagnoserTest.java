@@ -62,10 +62,23 @@ class SlurmDiagnoserTest {
     }
     NodeConfig config =
         NodeConfig.read(
-            new Install(LiveHost.local(), dir.resolve("slurm.conf"), null, List.of(), List.of()),
+            new Install(
+                LiveHost.local(),
+                dir.resolve("slurm.conf"),
+                null,
+                Install.Registration.STATIC,
+                List.of(),
+                List.of()),
             List.of("n1"));
     GresMap map = GresMap.of(config, inventory, UnaryOperator.identity());
-    return new SlurmDiagnoser(config, map, inventory, history, true).diagnoses();
+    return new SlurmDiagnoser(
+            config,
+            map,
+            inventory,
+            history,
+            true,
+            new SlurmDiagnoser.Lookups(() -> false, () -> inventory))
+        .diagnoses();
   }
 
   @ParameterizedTest(name = "{0}")

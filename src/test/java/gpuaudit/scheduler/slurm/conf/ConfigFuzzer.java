@@ -43,7 +43,13 @@ public final class ConfigFuzzer {
     Inventory inventory = Nodes.inventory(bytes.length % 2 * 2, 1, 0);
     NodeConfig config =
         NodeConfig.read(
-            new Install(LiveHost.local(), dir.resolve("slurm.conf"), null, List.of(), List.of()),
+            new Install(
+                LiveHost.local(),
+                dir.resolve("slurm.conf"),
+                null,
+                Install.Registration.STATIC,
+                List.of(),
+                List.of()),
             List.of("gpu01"));
     GresMap map =
         GresMap.of(config, inventory, file -> Slurm.nodeOf(LiveHost.local(), file, inventory));
@@ -53,7 +59,8 @@ public final class ConfigFuzzer {
             map,
             inventory,
             new SlurmDiagnoser.SinceLoaded("24.11.5", Instant.EPOCH, Map.of()),
-            true);
+            true,
+            new SlurmDiagnoser.Lookups(() -> false, () -> inventory));
     diagnoser.settings();
     config.secondsToEnd();
     assertThat(diagnoser.diagnoses()).allMatch(diagnosis -> !diagnosis.fix().toString().isBlank());

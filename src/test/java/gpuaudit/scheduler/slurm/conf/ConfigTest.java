@@ -45,6 +45,7 @@ class ConfigTest {
             LiveHost.local(),
             dir.resolve("slurm.conf"),
             Install.option(arguments, "-N").orElse(null),
+            dynamic.isEmpty() ? Install.Registration.STATIC : Install.Registration.DYNAMIC,
             dynamic,
             List.of()),
         List.of("wren04"));
@@ -64,7 +65,8 @@ class ConfigTest {
             map(config, inventory),
             inventory,
             new SlurmDiagnoser.SinceLoaded("24.11.5", null, Map.of()),
-            true)
+            true,
+            new SlurmDiagnoser.Lookups(() -> false, () -> inventory))
         .diagnoses().stream().filter(diagnosis -> diagnosis instanceof Diagnosis.Fault).toList();
   }
 
