@@ -90,22 +90,18 @@ public final class PolicyReader {
     if (program.problem() != null) {
       return program;
     }
+    List<DeviceRule> rules = List.of();
     String problem = "there was no time to turn it into rules";
     try {
       if (!deadline.passed()) {
-        return new Program(
-            program.key(),
-            program.name(),
-            program.code(),
-            Decompiler.rules(program.code(), program.maps()),
-            null,
-            program.maps());
+        rules = Decompiler.rules(program.code(), program.maps());
+        problem = null;
       }
     } catch (Undecidable e) {
       problem = Errors.reason(e);
     }
     return new Program(
-        program.key(), program.name(), program.code(), List.of(), problem, program.maps());
+        program.key(), program.name(), program.code(), rules, problem, program.maps());
   }
 
   private List<Policy.Level> v1Levels(String path) throws IOException {

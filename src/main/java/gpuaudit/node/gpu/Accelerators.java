@@ -36,13 +36,10 @@ final class Accelerators {
     boolean lookFurther =
         entries.isEmpty() && (found.isEmpty() || !found.bus().devices(HABANA, "0x").isEmpty());
     for (Path entry : lookFurther ? host.list(VIRTUAL) : entries) {
-      if (Sysfs.name(entry).matches("accel\\d{1,6}")) {
-        addressOf(entry)
-            .filter(pci -> !found.has(pci))
-            .ifPresent(
-                pci ->
-                    minors.put(
-                        pci, Integer.valueOf(Sysfs.name(entry).substring("accel".length()))));
+      String name = Sysfs.name(entry);
+      if (name.matches("accel\\d{1,6}")) {
+        int minor = Integer.parseInt(name.substring("accel".length()));
+        addressOf(entry).filter(pci -> !found.has(pci)).ifPresent(pci -> minors.put(pci, minor));
       }
     }
     minors.forEach(
@@ -54,11 +51,9 @@ final class Accelerators {
             add(pci, minor, driver);
           }
         });
-    gaudis().stream().filter(pci -> !minors.containsKey(pci)).forEach(found::unknownToDriver);
-  }
-
-  private List<String> gaudis() {
-    return found.bus().devices(HABANA, "0x12");
+    found.bus().devices(HABANA, "0x12").stream()
+        .filter(pci -> !minors.containsKey(pci))
+        .forEach(found::unknownToDriver);
   }
 
   private Optional<String> addressOf(Path entry) throws IOException {
@@ -75,22 +70,21 @@ final class Accelerators {
 
   private void add(String pci, int minor, String driver) {
     String node = "/dev/accel/accel" + minor;
-    found.nodes().addOfKernel(node, MAJOR, minor, true);
+    found.nodes().addOfKernel(node, MAJOR, minor);
     found.driver(driver);
     found.add(
-        List.of(
-            new Gpu(
-                GpuId.ofCard(pci),
-                pci,
-                found.nextIndex(),
-                "other",
-                driver + " accelerator",
-                null,
-                minor,
-                null,
-                null,
-                List.of(node),
-                List.of(),
-                List.of())));
+        new Gpu(
+            GpuId.ofCard(pci),
+            pci,
+            found.nextIndex(),
+            "other",
+            driver + " accelerator",
+            null,
+            minor,
+            null,
+            null,
+            List.of(node),
+            List.of(),
+            List.of()));
   }
 }

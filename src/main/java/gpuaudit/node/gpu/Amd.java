@@ -1,5 +1,6 @@
 package gpuaudit.node.gpu;
 
+import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.evidence.DeviceNode;
@@ -14,8 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -110,32 +109,20 @@ final class Amd {
         found.broken(card.pci(), Errors.reason(e));
       }
     }
-    found.add(spareCards().attach(units, found.nodes()));
-  }
-
-  /** Only a card that can be partitioned has any. */
-  private SpareCards spareCards() throws IOException {
-    boolean any =
-        Host.ifKnown(
-                () ->
-                    host.stat(Path.of("/sys/module/amdxcp"))
-                        .or(() -> host.stat(Path.of("/sys/devices/platform/amdgpu_xcp_0"))))
-            .isPresent();
-    return any ? SpareCards.find(host) : new SpareCards(new TreeMap<>());
+    SpareCards.find(host).attach(units, found.nodes()).forEach(found::add);
   }
 
   private List<Gpu> units(DrmCard card, List<Compute> partitions, List<String> shared)
       throws IOException {
     // A GPU that sleeps refuses these two.
+    DriverFiles files = found.files();
     String model =
-        found
-            .files()
+        files
             .label(PciBus.file(card.pci(), "product_name"), Excerpt.WHOLE)
             .filter(name -> !name.isEmpty())
             .orElse(null);
     String uuid =
-        found
-            .files()
+        files
             .label(PciBus.file(card.pci(), "unique_id"), Excerpt.WHOLE)
             .map(id -> "GPU-" + id)
             .orElse(null);
@@ -149,11 +136,8 @@ final class Amd {
       return units;
     }
     // The topology hides what the reader's own cgroup denies.
-    if (found
-        .files()
-        .value(PciBus.file(card.pci(), "current_compute_partition"))
-        .orElse("SPX")
-        .matches("[DTQC]PX")) {
+    String mode = files.value(PciBus.file(card.pci(), "current_compute_partition")).orElse("SPX");
+    if (mode.matches("[DTQC]PX")) {
       throw new IOException("it is partitioned, but " + TOPOLOGY + " does not show the partitions");
     }
     return List.of(card.unit(null, model, uuid, shared, found));
@@ -162,22 +146,21 @@ final class Amd {
   /** Only the topology tells these: spare partitions have render nodes too, and no PCI parent. */
   private static List<Compute> partitions(
       DrmCard card, List<DrmCard> cards, List<Compute> topology) {
-    Predicate<Compute> anotherCard =
-        node ->
-            cards.stream()
-                .anyMatch(
-                    other -> !other.equals(card) && other.renderNode().equals(node.renderNode()));
+    Compute first =
+        topology.stream()
+            .filter(node -> node.renderNode().equals(card.renderNode()))
+            .findFirst()
+            .orElse(null);
+    if (first == null) {
+      return List.of();
+    }
+    List<String> otherCards =
+        cards.stream().filter(other -> !other.equals(card)).map(DrmCard::renderNode).toList();
     return topology.stream()
-        .filter(first -> first.renderNode().equals(card.renderNode()))
-        .limit(1)
-        .flatMap(
-            first ->
-                topology.stream()
-                    .filter(
-                        node ->
-                            node.domain() == first.domain()
-                                && node.location() >> 3 == first.location() >> 3))
-        .filter(anotherCard.negate())
+        .filter(
+            node ->
+                node.domain() == first.domain() && node.location() >> 3 == first.location() >> 3)
+        .filter(node -> !otherCards.contains(node.renderNode()))
         .sorted(Comparator.comparing(Compute::location))
         .toList();
   }

@@ -39,29 +39,24 @@ final class DeviceNodes {
   /** Adds the node if it exists, and says whether it does. */
   boolean add(String path, DeviceNode.Role role, @Nullable FileMode resetTo) {
     Optional<Stat> found = stat(path);
-    found.ifPresent(stat -> put(path, role, stat, resetTo, true));
+    found.ifPresent(stat -> put(path, role, stat, resetTo));
     return found.isPresent();
   }
 
   /** The same for a shared node whose open() may not be harmless. */
   boolean addSharedUnopened(String path) {
-    Optional<Stat> found = stat(path);
-    found.ifPresent(stat -> put(path, DeviceNode.Role.SHARED, stat, null, false));
-    return found.isPresent();
+    boolean exists = add(path, DeviceNode.Role.SHARED, null);
+    leaveClosed(path);
+    return exists;
   }
 
-  /**
-   * Adds a node that the kernel makes, and that a container's /dev may lack.
-   *
-   * @param awake false if an open() would power up or claim the device, even one that is in use
-   */
-  void addOfKernel(String path, int major, int minor, boolean awake) {
-    stat(path)
-        .ifPresentOrElse(
-            stat -> put(path, DeviceNode.Role.GPU, stat, null, awake),
-            () ->
-                addMissing(
-                    path, DeviceNode.Role.GPU, major, minor, new FileMode(0666, 0, 0), null));
+  /** Adds a node that the kernel makes, and that a container's /dev may lack. */
+  void addOfKernel(String path, int major, int minor) {
+    if (!add(path, DeviceNode.Role.GPU, null)) {
+      FileMode mode = new FileMode(0666, 0, 0);
+      nodes.put(
+          path, new DeviceNode(path, major, minor, DeviceNode.Role.GPU, mode, null, true, false));
+    }
   }
 
   /**
@@ -79,7 +74,7 @@ final class DeviceNodes {
       throws IOException {
     Stat stat = stat(path).orElse(null);
     if (stat != null && (major == null || stat.major() == major || stat.minor() != minor)) {
-      put(path, role, stat, role == DeviceNode.Role.SHARED ? null : made, true);
+      put(path, role, stat, role == DeviceNode.Role.SHARED ? null : made);
       return;
     }
     if (major == null) {
@@ -90,21 +85,21 @@ final class DeviceNodes {
         made != null
             ? made
             : stat(Nvidia.DRIVER_CONTAINER + path).map(Stat::mode).orElse(new FileMode(0, 0, 0));
-    addMissing(path, role, major, minor, mode, stat == null ? null : stat.major());
+    Integer staleMajor = stat == null ? null : stat.major();
+    nodes.put(
+        path, new DeviceNode(path, major, minor, role, mode, null, true, false, staleMajor, null));
   }
 
   private Optional<Stat> stat(String path) {
     return host.stat(Path.of(path)).filter(Stat::isCharacterDevice);
   }
 
-  private void put(
-      String path, DeviceNode.Role role, Stat stat, @Nullable FileMode resetTo, boolean awake) {
+  private void put(String path, DeviceNode.Role role, Stat stat, @Nullable FileMode resetTo) {
     // Without a driver, open() makes the kernel run modprobe. Opening a DRM card node can make the
     // opener its master, and the side doors are not worth a driver call. Some accelerators admit
     // only one opener.
     boolean safeToOpen =
-        awake
-            && majors.containsValue(stat.major())
+        majors.containsValue(stat.major())
             && !path.startsWith("/dev/accel/")
             && !path.equals("/dev/kfd")
             && role != DeviceNode.Role.CARD
@@ -125,18 +120,7 @@ final class DeviceNodes {
             stat.modifiedMicros() / 1000));
   }
 
-  private void addMissing(
-      String path,
-      DeviceNode.Role role,
-      int major,
-      int minor,
-      FileMode mode,
-      @Nullable Integer staleMajor) {
-    nodes.put(
-        path, new DeviceNode(path, major, minor, role, mode, null, true, false, staleMajor, null));
-  }
-
-  /** Keeps every probe from opening a node that has been added. */
+  /** Keeps every probe from an added node whose open() would power up or claim the device. */
   void leaveClosed(String path) {
     nodes.computeIfPresent(
         path,

@@ -1,6 +1,6 @@
 package gpuaudit.node.gpu;
 
-import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
@@ -27,6 +27,11 @@ record DrmCard(String pci, String vendor, int index, String renderNode, @Nullabl
         .map(render -> new DrmCard(pci, vendor, found.nextIndex(), render, cardAmong(nodes)));
   }
 
+  /** The nodes that a device's drm directory in sysfs names. */
+  static List<String> nodesIn(Host host, Path dir) throws IOException {
+    return Sysfs.names(host, dir).stream().map(name -> "/dev/dri/" + name).toList();
+  }
+
   static @Nullable String cardAmong(List<String> nodes) {
     return nodes.stream().filter(node -> node.startsWith("/dev/dri/card")).findFirst().orElse(null);
   }
@@ -37,15 +42,7 @@ record DrmCard(String pci, String vendor, int index, String renderNode, @Nullabl
       return this;
     }
     Path siblings = Path.of("/sys/class/drm", Sysfs.name(Path.of(render)), "device/drm");
-    return new DrmCard(
-        pci,
-        vendor,
-        index,
-        render,
-        cardAmong(
-            found.host().list(siblings).stream()
-                .map(node -> "/dev/dri/" + Sysfs.name(node))
-                .toList()));
+    return new DrmCard(pci, vendor, index, render, cardAmong(nodesIn(found.host(), siblings)));
   }
 
   /**
@@ -59,13 +56,11 @@ record DrmCard(String pci, String vendor, int index, String renderNode, @Nullabl
       List<String> shared,
       Gpus found) {
     int minor = Integer.parseInt(renderNode.substring(RENDER.length()));
-    boolean asleep =
-        found
-            .host()
-            .ifReadable(PciBus.file(pci, "power/runtime_status"), Excerpt.WHOLE)
-            .orElse("")
-            .startsWith("suspend");
-    found.nodes().addOfKernel(renderNode, MAJOR, minor, !asleep);
+    boolean asleep = Sysfs.isSuspended(found.host(), pci);
+    found.nodes().addOfKernel(renderNode, MAJOR, minor);
+    if (asleep) {
+      found.nodes().leaveClosed(renderNode);
+    }
     return new Gpu(
         partition == null ? GpuId.ofCard(pci) : GpuId.ofPartition(pci, partition),
         pci,

@@ -155,22 +155,22 @@ final class Family {
     found.driver(family.title());
     for (Chip chip : chips) {
       Integer part = chips.size() == 1 ? null : chips.indexOf(chip);
-      found.nodes().addOfKernel(chip.node(), chip.major(), chip.minor(), false);
+      found.nodes().addOfKernel(chip.node(), chip.major(), chip.minor());
+      found.nodes().leaveClosed(chip.node());
       found.add(
-          List.of(
-              new Gpu(
-                  part == null ? GpuId.ofCard(pci) : GpuId.ofPartition(pci, part),
-                  pci,
-                  index,
-                  family.title(),
-                  family.title() + " accelerator" + (certain ? "" : " (address by bus order)"),
-                  null,
-                  chip.minor(),
-                  null,
-                  part,
-                  List.of(chip.node()),
-                  shared,
-                  List.of())));
+          new Gpu(
+              part == null ? GpuId.ofCard(pci) : GpuId.ofPartition(pci, part),
+              pci,
+              index,
+              family.title(),
+              family.title() + " accelerator" + (certain ? "" : " (address by bus order)"),
+              null,
+              chip.minor(),
+              null,
+              part,
+              List.of(chip.node()),
+              shared,
+              List.of()));
     }
   }
 }

@@ -112,8 +112,8 @@ public final class Gpus {
     integrated.add(new Integrated(pci, what, addition));
   }
 
-  void add(List<Gpu> units) {
-    gpus.addAll(units);
+  void add(Gpu gpu) {
+    gpus.add(gpu);
   }
 
   void driver(String name) {

@@ -28,7 +28,7 @@ final class Intel {
     Optional<DrmCard> card = DrmCard.at(pci, "Intel", found);
     if (card.isPresent()) {
       found.driver(found.bus().driverOf(pci).orElse("Intel DRM"));
-      found.add(List.of(card.get().unit(null, null, null, List.of(), found)));
+      found.add(card.get().unit(null, null, null, List.of(), found));
     } else {
       found.unknownToDriver(pci);
     }

@@ -106,18 +106,18 @@ public final class MigQuery {
 
   /** Why some cards were left out that may be whole GPUs. */
   public synchronized Optional<Problem> doubt() {
-    return Optional.of(unasked)
-        .filter(cards -> !cards.isEmpty())
-        .map(
-            cards ->
-                Problem.onNode(
-                    Cause.REACH_UNKNOWN,
-                    "Jobs are not kept from "
-                        + Gpu.describe(cards)
-                        + ". That is a leak unless MIG is on there with no instance, which only"
-                        + " waking the GPUs can tell.",
-                    "Run `gpu-audit scan`, which asks nvidia-smi. With nvidia-persistenced running,"
-                        + " every audit can."));
+    if (unasked.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        Problem.onNode(
+            Cause.REACH_UNKNOWN,
+            "Jobs are not kept from "
+                + Gpu.describe(unasked)
+                + ". That is a leak unless MIG is on there with no instance, which only"
+                + " waking the GPUs can tell.",
+            "Run `gpu-audit scan`, which asks nvidia-smi. With nvidia-persistenced running,"
+                + " every audit can."));
   }
 
   private synchronized NvidiaSmi ask(

@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
@@ -40,17 +39,16 @@ public final class NodeHistory {
         gpusWith(inventory, inventory.nodes().stream().filter(node -> node.staleMajor() != null));
     if (!stale.isEmpty()) {
       more.add(
-          diagnosis(
-              survey,
-              Cause.STALE_DEVICE_NODE,
-              stale,
-              List.of(),
-              "Their nodes have a major from before the driver was reloaded. Any user can have"
-                  + " nvidia-modprobe remake them with the new one, which the policy does not"
-                  + " deny.",
-              "Remake the nodes after each load of the driver: `nvidia-modprobe -f FILE` for each"
-                  + " access file under /proc/driver/nvidia/capabilities, or `nvidia-smi`. Then"
-                  + " restart the scheduler's node daemon, and requeue the job."));
+          Diagnosis.of(survey.facts().name(), Cause.STALE_DEVICE_NODE)
+              .gpus(stale)
+              .saying(
+                  "Their nodes have a major from before the driver was reloaded. Any user can have"
+                      + " nvidia-modprobe remake them with the new one, which the policy does not"
+                      + " deny.",
+                  "Remake the nodes after each load of the driver: `nvidia-modprobe -f FILE` for each"
+                      + " access file under /proc/driver/nvidia/capabilities, or `nvidia-smi`. Then"
+                      + " restart the scheduler's node daemon, and requeue the job.")
+              .explaining(Symptom.ANY_LEAK));
     }
     long newest =
         inventory.nodes().stream()
@@ -72,26 +70,23 @@ public final class NodeHistory {
                   inventory, inventory.nodes().stream().filter(node -> made(node) > started));
       if (!younger.isEmpty()) {
         more.add(
-            diagnosis(
-                survey,
-                Cause.JOB_PREDATES_NODES,
-                younger,
-                List.of(claim.job().id()),
-                "The job is older than their device nodes, so its policy could not name them.",
-                "Make the nodes at boot, before the scheduler starts. For NVIDIA's, enable"
-                    + " nvidia-persistenced or run `nvidia-smi` once. Then requeue the job."));
+            Diagnosis.of(survey.facts().name(), Cause.JOB_PREDATES_NODES)
+                .gpus(younger)
+                .jobs(List.of(claim.job().id()))
+                .saying(
+                    "The job is older than their device nodes, so its policy could not name them.",
+                    "Make the nodes at boot, before the scheduler starts. For NVIDIA's, enable"
+                        + " nvidia-persistenced or run `nvidia-smi` once. Then requeue the job.")
+                .explaining(Symptom.ANY_LEAK));
       }
     }
     if (more.isEmpty()) {
       return survey;
     }
     List<Diagnosis> all = new ArrayList<>(survey.diagnoses());
-    all.addAll(
-        (int)
-            all.stream()
-                .takeWhile(diagnosis -> !diagnosis.cause().equals(Cause.POLICY_NOT_APPLIED))
-                .count(),
-        more);
+    long known =
+        all.stream().takeWhile(each -> !each.cause().equals(Cause.POLICY_NOT_APPLIED)).count();
+    all.addAll((int) known, more);
     return survey.diagnosing(all);
   }
 
@@ -105,19 +100,5 @@ public final class NodeHistory {
         .filter(gpu -> !Collections.disjoint(paths, gpu.nodes()))
         .map(Gpu::id)
         .toList();
-  }
-
-  private static Diagnosis diagnosis(
-      SchedulerState survey,
-      Cause cause,
-      List<GpuId> gpus,
-      List<JobId> jobs,
-      String message,
-      String fix) {
-    return Diagnosis.of(survey.facts().name(), cause)
-        .gpus(gpus)
-        .jobs(jobs)
-        .saying(message, fix)
-        .explaining(Symptom.ANY_LEAK);
   }
 }

@@ -11,7 +11,6 @@ import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.text.Errors;
-import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -23,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -57,6 +55,9 @@ final class Nvidia {
           CAPABILITIES + "/gpu*/mig/gi*/access",
           CAPABILITIES + "/gpu*/mig/gi*/ci*/access");
 
+  /** A whole card, or one of its instances. */
+  private record Unit(GpuId id, Gpu.@Nullable Mig mig, List<String> nodes) {}
+
   private final Gpus found;
   private final Host host;
   private final DeviceNodes nodes;
@@ -76,7 +77,7 @@ final class Nvidia {
 
   void find() throws IOException {
     List<String> cards =
-        host.list(DRIVER.resolve("gpus")).stream().map(Sysfs::name).sorted(PciBus.ORDER).toList();
+        Sysfs.names(host, DRIVER.resolve("gpus")).stream().sorted(PciBus.ORDER).toList();
     List<String> shared = sharedNodes();
     Map<String, Map<String, String>> known = new HashMap<>();
     Map<String, String> failures = new HashMap<>();
@@ -92,13 +93,9 @@ final class Nvidia {
       }
     }
     if (!suspended.isEmpty()) {
-      minorsLeftOver(cards, known)
-          .forEach(
-              (pci, minor) ->
-                  known.computeIfPresent(
-                      pci,
-                      (same, facts) ->
-                          suspended.contains(pci) ? Map.of(MINOR, minor.toString()) : facts));
+      Map<String, Integer> minors = new HashMap<>(minorsLeftOver(cards, known));
+      minors.keySet().retainAll(suspended);
+      minors.forEach((pci, minor) -> known.put(pci, Map.of(MINOR, minor.toString())));
     }
     for (String pci : cards) {
       Map<String, String> facts = known.get(pci);
@@ -145,16 +142,18 @@ final class Nvidia {
   private Map<String, Integer> minorsLeftOver(
       List<String> cards, Map<String, Map<String, String>> known) throws IOException {
     List<Integer> taken =
-        known.values().stream().flatMap(facts -> number(facts, MINOR).stream()).toList();
+        known.values().stream().flatMap(facts -> Sysfs.number(facts, MINOR).stream()).toList();
     List<String> silent =
         cards.stream()
-            .filter(pci -> number(known.getOrDefault(pci, Map.of()), MINOR).isEmpty())
+            .filter(pci -> Sysfs.number(known.getOrDefault(pci, Map.of()), MINOR).isEmpty())
             .sorted(
                 Comparator.comparing(
                     pci -> host.lstat(PciBus.file(pci, "driver")).map(Stat::inode).orElse(0L)))
             .toList();
     List<Integer> spare =
-        numbered(Path.of("/dev"), "nvidia").stream().filter(n -> !taken.contains(n)).toList();
+        Sysfs.numbered(host, Path.of("/dev"), "nvidia").stream()
+            .filter(n -> !taken.contains(n))
+            .toList();
     // Nodes are made on demand, so some may be missing yet.
     List<Integer> minors =
         spare.size() == silent.size()
@@ -206,7 +205,7 @@ final class Nvidia {
         && !found.bus().isVirtualFunction(pci)
         && nodes.all().stream()
             .anyMatch(node -> node.role() == DeviceNode.Role.GPU && !node.missing())
-        && numbered(Path.of("/dev"), "nvidia").stream()
+        && Sysfs.numbered(host, Path.of("/dev"), "nvidia").stream()
             .map(minor -> "/dev/nvidia" + minor)
             .allMatch(node -> nodes.has(node) || excludedNodes.contains(node));
   }
@@ -219,7 +218,7 @@ final class Nvidia {
   private void addCard(String pci, int index, Map<String, String> facts, List<String> shared)
       throws IOException {
     int minor =
-        number(facts, MINOR)
+        Sysfs.number(facts, MINOR)
             .or(() -> suspended.isEmpty() ? smi().minorOf(pci) : Optional.empty())
             .orElseThrow(
                 () ->
@@ -232,9 +231,9 @@ final class Nvidia {
     String node = "/dev/nvidia" + minor;
     FileMode mode =
         new FileMode(
-            number(parameters, "DeviceFileMode").orElse(0666),
-            number(parameters, "DeviceFileUID").orElse(0),
-            number(parameters, "DeviceFileGID").orElse(0));
+            Sysfs.number(parameters, "DeviceFileMode").orElse(0666),
+            Sysfs.number(parameters, "DeviceFileUID").orElse(0),
+            Sysfs.number(parameters, "DeviceFileGID").orElse(0));
     nodes.addOnDemand(
         node,
         DeviceNode.Role.GPU,
@@ -249,52 +248,47 @@ final class Nvidia {
             .filter(path -> nodes.add(path, DeviceNode.Role.SIDE_DOOR, null))
             .toList();
 
-    List<Integer> gpuInstances = numbered(instancesOf(minor), "gi");
-    List<Gpu> units = new ArrayList<>();
-    if (gpuInstances.isEmpty()) {
-      units.add(
+    List<Integer> gpuInstances = Sysfs.numbered(host, instancesOf(minor), "gi");
+    List<Unit> units =
+        gpuInstances.isEmpty()
+            ? List.of(new Unit(GpuId.ofCard(pci), null, List.of(node)))
+            : instances(pci, minor, gpuInstances);
+    if (units.isEmpty()) {
+      found.withheld(pci, NO_INSTANCE);
+    }
+    for (Unit unit : units) {
+      found.add(
           new Gpu(
-              GpuId.ofCard(pci),
+              unit.id,
               pci,
               index,
               "NVIDIA",
               model,
               uuid,
               minor,
+              unit.mig,
               null,
-              null,
-              List.of(node),
+              unit.nodes,
               shared,
               sideDoors));
     }
+  }
+
+  private List<Unit> instances(String pci, int minor, List<Integer> gpuInstances)
+      throws IOException {
+    List<Unit> units = new ArrayList<>();
     for (int gi : gpuInstances) {
       Path giDir = instancesOf(minor).resolve("gi" + gi);
-      for (int ci : numbered(giDir, "ci")) {
+      for (int ci : Sysfs.numbered(host, giDir, "ci")) {
         List<String> needed =
             List.of(
-                node,
+                "/dev/nvidia" + minor,
                 capability(giDir.resolve("access"), DeviceNode.Role.MIG),
                 capability(giDir.resolve("ci" + ci + "/access"), DeviceNode.Role.MIG));
-        units.add(
-            new Gpu(
-                GpuId.ofInstance(pci, gi, ci),
-                pci,
-                index,
-                "NVIDIA",
-                model,
-                uuid,
-                minor,
-                new Gpu.Mig(gi, ci, null),
-                null,
-                needed,
-                shared,
-                sideDoors));
+        units.add(new Unit(GpuId.ofInstance(pci, gi, ci), new Gpu.Mig(gi, ci, null), needed));
       }
     }
-    if (units.isEmpty()) {
-      found.withheld(pci, NO_INSTANCE);
-    }
-    found.add(units);
+    return units;
   }
 
   private void addNodeWideNodes() throws IOException {
@@ -303,7 +297,7 @@ final class Nvidia {
       capability(config, DeviceNode.Role.MIG_ADMIN);
     }
     Path channels = Path.of("/dev/nvidia-caps-imex-channels");
-    for (int channel : numbered(channels, "channel")) {
+    for (int channel : Sysfs.numbered(host, channels, "channel")) {
       nodes.add(channels + "/channel" + channel, DeviceNode.Role.IMEX_CHANNEL, null);
     }
   }
@@ -312,12 +306,13 @@ final class Nvidia {
   private String capability(Path file, DeviceNode.Role role) throws IOException {
     Map<String, String> fields = Sysfs.fields(found.files().text(file));
     int minor =
-        number(fields, "DeviceFileMinor")
+        Sysfs.number(fields, "DeviceFileMinor")
             .orElseThrow(() -> new IOException(file + ": it has no DeviceFileMinor"));
     String path = "/dev/nvidia-caps/nvidia-cap" + minor;
     FileMode mode =
         new FileMode(
-            number(fields, "DeviceFileMode").orElse(role == DeviceNode.Role.MIG ? 0444 : 0400),
+            Sysfs.number(fields, "DeviceFileMode")
+                .orElse(role == DeviceNode.Role.MIG ? 0444 : 0400),
             0,
             0);
     nodes.addOnDemand(
@@ -346,25 +341,5 @@ final class Nvidia {
               host, () -> host.processes(Set.of(), deadline), Budget.WITH_MARGIN.of(deadline));
     }
     return smi;
-  }
-
-  /** The numbers of the entries named {@code prefix} and a number, in order. */
-  private List<Integer> numbered(Path dir, String prefix) throws IOException {
-    Predicate<String> named =
-        name -> name.startsWith(prefix) && isNumber(name.substring(prefix.length()));
-    return host.list(dir).stream()
-        .map(Sysfs::name)
-        .filter(named)
-        .map(name -> Integer.valueOf(name.substring(prefix.length())))
-        .sorted()
-        .toList();
-  }
-
-  private static boolean isNumber(String text) {
-    return Words.isNumber(text) && text.length() < 10;
-  }
-
-  private static Optional<Integer> number(Map<String, String> fields, String name) {
-    return Optional.ofNullable(fields.get(name)).filter(Nvidia::isNumber).map(Integer::valueOf);
   }
 }

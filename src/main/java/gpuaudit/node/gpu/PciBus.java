@@ -57,7 +57,7 @@ final class PciBus {
   private String code(String address, String name, int digits) {
     String code = attribute(address, name).orElse("");
     if (code.length() != "0x".length() + digits && host.exists(DEVICES.resolve(address))) {
-      String why = DEVICES.resolve(address).resolve(name) + " does not say what the device is";
+      String why = file(address, name) + " does not say what the device is";
       throw new UncheckedIOException(why, new IOException(why));
     }
     return code;
@@ -69,11 +69,11 @@ final class PciBus {
 
   /** One of the PCI core's own, which no driver has a part in. */
   Optional<String> attribute(String address, String name) {
-    return host.value(DEVICES.resolve(address).resolve(name));
+    return host.value(file(address, name));
   }
 
   Optional<String> driverOf(String address) {
-    return host.linkTarget(DEVICES.resolve(address).resolve("driver")).map(Sysfs::name);
+    return host.linkTarget(file(address, "driver")).map(Sysfs::name);
   }
 
   /** Only sysfs pairs these: DRM numbers follow no GPU order, and a BMC's chip takes one too. */
@@ -85,7 +85,7 @@ final class PciBus {
                     host.realPath(node.resolve("device"))
                         .filter(device -> device.endsWith(address))
                         .isPresent());
-    return Stream.concat(host.list(DEVICES.resolve(address).resolve("drm")).stream(), linked)
+    return Stream.concat(host.list(file(address, "drm")).stream(), linked)
         .map(Sysfs::name)
         .filter(DRM_NODE.asMatchPredicate())
         .distinct()

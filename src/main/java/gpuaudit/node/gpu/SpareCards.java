@@ -26,18 +26,21 @@ record SpareCards(NavigableMap<Integer, String> byRenderMinor) {
 
   static SpareCards find(Host host) throws IOException {
     NavigableMap<Integer, String> cards = new TreeMap<>();
+    // Only a card that can be partitioned has any.
+    Path module = Path.of("/sys/module/amdxcp");
+    if (Host.ifKnown(() -> host.stat(module).or(() -> host.stat(PLATFORM.resolve("amdgpu_xcp_0"))))
+        .isEmpty()) {
+      return new SpareCards(cards);
+    }
     for (Path device : host.list(PLATFORM)) {
       if (Sysfs.name(device).startsWith("amdgpu_xcp")) {
-        List<String> nodes =
-            host.list(device.resolve("drm")).stream()
-                .map(node -> "/dev/dri/" + Sysfs.name(node))
-                .toList();
+        List<String> nodes = DrmCard.nodesIn(host, device.resolve("drm"));
         String card = DrmCard.cardAmong(nodes);
-        nodes.stream()
-            .filter(node -> card != null && node.startsWith(DrmCard.RENDER))
-            .forEach(
-                render ->
-                    cards.put(Integer.valueOf(render.substring(DrmCard.RENDER.length())), card));
+        for (String node : nodes) {
+          if (card != null && node.startsWith(DrmCard.RENDER)) {
+            cards.put(Integer.valueOf(node.substring(DrmCard.RENDER.length())), card);
+          }
+        }
       }
     }
     return new SpareCards(cards);

@@ -1,10 +1,10 @@
 package gpuaudit.node.use;
 
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.snapshot.Opener;
+import gpuaudit.node.gpu.Sysfs;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -19,12 +19,8 @@ record Drivers(Host host, Inventory inventory, List<Opener> openers, Deadline de
   /** The kernel gives its first PID namespace this number. */
   private static final String HOSTS_PIDS = "pid:[4026531836]";
 
-  /** A card that has powered down runs nothing, and asking about it would wake it. */
   boolean isAwake(String pci) {
-    return !host.ifReadable(
-            Path.of("/sys/bus/pci/devices", pci, "power/runtime_status"), Excerpt.WHOLE)
-        .orElse("")
-        .startsWith("suspend");
+    return !Sysfs.isSuspended(host, pci);
   }
 
   /**

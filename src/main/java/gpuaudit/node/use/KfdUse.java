@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Use;
 import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.Opener;
+import gpuaudit.node.gpu.Sysfs;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -44,11 +45,7 @@ record KfdUse(Drivers drivers) implements UseReader.Source {
     if (!host.exists(PROCESSES)) {
       throw new IOException("this kernel has no " + PROCESSES);
     }
-    List<Integer> listed =
-        names(PROCESSES).stream()
-            .filter(name -> name.matches("\\d{1,9}"))
-            .map(Integer::valueOf)
-            .toList();
+    List<Integer> listed = Sysfs.numbered(host, PROCESSES, "");
     drivers.requireOurPids(listed);
 
     List<String> patterns =
@@ -75,7 +72,7 @@ record KfdUse(Drivers drivers) implements UseReader.Source {
   private Use useOf(Opener opener, DriverFiles files, Map<String, String> nodes)
       throws IOException {
     Path dir = directoryOf(opener);
-    List<String> entries = names(dir);
+    List<String> entries = Sysfs.names(drivers.host(), dir);
     if (entries.stream().noneMatch(name -> name.equals("queues") || name.startsWith(MEMORY))) {
       throw new IOException(dir + " shows no queues");
     }
@@ -118,12 +115,6 @@ record KfdUse(Drivers drivers) implements UseReader.Source {
       }
     }
     return nodes;
-  }
-
-  private List<String> names(Path dir) throws IOException {
-    return drivers.host().list(dir).stream()
-        .map(entry -> String.valueOf(entry.getFileName()))
-        .toList();
   }
 
   private static Path directoryOf(Opener opener) {

@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Use;
 import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.Opener;
+import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.node.gpu.SmiProgram;
 import java.io.IOException;
@@ -49,14 +50,13 @@ record NvidiaUse(Drivers drivers, ProcessTable processes, AnswerCache answers)
     Map<Integer, String> keys = new HashMap<>();
     Map<Integer, Use> uses = new HashMap<>();
     for (Opener opener : openers.stream().filter(Opener::presumed).toList()) {
-      keyOf(opener)
-          .ifPresent(
-              key -> {
-                keys.put(opener.pid(), key);
-                answers
-                    .recall(key, opener.monitor() ? MONITOR_STAYS_IDLE : OTHER_STAYS_IDLE)
-                    .ifPresent(idle -> uses.put(opener.pid(), Use.IDLE));
-              });
+      String key = keyOf(opener).orElse(null);
+      if (key != null) {
+        keys.put(opener.pid(), key);
+        answers
+            .recall(key, opener.monitor() ? MONITOR_STAYS_IDLE : OTHER_STAYS_IDLE)
+            .ifPresent(idle -> uses.put(opener.pid(), Use.IDLE));
+      }
     }
     if (openers.stream().anyMatch(opener -> opener.wanted() && !uses.containsKey(opener.pid()))) {
       uses.putAll(askAfresh(openers));
@@ -74,21 +74,14 @@ record NvidiaUse(Drivers drivers, ProcessTable processes, AnswerCache answers)
 
   /** A CUDA context maps hundreds of megabytes, so a process that starts one gets a new key. */
   private Optional<String> keyOf(Opener opener) {
-    Path status = Path.of("/proc/" + opener.process().tid(), "status");
+    Proc process = opener.process();
+    Path status = Path.of("/proc/" + process.tid(), "status");
+    String key = "use " + process.identity() + " " + process.name() + " " + opener.nodes() + " ";
     return drivers
         .host()
         .ifReadable(status, new Excerpt("its size", Excerpt.matching(SIZE).keep()))
         .flatMap(text -> SIZE.matcher(text).results().findFirst())
-        .map(
-            size ->
-                "use "
-                    + opener.process().identity()
-                    + " "
-                    + opener.process().name()
-                    + " "
-                    + opener.nodes()
-                    + " "
-                    + Long.parseLong(size.group(1)) / SIZE_STEP_KB);
+        .map(size -> key + Long.parseLong(size.group(1)) / SIZE_STEP_KB);
   }
 
   private Map<Integer, Use> askAfresh(List<Opener> openers) throws IOException {
