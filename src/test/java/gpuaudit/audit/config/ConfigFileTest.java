@@ -157,6 +157,8 @@ class ConfigFileTest {
         Arguments.of("expect:\n- hosts: other[2-1]\n  gpus: 1", "c.yaml:2: bad range"),
         Arguments.of("expect:\n- gpus: eight", "c.yaml:2: gpus must be a whole number"),
         Arguments.of("expect: {hosts: gpu[1-2], gpus: 1}", "put a host range in quotes"),
+        Arguments.of("report-group: \"\\UFFFFFFFF\"", "c.yaml: not valid YAML"),
+        Arguments.of("report-group: \"\\x", "c.yaml: not valid YAML"),
         Arguments.of("exempt:\n\tusers: a", "c.yaml:2: not valid YAML"));
   }
 
