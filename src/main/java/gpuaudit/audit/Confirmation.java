@@ -249,14 +249,8 @@ record Confirmation(Judgement first, Set<JobId> doubted, Set<Integer> skipped) {
   }
 
   private static Finding notConfirmed(Finding earlier) {
-    return Finding.of(Rule.UNVERIFIED, Cause.NOT_CONFIRMED)
-        .job(earlier.job())
-        .user(earlier.user())
-        .pids(earlier.pids())
-        .gpuIds(earlier.gpus())
-        .nodes(earlier.nodes())
-        .evidence(earlier.evidence())
-        .exposesIds(earlier.exposes())
+    return earlier
+        .doubted(Cause.NOT_CONFIRMED)
         .saying(
             "The first of two looks found %s, and the second could not check it: %s"
                 .formatted(earlier.rule(), earlier.message()),

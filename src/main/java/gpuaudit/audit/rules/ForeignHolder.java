@@ -46,7 +46,7 @@ public final class ForeignHolder {
     // Those who compute come first, in a finding and among the findings.
     for (Holder holder :
         all.stream().sorted(Comparator.comparing(each -> each.computesOn().isEmpty())).toList()) {
-      if (!foreignNodes(facts, holder).isEmpty()) {
+      if (accuses(facts, holder)) {
         String key =
             holder.job() != null
                 ? holder.job().toString()
@@ -64,7 +64,7 @@ public final class ForeignHolder {
   }
 
   /** The nodes by which a holder has something that is not its own. */
-  static List<String> foreignNodes(NodeReach facts, Holder holder) {
+  private static List<String> foreignNodes(NodeReach facts, Holder holder) {
     Optional<JobReach> job = facts.job(holder.job());
     if (!holder.ordinary()
         || (job.isEmpty() && holder.origin() == null)

@@ -44,22 +44,13 @@ final class GpuCount {
       differing(Cause.MIG_DIFFERS, "MIG instance", expected.mig(), inventory.migCount(), expected)
           .ifPresent(findings::add);
     }
-    ofSchedulers(evidence.diagnoses()).stream()
-        .filter(
-            finding -> findings.stream().noneMatch(made -> made.cause().equals(finding.cause())))
-        .forEach(findings::add);
+    for (Diagnosis count : evidence.diagnoses(Diagnosis.Overcount.class)) {
+      if (findings.stream().noneMatch(made -> made.cause().equals(count.cause()))) {
+        findings.add(
+            Finding.of(Rule.GPU_COUNT, count.cause()).saying(count.message(), count.fix()));
+      }
+    }
     return findings;
-  }
-
-  /** Where a scheduler counts more than there are. */
-  private static List<Finding> ofSchedulers(List<Diagnosis> diagnoses) {
-    return diagnoses.stream()
-        .filter(Diagnosis.Overcount.class::isInstance)
-        .map(
-            diagnosis ->
-                Finding.of(Rule.GPU_COUNT, diagnosis.cause())
-                    .saying(diagnosis.message(), diagnosis.fix()))
-        .toList();
   }
 
   private static Optional<Finding> differing(

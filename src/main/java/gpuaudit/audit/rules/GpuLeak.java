@@ -96,9 +96,8 @@ final class GpuLeak {
       return cardNodeOpen(facts);
     }
     return Reason.of(
-        facts.evidence().diagnoses(Diagnosis.OfSymptom.class).stream()
-            .filter(diagnosis -> explains(facts, diagnosis, job, gpus))
-            .toList(),
+        facts,
+        diagnosis -> explains(facts, diagnosis, job, gpus),
         general(symptom(facts, job, gpus.get(0))));
   }
 

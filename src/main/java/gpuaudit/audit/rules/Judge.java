@@ -68,23 +68,15 @@ public final class Judge {
 
   /** A row for each job that was probed, given the findings that stood. */
   public List<JobResult> results(List<Finding> findings) {
-    return facts.jobs().stream()
-        .map(
-            job ->
-                result(
-                    job,
-                    findings.stream()
-                        .filter(finding -> job.job().id().equals(finding.job()))
-                        .toList()))
-        .toList();
+    return facts.jobs().stream().map(job -> result(job, findings)).toList();
   }
 
-  private static JobResult result(JobReach reach, List<Finding> findings) {
+  private static JobResult result(JobReach reach, List<Finding> all) {
+    Job job = reach.job();
+    List<Finding> findings =
+        all.stream().filter(finding -> job.id().equals(finding.job())).toList();
     JobResult.Verdict verdict =
-        (reach.job().allocation() == null
-                ? JobResult.Verdict.UNVERIFIED
-                : JobResult.Verdict.ISOLATED)
-            .with(findings);
+        job.allocation() == null ? JobResult.Verdict.UNVERIFIED : JobResult.Verdict.ISOLATED;
     Function<Rule, List<GpuId>> gpusIn =
         rule ->
             findings.stream()
@@ -92,10 +84,9 @@ public final class Judge {
                 .flatMap(finding -> finding.gpus().stream())
                 .distinct()
                 .toList();
-    Job job = reach.job();
     return new JobResult(
         job.id(),
-        verdict,
+        verdict.with(findings),
         job.user(),
         job.name(),
         ids(reach.given()),

@@ -147,16 +147,13 @@ final class LockedOut {
         }
       }
     }
-    return nodes.entrySet().stream()
-        .map(
-            each ->
-                finding(
-                    facts,
-                    job,
-                    List.copyOf(places.getOrDefault(each.getKey(), Set.of())),
-                    List.copyOf(each.getValue()),
-                    each.getKey()))
-        .toList();
+    List<Finding> findings = new ArrayList<>();
+    nodes.forEach(
+        (reason, lacking) -> {
+          List<PlaceReach> where = List.copyOf(places.getOrDefault(reason, Set.of()));
+          findings.add(finding(facts, job, where, List.copyOf(lacking), reason));
+        });
+    return findings;
   }
 
   /** Root can make its own nodes, so a /dev with no GPU's at all shows no mistake there. */
@@ -193,16 +190,17 @@ final class LockedOut {
       NodeReach facts, JobReach job, List<PlaceReach> places, List<String> nodes, Reason general) {
     List<Gpu> gpus =
         job.given().stream().filter(gpu -> needs(job, gpu).anyMatch(nodes::contains)).toList();
-    Reason reason =
-        nodes.stream().allMatch(node -> places.get(0).node(node).cannotBeMade())
-            ? MISSING
-            : general.equals(STALE)
-                    || general.equals(NOT_IN_DEV)
-                    || (general.cause().equals(Cause.FILE_MODE_DENIES)
-                        && places.get(0).seen().ownDev() != null)
-                ? general
-                : Reason.of(
-                    Reason.fitting(facts, job.job(), Symptom.LOCKED_OUT, gpus.get(0)), general);
+    PlaceReach first = places.get(0);
+    Reason reason;
+    if (nodes.stream().allMatch(node -> first.node(node).cannotBeMade())) {
+      reason = MISSING;
+    } else if (general.equals(STALE)
+        || general.equals(NOT_IN_DEV)
+        || (general.cause().equals(Cause.FILE_MODE_DENIES) && first.seen().ownDev() != null)) {
+      reason = general;
+    } else {
+      reason = Reason.of(facts, job.job(), Symptom.LOCKED_OUT, gpus.get(0), general);
+    }
     return Finding.of(Rule.LOCKED_OUT, reason.cause())
         .job(job.job())
         .pids(NodeReach.pids(places))

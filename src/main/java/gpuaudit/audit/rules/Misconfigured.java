@@ -7,6 +7,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
+import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
@@ -40,12 +41,7 @@ final class Misconfigured {
   private static Optional<Finding> finding(NodeReach facts, Diagnosis fault) {
     List<Gpu> open =
         facts.gpus().stream()
-            .filter(
-                gpu ->
-                    fault.covers(gpu)
-                        && gpu.nodes().stream()
-                            .flatMap(path -> facts.evidence().inventory().node(path).stream())
-                            .noneMatch(node -> isGuardedByMode(facts, node)))
+            .filter(gpu -> fault.covers(gpu) && closedNodes(facts, gpu).isEmpty())
             .toList();
     if (open.isEmpty()) {
       return Optional.empty();
@@ -86,19 +82,21 @@ final class Misconfigured {
         .collect(Collectors.groupingBy(Diagnosis::message, LinkedHashMap::new, Collectors.toList()))
         .values()
         .stream()
-        .map(
-            alike ->
-                Diagnosis.of(alike.get(0).scheduler(), alike.get(0).cause())
-                    .gpus(
-                        facts.gpus().stream()
-                            .filter(
-                                gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
-                            .map(Gpu::id)
-                            .toList())
-                    .saying(
-                        alike.get(0).message(),
-                        alike.stream().map(Diagnosis::fix).reduce(Fix.NONE, Fix::then))
-                    .fault());
+        .map(alike -> merged(facts, alike));
+  }
+
+  private static Diagnosis merged(NodeReach facts, List<Diagnosis> alike) {
+    Diagnosis first = alike.get(0);
+    List<GpuId> gpus =
+        facts.gpus().stream()
+            .filter(gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
+            .map(Gpu::id)
+            .toList();
+    Fix fix = alike.stream().map(Diagnosis::fix).reduce(Fix.NONE, Fix::then);
+    return Diagnosis.of(first.scheduler(), first.cause())
+        .gpus(gpus)
+        .saying(first.message(), fix)
+        .fault();
   }
 
   /** A job that the daemon has started settles it, by being confined or by leaking. */
@@ -120,11 +118,19 @@ final class Misconfigured {
         .toList();
   }
 
+  /** Those of its nodes whose modes keep jobs apart. */
+  static List<DeviceNode> closedNodes(NodeReach facts, Gpu gpu) {
+    return gpu.nodes().stream()
+        .flatMap(path -> facts.evidence().inventory().node(path).stream())
+        .filter(node -> isGuardedByMode(facts, node))
+        .toList();
+  }
+
   /**
    * Isolation by owner, group or ACL is isolation, whatever the scheduler does. A group that every
    * GPU has, such as "video", tells no job from another unless a job is seen to be refused.
    */
-  static boolean isGuardedByMode(NodeReach facts, DeviceNode node) {
+  private static boolean isGuardedByMode(NodeReach facts, DeviceNode node) {
     FileMode mode = node.mode();
     if (mode.opensToOthers()) {
       return false;

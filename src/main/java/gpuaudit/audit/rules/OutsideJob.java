@@ -28,7 +28,7 @@ final class OutsideJob {
     // Those that already have a GPU open are in the graver finding.
     Set<Integer> holders =
         facts.evidence().holders().stream()
-            .filter(holder -> !ForeignHolder.foreignNodes(facts, holder).isEmpty())
+            .filter(holder -> ForeignHolder.accuses(facts, holder))
             .map(Holder::pid)
             .collect(Collectors.toSet());
     Map<String, List<PlaceReach>> byUserAndCgroup = new LinkedHashMap<>();

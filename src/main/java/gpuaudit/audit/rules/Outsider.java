@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Finding;
-import gpuaudit.model.finding.Rule;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Words;
 import java.util.List;
@@ -51,13 +50,8 @@ final class Outsider {
       return finding;
     }
     Problem doubt = doubts.get(0);
-    return Finding.of(Rule.UNVERIFIED, doubt.cause())
-        .user(finding.user())
-        .pids(finding.pids())
-        .gpuIds(finding.gpus())
-        .nodes(finding.nodes())
-        .evidence(finding.evidence())
-        .exposesIds(finding.exposes())
+    return finding
+        .doubted(doubt.cause())
         .saying(Words.sentences(finding.message(), doubt.message()), doubt.fix());
   }
 }

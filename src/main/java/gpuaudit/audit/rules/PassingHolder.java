@@ -5,7 +5,6 @@ import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
-import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
@@ -55,21 +54,13 @@ final class PassingHolder {
     Holder first = holders.get(0);
     List<Gpu> gpus =
         holders.stream().flatMap(holder -> taken(facts, holder).stream()).distinct().toList();
-    List<Job> exposed = Trespass.victims(facts, first, gpus);
-    return Finding.of(Rule.FOREIGN_HOLDER, Cause.STARTING_OR_ENDING)
-        .user(first.user())
-        .pids(holders.stream().map(Holder::pid).toList())
-        .gpus(gpus)
-        .nodes(Trespass.nodes(holders, gpus))
-        .exposes(exposed)
-        .evidence(
-            Witness.ofHolders(holders, holder -> Trespass.nodes(List.of(holder), gpus), facts))
+    return Trespass.about(facts, Rule.FOREIGN_HOLDER, Cause.STARTING_OR_ENDING, holders, gpus)
         .saying(
             Words.sentences(
                 "Process %s (%s) of %s %s."
                     .formatted(first.pid(), first.name(), job, Witness.act(holders, gpus)),
                 "That job is starting or ending, and the GPU has been given to another.",
-                Witness.exposure(exposed)),
+                Witness.exposure(Trespass.victims(facts, first, gpus))),
             "End the processes. Let a job end before its GPUs are handed on: for one, delete pods"
                 + " without --force.");
   }

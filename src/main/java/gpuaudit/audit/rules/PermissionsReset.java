@@ -78,7 +78,7 @@ final class PermissionsReset {
           byDesign
               ? facts.evidence().inventory().node(gpu.ownNode()).stream().toList()
               : faults.stream().anyMatch(fault -> fault.covers(gpu))
-                  ? closedNodes(facts, gpu)
+                  ? Misconfigured.closedNodes(facts, gpu)
                   : List.of();
       if (!guard.isEmpty() && guard.stream().allMatch(PermissionsReset::reopens)) {
         guards.put(gpu, guard);
@@ -95,13 +95,6 @@ final class PermissionsReset {
                 .saying(
                     "Jobs are kept from " + Gpu.describe(guards.keySet()) + WHY,
                     fix(facts, nodes)));
-  }
-
-  private static List<DeviceNode> closedNodes(NodeReach facts, Gpu gpu) {
-    return gpu.nodes().stream()
-        .flatMap(path -> facts.evidence().inventory().node(path).stream())
-        .filter(node -> Misconfigured.isGuardedByMode(facts, node))
-        .toList();
   }
 
   private static boolean reopens(DeviceNode node) {

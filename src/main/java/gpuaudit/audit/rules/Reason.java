@@ -7,9 +7,9 @@ import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.Symptom;
-import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Why a job leaks or is locked out.
@@ -21,18 +21,18 @@ record Reason(Cause cause, String message, Fix fix) {
     this(cause, message, Fix.of(fix));
   }
 
-  /** The scheduler's diagnoses that fit, the most specific first. */
-  static List<Diagnosis.OfSymptom> fitting(NodeReach facts, Job job, Symptom symptom, Gpu gpu) {
-    return facts.evidence().diagnoses(Diagnosis.OfSymptom.class).stream()
-        .filter(diagnosis -> diagnosis.explains(job, symptom, gpu))
-        .toList();
+  /** Going by those of the scheduler's diagnoses that fit. */
+  static Reason of(NodeReach facts, Job job, Symptom symptom, Gpu gpu, Reason otherwise) {
+    return of(facts, diagnosis -> diagnosis.explains(job, symptom, gpu), otherwise);
   }
 
   /**
-   * The first diagnosis names the cause. The fix also has every other fault that would keep the
-   * symptom alive, so that one round of changes ends it.
+   * The first diagnosis that fits is the most specific, and names the cause. The fix also has every
+   * other fault that would keep the symptom alive, so that one round of changes ends it.
    */
-  static Reason of(Collection<Diagnosis.OfSymptom> fitting, Reason otherwise) {
+  static Reason of(NodeReach facts, Predicate<Diagnosis.OfSymptom> fits, Reason otherwise) {
+    List<Diagnosis.OfSymptom> fitting =
+        facts.evidence().diagnoses(Diagnosis.OfSymptom.class).stream().filter(fits).toList();
     Optional<Diagnosis.OfSymptom> first =
         fitting.stream().filter(each -> !(each instanceof Diagnosis.Hint)).findFirst();
     Reason main = first.map(it -> new Reason(it.cause(), it.message(), it.fix())).orElse(otherwise);

@@ -60,13 +60,10 @@ final class ServiceOnGpu {
           doubtful.add(holder);
         }
       }
-      computing
-          .values()
-          .forEach(
-              alike ->
-                  findings.add(
-                      Outsider.unlessInDoubt(
-                          facts, new ServiceOnGpu(facts, group, alike).accusation())));
+      for (List<Holder> alike : computing.values()) {
+        findings.add(
+            Outsider.unlessInDoubt(facts, new ServiceOnGpu(facts, group, alike).accusation()));
+      }
       if (!doubtful.isEmpty()) {
         findings.add(new ServiceOnGpu(facts, group, doubtful).doubt());
       }
@@ -95,7 +92,7 @@ final class ServiceOnGpu {
           basis.inPod()
               ? Cause.SITE_POD
               : basis.inContainer() ? Cause.SITE_CONTAINER : Cause.SITE_SERVICE;
-      return about(Rule.SERVICE_ON_GPU, cause, gpus)
+      return Trespass.about(facts, Rule.SERVICE_ON_GPU, cause, holders, gpus)
           .saying(
               Words.sentences(
                   act,
@@ -107,8 +104,8 @@ final class ServiceOnGpu {
                   .then(exemption()));
     }
     JobId job = trace.job();
-    return about(
-            Rule.FOREIGN_HOLDER, job == null ? Cause.STARTED_BY_USER : Cause.STARTED_BY_JOB, gpus)
+    Cause cause = job == null ? Cause.STARTED_BY_USER : Cause.STARTED_BY_JOB;
+    return Trespass.about(facts, Rule.FOREIGN_HOLDER, cause, holders, gpus)
         .user(trace.user())
         .job(facts.job(job).isPresent() ? job : null)
         .saying(
@@ -124,7 +121,7 @@ final class ServiceOnGpu {
 
   private Finding doubt() {
     List<Gpu> gpus = gpus(Trespass::byHolding);
-    return about(Rule.UNVERIFIED, Cause.USE_UNKNOWN, gpus)
+    return Trespass.about(facts, Rule.UNVERIFIED, Cause.USE_UNKNOWN, holders, gpus)
         .saying(
             "%s has %s open, and whether it computes there is unknown: %s."
                 .formatted(who(), Gpu.describe(gpus), whyUnknown(first)),
@@ -137,25 +134,9 @@ final class ServiceOnGpu {
   }
 
   private List<Gpu> gpus(BiFunction<NodeReach, Holder, List<Gpu>> ofHolder) {
-    return facts
-        .evidence()
-        .inventory()
-        .withIds(
-            holders.stream()
-                .flatMap(holder -> ofHolder.apply(facts, holder).stream())
-                .map(Gpu::id)
-                .toList());
-  }
-
-  private Finding.Builder about(Rule rule, Cause cause, List<Gpu> gpus) {
-    return Finding.of(rule, cause)
-        .user(first.user())
-        .pids(holders.stream().map(Holder::pid).toList())
-        .gpus(gpus)
-        .nodes(Trespass.nodes(holders, gpus))
-        .exposes(Trespass.victims(facts, first, gpus))
-        .evidence(
-            Witness.ofHolders(holders, holder -> Trespass.nodes(List.of(holder), gpus), facts));
+    List<Gpu> all =
+        holders.stream().flatMap(holder -> ofHolder.apply(facts, holder).stream()).toList();
+    return facts.gpus().stream().filter(all::contains).toList();
   }
 
   /** "Process 812 (triton) of user svc, in triton.service,". */

@@ -86,8 +86,7 @@ final class SharedGpu {
             .filter(gpu -> rivals.stream().anyMatch(other -> other.reached().contains(gpu)))
             .toList();
     List<Job> others = rivals.stream().map(JobReach::job).toList();
-    Reason reason =
-        Reason.of(Reason.fitting(facts, job.job(), Symptom.NO_POLICY, gpus.get(0)), UNALLOCATED);
+    Reason reason = Reason.of(facts, job.job(), Symptom.NO_POLICY, gpus.get(0), UNALLOCATED);
     return Optional.of(
         about(job, reason, gpus, others)
             .evidence(Witness.of(job.places(), NodeReach.nodesOf(gpus)))
@@ -112,29 +111,17 @@ final class SharedGpu {
             .filter(other -> !other.id().equals(job.id()) && !overlap(facts, job, other).isEmpty())
             .filter(other -> !Nesting.areNested(facts, job, other))
             .toList();
-    List<Gpu> gpus =
-        facts
-            .evidence()
-            .inventory()
-            .withIds(
-                rivals.stream().flatMap(other -> overlap(facts, job, other).stream()).toList());
+    List<GpuId> twice =
+        rivals.stream().flatMap(other -> overlap(facts, job, other).stream()).toList();
+    List<Gpu> gpus = facts.evidence().inventory().withIds(twice);
     if (gpus.isEmpty()) {
       return Optional.empty();
     }
-    Reason reason =
-        Reason.of(Reason.fitting(facts, job, Symptom.DOUBLE_ALLOCATION, gpus.get(0)), GIVEN_TWICE);
+    Reason reason = Reason.of(facts, job, Symptom.DOUBLE_ALLOCATION, gpus.get(0), GIVEN_TWICE);
     return Optional.of(
         about(reach, reason, gpus, rivals)
             .evidence(
-                Stream.concat(Stream.of(job), rivals.stream())
-                    .flatMap(
-                        each ->
-                            Stream.ofNullable(each.allocation())
-                                .map(
-                                    given ->
-                                        new EvidenceLine(
-                                            "allocation of " + each.id(), given.source())))
-                    .toList())
+                Stream.concat(Stream.of(job), rivals.stream()).flatMap(SharedGpu::source).toList())
             .saying(
                 Words.sentences(
                     "%s was given %s, and so was %s, with no sharing set up."
@@ -142,6 +129,11 @@ final class SharedGpu {
                             Words.capital(job.title()), Gpu.describe(gpus), Witness.titles(rivals)),
                     reason.message()),
                 reason.fix()));
+  }
+
+  private static Stream<EvidenceLine> source(Job job) {
+    return Stream.ofNullable(job.allocation())
+        .map(given -> new EvidenceLine("allocation of " + job.id(), given.source()));
   }
 
   private static Finding.Builder about(

@@ -37,18 +37,13 @@ final class SideDoor {
         imexChannels(facts, channels, job).ifPresent(findings::add);
       }
     }
-    for (Diagnosis door : facts.evidence().diagnoses()) {
-      if (door instanceof Diagnosis.OtherWayIn) {
-        door.jobs().stream()
-            .flatMap(id -> facts.job(id).stream())
-            .map(
-                job ->
-                    Finding.of(Rule.SIDE_DOOR, door.cause())
-                        .job(job.job())
-                        .pids(NodeReach.pids(job.places()))
-                        .saying(
-                            Words.capital(job.job().title()) + " " + door.message(), door.fix()))
-            .forEach(findings::add);
+    for (Diagnosis door : facts.evidence().diagnoses(Diagnosis.OtherWayIn.class)) {
+      for (JobReach job : door.jobs().stream().flatMap(id -> facts.job(id).stream()).toList()) {
+        findings.add(
+            Finding.of(Rule.SIDE_DOOR, door.cause())
+                .job(job.job())
+                .pids(NodeReach.pids(job.places()))
+                .saying(Words.capital(job.job().title()) + " " + door.message(), door.fix()));
       }
     }
     return findings;

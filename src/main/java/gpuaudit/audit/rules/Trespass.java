@@ -2,11 +2,14 @@ package gpuaudit.audit.rules;
 
 import gpuaudit.audit.reach.JobReach;
 import gpuaudit.audit.reach.NodeReach;
+import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Trace;
+import gpuaudit.model.finding.Finding;
+import gpuaudit.model.finding.Rule;
 import java.util.List;
 
 /** Which of the GPUs that a process is on were given to jobs that it is no part of. */
@@ -38,7 +41,19 @@ final class Trespass {
         .toList();
   }
 
-  static List<String> nodes(List<Holder> holders, List<Gpu> gpus) {
+  /** The start of a finding on holders of one user or job, who are on these GPUs. */
+  static Finding.Builder about(
+      NodeReach facts, Rule rule, Cause cause, List<Holder> holders, List<Gpu> gpus) {
+    return Finding.of(rule, cause)
+        .user(holders.get(0).user())
+        .pids(holders.stream().map(Holder::pid).toList())
+        .gpus(gpus)
+        .nodes(nodes(holders, gpus))
+        .exposes(victims(facts, holders.get(0), gpus))
+        .evidence(Witness.ofHolders(holders, holder -> nodes(List.of(holder), gpus), facts));
+  }
+
+  private static List<String> nodes(List<Holder> holders, List<Gpu> gpus) {
     return gpus.stream()
         .flatMap(gpu -> gpu.allNodes().stream())
         .filter(node -> holders.stream().anyMatch(holder -> holder.nodes().contains(node)))

@@ -50,16 +50,15 @@ public final class Unverified {
       return Optional.empty();
     }
     return Optional.of(
-        of(
-            Problem.onNode(
-                Cause.SCHEDULER_MISSING,
+        Finding.of(Rule.UNVERIFIED, Cause.SCHEDULER_MISSING)
+            .saying(
                 "The config expects the scheduler "
                     + expected.scheduler()
                     + ", which was not found here, so its jobs may have been missed.",
                 "Start its node daemon, and run gpu-audit where that runs. If the node is right,"
                     + " correct "
                     + expected.source()
-                    + ".")));
+                    + "."));
   }
 
   static List<Finding> findings(NodeReach facts) {
@@ -74,35 +73,22 @@ public final class Unverified {
       }
       findings.add(of(problem, evidence.job(problem.job()).map(Job::user).orElse(null)));
     }
-    evidence.inventory().unavailable().stream()
-        .filter(gpu -> !gpu.deliberate())
-        .forEach(
-            gpu ->
-                findings.add(
-                    Finding.of(Rule.UNVERIFIED, Cause.GPU_UNAVAILABLE)
-                        .gpuIds(List.of(GpuId.ofCard(gpu.pci())))
-                        .saying(
-                            "The GPU at " + gpu.pci() + " can't be audited: " + gpu.reason() + ".",
-                            "Look in dmesg for the driver's errors, such as NVRM and Xid lines."
-                                + " Load the driver, or reset or replace the GPU.")));
+    for (Inventory.Unavailable gpu : evidence.inventory().unavailable()) {
+      if (!gpu.deliberate()) {
+        findings.add(
+            Finding.of(Rule.UNVERIFIED, Cause.GPU_UNAVAILABLE)
+                .gpuIds(List.of(GpuId.ofCard(gpu.pci())))
+                .saying(
+                    "The GPU at " + gpu.pci() + " can't be audited: " + gpu.reason() + ".",
+                    "Look in dmesg for the driver's errors, such as NVRM and Xid lines."
+                        + " Load the driver, or reset or replace the GPU."));
+      }
+    }
     notAudited(evidence.inventory().unaudited()).ifPresent(findings::add);
     for (JobReach job : facts.jobs()) {
       List<Gpu> open = job.unknown().stream().filter(job::isForeign).toList();
       inDoubt(job.places(), open, job.job().title()).ifPresent(findings::add);
-      job.doubt()
-          .ifPresent(
-              doubt ->
-                  findings.add(
-                      Finding.of(Rule.UNVERIFIED, doubt.cause())
-                          .job(job.job())
-                          .gpus(job.reached())
-                          .saying(
-                              "%s can open %s, and whether it was given that is unknown: %s."
-                                  .formatted(
-                                      Words.capital(job.job().title()),
-                                      Gpu.describe(job.reached()),
-                                      doubt.message()),
-                              doubt.fix())));
+      job.doubt().ifPresent(doubt -> findings.add(allocationInDoubt(job, doubt)));
     }
     for (PlaceReach place : facts.outsiders()) {
       List<Gpu> open =
@@ -125,6 +111,17 @@ public final class Unverified {
                       Outsider.exemption(facts, users.get(0).pid()))));
     }
     return findings;
+  }
+
+  private static Finding allocationInDoubt(JobReach job, Problem doubt) {
+    return Finding.of(Rule.UNVERIFIED, doubt.cause())
+        .job(job.job())
+        .gpus(job.reached())
+        .saying(
+            "%s can open %s, and whether it was given that is unknown: %s."
+                .formatted(
+                    Words.capital(job.job().title()), Gpu.describe(job.reached()), doubt.message()),
+            doubt.fix());
   }
 
   private static Optional<Finding> notAudited(List<Inventory.Unaudited> cards) {

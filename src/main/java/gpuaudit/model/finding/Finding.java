@@ -70,6 +70,18 @@ public record Finding(
         newWaiver);
   }
 
+  /** The start of a finding that only doubts what this one says, about the same job and GPUs. */
+  public Builder doubted(Cause why) {
+    return of(Rule.UNVERIFIED, why)
+        .job(job)
+        .user(user)
+        .pids(pids)
+        .gpuIds(gpus)
+        .nodes(nodes)
+        .evidence(evidence)
+        .exposesIds(exposes);
+  }
+
   /** Collects the optional parts; {@link #saying} ends it. */
   public static final class Builder {
     private final Rule rule;
