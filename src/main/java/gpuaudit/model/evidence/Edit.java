@@ -65,26 +65,21 @@ public record Edit(
   /** Joins the edits that differ only in their hosts, so that a range is split only if it must. */
   public static List<Edit> merged(List<Edit> edits) {
     Map<Edit, Set<String>> ranges = new LinkedHashMap<>();
-    edits.forEach(
-        edit ->
-            ranges
-                .computeIfAbsent(edit.forHosts(""), same -> new LinkedHashSet<>())
-                .add(edit.hosts));
+    for (Edit edit : edits) {
+      ranges.computeIfAbsent(edit.forHosts(""), same -> new LinkedHashSet<>()).add(edit.hosts);
+    }
     List<Edit> merged = new ArrayList<>();
-    ranges.forEach(
-        (edit, all) ->
-            merged.add(
-                all.contains("")
-                    ? edit
-                    : edit.forHosts(
-                        all.size() == 1
-                            ? all.iterator().next()
-                            : HostRange.foldForSlurm(
-                                HostRange.sorted(
-                                    all.stream()
-                                        .flatMap(range -> HostRange.expand(range).stream())
-                                        .toList())))));
+    ranges.forEach((edit, all) -> merged.add(all.contains("") ? edit : edit.forHosts(union(all))));
     return merged;
+  }
+
+  private static String union(Set<String> ranges) {
+    if (ranges.size() == 1) {
+      return ranges.iterator().next();
+    }
+    List<String> hosts =
+        ranges.stream().flatMap(range -> HostRange.expand(range).stream()).toList();
+    return HostRange.foldForSlurm(HostRange.sorted(hosts));
   }
 
   /** Steps such as "set Gres=gpu:4 in slurm.conf (line 9)", with semicolons between them. */

@@ -35,6 +35,16 @@ public record Fix(List<Step> steps) {
           Objects.requireNonNullElse(rest, ""));
     }
 
+    private Step forHosts(String hosts) {
+      List<Edit> moved =
+          edits.stream().map(edit -> edit.hosts().isEmpty() ? edit : edit.forHosts(hosts)).toList();
+      return new Step(words, name, moved, rest);
+    }
+
+    private Step inGeneral() {
+      return name == null ? this : new Step(words, "*", edits, rest);
+    }
+
     @Override
     public String toString() {
       if (edits.isEmpty()) {
@@ -92,29 +102,12 @@ public record Fix(List<Step> steps) {
 
   /** The same, with the edits that are for named nodes made for these. */
   public Fix forHosts(String hosts) {
-    return new Fix(
-        steps.stream()
-            .map(
-                step ->
-                    new Step(
-                        step.words,
-                        step.name,
-                        step.edits.stream()
-                            .map(edit -> edit.hosts().isEmpty() ? edit : edit.forHosts(hosts))
-                            .toList(),
-                        step.rest))
-            .toList());
+    return new Fix(steps.stream().map(step -> step.forHosts(hosts)).toList());
   }
 
   /** Its words with a star for each name. Fixes that differ only in those are the same fix. */
   public String inGeneral() {
-    return new Fix(
-            steps.stream()
-                .map(
-                    step ->
-                        step.name == null ? step : new Step(step.words, "*", step.edits, step.rest))
-                .toList())
-        .toString();
+    return new Fix(steps.stream().map(Step::inGeneral).toList()).toString();
   }
 
   /** JSON has the steps only where the text alone would lose something. */

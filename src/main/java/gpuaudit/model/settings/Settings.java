@@ -92,20 +92,14 @@ public record Settings(
 
     /** The lists under the config's keys. */
     public Map<String, List<String>> byKey() {
-      return new TreeMap<>(
-          Map.of(
-              "users",
-              users,
-              "groups",
-              groups,
-              "cgroups",
-              cgroups,
-              "units",
-              units,
-              "containers",
-              containers,
-              "pods",
-              pods));
+      Map<String, List<String>> lists = new TreeMap<>();
+      lists.put("users", users);
+      lists.put("groups", groups);
+      lists.put("cgroups", cgroups);
+      lists.put("units", units);
+      lists.put("containers", containers);
+      lists.put("pods", pods);
+      return lists;
     }
 
     /** The line of the config that exempts one name, under one of the keys above. */

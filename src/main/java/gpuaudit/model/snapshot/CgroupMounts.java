@@ -78,17 +78,16 @@ public final class CgroupMounts {
 
   /** Turns a directory under any cgroup mount into a cgroup's path, and leaves other text alone. */
   public String pathOf(String typed) {
-    String text = "/" + String.join("/", Words.split(RawPath.encode(typed), '/'));
+    String text = withSingleSlashes(RawPath.encode(typed));
     return mounts.stream()
         .filter(mount -> Cgroups.within(text, mount.point()))
         .max(Comparator.comparing(mount -> mount.point().length()))
-        .map(
-            mount ->
-                "/"
-                    + String.join(
-                        "/",
-                        Words.split(mount.root() + text.substring(mount.point().length()), '/')))
+        .map(mount -> withSingleSlashes(mount.root() + text.substring(mount.point().length())))
         .orElse(text);
+  }
+
+  private static String withSingleSlashes(String path) {
+    return "/" + String.join("/", Words.split(path, '/'));
   }
 
   /**

@@ -10,6 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,15 +83,12 @@ public record SchedulerNames(
 
   /** The job that a container's name says it runs. */
   public Optional<JobId> jobOfContainer(String name) {
-    return Optional.ofNullable(containers)
-        .map(pattern -> pattern.matcher(name))
-        .filter(Matcher::lookingAt)
-        .map(
-            found ->
-                job(
-                    IntStream.rangeClosed(1, found.groupCount())
-                        .mapToObj(found::group)
-                        .collect(Collectors.joining("."))));
+    Matcher found = containers == null ? null : containers.matcher(name);
+    if (found == null || !found.lookingAt()) {
+      return Optional.empty();
+    }
+    Stream<String> parts = IntStream.rangeClosed(1, found.groupCount()).mapToObj(found::group);
+    return Optional.of(job(parts.collect(Collectors.joining("."))));
   }
 
   public SchedulerFacts facts(@Nullable String version) {
