@@ -1,11 +1,12 @@
 package gpuaudit.audit;
 
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.node.process.Daemon;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -20,29 +21,23 @@ record NodeDaemon(String name, Set<JobId> jobs) {
   static NodeDaemon of(Snapshot snapshot) {
     for (SchedulerState survey : snapshot.surveys()) {
       String scheduler = survey.facts().name();
-      Optional<String> program =
-          snapshot.schedulers().stream()
-              .filter(
-                  names ->
-                      names.id().equals(scheduler)
-                          && (names.schedules() || !snapshot.isScheduled()))
-              .flatMap(names -> Stream.ofNullable(names.nodeDaemon()))
-              .findFirst();
-      if (program.isPresent()) {
-        Optional<Proc> daemon =
-            Daemon.oldestOf(snapshot.processes(), snapshot.users(), program.get());
-        // Some distributions have the kubelet built into another program.
-        return daemon
-            .map(
-                process ->
-                    new NodeDaemon(
-                        scheduler + " " + process.identity(),
-                        startedSince(process.startTicks(), Stream.of(survey))))
-            .orElseGet(
-                () ->
-                    survey.daemonSeen()
-                        ? new NodeDaemon(scheduler, startedSince(0, Stream.of(survey)))
-                        : new NodeDaemon(scheduler + " is down", Set.of()));
+      for (SchedulerNames names : snapshot.schedulers()) {
+        String program = names.nodeDaemon();
+        if (program != null
+            && names.id().equals(scheduler)
+            && (names.schedules() || !snapshot.isScheduled())) {
+          Proc daemon =
+              Daemon.oldestOf(snapshot.processes(), snapshot.users(), program).orElse(null);
+          if (daemon != null) {
+            return new NodeDaemon(
+                scheduler + " " + daemon.identity(),
+                startedSince(daemon.startTicks(), Stream.of(survey)));
+          }
+          // Some distributions have the kubelet built into another program.
+          return survey.daemonSeen()
+              ? new NodeDaemon(scheduler, startedSince(0, Stream.of(survey)))
+              : new NodeDaemon(scheduler + " is down", Set.of());
+        }
       }
     }
     return new NodeDaemon("none", startedSince(0, snapshot.surveys().stream()));
@@ -52,7 +47,7 @@ record NodeDaemon(String name, Set<JobId> jobs) {
     return surveys
         .flatMap(survey -> survey.claims().stream())
         .filter(claim -> claim.processes().allMatch(process -> process.startTicks() >= ticks))
-        .map(claim -> claim.job().id())
+        .map(Claim::id)
         .collect(Collectors.toSet());
   }
 }

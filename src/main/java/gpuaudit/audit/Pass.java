@@ -76,11 +76,8 @@ record Pass(
       NodeCollector collector = new NodeCollector(host, extent.skipped(), mig, deadline);
       inventory = request.settings().audited(collector.inventory());
       if (inventory.gpus().isEmpty()) {
-        return new Pass(
-            Evidence.incomplete(request.probe(), inventory, List.of()),
-            Selection.NODE,
-            List.of(),
-            true);
+        Evidence none = Evidence.incomplete(request.probe(), inventory, List.of());
+        return new Pass(none, Selection.NODE, List.of(), true);
       }
       if (!host.auditor().root()) {
         return failed(
@@ -109,13 +106,9 @@ record Pass(
         Probed probed = prober.probe(plan.places(), plan.threads(), extent.withRules(), deadline);
         Map<Integer, Use> uses =
             UseReader.read(host, snapshot, attribution.openers(probed), answers, deadline);
+        LoginReader logins = new LoginReader(host, snapshot.users(), deadline);
         return new Pass(
-            attribution.evidence(
-                request.probe(),
-                plan,
-                probed,
-                uses,
-                new LoginReader(host, snapshot.users(), deadline)),
+            attribution.evidence(request.probe(), plan, probed, uses, logins),
             attribution.selection(),
             attribution.notes(),
             true,
@@ -140,11 +133,8 @@ record Pass(
   }
 
   private static Pass failed(Scan.Request request, Inventory inventory, Problem problem) {
-    return new Pass(
-        Evidence.incomplete(request.probe(), inventory, List.of(problem)),
-        Selection.NODE,
-        List.of(),
-        false);
+    Evidence why = Evidence.incomplete(request.probe(), inventory, List.of(problem));
+    return new Pass(why, Selection.NODE, List.of(), false);
   }
 
   /** If not, a job that it lacks may be there all the same, under another id. */

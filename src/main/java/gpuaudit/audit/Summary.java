@@ -303,12 +303,12 @@ final class Summary {
     }
     notes.addAll(SparedAdmins.notes(evidence, findings));
     for (JobResult result : jobs) {
-      Allocation allocation =
-          evidence.jobs().size() == 1
-              ? evidence.job(result.id()).map(Job::allocation).orElse(null)
-              : null;
-      if (allocation != null
-          && allocation.exclusive()
+      if (evidence.jobs().size() == 1
+          && evidence
+              .job(result.id())
+              .map(Job::allocation)
+              .filter(Allocation::exclusive)
+              .isPresent()
           && !result.given().containsAll(result.reaches())) {
         notes.add(result.id() + " holds the whole node, so it has nobody to leak to.");
       }
@@ -323,12 +323,11 @@ final class Summary {
         && !evidence.inventory().gpus().isEmpty()) {
       notes.add("No scheduler is running here, and no allocation is declared.");
     }
-    evidence.inventory().unavailable().stream()
-        .filter(Inventory.Unavailable::deliberate)
-        .forEach(
-            gpu ->
-                notes.add(
-                    "The GPU at " + gpu.pci() + " is not audited: it is " + gpu.reason() + "."));
+    for (Inventory.Unavailable gpu : evidence.inventory().unavailable()) {
+      if (gpu.deliberate()) {
+        notes.add("The GPU at " + gpu.pci() + " is not audited: it is " + gpu.reason() + ".");
+      }
+    }
     List<String> stale =
         evidence.inventory().nodes().stream()
             .filter(node -> node.staleMajor() != null)

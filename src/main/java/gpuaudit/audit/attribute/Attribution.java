@@ -37,7 +37,6 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Whose each process is, and which of them the scan is about. */
 public final class Attribution {
@@ -101,7 +100,7 @@ public final class Attribution {
   public Evidence evidence(
       ProbeMode mode, ProbePlan plan, Probed probed, Map<Integer, Use> uses, Logins logins) {
     List<JobId> passing =
-        claims().stream().filter(claim -> !isJudged(claim)).map(claim -> claim.job().id()).toList();
+        claims().stream().filter(claim -> !isJudged(claim)).map(Claim::id).toList();
     OpenNodes open = probed.open();
     Traces traces = new Traces(this, logins);
     Evidence evidence =
@@ -114,16 +113,7 @@ public final class Attribution {
             passing,
             probed.observations(),
             probed.programs(),
-            snapshot.processes().all().stream()
-                .filter(process -> !open.gpuNodesOf(process.tid()).isEmpty())
-                .map(
-                    process ->
-                        holder(
-                            process,
-                            open.gpuNodesOf(process.tid()),
-                            uses.get(process.pid()),
-                            traces))
-                .toList(),
+            holders(open).map(process -> holder(process, open, uses, traces)).toList(),
             Stream.of(
                     match.ownership().diagnoses().stream(),
                     snapshot.surveys().stream().flatMap(survey -> survey.diagnoses().stream()),
@@ -188,10 +178,17 @@ public final class Attribution {
             && claim.job().allocation() != null;
     return claim.isJudged()
         || onlyAllocated
-        || emptyPlaces().stream().anyMatch(place -> claim.job().id().equals(place.job()));
+        || emptyPlaces().stream().anyMatch(place -> claim.id().equals(place.job()));
   }
 
-  private Holder holder(Proc process, List<String> nodes, @Nullable Use use, Traces traces) {
+  /** The processes that have a GPU open. */
+  Stream<Proc> holders(OpenNodes open) {
+    return snapshot.processes().all().stream()
+        .filter(process -> !open.gpuNodesOf(process.tid()).isEmpty());
+  }
+
+  private Holder holder(Proc process, OpenNodes open, Map<Integer, Use> uses, Traces traces) {
+    Use use = uses.get(process.pid());
     Classification its = classOf(process);
     boolean ordinary =
         its.kind() == ProcessClass.PERSON
@@ -200,12 +197,12 @@ public final class Attribution {
         process.pid(),
         process.name(),
         snapshot.users().name(process.realUid()),
-        match.ownership().claimOf(process).map(claim -> claim.job().id()).orElse(null),
+        match.ownership().claimOf(process).map(Claim::id).orElse(null),
         cgroupOf(process),
         snapshot.processes().started(process).truncatedTo(ChronoUnit.SECONDS),
         ordinary,
         ordinary ? its.origin() : null,
-        nodes,
+        open.gpuNodesOf(process.tid()),
         use,
         its.basis().presumed() && use != null && !use.idle()
             ? traces.of(process).orElse(null)
@@ -240,17 +237,14 @@ public final class Attribution {
   /** An unread process could be in any job of its user's, or in none. */
   private List<Problem> unread(long uid) {
     Problem problem = snapshot.processes().whyUnread(uid, snapshot.users().name(uid));
-    Stream<Problem> inJobs =
-        claims().stream()
-            .filter(
-                claim ->
-                    claim.isJudged()
-                        && claim.members().stream()
-                            .anyMatch(member -> member.process().credentials().uid() == uid))
-            .map(
-                claim ->
-                    new Problem(
-                        problem.cause(), claim.job().id(), problem.message(), problem.fix()));
-    return Stream.concat(Stream.of(problem), inJobs).toList();
+    List<Problem> problems = new ArrayList<>(List.of(problem));
+    for (Claim claim : claims()) {
+      if (claim.isJudged()
+          && claim.members().stream()
+              .anyMatch(member -> member.process().credentials().uid() == uid)) {
+        problems.add(new Problem(problem.cause(), claim.id(), problem.message(), problem.fix()));
+      }
+    }
+    return problems;
   }
 }

@@ -2,6 +2,7 @@ package gpuaudit.audit.attribute;
 
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.Snapshot;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,52 +36,39 @@ final class Descendants {
             (had, now) -> had.filter(first -> first.claim == kin.claim));
       }
     }
-    Function<Proc, Optional<Kin>> byDescent = snapshot.processes().inheritance(members);
+    ProcessTable processes = snapshot.processes();
+    Function<Proc, Optional<Kin>> byDescent = processes.inheritance(members);
     Map<Integer, List<Claim.Member>> found = new TreeMap<>();
-    for (Proc process : snapshot.processes().all()) {
+    for (Proc process : processes.all()) {
       if (!free.test(process)) {
         continue;
       }
-      byDescent
-          .apply(process)
-          // As in the job's own cgroup, root's processes are the job's only if root's started them.
-          .filter(kin -> !process.privileged() || kin.member.process().privileged())
-          .or(
-              () ->
-                  sessions
-                      .getOrDefault(process.session(), Optional.empty())
-                      .filter(kin -> isOrphanOf(kin.member.process(), process, snapshot, free)))
-          .ifPresent(
-              kin ->
-                  found
-                      .computeIfAbsent(kin.claim, at -> new ArrayList<>())
-                      .add(
-                          Claim.Member.of(
-                              process,
-                              kin.member.step(),
-                              false,
-                              snapshot
-                                  .mounts()
-                                  .hasLeft(process, kin.member.process(), path -> false))));
+      Kin kin = byDescent.apply(process).orElse(null);
+      // As in the job's own cgroup, root's processes are the job's only if root's started them.
+      if (kin == null || (process.privileged() && !kin.member.process().privileged())) {
+        kin = sessions.getOrDefault(process.session(), Optional.empty()).orElse(null);
+        if (kin == null || !isOrphanOf(kin.member.process(), process, processes, free)) {
+          continue;
+        }
+      }
+      boolean hasLeft = snapshot.mounts().hasLeft(process, kin.member.process(), path -> false);
+      found
+          .computeIfAbsent(kin.claim, at -> new ArrayList<>())
+          .add(Claim.Member.of(process, kin.member.step(), false, hasLeft));
     }
     return found;
   }
 
   /** An orphan keeps its session. That shows its job, unless something outside the job leads it. */
   private static boolean isOrphanOf(
-      Proc member, Proc process, Snapshot snapshot, Predicate<Proc> free) {
+      Proc member, Proc process, ProcessTable processes, Predicate<Proc> free) {
     return process.session() != 0
         && !process.privileged()
         && process.realUid() == member.realUid()
-        && snapshot.processes().find(process.session()).filter(free).isEmpty()
-        && snapshot
-            .processes()
-            .find(process.parent())
-            .filter(
-                parent ->
-                    parent.session() == process.session()
-                        && parent.privileged()
-                        && free.test(parent))
-            .isEmpty();
+        && processes.find(process.session()).filter(free).isEmpty()
+        && !processes.hasParent(
+            process,
+            parent ->
+                parent.session() == process.session() && parent.privileged() && free.test(parent));
   }
 }

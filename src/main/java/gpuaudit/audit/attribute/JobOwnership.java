@@ -20,7 +20,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,13 +45,12 @@ final class JobOwnership {
         claim.processes().forEach(process -> leftOver.add(process.pid()));
       } else if (workload != null
           && claim.processes().anyMatch(process -> process.pid() == snapshot.auditor())) {
-        Workload ours = new Workload(workload.inPod(), workload.name(), List.of(), Basis.AUDITOR);
-        claim.processes().forEach(process -> containers.put(process.pid(), ours));
+        setAside(claim, new Workload(workload.inPod(), workload.name(), List.of(), Basis.AUDITOR));
       } else if (workload != null && claim.standing() == Claim.Precedence.GUEST && scheduled) {
         lodge(claim, workload);
       } else if (workload != null
           && (exemptions.of(workload).isPresent() || isTheSitesAnywhere(workload))) {
-        claim.processes().forEach(process -> containers.put(process.pid(), workload));
+        setAside(claim, workload);
       } else {
         add(claim);
       }
@@ -145,7 +143,7 @@ final class JobOwnership {
             .or(
                 () ->
                     claims.stream()
-                        .filter(claim -> workload.startedBy().contains(claim.job().id()))
+                        .filter(claim -> workload.startedBy().contains(claim.id()))
                         .findFirst())
             .orElse(null);
     if (host == null) {
@@ -161,16 +159,16 @@ final class JobOwnership {
             .map(
                 process ->
                     new Claim.Member(
-                        process, container.job().id().toString(), false, Basis.JOB_CONTAINER))
+                        process, container.id().toString(), false, Basis.JOB_CONTAINER))
             .toList();
     put(host, host.plus(joining));
     if (!joining.isEmpty()) {
       diagnoses.add(
           Diagnosis.of(host.job().scheduler(), Cause.CONTAINER_OUTSIDE_CGROUP)
-              .jobs(List.of(host.job().id()))
+              .jobs(List.of(host.id()))
               .saying(
                   "It started the container "
-                      + container.job().id()
+                      + container.id()
                       + ", which the job's policy does not cover.",
                   containerFix(host.job()))
               .explaining(Symptom.ANY_LEAK));
@@ -181,14 +179,19 @@ final class JobOwnership {
   private void lodgeBesideJobs(Claim container, Workload workload) {
     WholeNode node = new WholeNode(claims, snapshot);
     if (workload.site() != null || !node.sawTheStartOf(container)) {
-      container.processes().forEach(process -> containers.put(process.pid(), workload));
+      setAside(container, workload);
       return;
     }
-    Workload presumed = new Workload(false, workload.name(), List.of(), Basis.WHOLE_NODE_CONTAINER);
-    container.processes().forEach(process -> containers.put(process.pid(), presumed));
+    setAside(
+        container, new Workload(false, workload.name(), List.of(), Basis.WHOLE_NODE_CONTAINER));
     node.prologOf(container)
         .ifPresent(
             job -> container.processes().forEach(process -> prologs.put(process.pid(), job)));
+  }
+
+  /** For a container that is no job, and no part of one. */
+  private void setAside(Claim container, Workload workload) {
+    container.processes().forEach(process -> containers.put(process.pid(), workload));
   }
 
   /** Each scheduler has its own way to hand a container the job's GPUs. */
@@ -211,31 +214,17 @@ final class JobOwnership {
    * Adds a claim, in the place of {@code old} if there is one. Its members are its own from now on.
    */
   private void put(@Nullable Claim old, Claim claim) {
-    int at =
-        old == null
-            ? -1
-            : IntStream.range(0, claims.size())
-                .filter(i -> isSame(claims.get(i), old))
-                .findFirst()
-                .orElse(-1);
+    int at = old == null ? -1 : claims.stream().map(Claim::id).toList().indexOf(old.id());
     if (at < 0) {
       claims.add(claim);
     } else {
       claims.set(at, claim);
     }
-    claim
-        .staff()
-        .forEach(
-            process ->
-                claimOf.merge(
-                    process.pid(),
-                    claim,
-                    (had, now) -> old != null && isSame(had, old) ? now : had));
+    for (Proc helper : claim.staff()) {
+      claimOf.merge(
+          helper.pid(), claim, (had, now) -> old != null && had.id().equals(old.id()) ? now : had);
+    }
     claim.members().forEach(member -> claimOf.put(member.process().pid(), claim));
-  }
-
-  private static boolean isSame(Claim one, Claim other) {
-    return one.job().id().equals(other.job().id());
   }
 
   List<Claim> claims() {

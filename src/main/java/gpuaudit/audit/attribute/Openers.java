@@ -30,10 +30,7 @@ final class Openers {
   static List<Opener> of(Attribution attribution, OpenNodes open) {
     Openers picker = new Openers(attribution);
     List<Opener> all =
-        attribution.snapshot().processes().all().stream()
-            .filter(process -> !open.gpuNodesOf(process.tid()).isEmpty())
-            .map(process -> picker.opener(process, open))
-            .toList();
+        attribution.holders(open).map(process -> picker.opener(process, open)).toList();
     return all.stream().anyMatch(opener -> opener.wanted() || opener.presumed()) ? all : List.of();
   }
 

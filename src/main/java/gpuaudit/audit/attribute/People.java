@@ -3,6 +3,7 @@ package gpuaudit.audit.attribute;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.model.snapshot.Users;
 import gpuaudit.model.snapshot.WellKnown;
@@ -25,6 +26,7 @@ final class People {
   private static final int MAX_STARTERS = 32;
 
   private final Snapshot snapshot;
+  private final ProcessTable processes;
   private final Function<Proc, CgroupShape> shapes;
   private final Function<Proc, Optional<Proc>> nearestPrivileged;
   private final Set<Long> jobOwners = new HashSet<>();
@@ -41,13 +43,12 @@ final class People {
       Function<Proc, CgroupShape> shapes) {
     this.snapshot = snapshot;
     this.shapes = shapes;
+    processes = snapshot.processes();
     nearestPrivileged =
-        snapshot
-            .processes()
-            .inheritance(
-                snapshot.processes().all().stream()
-                    .filter(Proc::privileged)
-                    .collect(Collectors.toMap(Proc::pid, Function.identity())));
+        processes.inheritance(
+            processes.all().stream()
+                .filter(Proc::privileged)
+                .collect(Collectors.toMap(Proc::pid, Function.identity())));
     // A container's uid is its image's choice.
     claims.stream()
         .filter(claim -> claim.workload() == null)
@@ -106,9 +107,9 @@ final class People {
   private Set<Long> usersOf(String unit) {
     Predicate<Proc> inside =
         process -> shapes.apply(process).service().filter(unit::equals).isPresent();
-    return snapshot.processes().all().stream()
+    return processes.all().stream()
         .filter(inside)
-        .filter(process -> snapshot.processes().find(process.parent()).filter(inside).isEmpty())
+        .filter(process -> !processes.hasParent(process, inside))
         .map(Proc::realUid)
         .collect(Collectors.toSet());
   }
@@ -135,11 +136,8 @@ final class People {
 
   private boolean isLogin(Proc process) {
     return shapes.apply(process).isLoginOf(process.realUid())
-        || snapshot
-            .processes()
-            .find(process.parent())
-            .filter(parent -> parent.privileged() && WellKnown.LOGINS.has(parent.name()))
-            .isPresent();
+        || processes.hasParent(
+            process, parent -> parent.privileged() && WellKnown.LOGINS.has(parent.name()));
   }
 
   /**
@@ -149,7 +147,7 @@ final class People {
   boolean isUserManager(Proc process) {
     Proc manager = shapes.apply(process).managersOwn().map(managers::get).orElse(null);
     return manager != null
-        && snapshot.processes().find(manager.parent()).filter(Proc::privileged).isPresent()
+        && processes.hasParent(manager, Proc::privileged)
         && (process.pid() == manager.pid()
             || (process.parent() == manager.pid() && process.name().equals("(sd-pam)")));
   }
@@ -158,14 +156,10 @@ final class People {
    * Root's MPS daemon runs a server under each client's uid, often from a scheduler's prolog. The
    * server does the computing for the jobs.
    */
-  static boolean isMpsServer(Proc process, Snapshot snapshot) {
+  static boolean isMpsServer(Proc process, ProcessTable processes) {
     Predicate<Proc> mps = each -> each.name().startsWith("nvidia-cuda-mps");
     return mps.test(process)
-        && snapshot
-            .processes()
-            .find(process.parent())
-            .filter(parent -> parent.realUid() == 0 && mps.test(parent))
-            .isPresent();
+        && processes.hasParent(process, parent -> parent.realUid() == 0 && mps.test(parent));
   }
 
   Origin originOf(Proc process) {
@@ -201,7 +195,7 @@ final class People {
     Optional<Proc> up = nearestPrivileged.apply(process);
     while (up.isPresent() && line.size() < MAX_STARTERS) {
       line.add(up.get());
-      up = snapshot.processes().find(up.get().parent()).flatMap(nearestPrivileged);
+      up = processes.find(up.get().parent()).flatMap(nearestPrivileged);
     }
     return line;
   }

@@ -53,8 +53,8 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
                             && (job.allocation() != null || !job.id().isCgroup()));
     List<List<Place>> groups = new ArrayList<>(List.of(attribution.emptyPlaces()));
     for (Claim claim : attribution.claims()) {
-      if (claim.isJudged() && (everyJob || selection.includesJob(claim.job().id()))) {
-        groups.add(places(claim.job().id(), claim.members(), attribution));
+      if (claim.isJudged() && (everyJob || selection.includesJob(claim.id()))) {
+        groups.add(places(claim.id(), claim.members(), attribution));
       }
     }
     boolean everyone = attribution.scope().kind() == Scope.Kind.EVERYONE;

@@ -11,6 +11,7 @@ import gpuaudit.model.settings.Settings;
 import gpuaudit.model.settings.Vouching;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
+import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.model.snapshot.Users;
 import gpuaudit.model.snapshot.Workload;
@@ -40,19 +41,18 @@ final class ProcessClassifier {
     this.ownership = ownership;
     exemptions = new Exemptions(snapshot.staff());
     scheduled = snapshot.isScheduled();
+    ProcessTable processes = snapshot.processes();
     ownLevels =
-        snapshot.processes().find(snapshot.auditor()).stream()
+        processes.find(snapshot.auditor()).stream()
             .flatMap(self -> self.cgroups().values().stream())
             .flatMap(path -> Cgroups.levels(path).stream())
             .collect(Collectors.toSet());
     people = new People(snapshot, ownership.claims(), outside, this::shapeOf);
     rootsAuditAbove =
-        snapshot
-            .processes()
-            .inheritance(
-                outside.stream()
-                    .filter(process -> isRootsAudit(process, snapshot))
-                    .collect(Collectors.toMap(Proc::pid, process -> process)));
+        processes.inheritance(
+            outside.stream()
+                .filter(process -> isRootsAudit(process, processes))
+                .collect(Collectors.toMap(Proc::pid, process -> process)));
   }
 
   /** The class of each process, by pid. */
@@ -63,14 +63,16 @@ final class ProcessClassifier {
         Basis basis =
             ownership.isProbe(process)
                 ? Basis.AUDITOR
-                : People.isMpsServer(process, snapshot) ? Basis.MPS_SERVER : Basis.JOB_HELPER;
-        classes.putIfAbsent(process.pid(), Classification.inJob(basis, claim.job().id()));
+                : People.isMpsServer(process, snapshot.processes())
+                    ? Basis.MPS_SERVER
+                    : Basis.JOB_HELPER;
+        classes.putIfAbsent(process.pid(), Classification.inJob(basis, claim.id()));
       }
       for (Claim.Member member : claim.members()) {
         classes.put(
             member.process().pid(),
             Classification.inJob(
-                claim.isJudged() ? member.basis() : Basis.PASSING_JOB, claim.job().id()));
+                claim.isJudged() ? member.basis() : Basis.PASSING_JOB, claim.id()));
       }
     }
     List<Proc> outside =
@@ -86,14 +88,11 @@ final class ProcessClassifier {
    * A user can run a setuid program under any one name, but can't give it a root child with
    * another.
    */
-  private static boolean isRootsAudit(Proc process, Snapshot snapshot) {
+  private static boolean isRootsAudit(Proc process, ProcessTable processes) {
     return process.realUid() == 0
         && process.name().equals("java")
-        && snapshot
-            .processes()
-            .find(process.parent())
-            .filter(parent -> parent.realUid() == 0 && parent.name().equals("gpu-audit-run"))
-            .isPresent();
+        && processes.hasParent(
+            process, parent -> parent.realUid() == 0 && parent.name().equals("gpu-audit-run"));
   }
 
   private CgroupShape shapeOf(Proc process) {
@@ -105,18 +104,7 @@ final class ProcessClassifier {
       return Classification.of(Basis.AUDITOR);
     }
     if (ownership.isLeftOver(process)) {
-      return exemptions
-          .ofUser(process)
-          .orElseGet(
-              () ->
-                  process.privileged()
-                      ? presumed(Basis.ROOT, null)
-                      : person(
-                          process,
-                          Basis.OUTSIDE_JOB,
-                          Origin.LEFT_OVER,
-                          null,
-                          userExemption(process)));
+      return exemptions.ofUser(process).orElseGet(() -> leftOver(process));
     }
     CgroupShape shape = shapeOf(process);
     return exemptions
@@ -128,44 +116,39 @@ final class ProcessClassifier {
         .orElseGet(() -> sparingTheAdmin(process, ofPerson(process, shape)));
   }
 
+  private Classification leftOver(Proc process) {
+    return process.privileged()
+        ? presumed(Basis.ROOT, null)
+        : person(process, Basis.OUTSIDE_JOB, Origin.LEFT_OVER, null, userExemption(process));
+  }
+
   private Classification inContainer(Proc process, Workload container) {
-    return exemptions
-        .of(container)
-        .or(
-            () ->
-                Optional.ofNullable(container.site())
-                    .filter(basis -> basis == Basis.AUDITOR)
-                    .map(basis -> Classification.of(basis, container.name())))
-        .or(() -> exemptions.ofUser(process))
-        .or(
-            () ->
-                presumption(process, container)
-                    .map(
-                        basis ->
-                            ownership
-                                .prologOf(process)
-                                .map(job -> Classification.inJob(Basis.PROLOG_CONTAINER, job))
-                                .orElse(presumed(basis, container.name()))))
-        .orElseGet(
-            () ->
-                person(
-                    process,
-                    Basis.OUTSIDE_JOB,
-                    Origin.CONTAINER,
-                    container.name(),
-                    container.exemption()));
+    String name = container.name();
+    if (container.site() == Basis.AUDITOR) {
+      return exemptions.of(container).orElse(Classification.of(Basis.AUDITOR, name));
+    }
+    Optional<Classification> exempt = exemptions.of(container).or(() -> exemptions.ofUser(process));
+    if (exempt.isPresent()) {
+      return exempt.get();
+    }
+    Basis basis = presumption(process, container);
+    if (basis == null) {
+      return person(process, Basis.OUTSIDE_JOB, Origin.CONTAINER, name, container.exemption());
+    }
+    return ownership
+        .prologOf(process)
+        .map(job -> Classification.inJob(Basis.PROLOG_CONTAINER, job))
+        .orElse(presumed(basis, name));
   }
 
   /** Any user of an engine can set a restart policy, or start a container beside a job. */
-  private Optional<Basis> presumption(Proc process, Workload container) {
+  private @Nullable Basis presumption(Proc process, Workload container) {
     Basis basis = container.site();
-    if (container.inPod() && People.isMpsServer(process, snapshot)) {
-      return Optional.ofNullable(basis).map(site -> Basis.MPS_SERVER);
+    if (basis != null && container.inPod() && People.isMpsServer(process, snapshot.processes())) {
+      return Basis.MPS_SERVER;
     }
     boolean anyUsers = basis == Basis.RESTARTING_CONTAINER || basis == Basis.WHOLE_NODE_CONTAINER;
-    return anyUsers && people.hasPersonsAccount(process)
-        ? Optional.empty()
-        : Optional.ofNullable(basis);
+    return anyUsers && people.hasPersonsAccount(process) ? null : basis;
   }
 
   private Optional<Classification> unattributed(Proc process, CgroupShape shape) {
@@ -198,7 +181,7 @@ final class ProcessClassifier {
 
   private Optional<Classification> theSites(Proc process, CgroupShape shape) {
     Basis basis;
-    if (People.isMpsServer(process, snapshot)) {
+    if (People.isMpsServer(process, snapshot.processes())) {
       basis = Basis.MPS_SERVER;
     } else if (process.privileged()) {
       basis = Basis.ROOT;

@@ -56,9 +56,7 @@ record ScopeMatch(
    */
   private static List<Claim> called(String typed, JobOwnership ownership) {
     List<Claim> exact =
-        ownership.claims().stream()
-            .filter(claim -> claim.job().id().toString().equals(typed))
-            .toList();
+        ownership.claims().stream().filter(claim -> claim.id().toString().equals(typed)).toList();
     return exact.isEmpty()
         ? ownership.claims().stream().filter(claim -> claim.job().answersTo(typed)).toList()
         : exact;
@@ -66,8 +64,7 @@ record ScopeMatch(
 
   /** One name may stand for several jobs, as an array's does. */
   private static ScopeMatch ofJobs(String typed, List<Claim> found, JobOwnership ownership) {
-    List<JobId> judged =
-        found.stream().filter(Claim::isJudged).map(claim -> claim.job().id()).toList();
+    List<JobId> judged = found.stream().filter(Claim::isJudged).map(Claim::id).toList();
     if (!judged.isEmpty()) {
       return new ScopeMatch(new Selection(judged, null), ownership, List.of(), List.of());
     }
@@ -129,10 +126,7 @@ record ScopeMatch(
     }
     // If it is all one job's, that job's allocation applies to it.
     boolean oneOwner =
-        inside.stream()
-                .map(process -> ownership.claimOf(process).map(claim -> claim.job().id()))
-                .distinct()
-                .count()
+        inside.stream().map(process -> ownership.claimOf(process).map(Claim::id)).distinct().count()
             == 1;
     Claim owner =
         oneOwner ? ownership.claimOf(inside.get(0)).filter(Claim::isJudged).orElse(null) : null;

@@ -41,7 +41,7 @@ record WholeNode(List<Claim> claims, Snapshot snapshot) {
             job ->
                 firstOf(container.processes())
                     .isBefore(firstOf(job.members().stream().map(Claim.Member::process))))
-        .map(job -> job.job().id())
+        .map(Claim::id)
         .findFirst();
   }
 
@@ -65,7 +65,7 @@ record WholeNode(List<Claim> claims, Snapshot snapshot) {
     return snapshot.processes().roots().stream()
         .filter(daemon.negate())
         .filter(script -> snapshot.processes().started(script).isAfter(longAgo))
-        .filter(script -> snapshot.processes().find(script.parent()).filter(daemon).isPresent());
+        .filter(script -> snapshot.processes().hasParent(script, daemon));
   }
 
   private Instant firstOf(Stream<Proc> some) {

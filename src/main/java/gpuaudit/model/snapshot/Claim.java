@@ -2,6 +2,7 @@ package gpuaudit.model.snapshot;
 
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.JobId;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -109,6 +110,10 @@ public record Claim(
         .min(Comparator.comparing(Proc::privileged))
         .map(Proc::realUid)
         .orElse(0L);
+  }
+
+  public JobId id() {
+    return job.id();
   }
 
   public Claim as(Precedence other) {

@@ -87,6 +87,12 @@ public final class ProcessTable {
     return Optional.ofNullable(byPid.get(pid));
   }
 
+  /** Whether its parent is alive, and is such a process. */
+  public boolean hasParent(Proc process, Predicate<Proc> such) {
+    Proc parent = byPid.get(process.parent());
+    return parent != null && such.test(parent);
+  }
+
   /** The parent first. To ask about many processes, use {@link #inheritance}. */
   public List<Proc> ancestors(Proc process) {
     List<Proc> line = new ArrayList<>();
