@@ -1,4 +1,5 @@
 package gpuaudit.audit.rules;
+import gpuaudit.model.finding.Severity;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.JobId;
@@ -29,7 +30,7 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
             .map(
                 finding ->
                     finding.ranked(
-                        settings.severities().getOrDefault(finding.rule(), finding.severity()),
+                        severity(finding, settings),
                         settings.waivers().stream()
                             .filter(inForce)
                             .filter(waiver -> matches(waiver, finding))
@@ -48,6 +49,14 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
     }
     return new Waivers(findings, notes);
   }
+
+/** A mere possibility is ranked below its rule, and pages nobody whatever the rule's severity. */
+  private static Severity severity(Finding finding, Settings settings) {
+    return finding.severity() == finding.rule().severity()
+        ? settings.severities().getOrDefault(finding.rule(), finding.severity())
+        : finding.severity();
+  }
+
 
   /** A cause that the rule never has is most likely misspelled, so the note says so. */
   private static Note idle(String text, Waiver waiver) {

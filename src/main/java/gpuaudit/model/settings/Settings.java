@@ -104,8 +104,9 @@ public record Settings(
 
     /** The line of the config that exempts one name, under one of the keys above. */
     public static String line(String key, String name) {
-      // The config reads a comma as the end of a name.
-      String entry = name.replaceAll("[^!-~]|[,'`]", "*");
+      // The config reads a comma as the end of a name. Letters of any script stay, since a star in
+      // their place would exempt others too.
+      String entry = name.replaceAll("[^!-~\\p{L}\\p{M}\\p{N}]|[,'`]", "*");
       return "exempt: {"
           + key
           + ": ["

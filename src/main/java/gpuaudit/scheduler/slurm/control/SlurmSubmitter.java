@@ -184,7 +184,7 @@ public final class SlurmSubmitter implements Submitter {
         new ArrayList<>(
             List.of(install.client(batch ? "sbatch" : way).toString(), "--time=10", "--ntasks=1"));
     command.addAll(batch ? List.of("--no-requeue", "--chdir=/") : List.of("--chdir=/"));
-    if (options.extra().stream().noneMatch(argument -> argument.startsWith("--mem"))) {
+    if (options.extra().stream().noneMatch(argument -> argument.matches("--mem(-per-\\w+)?([= ].*)?"))) {
       megabytes().ifPresent(amount -> command.add("--mem=" + amount + "M"));
     }
     Stream.ofNullable(partition).forEach(value -> command.add("--partition=" + value));
@@ -297,7 +297,7 @@ public final class SlurmSubmitter implements Submitter {
 
   private static IOException rejection(Command.Result result) {
     if (!result.finished()) {
-      return new IOException("sbatch did not answer in time");
+      return new IOException("Slurm did not answer in time");
     }
     String said =
         result.err().replaceAll("(sbatch|srun|salloc): error: ", "").strip().replace("\n", "; ");
