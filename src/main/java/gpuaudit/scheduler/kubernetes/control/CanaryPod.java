@@ -92,18 +92,9 @@ record CanaryPod(String test, String node, String image, Inventory inventory) {
           .put("name", "NVIDIA_VISIBLE_DEVICES")
           .put("value", "all");
     } else if (trick == Canary.Trick.HOST_PATH) {
-      mountNodes(spec, container);
+      mountNodes(spec);
     } else if (trick == Canary.Trick.MOUNT_REQUEST) {
-      spec.withArray("/volumes")
-          .addObject()
-          .put("name", "request")
-          .putObject("hostPath")
-          .put("path", "/dev/null");
-      container
-          .withArray("/volumeMounts")
-          .addObject()
-          .put("name", "request")
-          .put("mountPath", ContainerSpec.BY_MOUNT + "0");
+      mount(spec, "request", "/dev/null", ContainerSpec.BY_MOUNT + "0");
     }
     return pod;
   }
@@ -120,23 +111,23 @@ record CanaryPod(String test, String node, String image, Inventory inventory) {
     context.putObject("seccompProfile").put("type", "RuntimeDefault");
   }
 
-  private void mountNodes(ObjectNode spec, ObjectNode container) {
+  private void mountNodes(ObjectNode spec) {
     for (String path : nodes()) {
       if (inventory.node(path).filter(DeviceNode::missing).isEmpty()) {
         String volume = "node-" + spec.path("volumes").size();
-        spec.withArray("/volumes")
-            .addObject()
-            .put("name", volume)
-            .putObject("hostPath")
-            .put("path", path)
-            .put("type", "CharDevice");
-        container
-            .withArray("/volumeMounts")
-            .addObject()
-            .put("name", volume)
-            .put("mountPath", inPod(path));
+        mount(spec, volume, path, inPod(path)).put("type", "CharDevice");
       }
     }
+  }
+
+  /** Mounts a path of the host's in the container, and returns the volume's hostPath. */
+  private static ObjectNode mount(ObjectNode spec, String name, String source, String target) {
+    ObjectNode volume = spec.withArray("/volumes").addObject().put("name", name);
+    spec.withArray("/containers/0/volumeMounts")
+        .addObject()
+        .put("name", name)
+        .put("mountPath", target);
+    return volume.putObject("hostPath").put("path", source);
   }
 
   /** It answers under the host's names for the nodes. */

@@ -15,16 +15,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Runs the admin's own kubectl, with the admin's own credentials. */
-public final class Kubectl {
-  private final Host host;
-  private final Path program;
-  private final List<String> options;
-
-  private Kubectl(Host host, Path program, List<String> options) {
-    this.host = host;
-    this.program = program;
-    this.options = options;
-  }
+public record Kubectl(Host host, Path program, List<String> options) {
 
   /** {@code options}, such as --context=prod, go into every command. */
   public static Kubectl find(Host host, List<String> options) throws IOException {

@@ -37,8 +37,6 @@ public final class PodCanaries implements CanarySource {
   private static final Pattern ADMISSION =
       Pattern.compile(
           "violates PodSecurity|denied (the )?request|security context constraint|exceeded quota");
-  private static final Set<String> HOPELESS =
-      Set.of("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError");
 
   /**
    * What the admin asked for.
@@ -134,15 +132,7 @@ public final class PodCanaries implements CanarySource {
     List<Offer> offers =
         options.offers().isEmpty()
             ? node.offers().stream().filter(offer -> offer.count() > 0).toList()
-            : options.offers().stream()
-                .map(
-                    named ->
-                        node.offers().stream()
-                            .filter(seen -> seen.name().equals(named.name()))
-                            .findFirst()
-                            .orElse(
-                                new Offer(named.name(), named.byClaim(), inventory.gpus().size())))
-                .toList();
+            : options.offers().stream().map(named -> counted(named, inventory)).toList();
     if (offers.isEmpty()) {
       throw new IOException(
           "node "
@@ -151,6 +141,13 @@ public final class PodCanaries implements CanarySource {
               + " --device-class");
     }
     return offers;
+  }
+
+  private Offer counted(Offer named, Inventory inventory) {
+    return node.offers().stream()
+        .filter(seen -> seen.name().equals(named.name()))
+        .findFirst()
+        .orElse(new Offer(named.name(), named.byClaim(), inventory.gpus().size()));
   }
 
   @Override
@@ -282,56 +279,14 @@ public final class PodCanaries implements CanarySource {
       if (status == null) {
         continue;
       }
-      states.put(canary.getKey(), state(status));
+      states.put(canary.getKey(), PodStatus.stateOf(status));
       if (status.path("phase").asText().equals("Running")
           && !output(canary.getKey()).contains(CanaryPod.LAST_LINE)) {
-        logs.put(
-            canary.getKey(),
-            admin
-                .run(
-                    List.of("logs", canary.getValue(), "--container=" + CanaryPod.CONTAINER),
-                    "",
-                    Deadline.in(ONE_CALL))
-                .out());
+        List<String> log = List.of("logs", canary.getValue(), "--container=" + CanaryPod.CONTAINER);
+        logs.put(canary.getKey(), admin.run(log, "", Deadline.in(ONE_CALL)).out());
       }
     }
     return states;
-  }
-
-  private static State state(JsonNode status) {
-    String phase = status.path("phase").asText();
-    if (phase.matches("Failed|Succeeded")) {
-      return new State(Wait.ENDED, reason(status) + ". Its image needs /bin/sh and sleep");
-    }
-    if (phase.equals("Running")) {
-      return new State(Wait.STARTED, "");
-    }
-    if (HOPELESS.contains(status.at("/containerStatuses/0/state/waiting/reason").asText())) {
-      return new State(Wait.HOPELESS, reason(status));
-    }
-
-    return new State(
-        status.findValuesAsText("reason").contains("ContainerCreating")
-            ? Wait.UNSEEN
-            : Wait.UNMATCHED,
-        reason(status));
-  }
-
-  /** In the words of the container's state, or else of the pod's, or else of the scheduler. */
-  private static String reason(JsonNode status) {
-    List<JsonNode> places =
-        new ArrayList<>(Json.items(status.at("/containerStatuses/0/state")).toList());
-    places.add(0, status);
-    Json.items(status.path("conditions")).forEach(places::add);
-    return places.stream()
-        .filter(place -> place.has("reason"))
-        .findFirst()
-        .map(
-            place ->
-                place.path("reason").asText()
-                    + (place.has("message") ? ": " + place.path("message").asText() : ""))
-        .orElse("no reason is given")
-        .replaceFirst("[.\\s]+$", "");
   }
 
   @Override
