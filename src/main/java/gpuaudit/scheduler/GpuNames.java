@@ -1,10 +1,12 @@
 package gpuaudit.scheduler;
 
 import gpuaudit.model.evidence.Allocation;
+import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.model.evidence.Problem;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -41,33 +43,32 @@ public final class GpuNames {
    * A name that fits no GPU still counts as one, which makes the allocation inferred.
    *
    * @param units what each name stands for
-   * @param shared other jobs may rightly have the same GPUs
    */
-  public static Allocation allocation(
-      String source, List<List<Gpu>> units, boolean shared, boolean sharedNodesDue) {
+  public static Allocation allocation(String source, List<List<Gpu>> units) {
     List<GpuId> ids = units.stream().flatMap(List::stream).map(Gpu::id).distinct().toList();
     int unnamed = (int) units.stream().filter(List::isEmpty).count();
-    return Allocation.of(source, ids)
-        .counting(ids.size() + unnamed)
-        .sharing(shared ? ids : List.of())
-        .inferredIf(unnamed > 0)
-        .withSharedNodesIf(sharedNodesDue);
+    return Allocation.of(source, ids).counting(ids.size() + unnamed).inferredIf(unnamed > 0);
+  }
+
+  /** The same, where other jobs may rightly have the same GPUs. */
+  public static Allocation sharedAllocation(String source, List<List<Gpu>> units) {
+    Allocation allocation = allocation(source, units);
+    return allocation.sharing(allocation.gpus());
   }
 
   /**
    * A MIG UUID that nvidia-smi did not resolve could be any instance, or none that the job reaches.
    */
-  public static Allocation withDoubt(
-      Allocation allocation, List<String> names, JobId job, NodeView view) {
-    return names.stream()
-        .filter(
-            name -> allocation.inferred() && isMigUuid(name) && named(name, job, view).isEmpty())
-        .findFirst()
-        .map(
-            name ->
-                allocation.inDoubt(
-                    "nvidia-smi did not say which instance " + name + " is",
-                    "Check that `nvidia-smi -L` answers on this node, or raise --timeout."))
-        .orElse(allocation);
+  public static @Nullable Problem doubt(
+      List<List<Gpu>> units, List<String> names, JobId job, NodeView view) {
+    for (String name : names) {
+      if (units.contains(List.<Gpu>of()) && isMigUuid(name) && named(name, job, view).isEmpty()) {
+        return Problem.onNode(
+            Cause.ALLOCATION_IN_DOUBT,
+            "nvidia-smi did not say which instance " + name + " is",
+            "Check that `nvidia-smi -L` answers on this node, or raise --timeout.");
+      }
+    }
+    return null;
   }
 }

@@ -1,6 +1,7 @@
 package gpuaudit.scheduler.cdi;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
@@ -15,13 +16,12 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.BinaryOperator;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The node's Container Device Interface specs. They are read when they are first needed. */
@@ -35,6 +35,7 @@ public final class Cdi {
   private static final String NVIDIA = "nvidia.com/gpu=";
 
   private static final int DRM_MAJOR = 226;
+  private static final String NODES = "/containerEdits/deviceNodes";
 
   private static final Excerpt USED =
       Excerpt.of(
@@ -47,7 +48,15 @@ public final class Cdi {
           });
 
   /** {@code nodes} include those that its spec gives to every device. */
-  private record Device(Path file, List<PassedNode> nodes) {}
+  private record Device(String name, Path file, List<PassedNode> nodes) {
+    boolean has(String path, Inventory inventory) {
+      return PassedNode.includes(nodes, path, inventory);
+    }
+
+    boolean gives(Gpu gpu, Inventory inventory) {
+      return gpu.nodes().stream().allMatch(path -> has(path, inventory));
+    }
+  }
 
   private final Host host;
   private @Nullable Map<String, Device> devices;
@@ -63,6 +72,11 @@ public final class Cdi {
   /** The nodes of the device KIND=NAME; nothing if no spec has it. */
   public Optional<List<PassedNode>> nodes(String name) {
     return Optional.ofNullable(devices().get(name)).map(Device::nodes);
+  }
+
+  /** The nodes of those of these devices that a spec has. */
+  public List<PassedNode> nodesOfAll(List<String> names) {
+    return names.stream().flatMap(name -> nodes(name).orElse(List.of()).stream()).toList();
   }
 
   private Map<String, Device> devices() {
@@ -91,14 +105,10 @@ public final class Cdi {
       return; // The runtime can't use it either, and whoever needs its devices will miss them.
     }
     for (JsonNode device : spec.path("devices")) {
-      found.put(
-          spec.path("kind").asText() + "=" + device.path("name").asText(),
-          new Device(
-              file,
-              Stream.of(device, spec)
-                  .flatMap(
-                      part -> PassedNode.listed(part.at("/containerEdits/deviceNodes")).stream())
-                  .toList()));
+      String name = spec.path("kind").asText() + "=" + device.path("name").asText();
+      List<PassedNode> nodes = new ArrayList<>(PassedNode.listed(device.at(NODES)));
+      nodes.addAll(PassedNode.listed(spec.at(NODES)));
+      found.put(name, new Device(name, file, nodes));
     }
   }
 
@@ -109,23 +119,16 @@ public final class Cdi {
   }
 
   private static JsonNode used(JsonNode spec) {
-    BinaryOperator<JsonNode> withNodes =
-        (kept, whole) ->
-            ((ObjectNode) kept)
-                .set(
-                    "containerEdits",
-                    Json.only(whole)
-                        .set(
-                            "deviceNodes",
-                            PassedNode.used(whole.at("/containerEdits/deviceNodes"))));
-    return withNodes.apply(
-        Json.only(spec, "kind")
-            .set(
-                "devices",
-                Json.array(
-                    Json.items(spec.path("devices"))
-                        .map(device -> withNodes.apply(Json.only(device, "name"), device)))),
-        spec);
+    ObjectNode kept = Json.only(spec, "kind");
+    ArrayNode devices = kept.putArray("devices");
+    spec.path("devices")
+        .forEach(device -> devices.add(withNodes(Json.only(device, "name"), device)));
+    return withNodes(kept, spec);
+  }
+
+  private static JsonNode withNodes(ObjectNode kept, JsonNode whole) {
+    kept.putObject("containerEdits").set("deviceNodes", PassedNode.used(whole.at(NODES)));
+    return kept;
   }
 
   /** Whether a device plugin or a DRA driver has written a spec. Their kinds start with "k8s.". */
@@ -135,31 +138,23 @@ public final class Cdi {
 
   /** A warning, if NVIDIA's spec no longer fits the GPUs. */
   public Optional<Diagnosis> staleness(String scheduler, Inventory inventory) {
-    Map<String, Device> own = new LinkedHashMap<>(devices());
-    own.keySet().removeIf(name -> !name.startsWith(NVIDIA));
+    List<Device> own =
+        devices().values().stream().filter(it -> it.name.startsWith(NVIDIA)).toList();
     if (own.isEmpty()) {
       return Optional.empty();
     }
     // A card that it never names may be left out on purpose, with --device-id.
     List<Gpu> lacking =
         inventory.gpus().stream()
-            .filter(
-                gpu ->
-                    own.values().stream()
-                        .anyMatch(it -> PassedNode.includes(it.nodes, gpu.cardNode(), inventory)))
-            .filter(gpu -> own.values().stream().noneMatch(it -> gives(it, gpu, inventory)))
+            .filter(gpu -> own.stream().anyMatch(it -> it.has(gpu.cardNode(), inventory)))
+            .filter(gpu -> own.stream().noneMatch(it -> it.gives(gpu, inventory)))
             .toList();
     Optional<String> wrong =
-        own.entrySet().stream()
-            .flatMap(
-                entry ->
-                    mistake(entry.getKey().substring(NVIDIA.length()), entry.getValue(), inventory)
-                        .stream())
-            .findFirst();
+        own.stream().flatMap(device -> mistake(device, inventory).stream()).findFirst();
     if (lacking.isEmpty() && wrong.isEmpty()) {
       return Optional.empty();
     }
-    List<Path> files = own.values().stream().map(Device::file).distinct().toList();
+    List<Path> files = own.stream().map(Device::file).distinct().toList();
     return Optional.of(
         Diagnosis.of(scheduler, Cause.CDI_SPEC_STALE)
             .gpus(wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList())
@@ -172,12 +167,7 @@ public final class Cdi {
             .as(Diagnosis.Forecast::new));
   }
 
-  private static boolean gives(Device device, Gpu gpu, Inventory inventory) {
-    return gpu.nodes().stream()
-        .allMatch(path -> PassedNode.includes(device.nodes, path, inventory));
-  }
-
-  private Optional<String> mistake(String name, Device device, Inventory inventory) {
+  private Optional<String> mistake(Device device, Inventory inventory) {
     for (PassedNode passed : device.nodes) {
       DeviceNode live = inventory.node(passed.path()).orElse(null);
       if (live != null && passed.major() >= 0 && passed.major() != live.major()) {
@@ -199,8 +189,9 @@ public final class Cdi {
         return Optional.of("names " + passed.path() + ", which no GPU or instance has now");
       }
     }
+    String name = device.name.substring(NVIDIA.length());
     List<Gpu> named = name.startsWith("GPU-") ? inventory.named(name) : List.of();
-    return named.isEmpty() || PassedNode.includes(device.nodes, named.get(0).cardNode(), inventory)
+    return named.isEmpty() || device.has(named.get(0).cardNode(), inventory)
         ? Optional.empty()
         : Optional.of("does not give " + name + " its node " + named.get(0).cardNode());
   }

@@ -1,11 +1,13 @@
 package gpuaudit.scheduler.cdi;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,18 +31,16 @@ public record PassedNode(String path, int major, int minor) {
   public static List<PassedNode> listed(JsonNode devices) {
     return Json.items(devices)
         .filter(device -> device.path("type").asText("c").matches("[cu]?"))
-        .map(
-            device -> {
-              Matcher path =
-                  PATH.matcher(device.path("hostPath").asText(device.path("path").asText()));
-              // CDI leaves out a number that is 0.
-              int major = device.path("major").asInt();
-              return new PassedNode(
-                  path.find() ? path.group() : "",
-                  major > 0 ? major : -1,
-                  major > 0 ? device.path("minor").asInt() : -1);
-            })
+        .map(PassedNode::of)
         .toList();
+  }
+
+  private static PassedNode of(JsonNode device) {
+    Matcher known = PATH.matcher(device.path("hostPath").asText(device.path("path").asText()));
+    String path = known.find() ? known.group() : "";
+    // CDI leaves out a number that is 0.
+    int major = device.path("major").asInt();
+    return major > 0 ? new PassedNode(path, major, device.path("minor").asInt()) : at(path);
   }
 
   public static PassedNode at(String path) {
@@ -49,14 +49,11 @@ public record PassedNode(String path, int major, int minor) {
 
   /** What a bundle keeps of such a list. */
   public static JsonNode used(JsonNode devices) {
-    return Json.array(
-        listed(devices).stream()
-            .map(
-                node ->
-                    Json.only(devices)
-                        .put("path", node.path)
-                        .put("major", node.major)
-                        .put("minor", node.minor)));
+    ArrayNode kept = Json.array(Stream.empty());
+    for (PassedNode node : listed(devices)) {
+      kept.addObject().put("path", node.path).put("major", node.major).put("minor", node.minor);
+    }
+    return kept;
   }
 
   /** Numbers decide, since a node can be given any name. With an old major only the name tells. */
@@ -84,17 +81,12 @@ public record PassedNode(String path, int major, int minor) {
             .filter(node -> passed.stream().anyMatch(each -> each.means(node)))
             .map(DeviceNode::path)
             .toList();
-    return inventory.cards().stream()
-        .map(
-            card ->
-                inventory.grantedBy(
-                    Stream.concat(
-                            card.stream()
-                                .flatMap(gpu -> gpu.allNodes().stream())
-                                .filter(live::contains),
-                            card.get(0).mig() == null ? Stream.empty() : gone.stream())
-                        .toList()))
-        .filter(gpus -> !gpus.isEmpty())
-        .toList();
+    List<List<Gpu>> given = new ArrayList<>();
+    for (List<Gpu> card : inventory.cards()) {
+      List<String> paths = new ArrayList<>(card.get(0).mig() == null ? List.of() : gone);
+      card.forEach(gpu -> gpu.allNodes().stream().filter(live::contains).forEach(paths::add));
+      given.add(inventory.grantedBy(paths));
+    }
+    return given.stream().filter(gpus -> !gpus.isEmpty()).toList();
   }
 }

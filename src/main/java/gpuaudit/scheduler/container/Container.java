@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,27 +40,21 @@ public record Container(String id, List<Proc> processes, boolean byPod, @Nullabl
     Map<String, Container> found = new LinkedHashMap<>();
     Function<Proc, Optional<Matcher>> container = view.belowRoot(Container::hasId, CGROUP);
     for (Proc process : view.processes().all()) {
-      container
-          .apply(process)
-          .ifPresent(
-              match ->
-                  found
-                      .computeIfAbsent(
-                          match.group("id"),
-                          id ->
-                              new Container(
-                                  id,
-                                  new ArrayList<>(),
-                                  match.group().contains("kubepods"),
-                                  match.group("scope") == null
-                                      ? null
-                                      : match
-                                          .group()
-                                          .substring(match.end("parent") + 1, match.end("scope"))))
-                      .processes
-                      .add(process));
+      Matcher cgroup = container.apply(process).orElse(null);
+      if (cgroup != null) {
+        found.computeIfAbsent(cgroup.group("id"), id -> emptyAt(cgroup)).processes.add(process);
+      }
     }
     return found.values();
+  }
+
+  private static Container emptyAt(Matcher cgroup) {
+    String path = cgroup.group();
+    String scope =
+        cgroup.group("scope") == null
+            ? null
+            : path.substring(cgroup.end("parent") + 1, cgroup.end("scope"));
+    return new Container(cgroup.group("id"), new ArrayList<>(), path.contains("kubepods"), scope);
   }
 
   private static boolean hasId(String path) {
@@ -79,10 +74,7 @@ public record Container(String id, List<Proc> processes, boolean byPod, @Nullabl
 
   /** Whether it runs in a system service that starts nothing on behalf of users. */
   public static boolean isInAService(Proc process, NodeView view) {
-    return process.cgroups().values().stream()
-        .filter(path -> !path.contains("/user@"))
-        .flatMap(path -> Words.split(path, '/').stream())
-        .filter(part -> part.endsWith(".service"))
+    return servicesOf(process)
         .map(unit -> unit.substring(0, unit.lastIndexOf('.')))
         .anyMatch(
             unit ->
@@ -90,5 +82,13 @@ public record Container(String id, List<Proc> processes, boolean byPod, @Nullabl
                     && !WellKnown.TIMERS.has(unit)
                     && !WellKnown.CONSOLES.has(unit)
                     && view.schedulers().stream().noneMatch(scheduler -> scheduler.isDaemon(unit)));
+  }
+
+  /** The system services that it runs in. A user's own do not count. */
+  public static Stream<String> servicesOf(Proc process) {
+    return process.cgroups().values().stream()
+        .filter(path -> !path.contains("/user@"))
+        .flatMap(path -> Words.split(path, '/').stream())
+        .filter(part -> part.endsWith(".service"));
   }
 }

@@ -16,9 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Says why a platform's containers leak or are locked out, and warns of what is to come. */
 public final class ContainerDiagnoser {
@@ -28,8 +26,8 @@ public final class ContainerDiagnoser {
   private final Mps mps;
   private final List<Subject> subjects = new ArrayList<>();
   private final List<Diagnosis> found = new ArrayList<>();
+  private final List<Problem> problems = new ArrayList<>();
   private Runtimes runtimes = Runtimes.PLAIN;
-  private @Nullable IOException unread;
 
   public ContainerDiagnoser(Platform platform, NodeView view, Cdi cdi, Mps mps) {
     this.platform = platform;
@@ -44,7 +42,7 @@ public final class ContainerDiagnoser {
 
   public void addOutlived(Job job, List<Gpu> lost, Container container) {
     found.add(
-        about(job, Cause.POD_OUTLIVED_ALLOCATION, lost)
+        Subject.about(job, Cause.POD_OUTLIVED_ALLOCATION, lost)
             .saying(
                 "The kubelet no longer has it on its books, as after a forced deletion, and its"
                     + " time to end is over.",
@@ -57,7 +55,7 @@ public final class ContainerDiagnoser {
   /** For a container that asked for the cards of these instances, and so was granted none. */
   public void addStranded(Job job, List<Gpu> instances) {
     found.add(
-        about(job, Cause.NO_MIG_INSTANCE, instances)
+        Subject.about(job, Cause.NO_MIG_INSTANCE, instances)
             .saying(
                 "asked for a card that is split, which gives it none of "
                     + Gpu.describe(instances)
@@ -76,22 +74,21 @@ public final class ContainerDiagnoser {
         runtimes = read;
       }
     } catch (IOException e) {
-      unread = e;
+      problems.add(
+          Problem.onNode(
+              Cause.CONFIG_NOT_UNDERSTOOD,
+              "The container runtime's settings can't be checked: " + Errors.reason(e) + ".",
+              "Correct the file. The runtime needs it to start."));
     }
+    boolean fractions =
+        subjects.stream().anyMatch(each -> each.started().isFraction() && each.needsVariable());
     LeakCauses leaks =
-        new LeakCauses(
-            platform,
-            view.inventory(),
-            toolkit,
-            runtimes,
-            handsOutByCdi(),
-            subjects.stream()
-                .anyMatch(each -> each.started().isFraction() && each.needsVariable()));
+        new LeakCauses(platform, view.inventory(), toolkit, runtimes, handsOutByCdi(), fractions);
     LockOutCauses lockOuts = new LockOutCauses(platform, view, toolkit, runtimes, pinsCpus);
     for (Subject subject : subjects) {
-      Stream.of(leaks.of(subject), lockOuts.of(subject), mpsPipes(subject))
-          .flatMap(Function.identity())
-          .forEach(found::add);
+      leaks.of(subject).forEach(found::add);
+      lockOuts.of(subject).forEach(found::add);
+      mpsPipes(subject).forEach(found::add);
     }
     leaks.forecast().ifPresent(found::add);
     cdi.staleness(platform.id, view.inventory()).ifPresent(found::add);
@@ -118,16 +115,7 @@ public final class ContainerDiagnoser {
 
   /** Why settings could not be read, if so. Then a warning may be missing. */
   public List<Problem> problems() {
-    return Stream.ofNullable(unread)
-        .map(
-            why ->
-                Problem.onNode(
-                    Cause.CONFIG_NOT_UNDERSTOOD,
-                    "The container runtime's settings can't be checked: "
-                        + Errors.reason(why)
-                        + ".",
-                    "Correct the file. The runtime needs it to start."))
-        .toList();
+    return problems;
   }
 
   /** A plugin that shares GPUs through MPS mounts the pipes itself. */
@@ -141,8 +129,7 @@ public final class ContainerDiagnoser {
         .limit(1)
         .map(
             pipes ->
-                subject
-                    .about(Cause.MPS_PIPES_OPEN, List.of())
+                Subject.about(subject.job(), Cause.MPS_PIPES_OPEN, List.of())
                     .saying(
                         "has the host's MPS pipes in "
                             + pipes
@@ -150,11 +137,5 @@ public final class ContainerDiagnoser {
                         "Mount a directory that does not hold them, or give each tenant an MPS"
                             + " daemon with its own CUDA_MPS_PIPE_DIRECTORY.")
                     .as(Diagnosis.OtherWayIn::new));
-  }
-
-  private Diagnosis.Builder about(Job job, Cause cause, List<Gpu> gpus) {
-    return Diagnosis.of(platform.id, cause)
-        .gpus(gpus.stream().map(Gpu::id).toList())
-        .jobs(List.of(job.id()));
   }
 }

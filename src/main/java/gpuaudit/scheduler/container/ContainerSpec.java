@@ -1,6 +1,7 @@
 package gpuaudit.scheduler.container;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.Access;
@@ -14,9 +15,9 @@ import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.text.Words;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -56,23 +57,13 @@ public record ContainerSpec(
         Json.items(spec.at("/linux/resources/devices"))
             .filter(rule -> rule.path("allow").asBoolean())
             .toList();
-    Function<JsonNode, String> number = value -> value.asLong(-1) < 0 ? "*" : value.asText();
     List<DeviceRule> rules =
-        parse(
-            allowed.stream()
-                .filter(rule -> rule.path("minor").asLong(-1) < 0)
-                .map(
-                    rule ->
-                        rule.path("type").asText("a")
-                            + " "
-                            + number.apply(rule.path("major"))
-                            + ":* "
-                            + rule.path("access").asText("rwm")));
+        parse(allowed.stream().filter(rule -> !hasMinor(rule)).map(ContainerSpec::wildcard));
     boolean privileged = rules.contains(DeviceRule.parse("a *:* rwm"));
     // A privileged container has every node of the host, but a rule only for one that it requested.
     JsonNode nodes =
         privileged
-            ? Json.array(allowed.stream().filter(rule -> rule.path("minor").asLong(-1) >= 0))
+            ? Json.array(allowed.stream().filter(ContainerSpec::hasMinor))
             : spec.at("/linux/devices");
     return new ContainerSpec(
         privileged,
@@ -86,6 +77,15 @@ public record ContainerSpec(
             .map(mount -> mount.path("destination").asText().substring(BY_MOUNT.length()))
             .toList(),
         isHooked(spec));
+  }
+
+  private static boolean hasMinor(JsonNode rule) {
+    return rule.path("minor").asLong(-1) >= 0;
+  }
+
+  private static String wildcard(JsonNode rule) {
+    String major = rule.path("major").asLong(-1) < 0 ? "*" : rule.path("major").asText();
+    return rule.path("type").asText("a") + " " + major + ":* " + rule.path("access").asText("rwm");
   }
 
   private static boolean isSysAdmin(JsonNode spec) {
@@ -154,7 +154,7 @@ public record ContainerSpec(
     if (!isInjected()) {
       return asked;
     }
-    return asked.stream().allMatch(gpu -> hasNode(gpu.cardNode(), inventory))
+    return asked.stream().allMatch(gpu -> PassedNode.includes(nodes, gpu.cardNode(), inventory))
         ? asked.stream().filter(passed(inventory)::contains).toList()
         : List.of();
   }
@@ -166,18 +166,12 @@ public record ContainerSpec(
 
   /** A name that fits nothing, such as an instance's "0:1", is taken for all that it could mean. */
   private static List<Gpu> named(List<String> names, JobId job, NodeView view) {
+    List<Gpu> any = view.inventory().gpus().stream().filter(Gpu::isNvidia).toList();
     return names.stream()
         .map(ContainerSpec::plain)
-        .flatMap(
-            name -> {
-              List<Gpu> found =
-                  isGpuName(name)
-                      ? GpuNames.named(name.replaceFirst(":.*", ""), job, view)
-                      : List.of();
-              return found.isEmpty()
-                  ? view.inventory().gpus().stream().filter(Gpu::isNvidia)
-                  : found.stream();
-            })
+        .map(
+            name -> isGpuName(name) ? GpuNames.named(name.replaceFirst(":.*", ""), job, view) : any)
+        .flatMap(found -> (found.isEmpty() ? any : found).stream())
         .distinct()
         .toList();
   }
@@ -185,10 +179,6 @@ public record ContainerSpec(
   /** Without the kind that a CDI name starts with. */
   public static String plain(String name) {
     return name.substring(name.indexOf('=') + 1);
-  }
-
-  public boolean hasNode(String path, Inventory inventory) {
-    return PassedNode.includes(nodes, path, inventory);
   }
 
   /**
@@ -217,33 +207,23 @@ public record ContainerSpec(
     }
     ObjectNode linux = kept.putObject("linux");
     linux.set("devices", PassedNode.used(spec.at("/linux/devices")));
-    kept.set(
-        "mounts",
-        Json.array(
-            Json.items(spec.path("mounts"))
-                .filter(
-                    mount ->
-                        isRequest(mount)
-                            || mps.exposedBy(mount.path("source").asText()).isPresent())
-                .map(
-                    mount ->
-                        isRequest(mount)
-                            ? Json.only(mount, "source", "destination")
-                            : Json.only(mount, "source"))));
+    ArrayNode mounts = kept.putArray("mounts");
+    for (JsonNode mount : spec.path("mounts")) {
+      if (isRequest(mount)) {
+        mounts.add(Json.only(mount, "source", "destination"));
+      } else if (mps.exposedBy(mount.path("source").asText()).isPresent()) {
+        mounts.add(Json.only(mount, "source"));
+      }
+    }
     linux.set("resources", Json.only(spec.at("/linux/resources"), "devices"));
     return kept;
   }
 
   /** The few variables that choose GPUs or name a job. */
   public static JsonNode usedVariables(JsonNode environment, List<SchedulerNames> schedulers) {
-    List<String> used =
-        Stream.concat(
-                Stream.concat(
-                    Stream.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"),
-                    FRACTION.stream()),
-                schedulers.stream()
-                    .flatMap(scheduler -> Stream.ofNullable(scheduler.jobVariable())))
-            .toList();
+    List<String> used = new ArrayList<>(FRACTION);
+    used.addAll(List.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"));
+    schedulers.forEach(each -> Optional.ofNullable(each.jobVariable()).ifPresent(used::add));
     return Json.array(
         Json.items(environment)
             .filter(

@@ -35,15 +35,13 @@ record LeakCauses(
   Stream<Diagnosis> of(Subject subject) {
     ContainerSpec started = subject.started();
     return Stream.of(
-            leak(
-                subject,
+            subject.leak(
                 Cause.CONTAINER_PRIVILEGED,
                 started.privileged() ? inventory.gpus() : List.of(),
                 "It is privileged, which opens every device.",
                 Fix.of(platform.unprivileged).then(platform.podSecurity)),
             started.wildcards().stream().flatMap(rule -> byRule(subject, rule)),
-            leak(
-                subject,
+            subject.leak(
                 Cause.VISIBLE_DEVICES_MOUNT,
                 subject.notGranted(toolkit.obeysMounts() ? subject.byMounts() : List.of()),
                 "It has /dev/null mounted below "
@@ -51,8 +49,7 @@ record LeakCauses(
                     + ", which NVIDIA's runtime takes for a request.",
                 Fix.of("Start it again without that mount.").then(platform.podSecurity)),
             byVariable(subject),
-            leak(
-                subject,
+            subject.leak(
                 Cause.PASSED_NOT_GRANTED,
                 subject.notGranted(subject.passed()),
                 "Its runtime was told to pass them in.",
@@ -63,14 +60,8 @@ record LeakCauses(
         .flatMap(Function.identity());
   }
 
-  private static Stream<Diagnosis> leak(
-      Subject subject, Cause cause, List<Gpu> gpus, String message, Fix fix) {
-    return subject.explain(Symptom.ANY_LEAK, cause, gpus, message, fix);
-  }
-
   private Stream<Diagnosis> byRule(Subject subject, DeviceRule rule) {
-    return leak(
-        subject,
+    return subject.leak(
         Cause.CONTAINER_DEVICE_RULE,
         ContainerSpec.openedBy(rule, inventory),
         "It has the device rule \""
@@ -85,8 +76,7 @@ record LeakCauses(
   private Stream<Diagnosis> byVariable(Subject subject) {
     List<Gpu> beyond = subject.notGranted(subject.byVariable());
     if (!toolkit.obeysVariable() && subject.started().sysAdmin()) {
-      return leak(
-          subject,
+      return subject.leak(
           Cause.CONTAINER_SYS_ADMIN,
           beyond,
           "It has the capability SYS_ADMIN, for which NVIDIA's runtime obeys its "
@@ -94,8 +84,7 @@ record LeakCauses(
               + " whatever the settings.",
           Fix.of("Start it again without that capability.").then(platform.podSecurity));
     }
-    return leak(
-        subject,
+    return subject.leak(
         Cause.VISIBLE_DEVICES_VARIABLE,
         beyond,
         "NVIDIA's runtime grants what "
@@ -111,17 +100,14 @@ record LeakCauses(
         .filter(workload -> !workload.inPod() || subject.started().helpsItself())
         .map(
             workload ->
-                subject
-                    .about(Cause.EXEMPTION, List.of())
+                Subject.about(subject.job(), Cause.EXEMPTION, List.of())
                     .saying("", Settings.Exempt.advice(workload.exemption()))
                     .hint(Symptom.ANY_LEAK));
   }
 
   private Fix closeTheVariable() {
-    if (platform
-        != Platform
-            .KUBERNETES) { // Docker's --gpus works through the variable, so the toolkit's setting
-      // must stay.
+    // Docker's --gpus works through the variable, so the toolkit's setting must stay.
+    if (platform != Platform.KUBERNETES) {
       return Fix.of(
           runtimes.nvidiaByDefault()
               ? "Don't make NVIDIA's runtime the default (\"default-runtime\" in Docker's"
@@ -139,37 +125,30 @@ record LeakCauses(
 
   /** The door that the next container could come through. A class may exist only as a handler. */
   Optional<Diagnosis> forecast() {
-    List<String> classes = runtimes.nvidiaClasses();
     if (!toolkit.obeysVariable() || fractions || runtimes.nvidias().isEmpty()) {
       return Optional.empty();
     }
-    Diagnosis.Builder door = Diagnosis.of(platform.id, Cause.VISIBLE_DEVICES_VARIABLE);
     if (runtimes.nvidiaByDefault()) {
-      return Optional.of(
-          door.saying("NVIDIA's runtime is the default, and " + OPEN_DOOR, closeTheVariable())
-              .as(Diagnosis.Forecast::new));
+      return openDoor("NVIDIA's runtime is the default, and ", Diagnosis.Forecast::new);
     }
+    for (String handler : runtimes.nvidiaClasses()) {
+      if (runtimes.inUse().test(runtimes.classes().getOrDefault(handler, ""))) {
+        return openDoor(
+            "Any pod may name the runtime class for " + handler + ", and NVIDIA's runtime then ",
+            Diagnosis.Forecast::new);
+      }
+    }
+    return openDoor(
+        "If `kubectl get runtimeclass` shows the handler "
+            + runtimes.nvidiaClasses().get(0)
+            + ", any pod may name that runtime class. NVIDIA's runtime then ",
+        Diagnosis.Possibility::new);
+  }
+
+  private Optional<Diagnosis> openDoor(String lead, Function<Diagnosis.Statement, Diagnosis> kind) {
     return Optional.of(
-        classes.stream()
-            .filter(handler -> runtimes.inUse().test(runtimes.classes().getOrDefault(handler, "")))
-            .findFirst()
-            .map(
-                handler ->
-                    door.saying(
-                            "Any pod may name the runtime class for "
-                                + handler
-                                + ", and NVIDIA's runtime then "
-                                + OPEN_DOOR,
-                            closeTheVariable())
-                        .as(Diagnosis.Forecast::new))
-            .orElseGet(
-                () ->
-                    door.saying(
-                            "If `kubectl get runtimeclass` shows the handler "
-                                + classes.get(0)
-                                + ", any pod may name that runtime class. NVIDIA's runtime then "
-                                + OPEN_DOOR,
-                            closeTheVariable())
-                        .as(Diagnosis.Possibility::new)));
+        Diagnosis.of(platform.id, Cause.VISIBLE_DEVICES_VARIABLE)
+            .saying(lead + OPEN_DOOR, closeTheVariable())
+            .as(kind));
   }
 }

@@ -6,7 +6,6 @@ import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.Gpu;
-import gpuaudit.model.evidence.Symptom;
 import gpuaudit.node.cgroup.SystemdUnit;
 import gpuaudit.scheduler.NodeView;
 import java.nio.file.Path;
@@ -14,6 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Why a container can't open GPUs that it was granted, or will lose them. */
@@ -38,27 +38,20 @@ record LockOutCauses(
             withoutRuntime(subject),
             withoutInstance(subject),
             notNamed(subject),
-            refused(
-                subject,
+            subject.lockOut(
                 Cause.TOOLKIT_NO_CGROUPS,
                 toolkit.noCgroups() ? byHook : List.of(),
                 toolkit.file()
                     + " has no-cgroups = true, so NVIDIA's hook leaves the policy as it is.",
-                toolkit.useCgroups()),
-            refused(
-                subject,
+                Fix.of(toolkit.useCgroups())),
+            subject.lockOut(
                 Cause.CPU_MANAGER_STATIC,
                 !byHook.isEmpty() && pinsCpus.getAsBoolean() ? byHook : List.of(),
                 "The kubelet has cpuManagerPolicy: static, and each change of a container's CPUs"
                     + " drops the devices that a hook added.",
-                platform.passNodes),
+                Fix.of(platform.passNodes)),
             atReload(subject))
         .flatMap(Function.identity());
-  }
-
-  private static Stream<Diagnosis> refused(
-      Subject subject, Cause cause, List<Gpu> gpus, String message, String fix) {
-    return subject.explain(Symptom.LOCKED_OUT, cause, gpus, message, Fix.of(fix));
   }
 
   /**
@@ -70,43 +63,36 @@ record LockOutCauses(
             && !subject.started().hooked()
             && subject.passed().isEmpty()
             && subject.started().helpsItself();
-    return runtimes.nvidiaClasses().stream()
-        .limit(untouched ? 1 : 0)
-        .flatMap(
-            handler ->
-                refused(
-                    subject,
-                    Cause.RUNTIME_CLASS_MISSING,
-                    subject.granted(),
-                    "Only NVIDIA's runtime adds the GPUs that the device plugin names, and the pod"
-                        + " runs under another.",
-                    "Start the pod again with `runtimeClassName: " + handler + "`."));
+    if (!untouched || runtimes.nvidiaClasses().isEmpty()) {
+      return Stream.empty();
+    }
+    return subject.lockOut(
+        Cause.RUNTIME_CLASS_MISSING,
+        subject.granted(),
+        "Only NVIDIA's runtime adds the GPUs that the device plugin names, and the pod runs under"
+            + " another.",
+        Fix.of(
+            "Start the pod again with `runtimeClassName: "
+                + runtimes.nvidiaClasses().get(0)
+                + "`."));
   }
 
   private Stream<Diagnosis> withoutInstance(Subject subject) {
     ContainerSpec started = subject.started();
+    boolean namesCard = started.visibleDevices().orElse("").matches("(\\d+|GPU-[^,]*)(,.*)?");
     boolean byCard =
         started.nodes().stream().noneMatch(node -> node.path().contains("nvidia-cap"))
-            && (!subject.passed().isEmpty()
-                || started
-                    .visibleDevices()
-                    .filter(value -> value.matches("(\\d+|GPU-[^,]*)(,.*)?"))
-                    .isPresent());
+            && (!subject.passed().isEmpty() || namesCard);
     List<Gpu> instances =
         subject.granted().stream()
-            .filter(
-                gpu ->
-                    byCard
-                        && gpu.mig() != null
-                        && view.inventory().named(gpu.pci()).stream()
-                            .allMatch(subject.granted()::contains))
+            .filter(gpu -> byCard && gpu.mig() != null)
+            .filter(gpu -> subject.granted().containsAll(view.inventory().named(gpu.pci())))
             .toList();
-    return refused(
-        subject,
+    return subject.lockOut(
         Cause.NO_MIG_INSTANCE,
         instances,
         "It was handed a split card whole, which gives it no instance.",
-        platform.requestInstances);
+        Fix.of(platform.requestInstances));
   }
 
   private Stream<Diagnosis> notNamed(Subject subject) {
@@ -114,15 +100,15 @@ record LockOutCauses(
         platform == Platform.KUBERNETES
             ? subject.started().namedByVariable(subject.job().id(), view)
             : List.of();
-    return refused(
-        subject,
+    return subject.lockOut(
         Cause.NOT_INJECTED,
         subject.notPassed().stream()
             .filter(gpu -> !named.isEmpty() && !named.contains(gpu))
             .toList(),
         "Its " + ContainerSpec.VISIBLE + " names only " + Gpu.describe(named) + ".",
-        "Each resource sets that variable, and only one value counts. Request one kind of GPU in a"
-            + " container, and don't set the variable in the pod.");
+        Fix.of(
+            "Each resource sets that variable, and only one value counts. Request one kind of GPU"
+                + " in a container, and don't set the variable in the pod."));
   }
 
   /** At a reload systemd writes the policy anew, from the unit's list of devices. */
@@ -132,13 +118,10 @@ record LockOutCauses(
       return Stream.empty();
     }
     Optional<SystemdUnit> unit = SystemdUnit.read(view.host(), scope);
+    Predicate<DeviceNode> denied = node -> unit.orElseThrow().denial(view.host(), node).isPresent();
     List<Gpu> unlisted =
         subject.granted().stream()
-            .filter(
-                gpu ->
-                    unit.isEmpty()
-                        || nodes(List.of(gpu))
-                            .anyMatch(node -> unit.get().denial(view.host(), node).isPresent()))
+            .filter(gpu -> unit.isEmpty() || nodes(List.of(gpu)).anyMatch(denied))
             .toList();
     if (unlisted.isEmpty()) {
       return Stream.empty();
@@ -146,28 +129,24 @@ record LockOutCauses(
     Fix fix =
         Fix.of(nodes(unlisted).allMatch(this::hasLink) ? "" : MAKE_LINKS)
             .then(subject.passed().containsAll(unlisted) ? "" : platform.passNodes);
-    Fix needed =
-        fix.isEmpty()
-            ? Fix.of("Restart the container. It started before /dev/char had links to its devices.")
-            : fix;
+    if (fix.isEmpty()) {
+      fix = Fix.of("Restart the container. It started before /dev/char had links to its devices.");
+    }
+    Diagnosis forecast =
+        Subject.about(subject.job(), Cause.LOST_ON_DAEMON_RELOAD, unlisted)
+            .saying(
+                "The next `systemctl daemon-reload` will take GPUs from containers, because their"
+                    + " units do not list them.",
+                fix)
+            .as(Diagnosis.Forecast::new);
     return Stream.concat(
-        subject.explain(
-            Symptom.LOCKED_OUT,
+        subject.lockOut(
             Cause.LOST_ON_DAEMON_RELOAD,
             unlisted,
             "systemd owns its cgroup, and `systemctl daemon-reload` drops the devices that its unit"
                 + " does not list.",
-            needed),
-        unit.stream()
-            .map(
-                any ->
-                    subject
-                        .about(Cause.LOST_ON_DAEMON_RELOAD, unlisted)
-                        .saying(
-                            "The next `systemctl daemon-reload` will take GPUs from containers,"
-                                + " because their units do not list them.",
-                            needed)
-                        .as(Diagnosis.Forecast::new)));
+            fix),
+        unit.isPresent() ? Stream.of(forecast) : Stream.empty());
   }
 
   private Stream<DeviceNode> nodes(List<Gpu> gpus) {

@@ -3,6 +3,7 @@ package gpuaudit.scheduler.container;
 import gpuaudit.host.Host;
 import gpuaudit.host.Stat;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -35,21 +36,17 @@ public record Runtimes(
 
   /** Whether the toolkit has ignored the variable since before this file was made. */
   public static boolean ignoredVariableAt(Host host, Path made) {
-    return Host.ifKnown(
-            () -> {
-              try {
-                Toolkit toolkit = Toolkit.read(host, Optional.empty());
-                return host.stat(toolkit.file())
-                    .filter(any -> !toolkit.obeysVariable())
-                    .flatMap(
-                        settings ->
-                            host.stat(made)
-                                .filter(later -> later.modified().isAfter(settings.changed())));
-              } catch (IOException unreadable) {
-                return Optional.<Stat>empty();
-              }
-            })
-        .isPresent();
+    try {
+      Toolkit toolkit = Toolkit.read(host, Optional.empty());
+      Stat settings = host.stat(toolkit.file()).orElse(null);
+      return settings != null
+          && !toolkit.obeysVariable()
+          && host.stat(made)
+              .filter(file -> file.modified().isAfter(settings.changed()))
+              .isPresent();
+    } catch (IOException | UncheckedIOException unreadable) {
+      return false;
+    }
   }
 
   public boolean nvidiaByDefault() {

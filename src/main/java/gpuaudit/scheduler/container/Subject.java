@@ -60,16 +60,23 @@ record Subject(
         && !Collections.disjoint(byVariable, granted);
   }
 
-  /** What is to be said of these GPUs of its, if there are any. */
-  Stream<Diagnosis> explain(Symptom symptom, Cause cause, List<Gpu> gpus, String message, Fix fix) {
+  /** Why it reaches these GPUs, if there are any. */
+  Stream<Diagnosis> leak(Cause cause, List<Gpu> gpus, String message, Fix fix) {
     return gpus.isEmpty()
         ? Stream.empty()
-        : Stream.of(about(cause, gpus).saying(message, fix).explaining(symptom));
+        : Stream.of(about(job(), cause, gpus).saying(message, fix).explaining(Symptom.ANY_LEAK));
   }
 
-  Diagnosis.Builder about(Cause cause, List<Gpu> gpus) {
-    return Diagnosis.of(job().scheduler(), cause)
+  /** Why it can't open these GPUs, if there are any. */
+  Stream<Diagnosis> lockOut(Cause cause, List<Gpu> gpus, String message, Fix fix) {
+    return gpus.isEmpty()
+        ? Stream.empty()
+        : Stream.of(about(job(), cause, gpus).saying(message, fix).explaining(Symptom.LOCKED_OUT));
+  }
+
+  static Diagnosis.Builder about(Job job, Cause cause, List<Gpu> gpus) {
+    return Diagnosis.of(job.scheduler(), cause)
         .gpus(gpus.stream().map(Gpu::id).toList())
-        .jobs(List.of(job().id()));
+        .jobs(List.of(job.id()));
   }
 }

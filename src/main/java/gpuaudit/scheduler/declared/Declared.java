@@ -31,7 +31,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Jobs that root has described in /run/gpu-audit/allocations, a file for each. */
 public final class Declared implements Scheduler {
@@ -89,14 +91,7 @@ public final class Declared implements Scheduler {
       throws IOException {
     JobId id = NAMES.job(record.job());
     List<Claim.Member> found = members(file, record, view);
-    String user = record.user();
-    long owner =
-        user == null
-            ? Claim.apparentOwner(found)
-            : (Words.isNumber(user)
-                    ? Optional.of(Long.valueOf(user))
-                    : view.user(user).map(Account::id))
-                .orElseGet(() -> Claim.apparentOwner(found));
+    long owner = uid(record.user(), view).orElseGet(() -> Claim.apparentOwner(found));
 
     Allocation allocation = null;
     try {
@@ -114,6 +109,15 @@ public final class Declared implements Scheduler {
         .since(view.host().lstat(file).map(Stat::modified).orElse(null));
   }
 
+  private static Optional<Long> uid(@Nullable String user, NodeView view) {
+    if (user == null) {
+      return Optional.empty();
+    }
+    return Words.isNumber(user)
+        ? Optional.of(Long.valueOf(user))
+        : view.user(user).map(Account::id);
+  }
+
   private static List<Claim.Member> members(Path file, Declaration record, NodeView view)
       throws IOException {
     Long gid = record.gid();
@@ -123,14 +127,11 @@ public final class Declared implements Scheduler {
     }
     // Processes in the same cgroups share one map, and a node may have thousands for each record.
     IdentityHashMap<Map<String, String>, Boolean> within = new IdentityHashMap<>();
-    List<Proc> found =
-        view.processes().all().stream()
-            .filter(
-                process ->
-                    gid == null
-                        ? isWithin(process, cgroup, within)
-                        : process.credentials().inGroup(gid))
-            .toList();
+    Predicate<Proc> inCgroup =
+        process -> within.computeIfAbsent(process.cgroups(), same -> isWithin(process, cgroup));
+    Predicate<Proc> isMember =
+        gid == null ? inCgroup : process -> process.credentials().inGroup(gid);
+    List<Proc> found = view.processes().all().stream().filter(isMember).toList();
     // The processes that a mistyped path misses would otherwise be nobody's.
     if (gid == null
         && found.isEmpty()
@@ -141,16 +142,6 @@ public final class Declared implements Scheduler {
       throw new IOException(file + ": there is no cgroup " + cgroup);
     }
     return Claim.everyOne(found);
-  }
-
-  private static boolean isWithin(
-      Proc process, String cgroup, IdentityHashMap<Map<String, String>, Boolean> known) {
-    Boolean within = known.get(process.cgroups());
-    if (within == null) {
-      within = isWithin(process, cgroup);
-      known.put(process.cgroups(), within);
-    }
-    return within;
   }
 
   /**

@@ -1,6 +1,7 @@
 package gpuaudit.scheduler.engine;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
 
 /** Reads dockerd's own files. They need no socket, and answer when the daemon hangs. */
 public final class Docker extends Engine {
@@ -31,52 +33,33 @@ public final class Docker extends Engine {
           (config, aliases) -> {
             ObjectNode kept = Json.only(config, "Privileged", "DeviceCgroupRules", "Runtime");
             kept.set("RestartPolicy", Json.only(config.path("RestartPolicy"), "Name"));
-            kept.set(
-                "Devices",
-                Json.array(
-                    Json.items(config.path("Devices"))
-                        .map(device -> Json.only(device, "PathOnHost"))));
-            return kept.set(
-                "DeviceRequests",
-                Json.array(
-                    Json.items(config.path("DeviceRequests"))
-                        .map(request -> Json.only(request, "Count", "DeviceIDs"))));
+            ArrayNode devices = kept.putArray("Devices");
+            config.path("Devices").forEach(it -> devices.add(Json.only(it, "PathOnHost")));
+            ArrayNode requests = kept.putArray("DeviceRequests");
+            config
+                .path("DeviceRequests")
+                .forEach(it -> requests.add(Json.only(it, "Count", "DeviceIDs")));
+            return kept;
           });
 
-  @Override
-  public SchedulerNames names() {
-    return NAMES;
-  }
-
-  @Override
-  Platform platform() {
-    return Platform.DOCKER;
-  }
-
-  @Override
-  Path socket() {
-    return Path.of("/var/run/docker.sock");
-  }
-
-  @Override
-  boolean isRunning(NodeView view) {
-    return view.daemon("dockerd").isPresent();
+  public Docker() {
+    super(NAMES, Platform.DOCKER, "/var/run/docker.sock");
   }
 
   @Override
   Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps) throws IOException {
     String id = container.id();
-    Path dir = dataRoot(view).resolve("containers").resolve(id);
+    Path dataRoot = dataRoot(view);
+    Path dir = dataRoot.resolve("containers").resolve(id);
     if (!view.host().exists(dir)) {
       return Optional.empty();
     }
     Path source = dir.resolve("hostconfig.json");
     JsonNode host = Json.read(view.host(), source, HOST_CONFIG);
-    JsonNode config =
-        Json.read(
-            view.host(), dir.resolve("config.v2.json"), configExcerpt(view.schedulers(), mps));
+    Excerpt used = Excerpt.ofJson((whole, aliases) -> used(whole, aliases, view.schedulers(), mps));
+    JsonNode config = Json.read(view.host(), dir.resolve("config.v2.json"), used);
     String name = config.path("Name").asText(id).replaceFirst("^/", "");
-    DockerRequest request = DockerRequest.read(id, host, config, dataRoot(view), view, cdi);
+    DockerRequest request = DockerRequest.read(id, host, config, dataRoot, view, cdi);
     ContainerSpec started =
         new ContainerSpec(
             host.path("Privileged").asBoolean(),
@@ -104,42 +87,33 @@ public final class Docker extends Engine {
 
   /** The container is dockerd's child, but a unit that runs it keeps a client that names it. */
   private static boolean isRunByAUnit(String id, String name, NodeView view) {
+    BiFunction<List<String>, Aliases, List<String>> used =
+        (all, aliases) -> names(all, name) ? List.of(alias(name, aliases)) : List.of();
     return view.processes().roots().stream()
         .flatMap(process -> Daemon.named(view.host(), process, "docker").stream())
         .filter(client -> Container.isInAService(client.process(), view))
-        .anyMatch(
-            client ->
-                names(
-                    client.arguments(
-                        "the container " + id,
-                        (all, aliases) ->
-                            names(all, name) ? List.of(alias(name, aliases)) : List.of()),
-                    name));
+        .anyMatch(client -> names(client.arguments("the container " + id, used), name));
   }
 
   private static boolean names(List<String> arguments, String name) {
     return arguments.contains(name) || arguments.contains("--name=" + name);
   }
 
-  private static Excerpt configExcerpt(List<SchedulerNames> schedulers, Mps mps) {
-    return Excerpt.ofJson(
-        (config, aliases) -> {
-          ObjectNode kept =
-              Json.rename(
-                  Json.only(config, "Name", "Image", "Driver"),
-                  "Name",
-                  name -> alias(name.replaceFirst("^/", ""), schedulers, aliases));
-          kept.set(
-              "MountPoints",
-              Json.array(
-                  Json.items(config.path("MountPoints"))
-                      .filter(mount -> mps.exposedBy(mount.path("Source").asText()).isPresent())
-                      .map(mount -> Json.only(mount, "Source"))));
-          kept.putObject("Config")
-              .put("Image", usedOfImage(config.at("/Config/Image").asText()))
-              .set("Env", ContainerSpec.usedVariables(config.at("/Config/Env"), schedulers));
-          return kept;
-        });
+  /** What a bundle keeps of config.v2.json. */
+  private static JsonNode used(
+      JsonNode config, Aliases aliases, List<SchedulerNames> schedulers, Mps mps) {
+    ObjectNode kept = Json.only(config, "Name", "Image", "Driver");
+    Json.rename(kept, "Name", name -> alias(name.replaceFirst("^/", ""), schedulers, aliases));
+    kept.set(
+        "MountPoints",
+        Json.array(
+            Json.items(config.path("MountPoints"))
+                .filter(mount -> mps.exposedBy(mount.path("Source").asText()).isPresent())
+                .map(mount -> Json.only(mount, "Source"))));
+    kept.putObject("Config")
+        .put("Image", usedOfImage(config.at("/Config/Image").asText()))
+        .set("Env", ContainerSpec.usedVariables(config.at("/Config/Env"), schedulers));
+    return kept;
   }
 
   /** A name that a scheduler gave has the job's id in it, and nothing that a user chose. */
@@ -152,26 +126,19 @@ public final class Docker extends Engine {
   private static Path dataRoot(NodeView view) throws IOException {
     String configured = daemonConfig(view).path("data-root").asText("");
     return Path.of(
-        view.daemon("dockerd")
-            .flatMap(daemon -> daemon.option("--data-root"))
-            .orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
+        option(view, "--data-root").orElse(configured.isEmpty() ? "/var/lib/docker" : configured));
   }
 
   @Override
   Optional<String> defaultRuntime(NodeView view) throws IOException {
     JsonNode config = daemonConfig(view);
-    return view.daemon("dockerd")
-        .flatMap(daemon -> daemon.option("--default-runtime"))
+    return option(view, "--default-runtime")
         .or(() -> Optional.ofNullable(config.path("default-runtime").textValue()))
         .map(name -> config.path("runtimes").path(name).path("path").asText(name));
   }
 
   private static JsonNode daemonConfig(NodeView view) throws IOException {
-    Path file =
-        Path.of(
-            view.daemon("dockerd")
-                .flatMap(daemon -> daemon.option("--config-file"))
-                .orElse("/etc/docker/daemon.json"));
+    Path file = Path.of(option(view, "--config-file").orElse("/etc/docker/daemon.json"));
     Excerpt used =
         Excerpt.ofJson(
             (config, aliases) -> {
@@ -184,5 +151,9 @@ public final class Docker extends Engine {
             });
     String text = view.host().value(file, used).orElse("");
     return Json.parse(text.isEmpty() ? "{}" : text, file.toString());
+  }
+
+  private static Optional<String> option(NodeView view, String name) {
+    return view.daemon("dockerd").flatMap(daemon -> daemon.option(name));
   }
 }

@@ -1,9 +1,11 @@
 package gpuaudit.scheduler.engine;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
+import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
@@ -55,12 +57,13 @@ record DockerRequest(
     boolean ignored =
         variable.isPresent()
             && PassedNode.gpus(recorded, view.inventory()).isEmpty()
-            && BUNDLES.stream()
-                .anyMatch(
-                    dir ->
-                        Runtimes.ignoredVariableAt(view.host(), Path.of(dir, id, "config.json")));
+            && specs(id).anyMatch(spec -> Runtimes.ignoredVariableAt(view.host(), spec));
     return new DockerRequest(
         hostConfig, configured, variable.filter(value -> !ignored), recorded, view, cdi);
+  }
+
+  private static Stream<Path> specs(String id) {
+    return BUNDLES.stream().map(dir -> Path.of(dir, id, "config.json"));
   }
 
   private static Optional<String> valueIn(List<String> environment) {
@@ -74,35 +77,28 @@ record DockerRequest(
   private static boolean isTheImages(String value, JsonNode config, Path dataRoot, Host host) {
     String image = config.path("Image").asText();
     String driver = config.path("Driver").asText();
-    Excerpt used =
-        Excerpt.ofJson(
-            (whole, aliases) ->
-                Json.only(whole)
-                    .set(
-                        "config",
-                        Json.only(whole)
-                            .set(
-                                "Env",
-                                ContainerSpec.usedVariables(whole.at("/config/Env"), List.of()))));
-    return Optional.of(image)
-        .filter(digest -> digest.matches("sha256:\\p{XDigit}{64}") && driver.matches("[\\w-]+"))
-        .flatMap(
-            digest ->
-                json(
-                    host,
-                    dataRoot.resolve(
-                        "image/" + driver + "/imagedb/content/" + digest.replace(':', '/')),
-                    used))
+    if (!image.matches("sha256:\\p{XDigit}{64}") || !driver.matches("[\\w-]+")) {
+      return value.equals("all");
+    }
+    Path file = dataRoot.resolve("image/" + driver + "/imagedb/content/" + image.replace(':', '/'));
+    return json(host, file, Excerpt.ofJson((whole, aliases) -> usedOfImage(whole)))
         .map(found -> valueIn(Json.texts(found.at("/config/Env"))).orElse(""))
         .orElse("all")
         .equals(value);
   }
 
+  private static JsonNode usedOfImage(JsonNode image) {
+    ObjectNode kept = Json.only(image);
+    kept.putObject("config")
+        .set("Env", ContainerSpec.usedVariables(image.at("/config/Env"), List.of()));
+    return kept;
+  }
+
   private static List<PassedNode> recorded(String id, NodeView view) {
     Excerpt used =
         Excerpt.ofJson((whole, aliases) -> ContainerSpec.usedOfSpec(whole, List.of(), Mps.NONE));
-    return BUNDLES.stream()
-        .flatMap(dir -> json(view.host(), Path.of(dir, id, "config.json"), used).stream())
+    return specs(id)
+        .flatMap(file -> json(view.host(), file, used).stream())
         .findFirst()
         .map(spec -> ContainerSpec.ofSpec(spec).nodes())
         .orElse(List.of());
@@ -127,14 +123,9 @@ record DockerRequest(
 
   /** What its runtime knows of. */
   List<PassedNode> passed() {
-    return Stream.concat(
-            byPath().stream(),
-            wasPassedGpus()
-                ? recorded.stream()
-                : names().stream()
-                    .filter(Cdi::isName)
-                    .flatMap(name -> cdi.nodes(name).orElse(List.of()).stream()))
-        .toList();
+    List<PassedNode> requested =
+        wasPassedGpus() ? recorded : cdi.nodesOfAll(names().stream().filter(Cdi::isName).toList());
+    return Stream.concat(byPath().stream(), requested.stream()).toList();
   }
 
   Requested gpus(JobId job) {
@@ -185,11 +176,8 @@ record DockerRequest(
     return Path.of(node.path()).startsWith(path)
         || view.host()
             .stat(Path.of(path))
-            .filter(
-                stat ->
-                    stat.isCharacterDevice()
-                        && stat.major() == node.major()
-                        && stat.minor() == node.minor())
+            .filter(Stat::isCharacterDevice)
+            .filter(stat -> stat.major() == node.major() && stat.minor() == node.minor())
             .isPresent();
   }
 }

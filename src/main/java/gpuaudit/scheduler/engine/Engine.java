@@ -7,6 +7,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.snapshot.Claim;
+import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.model.snapshot.WellKnown;
 import gpuaudit.model.snapshot.Workload;
@@ -43,18 +44,26 @@ public abstract class Engine implements Scheduler {
       List<JobId> startedBy,
       @Nullable Basis site) {}
 
-  abstract Platform platform();
+  private final SchedulerNames names;
+  private final Platform platform;
+  private final String socket;
 
-  /** Whether the engine is here although it runs no container. */
-  abstract boolean isRunning(NodeView view);
+  /** {@code socket} is where it takes orders, if it listens. */
+  Engine(SchedulerNames names, Platform platform, String socket) {
+    this.names = names;
+    this.platform = platform;
+    this.socket = socket;
+  }
+
+  @Override
+  public final SchedulerNames names() {
+    return names;
+  }
 
   /** The program that runs a container which names none, if that is not the engine's own. */
   Optional<String> defaultRuntime(NodeView view) throws IOException {
     return Optional.empty();
   }
-
-  /** Where it takes orders, if it listens. */
-  abstract Path socket();
 
   /** Nothing if the container is another engine's. */
   abstract Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps)
@@ -67,19 +76,19 @@ public abstract class Engine implements Scheduler {
     Collection<Container> containers = Container.find(view);
     Cdi cdi = new Cdi(view.host());
     Mps mps = containers.isEmpty() ? Mps.NONE : Mps.find(view);
-    ContainerDiagnoser diagnoser = new ContainerDiagnoser(platform(), view, cdi, mps);
+    ContainerDiagnoser diagnoser = new ContainerDiagnoser(platform, view, cdi, mps);
     for (Container container : containers) {
       try {
         Setup setup = container.byPod() ? null : setup(container, view, cdi, mps).orElse(null);
         if (setup == null) {
           continue;
         }
-        JobId id = names().job(setup.name());
+        JobId id = names.job(setup.name());
         Allocation allocation =
             setup
                 .requested()
-                .allocation(
-                    setup.source(), setup.started().needsSharedNodes(view.inventory()), id, view);
+                .allocation(setup.source(), id, view)
+                .withSharedNodesIf(setup.started().needsSharedNodes(view.inventory()));
         Workload workload = new Workload(false, setup.name(), setup.startedBy(), setup.site());
         Claim claim =
             container.claim(id, allocation, view).as(Claim.Precedence.GUEST).running(workload);
@@ -90,18 +99,19 @@ public abstract class Engine implements Scheduler {
         }
       } catch (IOException e) {
         // Its record might have shown it to be the site's or a job's, so it is accused of nothing.
-        Claim claim = container.claim(names().job(container.id().substring(0, 12)), null, view);
+        Claim claim = container.claim(names.job(container.id().substring(0, 12)), null, view);
         claims.add(claim.as(Claim.Precedence.PROVISIONAL));
         problems.add(
             Problem.noAllocation(
                 claim.job(), Errors.reason(e), "Check that the engine can inspect the container."));
       }
     }
-    boolean running = isRunning(view);
-    SchedulerState.Socket socket =
+    String daemon = names.nodeDaemon();
+    boolean running = daemon != null && view.daemon(daemon).isPresent();
+    SchedulerState.Socket listening =
         view.host()
-            .stat(socket())
-            .map(stat -> new SchedulerState.Socket(socket().toString(), stat.mode()))
+            .stat(Path.of(socket))
+            .map(stat -> new SchedulerState.Socket(socket, stat.mode()))
             .orElse(null);
     if (claims.isEmpty() && !running) {
       return Optional.empty();
@@ -110,7 +120,7 @@ public abstract class Engine implements Scheduler {
         diagnoser.finish(() -> false, () -> Runtimes.of(defaultRuntime(view)));
     problems.addAll(diagnoser.problems());
     return Optional.of(
-        new SchedulerState(names().facts(null), claims, diagnoses, problems, running, socket));
+        new SchedulerState(names.facts(null), claims, diagnoses, problems, running, listening));
   }
 
   /** Whether an image is that of a well-known exporter, whatever its registry and its tag. */

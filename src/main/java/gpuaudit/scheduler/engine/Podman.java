@@ -1,8 +1,10 @@
 package gpuaudit.scheduler.engine;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import com.fasterxml.jackson.databind.node.TextNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
@@ -37,66 +39,25 @@ public final class Podman extends Engine {
 
   private static final Excerpt INDEX =
       Excerpt.ofJson(
-          (index, aliases) ->
-              Json.array(
-                  Json.items(index)
-                      .map(
-                          entry ->
-                              Json.only(entry, "id")
-                                  .put(
-                                      "metadata",
-                                      "\"image-name\":\"" + usedOfImage(imageOf(entry)) + "\"")
-                                  .set(
-                                      "names",
-                                      Json.array(
-                                          Json.texts(entry.path("names")).stream()
-                                              .map(
-                                                  name ->
-                                                      TextNode.valueOf(alias(name, aliases))))))));
+          (index, aliases) -> Json.array(Json.items(index).map(it -> used(it, aliases))));
 
-  @Override
-  public SchedulerNames names() {
-    return NAMES;
-  }
-
-  @Override
-  Platform platform() {
-    return Platform.PODMAN;
-  }
-
-  @Override
-  Path socket() {
-    return Path.of("/run/podman/podman.sock");
-  }
-
-  @Override
-  boolean isRunning(NodeView view) {
-    return false;
+  public Podman() {
+    super(NAMES, Platform.PODMAN, "/run/podman/podman.sock");
   }
 
   @Override
   Optional<Setup> setup(Container container, NodeView view, Cdi cdi, Mps mps) throws IOException {
     String id = container.id();
     Host host = view.host();
-    String root =
-        GRAPH_ROOT
-            .matcher(
-                host.value(Path.of("/etc/containers/storage.conf"), Excerpt.matching(GRAPH_ROOT))
-                    .orElse(""))
-            .results()
-            .map(found -> found.group(1))
-            .findFirst()
-            .orElse("/var/lib/containers/storage");
+    Path conf = Path.of("/etc/containers/storage.conf");
+    Matcher setting = GRAPH_ROOT.matcher(host.value(conf, Excerpt.matching(GRAPH_ROOT)).orElse(""));
+    String root = setting.find() ? setting.group(1) : "/var/lib/containers/storage";
+    Excerpt used =
+        Excerpt.ofJson((whole, aliases) -> ContainerSpec.usedOfSpec(whole, view.schedulers(), mps));
     for (Path store : host.list(Path.of(root))) {
       Path source = store.resolve(id).resolve("userdata/config.json");
       if (String.valueOf(store.getFileName()).endsWith("-containers") && host.exists(source)) {
-        JsonNode spec =
-            Json.read(
-                host,
-                source,
-                Excerpt.ofJson(
-                    (whole, aliases) -> ContainerSpec.usedOfSpec(whole, view.schedulers(), mps)));
-        ContainerSpec started = ContainerSpec.ofSpec(spec);
+        ContainerSpec started = ContainerSpec.ofSpec(Json.read(host, source, used));
         JsonNode entry = entryOf(host, id, store);
         return Optional.of(
             new Setup(
@@ -134,6 +95,14 @@ public final class Podman extends Engine {
       }
     }
     return MissingNode.getInstance();
+  }
+
+  private static JsonNode used(JsonNode entry, Aliases aliases) {
+    ObjectNode kept = Json.only(entry, "id");
+    kept.put("metadata", "\"image-name\":\"" + usedOfImage(imageOf(entry)) + "\"");
+    ArrayNode names = kept.putArray("names");
+    Json.texts(entry.path("names")).forEach(name -> names.add(alias(name, aliases)));
+    return kept;
   }
 
   /** The metadata is a string of JSON. */

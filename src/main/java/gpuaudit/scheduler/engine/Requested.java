@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -32,15 +33,9 @@ record Requested(List<List<Gpu>> units, List<String> names, boolean guessed, Lis
   private static final Pattern INSTANCE = Pattern.compile("(\\d{1,4}):(\\d{1,4})");
 
   static Requested ofNodes(List<PassedNode> nodes, Inventory inventory) {
+    Predicate<Gpu> hasInstance = gpu -> PassedNode.includes(nodes, gpu.nodes().get(1), inventory);
     return PassedNode.gpus(nodes, inventory).stream()
-        .map(
-            card ->
-                card.get(0).mig() != null
-                        && card.stream()
-                            .noneMatch(
-                                gpu -> PassedNode.includes(nodes, gpu.nodes().get(1), inventory))
-                    ? ofCard(card)
-                    : of(card))
+        .map(card -> isSplit(card) && card.stream().anyMatch(hasInstance) ? of(card) : ofCard(card))
         .reduce(NOTHING, Requested::and);
   }
 
@@ -85,9 +80,11 @@ record Requested(List<List<Gpu>> units, List<String> names, boolean guessed, Lis
   }
 
   private static Requested ofCard(List<Gpu> card) {
-    return card.isEmpty() || card.get(0).mig() == null
-        ? of(card)
-        : new Requested(List.of(), List.of(), false, card);
+    return isSplit(card) ? new Requested(List.of(), List.of(), false, card) : of(card);
+  }
+
+  private static boolean isSplit(List<Gpu> card) {
+    return !card.isEmpty() && card.get(0).mig() != null;
   }
 
   private static Requested of(List<Gpu> gpus) {
@@ -108,10 +105,10 @@ record Requested(List<List<Gpu>> units, List<String> names, boolean guessed, Lis
             .toList());
   }
 
-  Allocation allocation(Path source, boolean sharedNodesDue, JobId job, NodeView view) {
-    Allocation plain =
-        GpuNames.withDoubt(
-            GpuNames.allocation(source.toString(), units, false, sharedNodesDue), names, job, view);
-    return plain.inferredIf(plain.inferred() || guessed);
+  Allocation allocation(Path source, JobId job, NodeView view) {
+    Allocation plain = GpuNames.allocation(source.toString(), units);
+    return plain
+        .inferredIf(plain.inferred() || guessed)
+        .doubting(GpuNames.doubt(units, names, job, view));
   }
 }

@@ -9,6 +9,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.SchedulerNames;
@@ -88,46 +89,19 @@ public final class GridEngine implements Scheduler {
             tasks.stream().flatMap(task -> task.groups().stream()).collect(Collectors.toSet()),
             Marking.of(tasks, daemon.get().process()));
     List<Problem> problems = new ArrayList<>();
-    Map<JobId, List<ResourceId>> started = new HashMap<>();
+    Map<JobId, List<ResourceId>> grants = new HashMap<>();
     Function<Proc, Optional<String>> scopes = TaskProcesses.scopes(view);
-    List<Claim> claims =
-        tasks.stream()
-            .map(
-                task ->
-                    claim(
-                        task,
-                        TaskProcesses.of(task, scopes, view),
-                        qmaster,
-                        modes,
-                        started,
-                        problems))
-            .toList();
-    Set<ResourceId> shared = shared(started.values(), qmaster, problems);
-    claims =
-        claims.stream()
-            .map(claim -> withGrants(claim, started.get(claim.job().id()), shared, view))
-            .toList();
-    List<Diagnosis> diagnoses = List.of();
+    List<Claim> claims = new ArrayList<>();
+    for (SpooledTask task : tasks) {
+      claims.add(
+          claim(task, TaskProcesses.of(task, scopes, view), qmaster, modes, grants, problems));
+    }
+    Set<ResourceId> shared = shared(grants.values(), qmaster, problems);
+    claims.replaceAll(claim -> withGrants(claim, grants.get(claim.job().id()), shared, view));
+
+    List<Diagnosis> diagnoses = new ArrayList<>();
     try {
-      // With every node closed, it makes no difference what closes them.
-      List<String> prologs =
-          !modes.anyOpen()
-              ? List.of()
-              : tasks.isEmpty()
-                  ? qmaster.prologs()
-                  : tasks.stream().map(task -> task.config().getOrDefault("prolog", "")).toList();
-      boolean mapped = modes.anyOpen() && !qmaster.gpuMaps().isEmpty();
-      // A prolog can give nothing to jobs that have no group.
-      boolean setsModes =
-          modes.marking() == Marking.GROUPS
-              && prologs.stream().anyMatch(prolog -> setsModes(view.host(), prolog));
-      diagnoses =
-          !mapped
-              ? modes.diagnoses(setsModes)
-              : modes.diagnosesWithMap(
-                  setsModes,
-                  qmaster.confines(),
-                  claims.stream().map(claim -> claim.job().id()).toList());
+      diagnoses.addAll(diagnoses(tasks, modes, qmaster, view.host()));
     } catch (IOException e) {
       problems.add(
           Problem.onNode(
@@ -137,14 +111,30 @@ public final class GridEngine implements Scheduler {
                   + ".",
               "Check that qconf answers on this node."));
     }
-    return Optional.of(
-        new SchedulerState(
-            NAMES.facts(qmaster.version().orElse(null)),
-            claims,
-            Stream.concat(diagnoses.stream(), Stream.of(FOR_CONTAINERS)).toList(),
-            problems,
-            true,
-            null));
+    diagnoses.add(FOR_CONTAINERS);
+    SchedulerFacts facts = NAMES.facts(qmaster.version().orElse(null));
+    return Optional.of(new SchedulerState(facts, claims, diagnoses, problems, true, null));
+  }
+
+  private static List<Diagnosis> diagnoses(
+      Collection<SpooledTask> tasks, Modes modes, Qmaster qmaster, Host host) throws IOException {
+    // With every node closed, it makes no difference what closes them.
+    if (!modes.anyOpen()) {
+      return modes.diagnoses(false);
+    }
+    List<String> prologs =
+        tasks.isEmpty()
+            ? qmaster.prologs()
+            : tasks.stream().map(task -> task.config().getOrDefault("prolog", "")).toList();
+    boolean mapped = !qmaster.gpuMaps().isEmpty();
+    // A prolog can give nothing to jobs that have no group.
+    boolean setsModes =
+        modes.marking() == Marking.GROUPS
+            && prologs.stream().anyMatch(prolog -> setsModes(host, prolog));
+    List<JobId> jobs = tasks.stream().map(task -> NAMES.job(task.id())).toList();
+    return mapped
+        ? modes.diagnosesWithMap(setsModes, qmaster.confines(), jobs)
+        : modes.diagnoses(setsModes);
   }
 
   /** A task that holds ids of an RSMAP is added to {@code grants}, and has no allocation yet. */
@@ -153,13 +143,11 @@ public final class GridEngine implements Scheduler {
       TaskProcesses processes,
       Qmaster qmaster,
       Modes modes,
-      Map<JobId, List<ResourceId>> started,
+      Map<JobId, List<ResourceId>> grants,
       List<Problem> problems) {
     JobId id = NAMES.job(task.id());
-    String owner = task.owner();
-    Function<@Nullable Allocation, Job> job =
-        given -> Job.of(id, owner).named(task.config().getOrDefault("job_name", "")).given(given);
-    Function<Job, Claim> claim = found -> processes.claim(found, owner.equals("root"));
+    Job job = Job.of(id, task.owner()).named(task.config().getOrDefault("job_name", ""));
+    Claim claim = processes.claim(job, task.owner().equals("root"));
     if (processes.isStuck()) {
       problems.add(
           Problem.of(
@@ -168,34 +156,34 @@ public final class GridEngine implements Scheduler {
               String.format(
                   "Whether %s is running is unknown: it has seemed to be in its %s for over %s"
                       + " minutes.",
-                  job.apply(null).title(),
+                  job.title(),
                   task.started() ? "epilog" : "prolog",
                   TaskProcesses.FOR_A_SCRIPT.toMinutes()),
               "Look at the end of the trace file in its spool directory."));
-      return claim.apply(job.apply(null));
+      return claim;
     }
     try {
       List<String> maps = qmaster.gpuMaps();
       if (!maps.isEmpty()) {
-        started.put(id, qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps));
-        return claim.apply(job.apply(null));
+        grants.put(id, qmaster.granted(task.id(), task.shepherds().get(0).identity(), maps));
+        return claim;
       }
     } catch (IOException e) {
       problems.add(
           Problem.noAllocation(
-              job.apply(null),
+              job,
               Errors.reason(e),
               "Check that `qstat -j` answers on this node, and gives this node's own name."));
-      return claim.apply(job.apply(null)).as(Claim.Precedence.PROVISIONAL);
+      return claim.as(Claim.Precedence.PROVISIONAL);
     }
-    Job byGroup = job.apply(modes.allocation(task.groups()).orElse(null));
-    if (byGroup.allocation() == null) {
+    Allocation byGroup = modes.allocation(task.groups()).orElse(null);
+    if (byGroup == null) {
       problems.add(
           Problem.of(
               Cause.NOTHING_ALLOCATES,
               id,
               "Nothing says which GPUs "
-                  + byGroup.title()
+                  + job.title()
                   + " was given"
                   + (modes.anyOpen()
                       ? ", and the nodes are open to all."
@@ -205,7 +193,7 @@ public final class GridEngine implements Scheduler {
                       : "Give out the GPUs with an RSMAP that has gpu in its name")
                   + ", or declare them in /run/gpu-audit/allocations."));
     }
-    return claim.apply(byGroup).as(Claim.Precedence.PROVISIONAL);
+    return claim.with(job.given(byGroup), claim.members()).as(Claim.Precedence.PROVISIONAL);
   }
 
   /** The ids that several tasks hold, and may. The qmaster is asked only about those. */
@@ -239,29 +227,25 @@ public final class GridEngine implements Scheduler {
   }
 
   private static Claim withGrants(
-      Claim claim, @Nullable List<ResourceId> started, Set<ResourceId> shared, NodeView view) {
-    if (started == null) {
+      Claim claim, @Nullable List<ResourceId> grants, Set<ResourceId> shared, NodeView view) {
+    if (grants == null) {
       return claim;
     }
     Function<ResourceId, List<Gpu>> named = grant -> GpuNames.named(grant.gpuName(), null, view);
+    String labels = grants.stream().map(ResourceId::label).collect(Collectors.joining(" "));
     Allocation exact =
         GpuNames.allocation(
-            "qstat: resource_map "
-                + started.stream().map(ResourceId::label).collect(Collectors.joining(" ")),
-            started.stream().distinct().map(named).toList(),
-            false,
-            true);
+            "qstat: resource_map " + labels, grants.stream().distinct().map(named).toList());
     Allocation allocation =
-        Allocation.of(exact.source(), exact.gpus())
-            .counting(exact.count())
+        exact
             .sharing(
-                started.stream()
+                grants.stream()
                     .filter(shared::contains)
                     .flatMap(named.andThen(List::stream))
                     .map(Gpu::id)
                     .distinct()
                     .toList())
-            .inferredIf(exact.inferred() || !started.stream().allMatch(ResourceId::isExact));
+            .inferredIf(exact.inferred() || !grants.stream().allMatch(ResourceId::isExact));
     return claim.with(claim.job().given(allocation), claim.members());
   }
 

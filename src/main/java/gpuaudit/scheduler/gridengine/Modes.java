@@ -52,8 +52,7 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
             .filter(gpu -> groups.contains(nodeOf(gpu).mode().gid()))
             .map(List::of)
             .toList();
-    return Optional.of(
-        GpuNames.allocation("the nodes of group " + Words.list(groups), own, false, true));
+    return Optional.of(GpuNames.allocation("the nodes of group " + Words.list(groups), own));
   }
 
   /**
@@ -106,7 +105,7 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
       return diagnoses(true);
     }
     Diagnosis.Builder unconfined =
-        Diagnosis.of(GridEngine.NAME, Cause.GRIDENGINE_NO_ISOLATION)
+        about(Cause.GRIDENGINE_NO_ISOLATION)
             .jobs(jobs)
             .saying(
                 "An RSMAP gives out the GPUs, and nothing keeps a job from the others.",

@@ -13,7 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -73,15 +73,9 @@ final class Qmaster {
   /** "8.1.9". The help text needs no qmaster. */
   Optional<String> version() {
     try {
-      return VERSION
-          .matcher(
-              remembered(
-                  "version",
-                  false,
-                  () -> run(FIRST_LINE, "qstat", "-help").lines().findFirst().orElse("")))
-          .results()
-          .map(MatchResult::group)
-          .findFirst();
+      Query<String> help = () -> run(FIRST_LINE, "qstat", "-help").lines().findFirst().orElse("");
+      Matcher number = VERSION.matcher(remembered("version", false, help));
+      return number.find() ? Optional.of(number.group()) : Optional.empty();
     } catch (IOException e) {
       return Optional.empty();
     }
@@ -91,42 +85,30 @@ final class Qmaster {
    * The resources of type RSMAP that sound like GPUs. Son of Grid Engine, 8.1, has no such type.
    */
   List<String> gpuMaps() throws IOException {
-    if (version()
-        .filter(number -> number.startsWith("8.1.") || number.startsWith("6."))
-        .isPresent()) {
+    String version = version().orElse("");
+    if (version.startsWith("8.1.") || version.startsWith("6.")) {
       return List.of();
     }
-    return Words.split(
-        remembered(
-            "maps",
-            false,
-            () ->
-                GPU_MAP
-                    .matcher(run(Excerpt.matching(GPU_MAP), "qconf", "-sc"))
-                    .results()
-                    .map(found -> found.group(1))
-                    .collect(Collectors.joining(" "))),
-        ' ');
+    Query<String> maps =
+        () ->
+            String.join(" ", firstGroups(GPU_MAP, run(Excerpt.matching(GPU_MAP), "qconf", "-sc")));
+    return Words.split(remembered("maps", false, maps), ' ');
   }
 
   /** The ids that a task holds on this host. {@code run} names this run of the task. */
   List<ResourceId> granted(String task, String run, List<String> maps) throws IOException {
     String number = task.substring(0, task.indexOf('.'));
     boolean fresh = view.doubted().contains(GridEngine.NAMES.job(task));
-    String grants =
-        remembered(
-            "grants " + task + " " + run,
-            fresh,
-            () ->
-                ResourceMap.granted(
-                        run(ResourceMap.EXCERPT, "qstat", "-j", number),
-                        task.substring(number.length() + 1),
-                        maps,
-                        view.host().auditor().hostName())
-                    .stream()
-                    .map(ResourceId::toString)
-                    .collect(Collectors.joining(" ")));
-    return Words.split(grants, ' ').stream().map(ResourceId::parse).toList();
+    String part = task.substring(number.length() + 1);
+    Query<String> grants =
+        () -> {
+          String qstat = run(ResourceMap.EXCERPT, "qstat", "-j", number);
+          return ResourceMap.granted(qstat, part, maps, view.host().auditor().hostName()).stream()
+              .map(ResourceId::toString)
+              .collect(Collectors.joining(" "));
+        };
+    String answer = remembered("grants " + task + " " + run, fresh, grants);
+    return Words.split(answer, ' ').stream().map(ResourceId::parse).toList();
   }
 
   /** Whether this host's RSMAP lists an id more than once. */
@@ -184,11 +166,11 @@ final class Qmaster {
   }
 
   private static List<String> prologs(String settings) {
-    return PROLOG
-        .matcher(settings.replace("\\\n", ""))
-        .results()
-        .map(found -> found.group(1))
-        .toList();
+    return firstGroups(PROLOG, settings.replace("\\\n", ""));
+  }
+
+  private static List<String> firstGroups(Pattern pattern, String text) {
+    return pattern.matcher(text).results().map(found -> found.group(1)).toList();
   }
 
   private interface Query<T> {

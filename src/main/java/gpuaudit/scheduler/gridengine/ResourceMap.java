@@ -101,7 +101,7 @@ final class ResourceMap {
             running.size() == 1 ? running::contains : host -> false);
     for (Predicate<String> likeness : likenesses) {
       List<String> alike = hosts.stream().filter(likeness).toList();
-      // ContainerSpec on a host that the task is not listed on may be ours, under another spelling.
+      // Grants on a host that the task is not listed on may be ours, under another spelling.
       if (alike.size() == 1 && (granting.contains(alike.get(0)) || running.containsAll(granting))) {
         return alike.get(0);
       }

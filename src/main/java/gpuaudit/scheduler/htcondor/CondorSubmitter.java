@@ -107,18 +107,8 @@ final class CondorSubmitter implements Submitter {
 
   @Override
   public Map<JobId, State> states(Deadline deadline) throws IOException {
-    String listing =
-        tools
-            .run(
-                deadline,
-                "condor_q",
-                "-allusers",
-                "-constraint",
-                "GpuAuditTest==" + mark,
-                "-af:j",
-                "JobStatus",
-                "HoldReason")
-            .outOrThrow();
+    String[] query = {"-allusers", "-constraint", ours(), "-af:j", "JobStatus", "HoldReason"};
+    String listing = tools.run(deadline, "condor_q", query).outOrThrow();
     Map<JobId, State> states = new HashMap<>();
     for (Matcher row = Pattern.compile("(?m)^(\\d+\\.\\d+) (\\d) (.*)$").matcher(listing);
         row.find(); ) {
@@ -145,7 +135,11 @@ final class CondorSubmitter implements Submitter {
   @Override
   public void cancelAll(Deadline deadline) throws IOException {
     if (!states(deadline).isEmpty()) {
-      tools.run(deadline, "condor_rm", "-constraint", "GpuAuditTest==" + mark).outOrThrow();
+      tools.run(deadline, "condor_rm", "-constraint", ours()).outOrThrow();
     }
+  }
+
+  private String ours() {
+    return "GpuAuditTest==" + mark;
   }
 }

@@ -31,6 +31,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -104,14 +105,11 @@ public final class HtCondor implements Scheduler {
           slots.stream().filter(ad -> ad.name().equals(found.getKey())).findFirst().orElse(null);
       // Two schedds may send jobs with the same id.
       JobId id = NAMES.job(slot == null || slot.job().isEmpty() ? found.getKey() : slot.job());
-      Claim claim =
-          claim(
-              claims.containsKey(id) ? NAMES.job(id.local() + "@" + found.getKey()) : id,
-              slot,
-              found.getValue(),
-              failure != null,
-              view);
-      claims.put(claim.job().id(), claim);
+      if (claims.containsKey(id)) {
+        id = NAMES.job(id.local() + "@" + found.getKey());
+      }
+      Claim claim = claim(id, slot, found.getValue(), failure != null, view);
+      claims.put(id, claim);
       if (slot != null && claim.job().allocation() == null) {
         problems.add(stateUnknown(claim.job(), slot));
       } else if (claim.job().allocation() == null) {
@@ -121,15 +119,14 @@ public final class HtCondor implements Scheduler {
                 Objects.requireNonNullElse(failure, "the startd shows no slot " + found.getKey()),
                 "Check that condor_who answers on this node."));
       } else if (slot != null && !slot.described()) {
-        undescribed.add(claim.job().id());
+        undescribed.add(id);
       }
     }
-    List<Diagnosis> diagnoses =
-        new ArrayList<>(
-            failure == null
-                ? Hiding.diagnoses(
-                    evaluated(knobs, tools, view, problems), view.inventory(), undescribed)
-                : List.of());
+    List<Diagnosis> diagnoses = new ArrayList<>();
+    if (failure == null) {
+      diagnoses.addAll(
+          Hiding.diagnoses(evaluated(knobs, tools, view, problems), view.inventory(), undescribed));
+    }
     diagnoses.add(FOR_DOCKER);
     return Optional.of(
         new SchedulerState(
@@ -148,20 +145,16 @@ public final class HtCondor implements Scheduler {
     Allocation allocation = null;
     if (slot != null && (phase != Claim.Phase.ACTIVE || slot.hasWork())) {
       // A startd gives two slots one GPU only if its inventory repeats it, as -divide does.
-      List<List<Gpu>> units =
-          new ArrayList<>(
-              slot.gpus().stream()
-                  .distinct()
-                  .map(name -> GpuNames.named(SlotAd.gpuName(name), id, view))
-                  .toList());
+      List<List<Gpu>> units = new ArrayList<>();
+      for (String name : new LinkedHashSet<>(slot.gpus())) {
+        units.add(GpuNames.named(SlotAd.gpuName(name), id, view));
+      }
       units.addAll(Collections.nCopies(slot.count() - slot.gpus().size(), List.of()));
+      String source =
+          "the startd: " + slot.name() + " has AssignedGPUs=" + String.join(",", slot.gpus());
       allocation =
-          GpuNames.allocation(
-              "the startd: " + slot.name() + " has AssignedGPUs=" + String.join(",", slot.gpus()),
-              units,
-              true,
-              true);
-      allocation = GpuNames.withDoubt(allocation, slot.gpus(), id, view);
+          GpuNames.sharedAllocation(source, units)
+              .doubting(GpuNames.doubt(units, slot.gpus(), id, view));
     }
     Job job =
         Job.of(id, view.userName(Claim.apparentOwner(members)))
@@ -249,16 +242,14 @@ public final class HtCondor implements Scheduler {
   @Override
   public Optional<SchedulerFacts> describe(
       Host host, Inventory inventory, ProcessTable processes, Deadline deadline) {
+    Optional<Daemon> startd = startd(host, processes);
+    if (startd.isEmpty()) {
+      return Optional.empty();
+    }
     try {
-      Optional<Tools> tools =
-          startd(host, processes).map(daemon -> Tools.of(host, Optional.of(daemon)));
-      return tools.isEmpty()
-          ? Optional.empty()
-          : Optional.of(
-              facts(
-                  Map.of(),
-                  tools.get().slots(tools.get().knobs(deadline), deadline),
-                  inventory::named));
+      Tools tools = Tools.of(host, startd);
+      List<SlotAd> slots = tools.slots(tools.knobs(deadline), deadline);
+      return Optional.of(facts(Map.of(), slots, inventory::named));
     } catch (IOException e) {
       return Optional.empty();
     }

@@ -10,6 +10,7 @@ import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -79,6 +80,8 @@ public record SlotAd(
         assigned.isArray()
             ? Json.texts(assigned)
             : Words.split(assigned.asText("").replace(' ', ','), ',');
+    Predicate<String> described =
+        gpu -> attribute(ad, "GPUs_" + gpu.replace('-', '_')).toString().contains("DeviceUuid");
     return new SlotAd(
         ad.path("Name").asText().replaceFirst("@.*", ""),
         ad.path("Machine").asText(),
@@ -88,12 +91,7 @@ public record SlotAd(
         ad.path("EnteredCurrentActivity").asLong(),
         gpus,
         Math.max(gpus.size(), Math.min(attribute(ad, "GPUs").asInt(), MOST_GPUS)),
-        gpus.stream()
-            .allMatch(
-                gpu ->
-                    attribute(ad, "GPUs_" + gpu.replace('-', '_'))
-                        .toString()
-                        .contains("DeviceUuid")),
+        gpus.stream().allMatch(described),
         ad.path("CondorVersion").asText().replaceFirst("^\\D*([\\d.]+).*", "$1"));
   }
 

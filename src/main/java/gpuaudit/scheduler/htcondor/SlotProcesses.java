@@ -48,9 +48,8 @@ public record SlotProcesses(List<Claim.Member> members, List<Proc> starters) {
       Optional<String> name =
           slotCgroup
               .apply(process)
-              .flatMap(
-                  found ->
-                      byLabel.computeIfAbsent(found.group("label"), label -> slotOf(label, names)))
+              .map(found -> found.group("label"))
+              .flatMap(label -> byLabel.computeIfAbsent(label, same -> slotOf(label, names)))
               .or(() -> starter.map(Starter::slot));
       if (name.isPresent()) {
         SlotProcesses slot =
@@ -60,11 +59,9 @@ public record SlotProcesses(List<Claim.Member> members, List<Proc> starters) {
           slot.starters().add(process);
         } else {
           boolean left =
-              starter
-                  .filter(
-                      its ->
-                          view.mounts().hasLeft(process, its.process(), CGROUP.asMatchPredicate()))
-                  .isPresent();
+              starter.isPresent()
+                  && view.mounts()
+                      .hasLeft(process, starter.get().process(), CGROUP.asMatchPredicate());
           slot.members().add(Claim.Member.of(process, "", true, left));
         }
       }

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
 /** HTCondor's own commands. Its configuration language is too rich to read any other way. */
@@ -63,26 +64,21 @@ record Tools(Host host, List<Path> directories, Map<String, String> environment)
 
   /** As the starter sees them. One that this release does not have is left out. */
   Map<String, Knob> knobs(Deadline deadline) throws IOException {
-    Command.Result result =
-        run(
-            command(
-                    "condor_config_val",
-                    "-subsystem",
-                    "STARTER",
-                    "-verbose",
-                    "STARTER_HIDE_GPU_DEVICES",
-                    "BASE_CGROUP",
-                    "STARTD_ADDRESS_FILE")
-                .keeping(Excerpt.matching(KNOB)),
-            deadline);
+    Command query =
+        command(
+            "condor_config_val",
+            "-subsystem",
+            "STARTER",
+            "-verbose",
+            "STARTER_HIDE_GPU_DEVICES",
+            "BASE_CGROUP",
+            "STARTD_ADDRESS_FILE");
+    Command.Result result = run(query.keeping(Excerpt.matching(KNOB)), deadline);
     Map<String, Knob> knobs = new TreeMap<>();
-    KNOB.matcher(result.out())
-        .results()
-        .forEach(
-            found ->
-                knobs.put(
-                    found.group(1).toUpperCase(Locale.ROOT),
-                    new Knob(found.group(2).strip(), found.group(3))));
+    for (MatchResult knob : KNOB.matcher(result.out()).results().toList()) {
+      knobs.put(
+          knob.group(1).toUpperCase(Locale.ROOT), new Knob(knob.group(2).strip(), knob.group(3)));
+    }
     if (!knobs.containsKey("STARTD_ADDRESS_FILE")) {
       throw new IOException(result.complaint());
     }

@@ -7,7 +7,7 @@ import gpuaudit.scheduler.container.Container;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,18 +31,15 @@ final class Bundles {
 
   /** The config.json of a container that the kubelet has started. */
   Optional<Path> specOf(Container container) {
-    Function<Stream<Path>, Optional<Path>> first =
-        bundles -> bundles.map(dir -> dir.resolve(SPEC)).filter(view.host()::exists).findFirst();
     String id = container.id();
-    return first
-        .apply(USUAL.stream().map(path -> Path.of(path.replace("ID", id))))
-        .or(
-            () ->
-                first.apply(
-                    ofShims().stream()
-                        .filter(dir -> container.byPod() || dir.endsWith("k8s.io"))
-                        .map(dir -> dir.resolve(id))))
-        .or(() -> container.byPod() ? first.apply(ofConmon(container)) : Optional.empty());
+    Predicate<Path> hasPods = dir -> container.byPod() || dir.endsWith("k8s.io");
+    return firstSpec(USUAL.stream().map(path -> Path.of(path.replace("ID", id))))
+        .or(() -> firstSpec(ofShims().stream().filter(hasPods).map(dir -> dir.resolve(id))))
+        .or(() -> container.byPod() ? firstSpec(ofConmon(container)) : Optional.empty());
+  }
+
+  private Optional<Path> firstSpec(Stream<Path> bundles) {
+    return bundles.map(dir -> dir.resolve(SPEC)).filter(view.host()::exists).findFirst();
   }
 
   /** A shim of containerd's works in one bundle, and the others of its namespace lie beside it. */

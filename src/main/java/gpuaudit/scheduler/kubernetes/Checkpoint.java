@@ -66,9 +66,7 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
     List<JsonNode> own =
         entries.stream()
             .filter(entry -> entry.path("PodUID").asText().equals(pod))
-            .filter(
-                entry ->
-                    container == null || entry.path("ContainerName").asText().equals(container))
+            .filter(it -> container == null || it.path("ContainerName").asText().equals(container))
             .toList();
     // Tokens for memory or cores come beside the resource whose answer names the card.
     boolean cardIsNamed = own.stream().anyMatch(entry -> !answer(entry).names().isEmpty());
@@ -91,20 +89,10 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
     if (units.isEmpty()) {
       return Optional.empty();
     }
-    Problem doubt =
-        GpuNames.withDoubt(
-                GpuNames.allocation("", units, false, false),
-                Stream.concat(names.stream(), answer.names().stream()).toList(),
-                job,
-                view)
-            .doubt();
-    return Optional.of(
-        new Booking(
-            file,
-            entry.path("PodUID").asText(),
-            units,
-            isPart(entry, answer) ? Booking.Kind.PART : Booking.Kind.WHOLE,
-            doubt));
+    List<String> allNames = Stream.concat(names.stream(), answer.names().stream()).toList();
+    Problem doubt = GpuNames.doubt(units, allNames, job, view);
+    Booking.Kind kind = isPart(entry, answer) ? Booking.Kind.PART : Booking.Kind.WHOLE;
+    return Optional.of(new Booking(file, entry.path("PodUID").asText(), units, kind, doubt));
   }
 
   /** Pods share a Neuron device by its cores. */

@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -21,7 +22,8 @@ import java.util.stream.Stream;
  * its GPUs are free for the next, while its containers still have their grace time to end. Nothing
  * on disk says that they are ending, so it is deduced from the kubelet's books and their times.
  */
-final class DeletedPods {
+record DeletedPods(
+    NodeView view, Kubelet kubelet, List<PodContainer> running, List<Tenant> tenants) {
   /** Kubernetes' default. containerd keeps a pod's own in a database that we don't read. */
   private static final Duration USUAL_GRACE = Duration.ofSeconds(30);
 
@@ -31,11 +33,6 @@ final class DeletedPods {
   /** For the kubelet to notice, and then to kill. */
   private static final Duration MARGIN = Duration.ofSeconds(15);
 
-  private final NodeView view;
-  private final Kubelet kubelet;
-  private final List<PodContainer> running;
-  private final List<Tenant> tenants;
-
   /**
    * GPUs that a container was given, and that are no longer its own.
    *
@@ -43,14 +40,8 @@ final class DeletedPods {
    */
   record Loss(List<Gpu> gpus, boolean passing) {}
 
-  DeletedPods(NodeView view, Kubelet kubelet, List<PodContainer> running, List<Tenant> tenants) {
-    this.view = view;
-    this.kubelet = kubelet;
-    this.running = running;
-    this.tenants = tenants;
-  }
-
-  Optional<Loss> of(Tenant tenant, JobId job) {
+  Optional<Loss> of(Tenant tenant) {
+    JobId job = tenant.spec().job();
     ContainerSpec started = tenant.spec().started();
     List<Gpu> passed = started.privileged() ? List.of() : started.passed(view.inventory());
     // In CDI mode NVIDIA's runtime passes the nodes of whatever the variable names, booked or not.
@@ -136,12 +127,10 @@ final class DeletedPods {
   private Stream<Instant> successors(Tenant tenant, List<Gpu> lost) {
     Instant born = birthOf(tenant.running());
     boolean deleted = isDeleted(tenant);
+    Predicate<Booking> takes = its -> !its.shareable() && !Collections.disjoint(its.gpus(), lost);
     return tenants.stream()
         .filter(other -> !other.running().isInPodOf(tenant.running()))
-        .filter(
-            other ->
-                other.bookings().stream()
-                    .anyMatch(its -> !its.shareable() && !Collections.disjoint(its.gpus(), lost)))
+        .filter(other -> other.bookings().stream().anyMatch(takes))
         .map(other -> birthOf(other.running()))
         .filter(birth -> !deleted || birth.isAfter(born));
   }

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -86,16 +87,14 @@ final class DraDrivers {
 
   private static JsonNode used(JsonNode whole) {
     ObjectNode kept = Json.only(whole);
-    prepared(whole)
-        .forEachEntry(
-            (uid, claim) ->
-                adminResults(claim)
-                    .forEach(
-                        result ->
-                            kept.withObject("/v2/preparedClaims")
-                                .withObjectProperty(uid)
-                                .withArray(RESULTS)
-                                .add(Json.only(result, "device", "adminAccess"))));
+    for (Map.Entry<String, JsonNode> claim : prepared(whole).properties()) {
+      for (JsonNode result : adminResults(claim.getValue()).toList()) {
+        kept.withObject("/v2/preparedClaims")
+            .withObjectProperty(claim.getKey())
+            .withArray(RESULTS)
+            .add(Json.only(result, "device", "adminAccess"));
+      }
+    }
     return kept;
   }
 }

@@ -1,12 +1,14 @@
 package gpuaudit.scheduler.kubernetes;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.model.evidence.Problem;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.cdi.PassedNode;
 import java.io.IOException;
@@ -15,10 +17,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The claims that the kubelet has prepared for pods, by Dynamic Resource Allocation.
@@ -68,51 +71,32 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
       for (Map.Entry<String, JsonNode> driver : claims.get(i).path("DriverState").properties()) {
         for (JsonNode device : driver.getValue().path("Devices")) {
           String uid = claims.get(i).path("ClaimUID").asText();
-          booking(
-                  "claim " + i,
-                  driver.getKey(),
-                  device,
-                  () -> drivers.kindOf(driver.getKey(), uid, device),
-                  cdi,
-                  inventory)
-              .ifPresent(bookings::add);
+          // A driver's names for its devices are its own affair. The CDI specs say what they are.
+          List<String> names = Json.texts(device.path("CDIDeviceIDs"));
+          List<List<Gpu>> units = PassedNode.gpus(cdi.nodesOfAll(names), inventory);
+          Problem doubt = units.isEmpty() ? doubt(names, cdi) : null;
+          if (doubt != null && GPU_DRIVER.matcher(driver.getKey()).matches()) {
+            units = List.of(List.of());
+          }
+          if (doubt != null || !units.isEmpty()) {
+            Booking.Kind kind = drivers.kindOf(driver.getKey(), uid, device);
+            bookings.add(new Booking(file, "claim " + i, units, kind, doubt));
+          }
         }
       }
     }
     return bookings;
   }
 
-  /** A driver's names for its devices are its own affair. The CDI specs say what they are. */
-  private Optional<Booking> booking(
-      String claim,
-      String driver,
-      JsonNode device,
-      Supplier<Booking.Kind> kind,
-      Cdi cdi,
-      Inventory inventory) {
-    List<String> names = Json.texts(device.path("CDIDeviceIDs"));
-    List<List<Gpu>> units =
-        PassedNode.gpus(
-            names.stream().flatMap(name -> cdi.nodes(name).orElse(List.of()).stream()).toList(),
-            inventory);
-
-    if (!units.isEmpty()) {
-      return Optional.of(new Booking(file, claim, units, kind.get(), null));
+  private static @Nullable Problem doubt(List<String> names, Cdi cdi) {
+    for (String name : names) {
+      if (cdi.nodes(name).isEmpty()) {
+        return Booking.doubt(
+            "no CDI spec has " + name + ", which its pod has claimed",
+            "Check that the DRA driver keeps its specs in /var/run/cdi, and restart it.");
+      }
     }
-    return names.stream()
-        .filter(name -> cdi.nodes(name).isEmpty())
-        .findFirst()
-        .map(
-            name ->
-                new Booking(
-                    file,
-                    claim,
-                    GPU_DRIVER.matcher(driver).matches() ? List.of(List.of()) : List.of(),
-                    kind.get(),
-                    Booking.doubt(
-                        "no CDI spec has " + name + ", which its pod has claimed",
-                        "Check that the DRA driver keeps its specs in /var/run/cdi, and restart"
-                            + " it.")));
+    return null;
   }
 
   /** What a bundle keeps: no name of a claim, a namespace or a pool. */
@@ -121,15 +105,13 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
       JsonNode state = Json.parse(text, "");
       ObjectNode kept = Json.only(state);
       Optional<List<JsonNode>> claims = claims(state);
-      return (claims.isPresent()
-              ? kept.set("Entries", Json.array(claims.get().stream().map(DraState::used)))
-              : kept.put(
-                  "Pods",
-                  UID.matcher(text)
-                      .results()
-                      .map(MatchResult::group)
-                      .collect(Collectors.joining(" "))))
-          .toString();
+      if (claims.isPresent()) {
+        kept.set("Entries", Json.array(claims.get().stream().map(DraState::used)));
+      } else {
+        Stream<String> uids = UID.matcher(text).results().map(MatchResult::group);
+        kept.put("Pods", uids.collect(Collectors.joining(" ")));
+      }
+      return kept.toString();
     } catch (IOException e) {
       return "not JSON";
     }
@@ -139,13 +121,10 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
     ObjectNode kept = Json.only(claim, "ClaimUID", "PodUIDs");
     ObjectNode drivers = kept.putObject("DriverState");
     for (Map.Entry<String, JsonNode> driver : claim.path("DriverState").properties()) {
-      drivers
-          .putObject(driver.getKey())
-          .set(
-              "Devices",
-              Json.array(
-                  Json.items(driver.getValue().path("Devices"))
-                      .map(device -> Json.only(device, "CDIDeviceIDs", "ShareID", "DeviceName"))));
+      ArrayNode devices = drivers.putObject(driver.getKey()).putArray("Devices");
+      for (JsonNode device : driver.getValue().path("Devices")) {
+        devices.add(Json.only(device, "CDIDeviceIDs", "ShareID", "DeviceName"));
+      }
     }
     return kept;
   }

@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Json;
-import gpuaudit.model.evidence.JobId;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
@@ -81,14 +80,14 @@ final class Kubelet {
     return dra;
   }
 
-  List<Booking> byPlugins(PodSpec spec, JobId job) throws IOException {
-    return checkpoint()
-        .bookings(spec.podUid(), spec.sandbox() ? null : spec.container(), job, cdi, view);
+  List<Booking> byPlugins(PodSpec spec) throws IOException {
+    String container = spec.sandbox() ? null : spec.container();
+    return checkpoint().bookings(spec.podUid(), container, spec.job(), cdi, view);
   }
 
   /** Those of all the containers of its pod. */
-  List<Booking> byPodsPlugins(PodSpec spec, JobId job) throws IOException {
-    return checkpoint().bookings(spec.podUid(), null, job, cdi, view);
+  List<Booking> byPodsPlugins(PodSpec spec) throws IOException {
+    return checkpoint().bookings(spec.podUid(), null, spec.job(), cdi, view);
   }
 
   /** Those of the whole pod. The kubelet does not record which container uses a claim. */

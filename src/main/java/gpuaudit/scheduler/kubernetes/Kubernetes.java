@@ -75,11 +75,8 @@ public final class Kubernetes implements Scheduler {
       throws IOException {
     Path file = spec.orElseThrow(() -> new IOException("no running shim has its bundle"));
     Stat stat = view.host().stat(file).orElseThrow(() -> new IOException(file + ": it has gone"));
-    return new PodContainer(
-        container,
-        PodSpec.read(view, file, mps),
-        Objects.requireNonNull(file.getParent()),
-        stat.modified());
+    Path bundle = Objects.requireNonNull(file.getParent());
+    return new PodContainer(container, PodSpec.read(view, file, mps), bundle, stat.modified());
   }
 
   private static boolean hasEmbeddedKubelet(NodeView view) {

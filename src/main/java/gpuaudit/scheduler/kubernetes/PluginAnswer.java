@@ -11,6 +11,7 @@ import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.text.Words;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.function.Function;
@@ -78,19 +79,18 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi, bo
 
   /** What a bundle keeps. The whole answer has other variables and mounts too. */
   String encoded() {
-    ByteString message =
-        Stream.of(
-                names.stream()
-                    .map(
-                        name ->
-                            field(ENVS, field(1, ContainerSpec.VISIBLE).concat(field(2, name)))),
-                Stream.of(field(ENVS, field(1, SM_LIMIT).concat(field(2, "100"))))
-                    .filter(any -> wholeCard),
-                nodes.stream().map(path -> field(DEVICES, field(1, path))),
-                cdi.stream().map(name -> field(CDI_DEVICES, field(1, name))))
-            .flatMap(Function.identity())
-            .reduce(ByteString.EMPTY, ByteString::concat);
-    return Base64.getEncoder().encodeToString(message.toByteArray());
+    List<ByteString> fields = new ArrayList<>();
+    names.forEach(name -> fields.add(variable(ContainerSpec.VISIBLE, name)));
+    if (wholeCard) {
+      fields.add(variable(SM_LIMIT, "100"));
+    }
+    nodes.forEach(path -> fields.add(field(DEVICES, field(1, path))));
+    cdi.forEach(name -> fields.add(field(CDI_DEVICES, field(1, name))));
+    return Base64.getEncoder().encodeToString(ByteString.copyFrom(fields).toByteArray());
+  }
+
+  private static ByteString variable(String name, String value) {
+    return field(ENVS, field(1, name).concat(field(2, value)));
   }
 
   /** Each value of a field. A damaged message has none. */
@@ -122,13 +122,9 @@ record PluginAnswer(List<String> nodes, List<String> names, List<String> cdi, bo
 
   /** The GPUs that it gives, by the most exact of its parts that names any. */
   List<List<Gpu>> gpus(Function<String, List<Gpu>> named, Cdi specs, Inventory inventory) {
-    List<List<Gpu>> byNode =
-        PassedNode.gpus(
-            Stream.concat(
-                    nodes.stream().map(PassedNode::at),
-                    cdi.stream().flatMap(name -> specs.nodes(name).orElse(List.of()).stream()))
-                .toList(),
-            inventory);
+    List<PassedNode> passed = new ArrayList<>(specs.nodesOfAll(cdi));
+    nodes.forEach(path -> passed.add(PassedNode.at(path)));
+    List<List<Gpu>> byNode = PassedNode.gpus(passed, inventory);
     // A plugin may pass only the card's node, and leave an instance's own to the runtime.
     List<List<Gpu>> byName = names.stream().map(named).toList();
     boolean wholeSplitCard =

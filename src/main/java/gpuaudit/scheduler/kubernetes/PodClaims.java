@@ -5,8 +5,8 @@ import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
-import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.model.snapshot.Workload;
@@ -16,6 +16,7 @@ import gpuaudit.scheduler.container.ContainerDiagnoser;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +47,7 @@ final class PodClaims {
     if (container.processes().stream().anyMatch(process -> view.host().isRunning(process.pid()))) {
       addUnknown(claim, why);
     } else {
-      claims.add(passing(claim));
+      claims.add(claim.in(Claim.Phase.PASSING));
     }
   }
 
@@ -61,12 +62,12 @@ final class PodClaims {
     }
     List<Tenant> booked = List.copyOf(tenants);
     tenants.replaceAll(tenant -> tenant.withFractions(booked, view));
-    DeletedPods departures = new DeletedPods(view, kubelet, running, tenants);
+    DeletedPods deleted = new DeletedPods(view, kubelet, running, tenants);
     Map<Tenant, List<Gpu>> staying = new LinkedHashMap<>();
     for (Tenant tenant : tenants) {
-      Optional<DeletedPods.Loss> loss = departures.of(tenant, id(tenant.running()));
+      Optional<DeletedPods.Loss> loss = deleted.of(tenant);
       if (loss.filter(DeletedPods.Loss::passing).isPresent()) {
-        claims.add(passing(claim(tenant.running(), null, null)));
+        claims.add(passing(tenant.running()));
       } else {
         staying.put(tenant, loss.map(DeletedPods.Loss::gpus).orElse(List.of()));
       }
@@ -84,27 +85,17 @@ final class PodClaims {
     List<Diagnosis> diagnoses =
         diagnoser.finish(kubelet::pinsCpus, () -> RuntimeConfig.of(view, running));
     problems.addAll(diagnoser.problems());
-    return new SchedulerState(
-        Kubernetes.NAMES.facts(
-            null,
-            Map.of(),
-            false,
-            diagnoser
-                .handlerForGpus()
-                .map(handler -> Map.of(Kubernetes.GPU_HANDLER, handler))
-                .orElse(Map.of())),
-        claims,
-        diagnoses,
-        problems,
-        daemonSeen,
-        null);
+    Map<String, String> settings = new HashMap<>();
+    diagnoser.handlerForGpus().ifPresent(handler -> settings.put(Kubernetes.GPU_HANDLER, handler));
+    SchedulerFacts facts = Kubernetes.NAMES.facts(null, Map.of(), false, settings);
+    return new SchedulerState(facts, claims, diagnoses, problems, daemonSeen, null);
   }
 
   /** Nothing if it is not to be judged, and then it has been claimed. */
   private Optional<Tenant> tenant(PodContainer each) throws IOException {
     Basis site = site(each);
     if (site != null || each.isBeingSetUp(view)) {
-      claims.add(site == null ? passing(claim(each, null, null)) : claim(each, null, site));
+      claims.add(site == null ? passing(each) : claim(each, null, site));
       return Optional.empty();
     }
     Tenant tenant = Tenant.of(each, kubelet, view.inventory());
@@ -142,7 +133,7 @@ final class PodClaims {
   private boolean isWorkload(Tenant tenant) {
     boolean takesAll =
         (tenant.spec().started().visibleDevices().filter("all"::equals).isPresent()
-                && !tenant.spec().started().askedByVariable(id(tenant.running()), view).isEmpty())
+                && !tenant.spec().started().askedByVariable(tenant.spec().job(), view).isEmpty())
             || (tenant.gpus().size() > 1 && tenant.gpus().containsAll(view.inventory().gpus()));
     return !tenant.bookings().isEmpty() && !takesAll;
   }
@@ -160,14 +151,14 @@ final class PodClaims {
               "Restart the device plugin, so that the kubelet writes it again.");
     }
     Claim claim = claim(each, allocation, null);
-    claims.add(
-        !each.spec().sandbox()
-            ? claim
-            : claim.with(
-                claim.job(),
-                each.container().processes().stream()
-                    .map(process -> Claim.Member.of(process, "", false, false))
-                    .toList()));
+    if (each.spec().sandbox()) {
+      List<Claim.Member> owedNothing =
+          each.container().processes().stream()
+              .map(process -> Claim.Member.of(process, "", false, false))
+              .toList();
+      claim = claim.with(claim.job(), owedNothing);
+    }
+    claims.add(claim);
     if (!lost.isEmpty() && tenant.bookings().isEmpty()) {
       diagnoser.addOutlived(claim.job(), lost, each.container());
     }
@@ -175,19 +166,15 @@ final class PodClaims {
   }
 
   private Claim claim(PodContainer each, @Nullable Allocation allocation, @Nullable Basis site) {
-    Claim claim = each.container().claim(id(each), allocation, view);
+    Claim claim = each.container().claim(each.spec().job(), allocation, view);
     Job job = claim.job();
     return claim
         .with(job.alsoKnownAs(null, each.spec().aliases()), claim.members())
         .running(new Workload(true, each.spec().name(), List.of(), site));
   }
 
-  private static JobId id(PodContainer each) {
-    return Kubernetes.NAMES.job(each.spec().name());
-  }
-
-  private static Claim passing(Claim claim) {
-    return claim.in(Claim.Phase.PASSING);
+  private Claim passing(PodContainer each) {
+    return claim(each, null, null).in(Claim.Phase.PASSING);
   }
 
   private void addUnknown(Claim claim, IOException why) {

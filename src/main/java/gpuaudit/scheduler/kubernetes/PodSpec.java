@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Json;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.WellKnown;
 import gpuaudit.scheduler.NodeView;
@@ -47,12 +48,8 @@ record PodSpec(
   private static final String GRACE = "io.kubernetes.pod.terminationGracePeriod";
 
   static PodSpec read(NodeView view, Path file, Mps mps) throws IOException {
-    PodSpec spec =
-        of(
-            Json.read(
-                view.host(),
-                file,
-                Excerpt.ofJson((whole, aliases) -> used(whole, aliases, view.schedulers(), mps))));
+    Excerpt used = Excerpt.ofJson((whole, aliases) -> used(whole, aliases, view.schedulers(), mps));
+    PodSpec spec = of(Json.read(view.host(), file, used));
     if (spec.podUid.isEmpty()) {
       throw new IOException(file + ": it names no pod");
     }
@@ -120,6 +117,10 @@ record PodSpec(
   /** NAMESPACE/POD/CONTAINER. */
   String name() {
     return namespace + "/" + pod + "/" + (sandbox ? WHOLE_POD : container);
+  }
+
+  JobId job() {
+    return Kubernetes.NAMES.job(name());
   }
 
   /** What kubectl's users call it. */

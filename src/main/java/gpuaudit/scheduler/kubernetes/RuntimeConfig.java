@@ -45,14 +45,10 @@ public final class RuntimeConfig {
     RuntimeConfig found = new RuntimeConfig(view.host());
     // Docker starts a containerd of its own, so there may be two.
     for (Proc process : view.processes().roots()) {
-      Optional<Daemon> containerd = Daemon.named(view.host(), process, "containerd");
-      if (containerd.isPresent()) {
-        found.read(
-            Path.of(
-                containerd
-                    .flatMap(daemon -> daemon.option("--config").or(() -> daemon.option("-c")))
-                    .orElse("/etc/containerd/config.toml")),
-            true);
+      Daemon containerd = Daemon.named(view.host(), process, "containerd").orElse(null);
+      if (containerd != null) {
+        Optional<String> file = containerd.option("--config").or(() -> containerd.option("-c"));
+        found.read(Path.of(file.orElse("/etc/containerd/config.toml")), true);
       }
     }
     if (view.daemon("crio").isPresent()) {
@@ -66,13 +62,7 @@ public final class RuntimeConfig {
             ? ofSystemPods(view.host(), running)
             : Optional.of(found.programs.getOrDefault(found.name, found.name)),
         Map.copyOf(found.programs),
-        program ->
-            running.stream()
-                .filter(each -> !each.spec().sandbox())
-                .anyMatch(
-                    each ->
-                        Host.ifKnown(() -> programOf(each, view.host()))
-                            .equals(Optional.of(program))));
+        program -> running.stream().anyMatch(each -> runsUnder(each, program, view.host())));
   }
 
   /** Most files have none of this, and then the TOML parser is never loaded. */
@@ -118,6 +108,11 @@ public final class RuntimeConfig {
         .filter(each -> !each.spec().started().privileged())
         .findFirst()
         .flatMap(each -> programOf(each, host));
+  }
+
+  private static boolean runsUnder(PodContainer container, String program, Host host) {
+    return !container.spec().sandbox()
+        && Host.ifKnown(() -> programOf(container, host)).equals(Optional.of(program));
   }
 
   private static Optional<String> programOf(PodContainer container, Host host) {

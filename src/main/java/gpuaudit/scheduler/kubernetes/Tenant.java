@@ -3,7 +3,6 @@ package gpuaudit.scheduler.kubernetes;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.NodeView;
@@ -25,8 +24,8 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
   /** A claim is the pod's, and belongs to the containers that its runtime passed it to. */
   static Tenant of(PodContainer running, Kubelet kubelet, Inventory inventory) throws IOException {
     PodSpec spec = running.spec();
-    JobId job = Kubernetes.NAMES.job(spec.name());
-    List<Booking> own = new ArrayList<>(kubelet.byPlugins(spec, job));
+
+    List<Booking> own = new ArrayList<>(kubelet.byPlugins(spec));
     List<Booking> claims = kubelet.byClaims(spec);
     List<Gpu> passed = spec.started().passed(inventory);
     // Neither a sandbox nor a privileged container need show what it was passed.
@@ -40,7 +39,7 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
     return new Tenant(
         running,
         own,
-        Stream.concat(kubelet.byPodsPlugins(spec, job).stream(), claims.stream())
+        Stream.concat(kubelet.byPodsPlugins(spec).stream(), claims.stream())
             .flatMap(booking -> booking.gpus().stream())
             .distinct()
             .toList());
@@ -54,7 +53,7 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
     if (!bookings.isEmpty() || !spec().started().isFraction()) {
       return this;
     }
-    List<Gpu> named = spec().started().namedByVariable(Kubernetes.NAMES.job(spec().name()), view);
+    List<Gpu> named = spec().started().namedByVariable(spec().job(), view);
     return new Tenant(
         running,
         all.stream()
@@ -84,7 +83,9 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
   /** {@code source} is the file that would have a booking, for a container that has none. */
   Allocation allocation(Path source, List<Tenant> all, Inventory inventory) {
     List<List<Gpu>> units = bookings.stream().flatMap(each -> each.units().stream()).toList();
-    Allocation plain = GpuNames.allocation("", units, false, false);
+    List<Path> sources = bookings.stream().map(Booking::source).distinct().toList();
+    Allocation plain =
+        GpuNames.allocation(sources.isEmpty() ? source.toString() : Words.list(sources), units);
     // The parts of a GPU that we can't name would look like two jobs on one GPU.
     boolean uncounted = bookings.stream().anyMatch(each -> each.shareable() && each.hasUnnamed());
     Problem doubt =
@@ -98,12 +99,7 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
                         "its device plugin does not say which GPU it shares",
                         "Have the plugin pass the device nodes, or waive this.")
                     : null);
-    return Allocation.of(
-            bookings.isEmpty()
-                ? source.toString()
-                : Words.list(bookings.stream().map(Booking::source).distinct().toList()),
-            plain.gpus())
-        .counting(plain.count())
+    return plain
         .sharing(gpus().stream().filter(gpu -> isShared(gpu, all)).map(Gpu::id).toList())
         .inferredIf(plain.inferred() && !(uncounted && !spec().started().privileged()))
         .withSharedNodesIf(spec().started().needsSharedNodes(inventory))
@@ -113,16 +109,11 @@ record Tenant(PodContainer running, List<Booking> bookings, List<Gpu> permitted)
 
   /** A holder's GPU is shared by all who run under it, and replicas by all who have one. */
   private boolean isShared(Gpu gpu, List<Tenant> all) {
-    return inDoubtAbout(gpu, all)
-        || (all.stream().noneMatch(other -> conflictsWith(other, gpu))
-            && bookings.stream()
-                .filter(own -> own.gpus().contains(gpu))
-                .anyMatch(
-                    own ->
-                        own.shareable()
-                            || all.stream()
-                                .filter(other -> !other.running.equals(running))
-                                .anyMatch(other -> other.gpus().contains(gpu))));
+    if (all.stream().anyMatch(other -> conflictsWith(other, gpu))) {
+      return inDoubtAbout(gpu, all);
+    }
+    return bookings.stream().anyMatch(own -> own.shareable() && own.gpus().contains(gpu))
+        || all.stream().anyMatch(it -> !it.running.equals(running) && it.gpus().contains(gpu));
   }
 
   /** Whether it has a rival for this GPU, and one of them may have mere access. */

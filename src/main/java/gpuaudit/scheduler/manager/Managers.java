@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.evidence.Problem;
+import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.ExemptAccounts;
@@ -14,6 +15,7 @@ import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.cgroup.UnitDenials;
 import gpuaudit.scheduler.NodeView;
+import gpuaudit.scheduler.container.Container;
 import gpuaudit.text.Errors;
 import gpuaudit.text.Glob;
 import gpuaudit.text.Words;
@@ -115,40 +117,28 @@ public final class Managers {
     Manager.Setup setup = manager.setup();
     for (Tasks.Running running : tasks) {
       if (setup == null) {
-        claims.add(
-            unallocated(
-                running,
-                "it is a task of " + manager.title() + ", whose allocations can't be read",
-                problems));
+        String why = "it is a task of " + manager.title() + ", whose allocations can't be read";
+        claims.add(unallocated(running, why, problems));
         continue;
       }
       try {
         SystemContainer container = new SystemContainer(running, setup, view);
         Claim claim = container.claim(job(running, running.first().realUid()), scheduled);
         diagnoses.addAll(container.diagnoses(claim.job().id()));
-        container.sealed().ifPresent(sealed::putAll);
+        sealed.putAll(container.sealed());
         claims.add(claim);
       } catch (IOException | UncheckedIOException e) {
         if (e instanceof UncheckedIOException unanswered && isReplay()) {
           throw unanswered;
         }
         if (view.host().isRunning(running.first().pid())) {
-          claims.add(
-              unallocated(
-                  running,
-                  "it is a container of " + manager.title() + ", and " + Errors.reason(e),
-                  problems));
+          String why = "it is a container of " + manager.title() + ", and " + Errors.reason(e);
+          claims.add(unallocated(running, why, problems));
         }
       }
     }
-    SchedulerState survey =
-        new SchedulerState(
-            SchedulerNames.of(manager).facts(null).sealing(sealed),
-            claims,
-            diagnoses,
-            problems,
-            false,
-            null);
+    SchedulerFacts facts = SchedulerNames.of(manager).facts(null).sealing(sealed);
+    SchedulerState survey = new SchedulerState(facts, claims, diagnoses, problems, false, null);
     return setup == null
         ? survey
         : UnitDenials.explained(survey, view.host(), view.inventory(), view.mounts());
@@ -182,16 +172,12 @@ public final class Managers {
     Optional<String> exemption =
         Optional.ofNullable(running.task().lastingCgroup())
             .map(cgroup -> Settings.Exempt.line("cgroups", cgroup))
-            .or(() -> serviceOf(running.first()).map(unit -> Settings.Exempt.line("units", unit)));
+            .or(
+                () ->
+                    Container.servicesOf(running.first())
+                        .findFirst()
+                        .map(unit -> Settings.Exempt.line("units", unit)));
     return Words.sentences(
         running.task().manager().advice(), exemption.map(Settings.Exempt::advice).orElse(""));
-  }
-
-  private static Optional<String> serviceOf(Proc process) {
-    return process.cgroups().values().stream()
-        .filter(path -> !path.contains("/user@"))
-        .flatMap(path -> Words.split(path, '/').stream())
-        .filter(name -> name.endsWith(".service"))
-        .findFirst();
   }
 }

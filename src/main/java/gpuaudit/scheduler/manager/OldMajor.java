@@ -1,8 +1,12 @@
 package gpuaudit.scheduler.manager;
 
+import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.DeviceRule;
+import gpuaudit.model.evidence.Diagnosis;
+import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Manager;
+import gpuaudit.model.evidence.Symptom;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Optional;
@@ -17,9 +21,8 @@ import java.util.stream.Stream;
  */
 record OldMajor(
     ContainerPolicy policy, ContainerDev dev, List<DeviceNode> given, Manager.Setup setup) {
-  record Advice(String message, String fix) {}
 
-  Optional<Advice> advice(Supplier<Optional<ContainerConfig>> config) {
+  Optional<Diagnosis> diagnosis(JobId job, Supplier<Optional<ContainerConfig>> config) {
     List<DeviceNode> refused =
         given.stream()
             .filter(node -> isDynamic(node.major()) && !oldRules(node).isEmpty())
@@ -32,16 +35,20 @@ record OldMajor(
     DeviceNode first = refused.get(0);
     boolean staleNode =
         dev.nodes().stream().anyMatch(own -> refused.stream().anyMatch(own::isStale));
+    String message =
+        "Its policy allows %s, but %s now has the major %s."
+            .formatted(quoted(old.stream().map(DeviceRule::pattern)), first.path(), first.major());
+    String fix =
+        Words.sentences(
+            edit(old, refused, config.get()),
+            staleNode ? "Bind the host's node into it, in place of the old one." : "",
+            "Then restart the container.",
+            "The major can change each time that the driver is loaded.");
     return Optional.of(
-        new Advice(
-            "Its policy allows %s, but %s now has the major %s."
-                .formatted(
-                    quoted(old.stream().map(DeviceRule::pattern)), first.path(), first.major()),
-            Words.sentences(
-                edit(old, refused, config.get()),
-                staleNode ? "Bind the host's node into it, in place of the old one." : "",
-                "Then restart the container.",
-                "The major can change each time that the driver is loaded.")));
+        Diagnosis.of(job.scheduler(), Cause.OLD_MAJOR_ALLOWED)
+            .jobs(List.of(job))
+            .saying(message, fix)
+            .explaining(Symptom.LOCKED_OUT));
   }
 
   /** The kernel hands these out from the top of two ranges. */

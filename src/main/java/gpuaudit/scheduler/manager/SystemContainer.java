@@ -82,7 +82,8 @@ final class SystemContainer {
         units.stream()
             .flatMap(gpus -> gpus.get(0).sharedNodes().stream())
             .anyMatch(dev.placeholders()::contains);
-    Allocation allocation = GpuNames.allocation("its /dev", units, false, sharedNodesDue);
+    Allocation allocation =
+        GpuNames.allocation("its /dev", units).withSharedNodesIf(sharedNodesDue);
     // Root adds a device to a running container with a new node and a rule for just that node.
     List<String> added =
         behind(ContainerDev.Node::late).stream()
@@ -114,7 +115,7 @@ final class SystemContainer {
   }
 
   /** Its cgroup and the only nodes within its reach, if there is such a limit. */
-  Optional<Map<String, List<String>>> sealed() throws IOException {
+  Map<String, List<String>> sealed() throws IOException {
     Proc init = running.first();
     Cgroups inits = view.mounts().deciding(init);
     String top = running.task().cgroup();
@@ -125,8 +126,8 @@ final class SystemContainer {
     }
     String cgroup = top;
     return cgroup == null || init.realUid() == 0
-        ? Optional.empty()
-        : dev.allWithinReach(init, view).map(nodes -> Map.of(cgroup, nodes));
+        ? Map.of()
+        : dev.allWithinReach(init, view).map(nodes -> Map.of(cgroup, nodes)).orElse(Map.of());
   }
 
   List<Diagnosis> diagnoses(JobId job) {
@@ -134,17 +135,7 @@ final class SystemContainer {
         setup.confine().replace("%s", policy.isV1() ? "cgroup" : "cgroup2")
             + " Then restart the container.";
     List<Diagnosis> all = new ArrayList<>();
-    new OldMajor(policy, dev, given, setup)
-        .advice(this::config)
-        .ifPresent(
-            advice ->
-                all.add(
-                    explanation(
-                        job,
-                        Symptom.LOCKED_OUT,
-                        Cause.OLD_MAJOR_ALLOWED,
-                        advice.message(),
-                        advice.fix())));
+    new OldMajor(policy, dev, given, setup).diagnosis(job, this::config).ifPresent(all::add);
     all.add(
         explanation(
             job, Symptom.NO_POLICY, Cause.NO_POLICY, "Nothing denies it any GPU.", confine));

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -162,13 +163,9 @@ final class Tasks {
   }
 
   private static Optional<String> launched(Daemon daemon, Pattern line) {
-    return idIn(
-        daemon.arguments(
-            "its task",
-            (all, aliases) ->
-                idIn(all, line, aliases).map(id -> List.of(KEPT + id)).orElse(List.of())),
-        line,
-        Aliases.NONE);
+    BiFunction<List<String>, Aliases, List<String>> used =
+        (all, aliases) -> idIn(all, line, aliases).map(id -> List.of(KEPT + id)).orElse(List.of());
+    return idIn(daemon.arguments("its task", used), line, Aliases.NONE);
   }
 
   /** The last part of an id is a name that someone chose. */
@@ -194,9 +191,9 @@ final class Tasks {
     List<Proc> processes =
         found.processes().stream().sorted(Comparator.comparingLong(Proc::startTicks)).toList();
     Manager.Task task = found.task();
-    Proc parent = view.processes().find(processes.get(0).parent()).orElse(null);
     Manager manager =
-        Optional.ofNullable(parent)
+        view.processes()
+            .find(processes.get(0).parent())
             .filter(starter -> starter.realUid() == 0)
             .flatMap(starter -> Manager.ofDaemon(starter.name()))
             .filter(other -> other.cgroup().pattern().equals(task.manager().cgroup().pattern()))

@@ -31,6 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -119,10 +120,8 @@ public final class Oar implements Scheduler {
       Path file = runtime.resolve(job.getKey() + "_resources");
       try {
         List<String> gpudevices = gpudevices(file, account, host);
-        claims.add(
-            claim.with(
-                claim.job().given(allocation(file, gpudevices, view.inventory())),
-                claim.members()));
+        Job given = claim.job().given(allocation(file, gpudevices, view.inventory()));
+        claims.add(claim.with(given, claim.members()));
         // OAR 2.5 confines such a job too.
         if (gpudevices.isEmpty() && job.getValue().uid != null) {
           withoutGpu.add(claim.job().id());
@@ -159,19 +158,14 @@ public final class Oar implements Scheduler {
     return process.name().equals("sshd")
         && (process.isWithin("/system.slice/oar-node.service")
             || (serverHere
-                && Daemon.named(host, process, "sshd")
-                    .filter(
-                        sshd ->
-                            sshd
-                                .arguments(
-                                    "OAR",
-                                    (all, aliases) ->
-                                        all.toString().contains(SSHD_CONFIG)
-                                            ? List.of(SSHD_CONFIG)
-                                            : List.of())
-                                .stream()
-                                .anyMatch(it -> it.contains(SSHD_CONFIG)))
-                    .isPresent()));
+                && Daemon.named(host, process, "sshd").filter(Oar::hasOarsConfig).isPresent()));
+  }
+
+  private static boolean hasOarsConfig(Daemon sshd) {
+    Predicate<List<String>> namesIt = all -> all.stream().anyMatch(it -> it.contains(SSHD_CONFIG));
+    return namesIt.test(
+        sshd.arguments(
+            "OAR", (all, aliases) -> namesIt.test(all) ? List.of(SSHD_CONFIG) : List.of()));
   }
 
   private static Map<String, Found> running(NodeView view) {
@@ -179,16 +173,12 @@ public final class Oar implements Scheduler {
     Function<Proc, Optional<Matcher>> jobCgroup =
         view.belowRoot(path -> path.contains("-j") || path.contains("/oar/"), JOB_CGROUP);
     for (Proc process : view.processes().all()) {
-      jobCgroup
-          .apply(process)
-          .ifPresent(
-              cgroup -> {
-                boolean narrowed =
-                    NARROWED
-                        .matcher(Objects.requireNonNullElse(cgroup.group("below"), ""))
-                        .matches();
-                Found.in(byJob, cgroup).members.add(Claim.Member.of(process, "", !narrowed, false));
-              });
+      Matcher cgroup = jobCgroup.apply(process).orElse(null);
+      if (cgroup != null) {
+        String below = cgroup.group("below");
+        boolean narrowed = below != null && NARROWED.matcher(below).matches();
+        Found.in(byJob, cgroup).members.add(Claim.Member.of(process, "", !narrowed, false));
+      }
     }
     return byJob;
   }
@@ -213,9 +203,12 @@ public final class Oar implements Scheduler {
 
   private static List<String> gpudevices(Path file, long account, Host host) throws IOException {
     Trust.requireRootOr(account, host, file);
-    List<Resource> resources = resources(host, file);
+    String text = host.text(file, Resource.EXCERPT);
+    if (!Resource.isWhole(text)) {
+      throw new IOException(file + ": it is cut short");
+    }
     try {
-      return Resource.gpudevices(resources, host.auditor().hostName());
+      return Resource.gpudevices(Resource.parse(text), host.auditor().hostName());
     } catch (IOException e) {
       throw new IOException(file + ": " + Errors.reason(e), e);
     }
@@ -226,21 +219,11 @@ public final class Oar implements Scheduler {
    * gives several cores the same gpudevice, and jobs that ask for cores then share it.
    */
   private static Allocation allocation(Path file, List<String> gpudevices, Inventory inventory) {
-    return GpuNames.allocation(
+    return GpuNames.sharedAllocation(
         file.toString(),
         gpudevices.stream()
             .map(value -> inventory.grantedBy(Resource.nodes(value)))
             .filter(gpus -> !gpus.isEmpty())
-            .toList(),
-        true,
-        true);
-  }
-
-  private static List<Resource> resources(Host host, Path file) throws IOException {
-    String text = host.text(file, Resource.EXCERPT);
-    if (!Resource.isWhole(text)) {
-      throw new IOException(file + ": it is cut short");
-    }
-    return Resource.parse(text);
+            .toList());
   }
 }

@@ -23,17 +23,14 @@ record Resource(String host, String gpudevice) {
   static final Excerpt EXCERPT =
       Excerpt.of(
           (text, aliases) ->
-              !isWhole(text)
-                  ? "'"
-                  : parse(text).stream()
-                      .map(
-                          it ->
-                              "network_address = '"
-                                  + aliases.of(Aliases.Kind.HOST, it.host)
-                                  + "', gpudevice = '"
-                                  + it.gpudevice
-                                  + "'\n")
-                      .collect(Collectors.joining()));
+              isWhole(text)
+                  ? parse(text).stream().map(it -> it.line(aliases)).collect(Collectors.joining())
+                  : "'");
+
+  private String line(Aliases aliases) {
+    return "network_address = '%s', gpudevice = '%s'\n"
+        .formatted(aliases.of(Aliases.Kind.HOST, host), gpudevice);
+  }
 
   /** A file that was cut short inside a value would seem to give the job less than it has. */
   static boolean isWhole(String text) {

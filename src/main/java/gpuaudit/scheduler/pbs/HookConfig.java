@@ -126,20 +126,15 @@ final class HookConfig {
    * An entry is a line of devices.allow, or [name under /dev, access], with "*" for every minor.
    */
   private static boolean opens(JsonNode entry, Gpu gpu, Inventory inventory) {
-    String line =
-        entry.isArray()
-            ? inventory
-                .node("/dev/" + entry.path(0).asText())
-                .map(
-                    node ->
-                        "c "
-                            + node.major()
-                            + ":"
-                            + (entry.path(2).asText().equals("*") ? "*" : node.minor())
-                            + " "
-                            + entry.path(1).asText())
-                .orElse("")
-            : entry.asText().strip();
+    String line = entry.asText().strip();
+    if (entry.isArray()) {
+      DeviceNode named = inventory.node("/dev/" + entry.path(0).asText()).orElse(null);
+      if (named == null) {
+        return false;
+      }
+      String minor = entry.path(2).asText().equals("*") ? "*" : String.valueOf(named.minor());
+      line = "c " + named.major() + ":" + minor + " " + entry.path(1).asText();
+    }
     DeviceNode node = inventory.node(gpu.ownNode()).orElseThrow();
     try {
       List<DeviceRule> rule = List.of(DeviceRule.parse(line.equals("a") ? "a *:* rwm" : line));

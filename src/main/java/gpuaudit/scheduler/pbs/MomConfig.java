@@ -29,15 +29,12 @@ record MomConfig(Path home, String name) {
               SETTING
                   .matcher(text)
                   .results()
-                  .map(
-                      line ->
-                          line.group(1)
-                              + "="
-                              + (line.group(1).equals(NAME)
-                                  ? aliases.of(Aliases.Kind.HOST, line.group(2))
-                                  : line.group(2))
-                              + "\n")
+                  .map(line -> used(line.group(1), line.group(2), aliases))
                   .collect(Collectors.joining()));
+
+  private static String used(String key, String value, Aliases aliases) {
+    return key + "=" + (key.equals(NAME) ? aliases.of(Aliases.Kind.HOST, value) : value) + "\n";
+  }
 
   static MomConfig read(Host host, Optional<Daemon> mom) {
     Path file =

@@ -36,7 +36,6 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Collects OpenPBS's jobs from their cgroups, and their allocations from the hook's records. */
 public final class Pbs implements Scheduler {
@@ -77,13 +76,10 @@ public final class Pbs implements Scheduler {
     Function<Proc, Optional<Matcher>> jobCgroup =
         view.belowRoot(path -> path.contains("jobid") || path.contains("pbs"), JOB_CGROUP);
     for (Proc process : view.processes().all()) {
-      jobCgroup
-          .apply(process)
-          .ifPresent(
-              found ->
-                  byJob
-                      .computeIfAbsent(unescaped(found.group("id")), id -> new ArrayList<>())
-                      .add(process));
+      Matcher cgroup = jobCgroup.apply(process).orElse(null);
+      if (cgroup != null) {
+        byJob.computeIfAbsent(unescaped(cgroup.group("id")), id -> new ArrayList<>()).add(process);
+      }
     }
     Optional<Daemon> mom = view.daemon("pbs_mom");
     if (mom.isEmpty() && byJob.isEmpty()) {
@@ -94,13 +90,8 @@ public final class Pbs implements Scheduler {
     List<Problem> problems = new ArrayList<>();
     List<Claim> claims = new ArrayList<>();
     for (Map.Entry<String, List<Proc>> job : byJob.entrySet()) {
-      claims.add(
-          claim(
-              fullId(job.getKey(), byJob.keySet(), records, view.host()),
-              job.getValue(),
-              records,
-              view,
-              problems));
+      String id = fullId(job.getKey(), byJob.keySet(), records, view.host());
+      claims.add(claim(id, job.getValue(), records, view, problems));
     }
     claims.addAll(withoutProcesses(byJob.keySet(), records, view));
     List<Diagnosis> diagnoses = new ArrayList<>();
@@ -207,7 +198,8 @@ public final class Pbs implements Scheduler {
     List<Claim.Member> members = Claim.everyOne(processes);
     long owner = Claim.apparentOwner(members);
     String user = members.isEmpty() ? "unknown" : view.userName(owner);
-    Function<@Nullable Allocation, Job> job = given -> Job.of(NAMES.job(id), user).given(given);
+    Job job = Job.of(NAMES.job(id), user);
+    Claim claim = Claim.of(job, Claim.Phase.ACTIVE, owner == 0, members, List.of());
     Path record = records.resolve(id.replace('/', '_'));
     try {
       Trust.requireRootOnly(view.host(), record);
@@ -215,27 +207,19 @@ public final class Pbs implements Scheduler {
       List<List<Gpu>> units =
           deviceNames(view.host(), record).stream()
               .filter(name -> !name.startsWith("mic"))
-              .map(
-                  name ->
-                      view.inventory()
-                          .named(
-                              (name.startsWith("nvidia-cap") ? "/dev/nvidia-caps/" : "/dev/")
-                                  + name))
+              .map(name -> (name.startsWith("nvidia-cap") ? "/dev/nvidia-caps/" : "/dev/") + name)
+              .map(view.inventory()::named)
               .toList();
-      return Claim.of(
-          job.apply(GpuNames.allocation(record.toString(), units, false, false)),
-          Claim.Phase.ACTIVE,
-          owner == 0,
-          members,
-          List.of());
+      Allocation allocation =
+          GpuNames.allocation(record.toString(), units).withSharedNodesIf(false);
+      return claim.with(job.given(allocation), claim.members());
     } catch (IOException e) {
       problems.add(
           Problem.noAllocation(
-              job.apply(null),
+              job,
               Errors.reason(e),
               "Check that the pbs_cgroups hook runs on this node, and PBS_HOME in /etc/pbs.conf."));
-      return Claim.of(job.apply(null), Claim.Phase.ACTIVE, owner == 0, members, List.of())
-          .as(Claim.Precedence.PROVISIONAL);
+      return claim.as(Claim.Precedence.PROVISIONAL);
     }
   }
 }
