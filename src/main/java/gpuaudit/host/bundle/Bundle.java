@@ -68,14 +68,11 @@ public final class Bundle {
     Set<String> early = BundleJson.lines(first, edit);
     Set<String> late = BundleJson.lines(second, edit);
     late.removeAll(early);
-    return new TreeMap<>(
-        Map.of(
-            MANIFEST,
-            BundleJson.manifest(manifest, edit),
-            FIRST,
-            String.join("", early),
-            SECOND,
-            String.join("", late)));
+    Map<String, String> files = new TreeMap<>();
+    files.put(MANIFEST, BundleJson.manifest(manifest, edit));
+    files.put(FIRST, String.join("", early));
+    files.put(SECOND, String.join("", late));
+    return files;
   }
 
   /** An error's message says what is wrong; the caller knows which file it was. */

@@ -62,27 +62,24 @@ final class BundleJson {
 
   static Set<String> lines(Transcript transcript, UnaryOperator<String> edit) {
     Set<String> lines = new LinkedHashSet<>();
-    transcript
-        .answers()
-        .forEach(
-            (question, answer) -> {
-              ObjectNode line =
-                  MAPPER
-                      .createObjectNode()
-                      .put("ask", question.topic().name())
-                      .put("of", edit.apply(question.subject()));
-              if (answer.failure() != null) {
-                line.put(answer.hung() ? "hung" : "failed", edit.apply(answer.failure()));
-              } else {
-                line.set("is", edited(MAPPER.valueToTree(answer.value()), edit));
-              }
-              try {
-                lines.add(MAPPER.writeValueAsString(line) + "\n");
-              } catch (JsonProcessingException e) {
-                throw new IllegalStateException("an answer could not be written as JSON", e);
-              }
-            });
+    transcript.answers().forEach((question, answer) -> lines.add(line(question, answer, edit)));
     return lines;
+  }
+
+  private static String line(
+      Question<?> question, Transcript.Recorded answer, UnaryOperator<String> edit) {
+    ObjectNode line = MAPPER.createObjectNode();
+    line.put("ask", question.topic().name()).put("of", edit.apply(question.subject()));
+    if (answer.failure() != null) {
+      line.put(answer.hung() ? "hung" : "failed", edit.apply(answer.failure()));
+    } else {
+      line.set("is", edited(MAPPER.valueToTree(answer.value()), edit));
+    }
+    try {
+      return MAPPER.writeValueAsString(line) + "\n";
+    } catch (JsonProcessingException e) {
+      throw new IllegalStateException("an answer could not be written as JSON", e);
+    }
   }
 
   /** Every text in an answer that an edit would be given. */

@@ -22,14 +22,8 @@ record Question<T>(Topic<T> topic, String subject) implements Comparable<Questio
   /** Which call the probe used is part of the answer, so a replay can ask with any mode. */
   static Question<Probe> probe(ProbeRequest.Visit visit) {
     Credentials who = visit.credentials();
-    return Topic.PROBE.about(
-        String.join(" and ", visit.directories())
-            + " as "
-            + who.uid()
-            + ":"
-            + who.gid()
-            + " "
-            + who.groups());
+    String place = String.join(" and ", visit.directories());
+    return Topic.PROBE.about(place + " as " + who.uid() + ":" + who.gid() + " " + who.groups());
   }
 
   static Question<OpenNodes> openNodes(List<Integer> threads) {

@@ -93,6 +93,10 @@ public final class RecordingHost extends ReplayHost {
     }
   }
 
+  private <T> void keep(Question<T> question, T value) {
+    transcript.add(question, Transcript.Recorded.of(value));
+  }
+
   private void noteClock() {
     note(
         Topic.CLOCK.about(""),
@@ -152,14 +156,7 @@ public final class RecordingHost extends ReplayHost {
 
   @Override
   public List<Path> list(Path dir) throws IOException {
-    note(
-        Topic.LIST.about(dir),
-        () ->
-            Optional.of(
-                new Topic.Listing(
-                    live.list(dir).stream()
-                        .map(entry -> String.valueOf(entry.getFileName()))
-                        .toList())));
+    note(Topic.LIST.about(dir), () -> Optional.of(Topic.Listing.of(live.list(dir))));
     return super.list(dir);
   }
 
@@ -200,12 +197,7 @@ public final class RecordingHost extends ReplayHost {
         Topic.PROCESSES.about(""),
         () -> {
           ProcessTable table = live.processes(Set.of(), deadline);
-          table
-              .all()
-              .forEach(
-                  process ->
-                      transcript.add(
-                          Topic.PROCESS.about(process.pid()), Transcript.Recorded.of(process)));
+          table.all().forEach(process -> keep(Topic.PROCESS.about(process.pid()), process));
           return Optional.of(
               new Topic.Table(
                   table.boot().toString(),
@@ -259,16 +251,8 @@ public final class RecordingHost extends ReplayHost {
         live.programs(
             directories.stream().filter(dir -> !transcript.has(Topic.ATTACHED.about(dir))).toList(),
             deadline);
-    listing
-        .programs()
-        .forEach(
-            (id, program) ->
-                transcript.add(Topic.PROGRAM.about(id), Transcript.Recorded.of(program)));
-    listing
-        .cgroups()
-        .forEach(
-            (dir, entry) ->
-                transcript.add(Topic.ATTACHED.about(dir), Transcript.Recorded.of(entry)));
+    listing.programs().forEach((id, program) -> keep(Topic.PROGRAM.about(id), program));
+    listing.cgroups().forEach((dir, entry) -> keep(Topic.ATTACHED.about(dir), entry));
     return super.programs(directories, deadline);
   }
 
@@ -277,8 +261,7 @@ public final class RecordingHost extends ReplayHost {
     List<ProbeRequest.Visit> open =
         request.visits().stream().filter(visit -> !transcript.has(Question.probe(visit))).toList();
     Iterator<Probe> probes = live.probe(request.visiting(open), deadline).iterator();
-    open.forEach(
-        visit -> transcript.add(Question.probe(visit), Transcript.Recorded.of(probes.next())));
+    open.forEach(visit -> keep(Question.probe(visit), probes.next()));
     return super.probe(request, deadline);
   }
 

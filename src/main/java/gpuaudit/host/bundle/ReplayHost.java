@@ -53,14 +53,11 @@ class ReplayHost implements Host {
   }
 
   private <T> T required(Question<T> question) {
-    return optional(question)
-        .orElseThrow(() -> Transcript.unchecked(new IOException(Transcript.lacks(question))));
+    return optional(question).orElseThrow(() -> Transcript.unanswerable(question));
   }
 
   private <T> T requiredOrFailed(Question<T> question) throws IOException {
-    return transcript
-        .get(question)
-        .orElseThrow(() -> Transcript.unchecked(new IOException(Transcript.lacks(question))));
+    return transcript.get(question).orElseThrow(() -> Transcript.unanswerable(question));
   }
 
   @Override

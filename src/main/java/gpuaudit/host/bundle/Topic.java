@@ -10,6 +10,7 @@ import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProgramListing;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,11 @@ public record Topic<T>(String name, Class<T> type) {
   public record Clock(String time, String zone) {}
 
   /** A directory's entries. */
-  public record Listing(List<String> names) {}
+  public record Listing(List<String> names) {
+    static Listing of(List<Path> entries) {
+      return new Listing(entries.stream().map(it -> String.valueOf(it.getFileName())).toList());
+    }
+  }
 
   /** The process table without its processes, each of which is an answer of its own. */
   public record Table(

@@ -77,7 +77,7 @@ final class Transcript {
     Recorded answer = answers.get(question);
     if (answer == null) {
       unanswered.add(question.subject());
-      throw unchecked(new IOException(lacks(question)));
+      throw unanswerable(question);
     }
     if (answer.hung()) {
       throw unchecked(new IOException(answer.failure()));
@@ -90,6 +90,10 @@ final class Transcript {
 
   static String lacks(Question<?> question) {
     return "the bundle has no answer to \"" + question + "\"";
+  }
+
+  static UncheckedIOException unanswerable(Question<?> question) {
+    return unchecked(new IOException(lacks(question)));
   }
 
   static UncheckedIOException unchecked(IOException e) {
@@ -114,22 +118,10 @@ final class Transcript {
       return answer.excerpt().keep().apply(text, aliases);
     }
     if (value instanceof Command.Result result) {
-      Command.Result kept =
-          new Command.Result(
-              result.program(),
-              result.finished(),
-              result.exitCode(),
-              answer.excerpt().keep().apply(result.out(), aliases),
-              "");
+      String out = answer.excerpt().keep().apply(result.out(), aliases);
       // Of a failure, the audit uses the last line.
-      return result.succeeded()
-          ? kept
-          : new Command.Result(
-              kept.program(),
-              kept.finished(),
-              kept.exitCode(),
-              kept.out(),
-              result.err().strip().replaceFirst("(?s).*\n", ""));
+      String err = result.succeeded() ? "" : result.err().strip().replaceFirst("(?s).*\n", "");
+      return new Command.Result(result.program(), result.finished(), result.exitCode(), out, err);
     }
     if (value instanceof Account account) {
       boolean system = account.id() < FIRST_PRIVATE_ID || account.id() == NOBODY;

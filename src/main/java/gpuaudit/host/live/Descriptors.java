@@ -42,11 +42,11 @@ final class Descriptors {
     int shares = ProcessList.readersFor(threads.size());
     List<Future<Wire.Response>> others = new ArrayList<>();
     for (int i = 1; i < shares; i++) {
-      Wire request = request(nodes, share(threads, i, shares), vital);
+      Wire request = request(nodes, Wire.share(threads, i, shares), vital);
       others.add(deadline.start(() -> request.send(root, "holders", deadline)));
     }
     Wire.Response answer =
-        request(nodes, share(threads, 0, shares), vital).send(root, "holders", deadline);
+        request(nodes, Wire.share(threads, 0, shares), vital).send(root, "holders", deadline);
     for (Future<Wire.Response> other : others) {
       try {
         answer = answer.and(deadline.plus(WIND_DOWN).await("the search", other));
@@ -55,15 +55,6 @@ final class Descriptors {
       }
     }
     return parse(paths, nodes.stream().map(DeviceNode::path).toList(), vital, answer);
-  }
-
-  /** Turn about, so that the earlier threads are still searched first. */
-  private static List<Integer> share(List<Integer> threads, int which, int shares) {
-    List<Integer> share = new ArrayList<>();
-    for (int i = which; i < threads.size(); i += shares) {
-      share.add(threads.get(i));
-    }
-    return share;
   }
 
   private static Wire request(List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital) {

@@ -71,7 +71,7 @@ final class HostRoot {
         || hasItsOwnRecords()) {
       return Optional.empty();
     }
-    ProcReader reader = new ProcReader(new Root(OURS));
+    ProcReader reader = new ProcReader(Root.OURS);
     for (int pid : reader.pids()) {
       String name = privilegedName(reader, pid);
       boolean beside =

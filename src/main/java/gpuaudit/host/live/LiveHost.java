@@ -38,11 +38,11 @@ import org.jspecify.annotations.Nullable;
 /** A running machine. */
 public final class LiveHost implements Host {
   private final Root root;
-  private final @Nullable HostRoot entrance;
+  private final @Nullable HostRoot hostRoot;
   private @Nullable Auditor auditor;
 
-  private LiveHost(Root root, @Nullable HostRoot entrance) {
-    this.entrance = entrance;
+  private LiveHost(Root root, @Nullable HostRoot hostRoot) {
+    this.hostRoot = hostRoot;
     this.root = root;
   }
 
@@ -61,8 +61,8 @@ public final class LiveHost implements Host {
     return behind(HostRoot.to(dir));
   }
 
-  private static LiveHost behind(Optional<HostRoot> entrance) {
-    return new LiveHost(entrance.map(HostRoot::root).orElse(Root.OURS), entrance.orElse(null));
+  private static LiveHost behind(Optional<HostRoot> hostRoot) {
+    return new LiveHost(hostRoot.map(HostRoot::root).orElse(Root.OURS), hostRoot.orElse(null));
   }
 
   /** The files below a directory, taken as they are. */
@@ -87,7 +87,7 @@ public final class LiveHost implements Host {
         String uuid = LocalFiles.text(Path.of("/proc/sys/kernel/random/uuid"));
         auditor =
             new Auditor(
-                entrance == null ? Self.pid() : entrance.pid(),
+                hostRoot == null ? Self.pid() : hostRoot.pid(),
                 Self.isRoot(),
                 ifReadable(Path.of("/proc/sys/kernel/hostname"), Excerpt.WHOLE).orElse("unknown"),
                 System.getProperty("os.version"),
@@ -127,7 +127,7 @@ public final class LiveHost implements Host {
 
   @Override
   public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
-    Optional<String> asOnNode = entrance == null ? Optional.empty() : entrance.read(file);
+    Optional<String> asOnNode = hostRoot == null ? Optional.empty() : hostRoot.read(file);
     if (asOnNode.isPresent()) {
       return asOnNode;
     }
@@ -204,8 +204,7 @@ public final class LiveHost implements Host {
 
   @Override
   public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
-    return ProcessList.read(
-        root, entrance == null ? Map.of() : entrance.cgroupRoots(), skipped, deadline);
+    return ProcessList.read(root, cgroupRoots(), skipped, deadline);
   }
 
   /** For one poll, on one thread. It keeps whatever the processes that it reads can share. */
@@ -215,7 +214,11 @@ public final class LiveHost implements Host {
 
   /** One process, with its cgroups as the node has them. Nothing if it has ended. */
   public Optional<Proc> process(int pid) throws IOException {
-    return new ProcReader(root, entrance == null ? Map.of() : entrance.cgroupRoots()).read(pid);
+    return new ProcReader(root, cgroupRoots()).read(pid);
+  }
+
+  private Map<String, String> cgroupRoots() throws IOException {
+    return hostRoot == null ? Map.of() : hostRoot.cgroupRoots();
   }
 
   @Override
@@ -266,8 +269,7 @@ public final class LiveHost implements Host {
 
   @Override
   public List<Probe> probe(ProbeRequest request, Deadline deadline) throws IOException {
-    return new Prober(root, request.nodes(), request.outside(), request.awake())
-        .probe(request.visits(), deadline);
+    return new Prober(root, request).probe(deadline);
   }
 
   @Override

@@ -4,6 +4,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.model.evidence.Credentials;
 import gpuaudit.model.evidence.DeviceNode;
+import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.snapshot.RawPath;
 import gpuaudit.text.Words;
@@ -14,9 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.Future;
-import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -32,33 +31,26 @@ final class Prober {
   private static final int MANY = 32;
 
   private final Root root;
+  private final ProbeRequest request;
   private final List<DeviceNode> nodes;
-  private final List<String> outside;
-  private final Set<String> awake;
 
-  Prober(Root root, List<DeviceNode> nodes, List<String> outside, Set<String> awake) {
-    this.awake = awake;
+  Prober(Root root, ProbeRequest request) {
     this.root = root;
-    this.nodes = nodes;
-    this.outside = outside;
+    this.request = request;
+    nodes = request.nodes();
   }
 
   /** One result for each visit, in order. */
-  List<Probe> probe(List<ProbeRequest.Visit> visits, Deadline deadline) throws IOException {
+  List<Probe> probe(Deadline deadline) throws IOException {
+    List<ProbeRequest.Visit> visits = request.visits();
     if (visits.size() < MANY) {
       return visits.isEmpty() ? List.of() : run(visits, deadline);
     }
-    // Turn about, so that the earlier visits are still made first.
-    IntFunction<List<ProbeRequest.Visit>> half =
-        parity ->
-            IntStream.range(0, visits.size())
-                .filter(i -> i % 2 == parity)
-                .mapToObj(visits::get)
-                .toList();
-    Future<List<Probe>> other = deadline.start(() -> run(half.apply(1), deadline));
+
+    Future<List<Probe>> other = deadline.start(() -> run(Wire.share(visits, 1, 2), deadline));
     List<List<Probe>> halves =
         List.of(
-            run(half.apply(0), deadline),
+            run(Wire.share(visits, 0, 2), deadline),
             deadline.plus(Duration.ofSeconds(1)).await("probing", other));
     return IntStream.range(0, visits.size()).mapToObj(i -> halves.get(i % 2).get(i / 2)).toList();
   }
@@ -66,38 +58,25 @@ final class Prober {
   private List<Probe> run(List<ProbeRequest.Visit> visits, Deadline deadline) {
     long left = deadline.millisLeft();
     Wire wire = new Wire().line("budget", Math.max(left - WIND_DOWN_MILLIS, left / 2));
-    outside.forEach(dir -> wire.line("outside", dir));
+    request.outside().forEach(dir -> wire.line("outside", dir));
     boolean anyOpen = visits.stream().anyMatch(visit -> visit.mayOpen() && visit.hasRoom());
     for (DeviceNode node : nodes) {
       if (node.missing()) {
-        wire.line(
-            "missing",
-            node.major(),
-            node.minor(),
-            node.mode().bits(),
-            node.mode().uid(),
-            node.mode().gid());
+        FileMode mode = node.mode();
+        wire.line("missing", node.major(), node.minor(), mode.bits(), mode.uid(), mode.gid());
       } else {
-        wire.line(
-            "node",
-            RawPath.encode(node.path()),
-            !anyOpen || !node.safeToOpen() ? 0 : awake.contains(node.path()) ? 2 : 1);
+        int opening =
+            !anyOpen || !node.safeToOpen() ? 0 : request.awake().contains(node.path()) ? 2 : 1;
+        wire.line("node", RawPath.encode(node.path()), opening);
       }
     }
     for (ProbeRequest.Visit visit : visits) {
       Credentials who = visit.credentials();
       String groups = who.groups().stream().map(String::valueOf).collect(Collectors.joining(","));
-      wire.line(
-          Stream.concat(
-                  Stream.of(
-                      "place",
-                      who.uid(),
-                      who.gid(),
-                      groups,
-                      bit(visit.mayOpen()),
-                      bit(visit.hasRoom())),
-                  visit.directories().stream())
-              .toArray());
+      Stream<Object> place =
+          Stream.of(
+              "place", who.uid(), who.gid(), groups, bit(visit.mayOpen()), bit(visit.hasRoom()));
+      wire.line(Stream.concat(place, visit.directories().stream()).toArray());
     }
     return parse(visits.size(), wire.send(root, "reach", deadline));
   }

@@ -50,7 +50,7 @@ final class ProcReader implements ProcessFeed {
     this(root, Map.of());
   }
 
-  /** {@code cgroupRoots} are those of {@link Entrance}, in a cgroup namespace below the node's. */
+  /** {@code cgroupRoots} are those of {@link HostRoot}, in a cgroup namespace below the node's. */
   ProcReader(Root root, Map<String, String> cgroupRoots) {
     this.cgroupRoots = cgroupRoots;
     proc = root.resolve(Path.of("/proc")) + "/";

@@ -34,10 +34,7 @@ public final class Self {
 
   /** -1 if it can't be read. */
   static long uid() {
-    return new ProcReader(new Root(Path.of("/")))
-        .read(pid())
-        .map(self -> self.credentials().uid())
-        .orElse(-1L);
+    return new ProcReader(Root.OURS).read(pid()).map(self -> self.credentials().uid()).orElse(-1L);
   }
 
   /** Linux shows it since 4.7. */

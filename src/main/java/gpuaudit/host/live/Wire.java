@@ -78,6 +78,15 @@ final class Wire {
     }
   }
 
+  /** One program's part of a request. They take turns, so the earlier items still come first. */
+  static <T> List<T> share(List<T> items, int which, int shares) {
+    List<T> share = new ArrayList<>();
+    for (int i = which; i < items.size(); i += shares) {
+      share.add(items.get(i));
+    }
+    return share;
+  }
+
   static boolean isNumber(String field) {
     return Words.isNumber(field) && Long.parseLong(field) <= Integer.MAX_VALUE;
   }

@@ -3,12 +3,12 @@ package gpuaudit.host.live;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.host.ProbeRequest;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.node.bpf.Disassembler;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +35,8 @@ public final class AnswerFuzzer {
     OpenFeed.read(new String(bytes, UTF_8), Instant.EPOCH, feed);
     assertThat(feed.calls).as("a line of the feed is an attempt or a loss").isOne();
     Wire.Response answer = Wire.Response.of(new String(bytes, UTF_8), null);
-    assertThat(new Prober(new Root(Path.of("/")), NODES, List.of(), Set.of()).parse(2, answer))
+    assertThat(
+            new Prober(Root.OURS, new ProbeRequest(NODES, List.of(), List.of())).parse(2, answer))
         .hasSize(2)
         .allMatch(probe -> probe.attempts().isEmpty() == (probe.outcome() != Probe.Outcome.INSIDE));
     ProgramListing listing = ProgramDump.parse(List.of("/a", "/b"), answer);

@@ -2,12 +2,12 @@ package gpuaudit.host.live;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.host.ProbeRequest;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Errno;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.Probe;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -27,7 +27,7 @@ class ProberTest {
                         false,
                         true))
             .toList();
-    return new Prober(Root.OURS, nodes, List.of(), Set.of())
+    return new Prober(Root.OURS, new ProbeRequest(nodes, List.of(), List.of()))
         .parse(1, Wire.Response.of(line, null))
         .get(0);
   }
