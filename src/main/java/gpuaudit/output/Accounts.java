@@ -67,23 +67,23 @@ final class Accounts {
     Set<String> others = new HashSet<>();
     for (ProcessGroup group : in(ProcessClass.SITE, evidence).toList()) {
       Classification its = group.classification();
-      group.pids().stream()
-          .flatMap(pid -> Stream.ofNullable(holders.get(pid)))
-          .forEach(
-              holder -> {
-                Trace trace = holder.trace();
-                if (trace != null) {
-                  (trace.vouched() ? exempt : others).add(trace.user());
-                } else if (EXEMPT.contains(its.basis())) {
-                  exempt.add(group.user());
-                } else if (its.basis() == Basis.ADMIN) {
-                  others.add(group.user());
-                } else {
-                  services.add(
-                      Objects.requireNonNullElse(
-                          its.subject(), group.cgroup() + " " + holder.name()));
-                }
-              });
+      for (int pid : group.pids()) {
+        Holder holder = holders.get(pid);
+        if (holder == null) {
+          continue;
+        }
+        Trace trace = holder.trace();
+        if (trace != null) {
+          (trace.vouched() ? exempt : others).add(trace.user());
+        } else if (EXEMPT.contains(its.basis())) {
+          exempt.add(group.user());
+        } else if (its.basis() == Basis.ADMIN) {
+          others.add(group.user());
+        } else {
+          services.add(
+              Objects.requireNonNullElse(its.subject(), group.cgroup() + " " + holder.name()));
+        }
+      }
     }
     return List.of(
         counted(services.size(), "site service holds a GPU", "site services hold GPUs"),

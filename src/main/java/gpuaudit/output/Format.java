@@ -1,6 +1,7 @@
 package gpuaudit.output;
 
 import gpuaudit.model.report.Report;
+import gpuaudit.model.report.ReportSummary;
 import gpuaudit.text.Words;
 import java.util.Arrays;
 import java.util.Locale;
@@ -36,7 +37,7 @@ public enum Format {
       case JSON -> JsonReport.render(report);
       case HTML -> HtmlReport.render(report);
       case JUNIT -> JunitReport.render(report);
-      case PROMETHEUS -> PrometheusReport.render(report);
+      case PROMETHEUS -> PrometheusReport.render(ReportSummary.of(report));
     };
   }
 

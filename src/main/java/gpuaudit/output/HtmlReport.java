@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One self-contained page: no script, no link to anything, fit for mail and for print. */
@@ -41,38 +42,20 @@ public final class HtmlReport {
             .map(units -> new Card(units.get(0), units))
             .toList();
     List<PageMatrix.Row> rows = PageMatrix.rows(report);
-    Map<String, Object> page =
-        new HashMap<>(
-            Map.of(
-                "report",
-                report,
-                "cards",
-                cards,
-                "rows",
-                rows,
-                "legend",
-                PageMatrix.legend(rows),
-                "groups",
-                FindingGroup.of(report),
-                "policies",
-                policies(report.evidence()),
-                "schedulers",
-                Headline.schedulers(report),
-                "method",
-                Headline.method(report),
-                "seconds",
-                Headline.seconds(report),
-                "indexed",
-                indexed(report.evidence())));
-    page.put(
-        "notes",
-        report.notes().stream().filter(note -> note.kind() != Note.Kind.NOT_TESTED).toList());
-    page.put(
-        "notTested",
-        report.notes().stream()
-            .filter(note -> note.kind() == Note.Kind.NOT_TESTED)
-            .map(Note::subject)
-            .toList());
+    Predicate<Note> notTested = note -> note.kind() == Note.Kind.NOT_TESTED;
+    Map<String, Object> page = new HashMap<>();
+    page.put("report", report);
+    page.put("cards", cards);
+    page.put("rows", rows);
+    page.put("legend", PageMatrix.legend(rows));
+    page.put("groups", FindingGroup.of(report));
+    page.put("policies", policies(report.evidence()));
+    page.put("schedulers", Headline.schedulers(report));
+    page.put("method", Headline.method(report));
+    page.put("seconds", Headline.seconds(report));
+    page.put("indexed", indexed(report.evidence()));
+    page.put("notes", report.notes().stream().filter(notTested.negate()).toList());
+    page.put("notTested", report.notes().stream().filter(notTested).map(Note::subject).toList());
     page.put("accounts", Accounts.line(report));
     return Templates.fill("report.ftlh", page);
   }
@@ -140,14 +123,9 @@ public final class HtmlReport {
                           program.rules().stream().map(DeviceRule::toString).toList(),
                           program.problem())));
     }
+    String none = "Nothing in this hierarchy restricts devices.";
     return programs.isEmpty()
-        ? Map.of(
-            "none",
-            listing(
-                "No program (cgroup v2)",
-                policy.path(),
-                List.of(),
-                "Nothing in this hierarchy restricts devices."))
+        ? Map.of("none", listing("No program (cgroup v2)", policy.path(), List.of(), none))
         : programs;
   }
 

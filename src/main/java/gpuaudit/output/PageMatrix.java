@@ -6,13 +6,14 @@ import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The matrix of the HTML report. Beside what each job can do, it shows what is done to it. */
@@ -84,24 +85,19 @@ public final class PageMatrix {
 
   /** A row for each user who is on a GPU, or can get there, from outside every job. */
   private Stream<Row> outsiders() {
-    return standing.stream()
-        .filter(
-            finding ->
-                finding.job() == null
-                    && finding.user() != null
-                    && (finding.rule().accusesHolder() || finding.rule() == Rule.OUTSIDE_JOB))
-        .collect(
-            Collectors.groupingBy(
-                finding -> String.valueOf(finding.user()), LinkedHashMap::new, Collectors.toList()))
-        .entrySet()
-        .stream()
-        .map(
-            user ->
-                new Row(
-                    "no job",
-                    user.getKey(),
-                    cells(gpu -> outside(user.getValue(), gpu)),
-                    List.of("outside")));
+    Map<String, List<Finding>> byUser = new LinkedHashMap<>();
+    for (Finding finding : standing) {
+      if (finding.job() == null
+          && finding.user() != null
+          && (finding.rule().accusesHolder() || finding.rule() == Rule.OUTSIDE_JOB)) {
+        byUser.computeIfAbsent(finding.user(), first -> new ArrayList<>()).add(finding);
+      }
+    }
+    return byUser.entrySet().stream().map(user -> ofOutsider(user.getKey(), user.getValue()));
+  }
+
+  private Row ofOutsider(String user, List<Finding> findings) {
+    return new Row("no job", user, cells(gpu -> outside(findings, gpu)), List.of("outside"));
   }
 
   private static MatrixCell outside(List<Finding> findings, Gpu gpu) {

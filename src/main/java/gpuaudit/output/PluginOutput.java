@@ -49,18 +49,7 @@ public final class PluginOutput {
             summary.waived() == 0 ? "" : Words.count(summary.waived(), "finding") + " waived.",
             summary.status() == Status.OK ? "" : "For more, run: sudo gpu-audit report " + file);
     List<String> details =
-        summary.findings().stream()
-            .filter(any -> verbosity > 1)
-            .map(
-                each ->
-                    each.severity().name()
-                        + " "
-                        + each.rule()
-                        + " ("
-                        + each.cause()
-                        + "): "
-                        + Words.count(each.count(), "finding"))
-            .toList();
+        verbosity < 2 ? List.of() : summary.findings().stream().map(PluginOutput::line).toList();
     return render(summary, caveat, text, details, verbosity);
   }
 
@@ -135,17 +124,9 @@ public final class PluginOutput {
   /** A line for Nagios's external command file. */
   public static String asCommand(
       String host, String service, Status status, String output, Instant time) {
-    return "["
-        + time.getEpochSecond()
-        + "] PROCESS_SERVICE_CHECK_RESULT;"
-        + host
-        + ";"
-        + service
-        + ";"
-        + status.exitCode()
-        + ";"
-        + output.strip().replace("\n", "\\n")
-        + "\n";
+    String text = output.strip().replace("\n", "\\n");
+    String result = String.join(";", host, service, String.valueOf(status.exitCode()), text);
+    return "[" + time.getEpochSecond() + "] PROCESS_SERVICE_CHECK_RESULT;" + result + "\n";
   }
 
   /** The input of send_nsca, which takes real line breaks. */
@@ -169,6 +150,11 @@ public final class PluginOutput {
     }
     report.notes().forEach(note -> lines.add(note.text()));
     return lines;
+  }
+
+  private static String line(ReportSummary.Count it) {
+    return "%s %s (%s): %s"
+        .formatted(it.severity().name(), it.rule(), it.cause(), Words.count(it.count(), "finding"));
   }
 
   private static String perfdata(ReportSummary report) {

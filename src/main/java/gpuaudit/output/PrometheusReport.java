@@ -2,7 +2,6 @@ package gpuaudit.output;
 
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.report.JobResult;
-import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportSummary;
 import gpuaudit.model.report.Upkeep;
 import java.util.LinkedHashMap;
@@ -14,10 +13,6 @@ import java.util.TreeMap;
 public final class PrometheusReport {
 
   private PrometheusReport() {}
-
-  static String render(Report report) {
-    return render(ReportSummary.of(report));
-  }
 
   public static String render(ReportSummary report) {
     Map<String, Long> byRule = new LinkedHashMap<>();

@@ -12,16 +12,14 @@ public final class Safe {
       return hostile;
     }
     StringBuilder safe = new StringBuilder();
-    hostile
-        .codePoints()
-        .forEach(
-            c ->
-                safe.append(
-                    prints(c)
-                        ? Character.toString(c)
-                        : c == '\n'
-                            ? "\\n"
-                            : String.format(Locale.ROOT, c < 256 ? "\\x%02x" : "\\u%04x", c)));
+    for (int c : hostile.codePoints().toArray()) {
+      if (prints(c)) {
+        safe.appendCodePoint(c);
+      } else {
+        safe.append(
+            c == '\n' ? "\\n" : String.format(Locale.ROOT, c < 256 ? "\\x%02x" : "\\u%04x", c));
+      }
+    }
     return safe.toString();
   }
 

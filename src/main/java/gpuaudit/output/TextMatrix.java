@@ -53,13 +53,8 @@ final class TextMatrix {
             NARROWEST_LABEL,
             Math.min(Math.min(longest + 1, WIDEST_LABEL), free - (withVerdict ? VERDICT : 0)));
 
-    page.line(
-        style.bold(
-            (Page.pad("JOB", labelWidth - 3)
-                    + "GPU"
-                    + row(
-                        cards, card -> Page.pad(String.valueOf(card.get(0).index()), card.size())))
-                .stripTrailing()));
+    String numbers = row(cards, card -> Page.pad(String.valueOf(card.get(0).index()), card.size()));
+    page.line(style.bold((Page.pad("JOB", labelWidth - 3) + "GPU" + numbers).stripTrailing()));
     // Each instance's GI is written downwards, tens above units.
     for (int digit : List.of(10, 1)) {
       if (cards.stream().flatMap(List::stream).anyMatch(gpu -> !giDigit(gpu, digit).isBlank())) {
@@ -68,12 +63,7 @@ final class TextMatrix {
                 + (digit == 10
                     ? "      "
                     : report.evidence().inventory().migCount() > 0 ? "MIG GI" : "  PART")
-                + row(
-                    cards,
-                    card ->
-                        card.stream()
-                            .map(gpu -> giDigit(gpu, digit))
-                            .collect(Collectors.joining())));
+                + cells(cards, gpu -> giDigit(gpu, digit)));
       }
     }
     for (JobResult job : report.jobs()) {
@@ -82,13 +72,7 @@ final class TextMatrix {
         page.wrapped("", label); // a cut id would be no use
         label = "";
       }
-      String cells =
-          row(
-              cards,
-              card ->
-                  card.stream()
-                      .map(gpu -> paint(MatrixCell.of(job, gpu), style))
-                      .collect(Collectors.joining()));
+      String cells = cells(cards, gpu -> paint(MatrixCell.of(job, gpu), style));
       Status status =
           job.verdict() == JobResult.Verdict.LEAKING
               ? Status.CRITICAL
@@ -100,6 +84,10 @@ final class TextMatrix {
               + cells
               + (withVerdict ? "  " + style.paint(status, job.verdict().toString()) : ""));
     }
+  }
+
+  private static String cells(List<List<Gpu>> cards, Function<Gpu, String> cell) {
+    return row(cards, card -> card.stream().map(cell).collect(Collectors.joining()));
   }
 
   /** {@code column} gives one character for each unit of a card. */
