@@ -1,8 +1,10 @@
 package gpuaudit.command.history;
 
+import gpuaudit.command.history.summary.Coverage;
 import gpuaudit.command.history.summary.Exposure;
 import gpuaudit.command.history.summary.SummaryFormats;
 import gpuaudit.command.history.timeline.Timeline;
+import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.output.Templates;
 import java.time.Instant;
@@ -43,6 +45,25 @@ public final class HistoryPage {
     1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400, 172_800, 604_800
   };
 
+  /** One node's part of the page. {@code folded} are the lists that start closed. */
+  public record Node(
+      String name,
+      String header,
+      List<Tick> ticks,
+      List<Lane> lanes,
+      List<Bar> gaps,
+      Map<String, List<String>> lists,
+      Map<String, List<String>> folded) {}
+
+  /** A time on the axis. */
+  public record Tick(double left, String label) {}
+
+  /** A GPU's bars, and how many rows they take. */
+  public record Lane(GpuId id, String label, int rows, List<Bar> bars) {}
+
+  /** A job, an intruder or a gap, as it is drawn. */
+  public record Bar(double left, double width, int row, String kind, String label, String title) {}
+
   private final Timeline timeline;
   private final TimelineWords words;
   private final ZoneId zone;
@@ -55,8 +76,7 @@ public final class HistoryPage {
     this.zone = zone;
     words = new TimelineWords(timeline, zone);
     Timeline.Period watched =
-        Objects.requireNonNullElse(
-            timeline.watched(), new Timeline.Period(Instant.EPOCH, Instant.EPOCH));
+        Objects.requireNonNullElse(timeline.watched(), Timeline.Period.of(0, 0));
     exposed =
         Exposure.of(timeline).stream()
             .filter(it -> it.how() != Exposure.How.UNKNOWN)
@@ -74,39 +94,31 @@ public final class HistoryPage {
   }
 
   public static String render(HistoryReport report, ZoneId zone) {
+    Coverage coverage = Objects.requireNonNull(report.coverage());
     Map<String, Object> page =
-        new HashMap<>(
-            SummaryFormats.parts(
-                Objects.requireNonNull(report.coverage()),
-                report.incidents(),
-                report.exposed(),
-                zone));
+        SummaryFormats.parts(coverage, report.incidents(), report.exposed(), zone);
     page.put("report", report);
     page.put(
         "hosts",
         report.hosts().stream()
             .sorted(Comparator.comparing(host -> host.findings().isEmpty()))
             .limit(MOST_NODES)
-            .map(timeline -> new HistoryPage(timeline, zone).host())
+            .map(timeline -> new HistoryPage(timeline, zone).node())
             .toList());
     return Templates.fill("history.ftlh", page);
   }
 
   private List<Timeline.Holding> intruders() {
-    return holders(Timeline.Relation.FOREIGN);
+    return timeline.holdersOf(Timeline.Relation.FOREIGN);
   }
 
-  private List<Timeline.Holding> holders(Timeline.Relation standing) {
-    return timeline.holders().stream().filter(holder -> holder.standing() == standing).toList();
-  }
-
-  private Map<String, Object> host() {
+  private Node node() {
     Map<String, List<String>> lists = new LinkedHashMap<>();
     list(lists, "Had another's GPU open", intruders(), words::holder);
     list(
         lists,
         "May have had another's GPU open",
-        holders(Timeline.Relation.UNKNOWN),
+        timeline.holdersOf(Timeline.Relation.UNKNOWN),
         words::holder);
     list(lists, "Drains and acceptance tests", timeline.actions(), words::action);
     list(lists, "Exemptions and waivers", timeline.settings(), words::setting);
@@ -117,31 +129,15 @@ public final class HistoryPage {
     list(
         folded,
         "Monitors and others who had a GPU open",
-        holders(Timeline.Relation.OTHER),
+        timeline.holdersOf(Timeline.Relation.OTHER),
         words::holder);
-    return Map.of(
-        "name",
-        timeline.host(),
-        "header",
-        words.header(timeline),
-        "ticks",
-        ticks(),
-        "lanes",
-        timeline.gpus().stream().map(this::lane).toList(),
-        "gaps",
-        latest(timeline.gaps(), PIXELS).stream()
-            .flatMap(
-                gap ->
-                    bar(
-                        new Piece(
-                            gap, "unwatched", "", "Nobody was looking: " + words.period(gap), 1),
-                        0)
-                        .stream())
-            .toList(),
-        "lists",
-        lists,
-        "folded",
-        folded);
+    List<Bar> gaps = new ArrayList<>();
+    for (Timeline.Period gap : latest(timeline.gaps(), PIXELS)) {
+      String title = "Nobody was looking: " + words.period(gap);
+      bar(new Piece(gap, "unwatched", "", title, 1), 0).ifPresent(gaps::add);
+    }
+    List<Lane> lanes = timeline.gpus().stream().map(this::lane).toList();
+    return new Node(timeline.host(), words.header(timeline), ticks(), lanes, gaps, lists, folded);
   }
 
   private static <T> void list(
@@ -164,39 +160,30 @@ public final class HistoryPage {
   private record Piece(Timeline.Period seen, String kind, String label, String title, int count) {}
 
   /** Jobs come first. What overlaps, as on a shared GPU, gets another row. */
-  private Map<String, Object> lane(Timeline.Lane lane) {
-    List<Map<String, Object>> bars = new ArrayList<>();
+  private Lane lane(Timeline.Lane lane) {
+    List<Bar> bars = new ArrayList<>();
     List<Instant> rows = new ArrayList<>();
     List<Piece> jobs =
-        thinned(
-            timeline.jobs().stream()
-                .filter(run -> run.gpus().contains(lane.id()))
-                .map(this::piece)
-                .toList(),
-            "jobs");
-    jobs.forEach(piece -> bar(piece, row(rows, 0, piece.seen())).ifPresent(bars::add));
-    int below = rows.size();
-    for (Piece piece :
-        thinned(
-            intruders().stream()
-                .filter(it -> it.gpus().contains(lane.id()))
-                .map(
-                    it -> new Piece(it.seen(), "critical intruder", it.user(), words.holder(it), 1))
-                .toList(),
-            "intruders")) {
-      // Its name stands beside it, and needs room too.
-      bar(
-              piece,
-              row(
-                  rows,
-                  below,
-                  new Timeline.Period(
-                      piece.seen().from(),
-                      piece.seen().to().plusSeconds(rows.size() - below < 3 ? length / 12 : 0))))
-          .ifPresent(bars::add);
+        timeline.jobs().stream()
+            .filter(run -> run.gpus().contains(lane.id()))
+            .map(this::piece)
+            .toList();
+    for (Piece piece : thinned(jobs, "jobs")) {
+      bar(piece, row(rows, 0, piece.seen())).ifPresent(bars::add);
     }
-    return Map.of(
-        "label", lane.label(), "id", lane.id(), "rows", Math.max(1, rows.size()), "bars", bars);
+    int below = rows.size();
+    List<Piece> intruders =
+        intruders().stream()
+            .filter(it -> it.gpus().contains(lane.id()))
+            .map(it -> new Piece(it.seen(), "critical intruder", it.user(), words.holder(it), 1))
+            .toList();
+    for (Piece piece : thinned(intruders, "intruders")) {
+      // Its name stands beside it, and needs room too.
+      Instant end = piece.seen().to().plusSeconds(rows.size() - below < 3 ? length / 12 : 0);
+      int row = row(rows, below, new Timeline.Period(piece.seen().from(), end));
+      bar(piece, row).ifPresent(bars::add);
+    }
+    return new Lane(lane.id(), lane.label(), Math.max(1, rows.size()), bars);
   }
 
   private Piece piece(Timeline.Run run) {
@@ -254,46 +241,31 @@ public final class HistoryPage {
     return rows.size() - 1;
   }
 
-  private Optional<Map<String, Object>> bar(Piece piece, int row) {
+  private Optional<Bar> bar(Piece piece, int row) {
     double left = Math.max(0, percent(piece.seen().from().getEpochSecond()));
     double right = Math.min(100, percent(piece.seen().to().getEpochSecond()));
     return right < left
         ? Optional.empty()
         : Optional.of(
-            Map.of(
-                "left",
-                round(left),
-                "width",
-                round(right - left),
-                "kind",
-                piece.kind(),
-                "label",
-                piece.label(),
-                "title",
-                piece.title(),
-                "row",
-                row));
+            new Bar(
+                round(left), round(right - left), row, piece.kind(), piece.label(), piece.title()));
   }
 
   /** At round times of the reader's clock. */
-  private List<Map<String, Object>> ticks() {
+  private List<Tick> ticks() {
     long step =
         LongStream.of(TICK_SECONDS)
             .filter(each -> length / each < 9)
             .findFirst()
             .orElse(length / 8);
     long offset = zone.getRules().getOffset(Instant.ofEpochSecond(start)).getTotalSeconds();
-    List<Map<String, Object>> ticks = new ArrayList<>();
+    List<Tick> ticks = new ArrayList<>();
     for (long at = start + Math.floorMod(-start - offset, step); at < start + length; at += step) {
       ZonedDateTime time = Instant.ofEpochSecond(at).atZone(zone);
       boolean day = step >= 86_400 || time.toLocalTime().equals(LocalTime.MIDNIGHT);
       String pattern = day ? "MM-dd" : step < 60 ? "HH:mm:ss" : "HH:mm";
-      ticks.add(
-          Map.of(
-              "left",
-              round(percent(at)),
-              "label",
-              time.format(DateTimeFormatter.ofPattern(pattern, Locale.ROOT))));
+      String label = time.format(DateTimeFormatter.ofPattern(pattern, Locale.ROOT));
+      ticks.add(new Tick(round(percent(at)), label));
     }
     return ticks;
   }

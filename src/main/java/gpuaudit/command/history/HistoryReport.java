@@ -63,7 +63,7 @@ public record HistoryReport(
         !knowing.isEmpty()
             ? coverage.sentence() + " " + tally(shown)
             : coverage.sawNothing()
-                ? "No audit is recorded for that time. `check` and `watch` record theirs."
+                ? Coverage.NO_AUDIT
                 : "No audit saw " + question.subject() + ". " + coverage.sentence();
     Status status =
         incidents.stream()
@@ -95,13 +95,8 @@ public record HistoryReport(
     long findings = hosts.stream().mapToLong(host -> host.findings().size()).sum();
     long intruders =
         hosts.stream()
-            .mapToLong(
-                host ->
-                    host.holders().stream()
-                        .filter(holder -> holder.standing() == Timeline.Relation.FOREIGN)
-                        .map(Timeline.Holding::pid)
-                        .distinct()
-                        .count())
+            .map(host -> host.holdersOf(Timeline.Relation.FOREIGN))
+            .mapToLong(holders -> holders.stream().map(Timeline.Holding::pid).distinct().count())
             .sum();
     return Words.capital(Words.count(jobs, "job"))
         + " and "

@@ -60,8 +60,11 @@ public final class HistoryText {
 
   private void write() {
     page.blank().wrapped("", 2, timeline.host() + ": " + words.header(timeline));
-    section("Had another's GPU open", holders(Timeline.Relation.FOREIGN), words::holder);
-    section("May have had another's GPU open", holders(Timeline.Relation.UNKNOWN), words::holder);
+    section("Had another's GPU open", timeline.holdersOf(Timeline.Relation.FOREIGN), words::holder);
+    section(
+        "May have had another's GPU open",
+        timeline.holdersOf(Timeline.Relation.UNKNOWN),
+        words::holder);
     Map<JobId, List<Exposure>> exposed =
         Exposure.of(timeline).stream().collect(Collectors.groupingBy(Exposure::job));
     if (timeline.jobs().size() <= IN_DETAIL) {
@@ -75,11 +78,11 @@ public final class HistoryText {
                   + (exposed.containsKey(run.id()) ? ", exposed: " : ": ")
                   + words.run(run));
     }
-    List<Timeline.Holding> others = holders(Timeline.Relation.OTHER);
+    List<Timeline.Holding> others = timeline.holdersOf(Timeline.Relation.OTHER);
     if (verbose) {
       section("Findings", timeline.findings(), words::finding);
       section("Others who had a GPU open", others, words::holder);
-      section("Jobs' own processes", holders(Timeline.Relation.OWN), words::holder);
+      section("Jobs' own processes", timeline.holdersOf(Timeline.Relation.OWN), words::holder);
     } else {
       section(
           "Others who had a GPU open",
@@ -89,10 +92,6 @@ public final class HistoryText {
     section("Drains and acceptance tests", timeline.actions(), words::action);
     section("Exemptions and waivers", timeline.settings(), words::setting);
     section("Nobody was looking", timeline.gaps(), words::period);
-  }
-
-  private List<Timeline.Holding> holders(Timeline.Relation standing) {
-    return timeline.holders().stream().filter(holder -> holder.standing() == standing).toList();
   }
 
   /** What happened to its GPUs comes before its own verdict. */

@@ -140,15 +140,8 @@ final class TimelineWords {
     return it.kind() + " " + it.text() + ", " + period(it.seen());
   }
 
-  String finding(Timeline.Alarm finding) {
-    return finding.severity()
-        + " "
-        + finding.rule()
-        + " ("
-        + finding.cause()
-        + ") "
-        + during(finding.seen())
-        + ": "
-        + finding.message();
+  String finding(Timeline.Alarm it) {
+    return "%s %s (%s) %s: %s"
+        .formatted(it.severity(), it.rule(), it.cause(), during(it.seen()), it.message());
   }
 }

@@ -40,16 +40,9 @@ public final class Events {
    * last tally.
    */
   public static Fact tally(JobId job, Collection<GpuId> opened, long refused) {
+    int count = (int) Math.min(refused, Integer.MAX_VALUE);
     return new Fact(
-        Fact.Kind.TALLY,
-        job.toString(),
-        "",
-        texts(opened),
-        "",
-        (int) Math.min(refused, Integer.MAX_VALUE),
-        "",
-        "",
-        List.of());
+        Fact.Kind.TALLY, job.toString(), "", texts(opened), "", count, "", "", List.of());
   }
 
   /** A time in which opens were lost. */

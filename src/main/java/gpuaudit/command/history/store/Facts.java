@@ -74,18 +74,10 @@ final class Facts {
     Set<String> causes = new HashSet<>();
     for (Finding finding : report.findings()) {
       if (finding.severity() != Severity.INFO) {
-        if (causes.add(finding.rule() + "/" + finding.cause())) {
-          facts.add(
-              new Fact(
-                  Fact.Kind.FIX,
-                  "",
-                  "",
-                  List.of(),
-                  "",
-                  0,
-                  finding.rule() + "/" + finding.cause(),
-                  finding.fix().toString(),
-                  List.of()));
+        String name = finding.rule() + "/" + finding.cause();
+        if (causes.add(name)) {
+          String fix = finding.fix().toString();
+          facts.add(new Fact(Fact.Kind.FIX, "", "", List.of(), "", 0, name, fix, List.of()));
         }
 
         facts.add(
@@ -96,7 +88,7 @@ final class Facts {
                 texts(finding.gpus()),
                 finding.waiver() == null ? finding.severity().toString() : "waived",
                 0,
-                finding.rule() + "/" + finding.cause(),
+                name,
                 finding.message(),
                 texts(finding.exposes())));
       }

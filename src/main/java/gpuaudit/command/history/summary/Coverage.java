@@ -32,6 +32,9 @@ public record Coverage(
     long jobsVerified,
     long jobsUnjudged,
     long undecidedOpens) {
+  public static final String NO_AUDIT =
+      "No audit is recorded for that time. `check` and `watch` record theirs.";
+
   static final double HOUR = 3600;
 
   public static Coverage of(Timeline node) {
@@ -64,8 +67,7 @@ public record Coverage(
         node.audits(),
         verified,
         judged.size() - verified,
-        node.holders().stream()
-            .filter(holder -> holder.standing() == Timeline.Relation.UNKNOWN)
+        node.holdersOf(Timeline.Relation.UNKNOWN).stream()
             .mapToLong(holder -> Objects.requireNonNullElse(holder.opens(), 1L))
             .sum());
   }

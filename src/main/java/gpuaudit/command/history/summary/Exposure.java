@@ -10,12 +10,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,54 +60,47 @@ public record Exposure(
   }
 
   /** Somebody who could open a GPU that was not theirs, or did. */
-  private record Threat(Timeline.Period during, How how, String user, @Nullable JobId job) {}
+  private record Threat(
+      List<GpuId> gpus, Timeline.Period during, How how, String user, @Nullable JobId job) {}
 
   /** In the order of the jobs' starts. */
   public static List<Exposure> of(Timeline node) {
-    Map<GpuId, List<Threat>> threats = new HashMap<>();
-    BiConsumer<List<GpuId>, Threat> add =
-        (gpus, threat) ->
-            node.gpus().stream()
-                .map(Timeline.Lane::id)
-                .filter(lane -> Timeline.meet(gpus, List.of(lane)))
-                .forEach(
-                    gpu -> threats.computeIfAbsent(gpu, first -> new ArrayList<>()).add(threat));
-    node.findings().stream()
-        .filter(Timeline.Alarm::givesReach)
-        .forEach(
-            alarm ->
-                add.accept(
-                    alarm.gpus(),
-                    new Threat(
-                        alarm.seen(),
-                        How.REACHABLE,
-                        Objects.toString(alarm.user(), "?"),
-                        alarm.job())));
-    for (Timeline.Holding holder : node.holders()) {
-      if (holder.standing() == Timeline.Relation.FOREIGN
-          || holder.standing() == Timeline.Relation.UNKNOWN) {
-        How how =
-            holder.standing() == Timeline.Relation.UNKNOWN
-                ? How.UNKNOWN
-                : holder.computes() == null ? How.OPENED : How.COMPUTED;
-        add.accept(holder.gpus(), new Threat(holder.seen(), how, holder.user(), holder.job()));
+    List<Threat> threats = threats(node);
+    List<Exposure> all = new ArrayList<>();
+    for (Timeline.Lane lane : node.gpus()) {
+      List<Threat> onIt =
+          threats.stream().filter(it -> Timeline.meet(it.gpus(), List.of(lane.id()))).toList();
+      if (!onIt.isEmpty()) {
+        all.addAll(ofGpu(lane, onIt, node));
       }
     }
-    List<Exposure> all = new ArrayList<>();
-    node.gpus().stream()
-        .filter(lane -> threats.containsKey(lane.id()))
-        .forEach(
-            lane -> all.addAll(ofGpu(lane, Objects.requireNonNull(threats.get(lane.id())), node)));
     all.sort(Comparator.comparing(Exposure::from));
     return all;
   }
 
+  /** In the order of their starts. */
+  private static List<Threat> threats(Timeline node) {
+    List<Threat> threats = new ArrayList<>();
+    for (Timeline.Alarm alarm : node.findings()) {
+      if (alarm.givesReach()) {
+        String user = Objects.toString(alarm.user(), "?");
+        threats.add(new Threat(alarm.gpus(), alarm.seen(), How.REACHABLE, user, alarm.job()));
+      }
+    }
+    for (Timeline.Holding holder : node.holders()) {
+      boolean unknown = holder.standing() == Timeline.Relation.UNKNOWN;
+      if (unknown || holder.standing() == Timeline.Relation.FOREIGN) {
+        How how = unknown ? How.UNKNOWN : holder.computes() == null ? How.OPENED : How.COMPUTED;
+        threats.add(new Threat(holder.gpus(), holder.seen(), how, holder.user(), holder.job()));
+      }
+    }
+    threats.sort(Comparator.comparing(threat -> threat.during().from()));
+    return threats;
+  }
+
   /** Goes through the jobs and the threats together, since a bad week has thousands of each. */
   private static List<Exposure> ofGpu(Timeline.Lane lane, List<Threat> threats, Timeline node) {
-    Deque<Threat> coming =
-        threats.stream()
-            .sorted(Comparator.comparing(threat -> threat.during().from()))
-            .collect(Collectors.toCollection(ArrayDeque::new));
+    Deque<Threat> coming = new ArrayDeque<>(threats);
     List<Threat> current = new ArrayList<>();
     List<Exposure> found = new ArrayList<>();
     for (Timeline.Run run : node.jobs()) {

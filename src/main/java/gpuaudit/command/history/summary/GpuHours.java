@@ -40,27 +40,16 @@ public record GpuHours(
     }
     // Two processes of one user on one GPU at one time count once.
     Map<List<Object>, Instant> counted = new HashMap<>();
-    for (Timeline.Holding holder : node.holders()) {
-      for (GpuId gpu :
-          holder.standing() == Timeline.Relation.FOREIGN ? holder.gpus() : List.<GpuId>of()) {
-        Timeline.Period fresh =
-            holder
-                .seen()
-                .within(
-                    new Timeline.Period(
-                        counted.getOrDefault(List.of(holder.user(), gpu), asked.from()),
-                        asked.to()));
-        counted.put(
-            List.of(holder.user(), gpu), Collections.max(List.of(fresh.from(), fresh.to())));
+    for (Timeline.Holding holder : node.holdersOf(Timeline.Relation.FOREIGN)) {
+      long opens = Objects.requireNonNullElse(holder.opens(), 1L);
+      for (GpuId gpu : holder.gpus()) {
+        List<Object> key = List.of(holder.user(), gpu);
+        Instant since = counted.getOrDefault(key, asked.from());
+        Timeline.Period fresh = holder.seen().within(new Timeline.Period(since, asked.to()));
+        counted.put(key, Collections.max(List.of(fresh.from(), fresh.to())));
+        double hours = fresh.seconds() / Coverage.HOUR;
         byUser.merge(
-            holder.user(),
-            new GpuHours(
-                holder.user(),
-                0,
-                0,
-                fresh.seconds() / Coverage.HOUR,
-                Objects.requireNonNullElse(holder.opens(), 1L)),
-            GpuHours::plus);
+            holder.user(), new GpuHours(holder.user(), 0, 0, hours, opens), GpuHours::plus);
       }
     }
     return List.copyOf(byUser.values());

@@ -5,6 +5,7 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -46,33 +47,27 @@ public record PeriodSummary(
   public static PeriodSummary of(Timeline node, List<String> problems) {
     Coverage coverage = Coverage.of(node);
     Timeline.Period asked = new Timeline.Period(coverage.from(), coverage.to());
-    return merged(
-        List.of(
-            new PeriodSummary(
-                SCHEMA,
-                Status.OK,
-                "",
-                coverage,
-                Incident.of(node),
-                Exposure.of(node),
-                GpuHours.of(node, asked),
-                node.settings().stream()
-                    .map(
-                        each ->
-                            new InForce(
-                                each.kind(),
-                                each.text(),
-                                List.of(node.host()),
-                                each.seen().within(asked).from(),
-                                each.seen().within(asked).to()))
-                    .toList(),
-                node.actions().stream()
-                    .map(each -> new Done(each.kind(), each.text(), node.host(), each.time()))
-                    .toList(),
-                problems)),
-        List.of(),
-        List.of(),
-        asked);
+    List<InForce> exemptions = new ArrayList<>();
+    for (Timeline.Setting it : node.settings()) {
+      Timeline.Period seen = it.seen().within(asked);
+      exemptions.add(
+          new InForce(it.kind(), it.text(), List.of(node.host()), seen.from(), seen.to()));
+    }
+    PeriodSummary part =
+        new PeriodSummary(
+            SCHEMA,
+            Status.OK,
+            "",
+            coverage,
+            Incident.of(node),
+            Exposure.of(node),
+            GpuHours.of(node, asked),
+            exemptions,
+            node.actions().stream()
+                .map(each -> new Done(each.kind(), each.text(), node.host(), each.time()))
+                .toList(),
+            problems);
+    return merged(List.of(part), List.of(), List.of(), asked);
   }
 
   /**
@@ -171,8 +166,7 @@ public record PeriodSummary(
                 new InForce(
                     same.get(0).kind(),
                     same.get(0).text(),
-                    HostRange.sorted(
-                        same.stream().flatMap(each -> each.hosts().stream()).distinct().toList()),
+                    HostRange.sorted(same.stream().flatMap(each -> each.hosts().stream()).toList()),
                     Collections.min(same, Comparator.comparing(InForce::from)).from(),
                     Collections.max(same, Comparator.comparing(InForce::to)).to()))
         .toList();
@@ -181,7 +175,7 @@ public record PeriodSummary(
   private static String sentences(
       Coverage coverage, List<Incident> incidents, List<Exposure> exposed) {
     if (coverage.sawNothing()) {
-      return "No audit is recorded for that time. `check` and `watch` record theirs.";
+      return Coverage.NO_AUDIT;
     }
     long users =
         exposed.stream()

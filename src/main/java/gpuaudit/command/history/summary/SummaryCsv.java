@@ -3,7 +3,6 @@ package gpuaudit.command.history.summary;
 import gpuaudit.output.Safe;
 import gpuaudit.text.Words;
 import java.math.BigDecimal;
-import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -13,45 +12,43 @@ public enum SummaryCsv {
   USAGE;
 
   public String render(PeriodSummary period) {
-    Stream<List<Object>> rows =
-        this == EXPOSED
-            ? Stream.concat(
-                Stream.of(
-                    List.<Object>of(
-                        "user", "job", "host", "gpu", "gpu_id", "from", "to", "how", "by")),
-                period.exposed().stream()
-                    .map(
-                        it ->
-                            List.of(
-                                it.user(),
-                                it.jobName(),
-                                it.host(),
-                                it.gpuLabel(),
-                                it.gpu(),
-                                it.from(),
-                                it.to(),
-                                it.how(),
-                                String.join(" ", it.by()))))
-            : Stream.concat(
-                Stream.of(
-                    List.<Object>of(
-                        "user",
-                        "gpu_hours_given",
-                        "given_never_opened",
-                        "opened_never_given",
-                        "opens_never_given")),
-                period.usage().stream()
-                    .map(
-                        it ->
-                            List.of(
-                                it.user(),
-                                it.given(),
-                                it.givenNeverOpened(),
-                                it.openedNeverGiven(),
-                                it.opensNeverGiven())));
-    return rows.map(
-            row -> row.stream().map(SummaryCsv::cell).collect(Collectors.joining(",", "", "\r\n")))
-        .collect(Collectors.joining());
+    return switch (this) {
+      case EXPOSED ->
+          table(
+              "user,job,host,gpu,gpu_id,from,to,how,by",
+              period.exposed().stream().map(SummaryCsv::row));
+      case USAGE ->
+          table(
+              "user,gpu_hours_given,given_never_opened,opened_never_given,opens_never_given",
+              period.usage().stream().map(SummaryCsv::row));
+    };
+  }
+
+  private static String table(String heads, Stream<String> rows) {
+    return Stream.concat(Stream.of(heads), rows).collect(Collectors.joining("\r\n", "", "\r\n"));
+  }
+
+  private static String row(Exposure it) {
+    String by = String.join(" ", it.by());
+    return cells(
+        it.user(),
+        it.jobName(),
+        it.host(),
+        it.gpuLabel(),
+        it.gpu(),
+        it.from(),
+        it.to(),
+        it.how(),
+        by);
+  }
+
+  private static String row(GpuHours it) {
+    return cells(
+        it.user(), it.given(), it.givenNeverOpened(), it.openedNeverGiven(), it.opensNeverGiven());
+  }
+
+  private static String cells(Object... values) {
+    return Stream.of(values).map(SummaryCsv::cell).collect(Collectors.joining(","));
   }
 
   /**

@@ -34,39 +34,26 @@ public record SummaryFormats(PeriodSummary period, ZoneId zone, boolean verbose)
 
   private String page() {
     SummaryTables tables = new SummaryTables(zone);
-    Map<String, Object> page =
-        new HashMap<>(parts(period.coverage(), period.incidents(), period.exposed(), zone));
-    page.putAll(
-        Map.of(
-            "period",
-            period,
-            "usage",
-            tables.usage(period.usage(), ON_A_PAGE),
-            "exemptions",
-            tables.exemptions(period.exemptions()),
-            "actions",
-            tables.actions(period.actions(), ON_A_PAGE),
-            "version",
-            Reports.version()));
+    Map<String, Object> page = parts(period.coverage(), period.incidents(), period.exposed(), zone);
+    page.put("period", period);
+    page.put("usage", tables.usage(period.usage(), ON_A_PAGE));
+    page.put("exemptions", tables.exemptions(period.exemptions()));
+    page.put("actions", tables.actions(period.actions(), ON_A_PAGE));
+    page.put("version", Reports.version());
     return Templates.fill("summary.ftlh", page);
   }
 
-  /** What period.ftlh shows, with which the history's page starts too. */
+  /** What period.ftlh shows, with which the history's page starts too. Each adds to it. */
   public static Map<String, Object> parts(
       Coverage coverage, List<Incident> incidents, List<Exposure> exposed, ZoneId zone) {
     SummaryTables tables = new SummaryTables(zone);
-    return Map.of(
-        "coverage",
-        tables.coverage(coverage),
-        "watched",
-        coverage.share(coverage.watchedHours()),
-        "opensSeen",
-        coverage.share(coverage.opensSeenHours()),
-        "incidents",
-        incidents.stream().limit(ON_A_PAGE).map(tables::incident).toList(),
-        "incidentCount",
-        incidents.size(),
-        "exposed",
-        tables.exposed(exposed, ON_A_PAGE));
+    Map<String, Object> page = new HashMap<>();
+    page.put("coverage", tables.coverage(coverage));
+    page.put("watched", coverage.share(coverage.watchedHours()));
+    page.put("opensSeen", coverage.share(coverage.opensSeenHours()));
+    page.put("incidents", incidents.stream().limit(ON_A_PAGE).map(tables::incident).toList());
+    page.put("incidentCount", incidents.size());
+    page.put("exposed", tables.exposed(exposed, ON_A_PAGE));
+    return page;
   }
 }

@@ -23,7 +23,7 @@ final class Relevance {
   private final Gathered all;
   private final HistoryQuery question;
   private final List<Timeline.Run> jobs;
-  private final @Nullable JobSpans tenure;
+  private final @Nullable JobSpans spans;
 
   Relevance(Gathered all, HistoryQuery question) {
     this.all = all;
@@ -43,7 +43,7 @@ final class Relevance {
             run -> isOnGpu(run.gpus()) && (!run.isSkipped() || onlySkipped.contains(run.id())),
             Timeline.Run::seen,
             run -> run.id().local());
-    tenure = question.subject().isEmpty() && question.gpu() == null ? null : new JobSpans(jobs);
+    spans = question.subject().isEmpty() && question.gpu() == null ? null : new JobSpans(jobs);
   }
 
   Timeline timeline(String host, Instant now) {
@@ -56,7 +56,7 @@ final class Relevance {
     held.forEach(holder -> used.addAll(holder.gpus()));
     List<Timeline.Lane> lanes =
         all.gpus.values().stream()
-            .filter(gpu -> used.contains(gpu.id()) || tenure == null)
+            .filter(gpu -> used.contains(gpu.id()) || spans == null)
             .sorted(Comparator.comparing(gpu -> HostRange.sortKey(gpu.label())))
             .map(gpu -> new Timeline.Lane(gpu.id(), gpu.label()))
             .toList();
@@ -103,16 +103,16 @@ final class Relevance {
   }
 
   private boolean concerns(Timeline.Holding holder) {
-    return tenure == null
+    return spans == null
         || (isOnGpu(holder.gpus())
             && ((question.job() == null && question.isUsers(holder.user()))
-                || tenure.has(holder.job(), holder.seen())
+                || spans.has(holder.job(), holder.seen())
                 || (holder.standing() != Timeline.Relation.OWN
-                    && tenure.hasAny(holder.gpus(), holder.seen()))));
+                    && spans.hasAny(holder.gpus(), holder.seen()))));
   }
 
   private boolean concerns(Timeline.Alarm finding) {
-    if (tenure == null
+    if (spans == null
         || (isOnGpu(finding.gpus())
             && question.job() == null
             && question.isUsers(finding.user()))) {
@@ -120,12 +120,12 @@ final class Relevance {
     }
     // While the node's audit was incomplete, it may have missed whatever is asked about.
     if (finding.job() == null && finding.rule().equals(Rule.UNVERIFIED.toString())) {
-      return jobs.isEmpty() || tenure.hasAnyJob(finding.seen());
+      return jobs.isEmpty() || spans.hasAnyJob(finding.seen());
     }
     return (finding.gpus().isEmpty() || isOnGpu(finding.gpus()))
         && (Stream.concat(Stream.ofNullable(finding.job()), finding.exposes().stream())
-                .anyMatch(job -> tenure.has(job, finding.seen()))
-            || (finding.givesReach() && tenure.hasAny(finding.gpus(), finding.seen())));
+                .anyMatch(job -> spans.has(job, finding.seen()))
+            || (finding.givesReach() && spans.hasAny(finding.gpus(), finding.seen())));
   }
 
   private boolean isOnGpu(List<GpuId> some) {

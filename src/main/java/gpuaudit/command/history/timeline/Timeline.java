@@ -201,6 +201,10 @@ public record Timeline(
     return jobs.isEmpty() && holders.isEmpty() && findings.isEmpty();
   }
 
+  public List<Holding> holdersOf(Relation standing) {
+    return holders.stream().filter(holder -> holder.standing() == standing).toList();
+  }
+
   public Timeline named(String node) {
     return new Timeline(
         node, watched, audits, gpus, jobs, holders, findings, gaps, attention, settings, actions);
