@@ -1,8 +1,8 @@
 package gpuaudit.command.check;
 
-import gpuaudit.audit.Reports;
 import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
+import gpuaudit.command.check.SavedCheck.Result;
 import gpuaudit.command.monitor.Monitor;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
@@ -15,7 +15,6 @@ import gpuaudit.host.Host;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.ProbeMode;
-import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportSummary;
@@ -113,15 +112,15 @@ public final class CheckCommand implements Callable<Integer> {
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = live.node();
 
-    Optional<SavedCheck.Result> result =
+    Optional<Result> result =
         from == null
-            ? audit(node, deadline).map(SavedCheck.Result::of)
+            ? audit(node, deadline).map(Result::of)
             : Optional.of(saved(node.host(), from, deadline));
     // The run that holds the lock owns the output files too.
-    SavedCheck.Result shown =
+    Result shown =
         result.orElseGet(
             () ->
-                failure(
+                Result.failure(
                     node.host(),
                     Cause.ALREADY_RUNNING,
                     "An earlier check is still running.",
@@ -130,7 +129,7 @@ public final class CheckCommand implements Callable<Integer> {
     failures.forEach(terminal::say);
     if (!failures.isEmpty() && shown.summary().status() == Status.OK) {
       shown =
-          failure(
+          Result.failure(
               node.host(),
               Cause.NOT_WRITTEN,
               Words.capital(failures.get(0)) + ".",
@@ -154,8 +153,8 @@ public final class CheckCommand implements Callable<Integer> {
                     && last.isRecentAt(node.now()));
   }
 
-  private SavedCheck.Result saved(Host node, Path file, Deadline deadline) {
-    SavedCheck.Result saved =
+  private Result saved(Host node, Path file, Deadline deadline) {
+    Result saved =
         new SavedCheck(
                 node,
                 file,
@@ -165,7 +164,7 @@ public final class CheckCommand implements Callable<Integer> {
             .read(deadline);
     return saved.report() != null || output.isOnlyMetricsAndText()
         ? saved
-        : failure(
+        : Result.failure(
             node,
             Cause.BAD_REPORT,
             file + ": Permission denied, and its summary gives only text and metrics.",
@@ -179,18 +178,14 @@ public final class CheckCommand implements Callable<Integer> {
         || HostNames.same(name, LiveHost.local().auditor().hostName());
   }
 
-  private static SavedCheck.Result failure(Host node, Cause cause, String message, String fix) {
-    return SavedCheck.Result.of(Reports.ofFailure(node, Problem.onNode(cause, message, fix)));
-  }
-
-  private List<String> write(SavedCheck.Result result) {
+  private List<String> write(Result result) {
     Report report = result.report();
     return report == null
         ? output.write(pluginText(result), PrometheusReport.render(result.summary()))
         : output.write(ReportFormats.of(report, false));
   }
 
-  private String render(SavedCheck.Result result, Status status, Optional<Upkeep.Critical> recent) {
+  private String render(Result result, Status status, Optional<Upkeep.Critical> recent) {
     Report report = result.report();
     if (output.format() != Format.TEXT) {
       return report == null
@@ -214,7 +209,7 @@ public final class CheckCommand implements Callable<Integer> {
         : PluginOutput.asCommand(name, service, status, text, LiveHost.local().now());
   }
 
-  private String pluginText(SavedCheck.Result result) {
+  private String pluginText(Result result) {
     Report report = result.report();
     return report == null
         ? PluginOutput.render(

@@ -47,6 +47,10 @@ public record SavedCheck(
     public static Result of(Report report) {
       return new Result(ReportSummary.of(report), report, "");
     }
+
+    static Result failure(Host host, Cause cause, String message, String fix) {
+      return of(Reports.ofFailure(host, Problem.onNode(cause, message, fix)));
+    }
   }
 
   /** What was saved, or a report that says why that can't be relied on. */
@@ -57,12 +61,13 @@ public record SavedCheck(
           .map(this::vetted)
           .orElseGet(
               () ->
-                  failure(
+                  Result.failure(
+                      host,
                       Cause.STALE_REPORT,
                       file + " can't be read, and its summary is stale: it is of another report.",
                       FIX));
     } catch (IOException e) {
-      return failure(Cause.BAD_REPORT, Errors.reason(e) + ".", FIX);
+      return Result.failure(host, Cause.BAD_REPORT, Errors.reason(e) + ".", FIX);
     }
   }
 
@@ -122,16 +127,13 @@ public record SavedCheck(
                 : "The report covers only " + summary.scope().inWords() + ", not the node.");
     Optional<Problem> problem = staleness(summary);
     if (problem.isEmpty() && !caveat.isEmpty() && summary.status() == Status.OK) {
-      problem =
-          Optional.of(
-              Problem.onNode(
-                  Cause.BAD_REPORT,
-                  file + ": " + caveat,
-                  meant
-                      ? "Save it with `gpu-audit check --output`, and other audits elsewhere."
-                      : "Give each node a file of its own, or check that one with -H "
-                          + summary.host()
-                          + "."));
+      String fix =
+          meant
+              ? "Save it with `gpu-audit check --output`, and other audits elsewhere."
+              : "Give each node a file of its own, or check that one with -H "
+                  + summary.host()
+                  + ".";
+      problem = Optional.of(Problem.onNode(Cause.BAD_REPORT, file + ": " + caveat, fix));
     }
     return problem
         .map(
@@ -152,21 +154,7 @@ public record SavedCheck(
         age.isNegative()
             ? "dated in the future"
             : "stale, " + age.toSeconds() + " s old where " + maxAge.toSeconds() + " s are allowed";
-    return Optional.of(
-        Problem.onNode(
-            Cause.STALE_REPORT,
-            file
-                + " is "
-                + when
-                + ". It said "
-                + saved.status()
-                + " at "
-                + Times.inUtc(saved.time())
-                + ".",
-            FIX));
-  }
-
-  private Result failure(Cause cause, String message, String fix) {
-    return Result.of(Reports.ofFailure(host, Problem.onNode(cause, message, fix)));
+    String said = "It said " + saved.status() + " at " + Times.inUtc(saved.time()) + ".";
+    return Optional.of(Problem.onNode(Cause.STALE_REPORT, file + " is " + when + ". " + said, FIX));
   }
 }

@@ -1,5 +1,6 @@
 package gpuaudit.command.monitor;
 
+import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.model.report.Report;
@@ -19,10 +20,20 @@ final class FindingLog {
     String state = open.read().strip();
     LogUpdate update = LogUpdate.of(state, report);
     for (Map.Entry<String, List<String>> level : update.lines().entrySet()) {
-      Syslog.write(host, level.getKey(), level.getValue(), deadline);
+      syslog(host, level.getKey(), level.getValue(), deadline);
     }
     if (!update.state().equals(state)) {
       open.write(update.state());
     }
+  }
+
+  /**
+   * Through logger(1), since Java has no datagram socket for /dev/log. No line has a line break.
+   */
+  private static void syslog(Host host, String level, List<String> lines, Deadline deadline)
+      throws IOException {
+    List<String> arguments = List.of("-t", "gpu-audit", "-p", "daemon." + level);
+    Command logger = Command.of(host.require("logger", List.of()), arguments, Map.of());
+    host.run(logger.reading(String.join("\n", lines) + "\n"), deadline).outOrThrow();
   }
 }

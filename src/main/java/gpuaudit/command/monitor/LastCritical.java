@@ -49,13 +49,11 @@ final class LastCritical {
   }
 
   Optional<Upkeep.Critical> read() {
-    return Optional.of(Words.split(file.read().strip(), ' '))
-        .filter(words -> words.size() == 3 && Words.isNumber(words.get(0)))
-        .map(
-            words ->
-                new Upkeep.Critical(
-                    Instant.ofEpochSecond(Long.parseLong(words.get(0))),
-                    words.get(1),
-                    words.get(2)));
+    List<String> words = Words.split(file.read().strip(), ' ');
+    if (words.size() != 3 || !Words.isNumber(words.get(0))) {
+      return Optional.empty();
+    }
+    Instant began = Instant.ofEpochSecond(Long.parseLong(words.get(0)));
+    return Optional.of(new Upkeep.Critical(began, words.get(1), words.get(2)));
   }
 }

@@ -118,16 +118,14 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
   }
 
   private static String key(Finding finding) {
-    return "rule="
-        + finding.rule()
-        + " cause="
-        + finding.cause()
-        + " job="
-        + word(finding.job())
-        + " user="
-        + word(finding.user())
-        + " gpus="
-        + word(String.join(",", Changes.Fingerprint.of(finding).cards()));
+    String cards = String.join(",", Changes.Fingerprint.of(finding).cards());
+    return "rule=%s cause=%s job=%s user=%s gpus=%s"
+        .formatted(
+            finding.rule(),
+            finding.cause(),
+            word(finding.job()),
+            word(finding.user()),
+            word(cards));
   }
 
   private static String word(@Nullable Object value) {

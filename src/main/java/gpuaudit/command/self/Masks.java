@@ -33,15 +33,12 @@ final class Masks {
     apply("GPU_DEVICE_ORDINAL", rocm);
     apply(LEVEL_ZERO, of("Intel", open));
     if (open.isEmpty()) {
-      Stream.of(CUDA, "ROCR_VISIBLE_DEVICES", HIP, LEVEL_ZERO)
-          .forEach(
-              name ->
-                  environment
-                      .apply(name)
-                      .map(
-                          value ->
-                              new SelfReport.Mask(name, value, List.of(), "no GPU, as none opens"))
-                      .ifPresent(masks::add));
+      for (String name : List.of(CUDA, "ROCR_VISIBLE_DEVICES", HIP, LEVEL_ZERO)) {
+        environment
+            .apply(name)
+            .map(value -> new SelfReport.Mask(name, value, List.of(), "no GPU, as none opens"))
+            .ifPresent(masks::add);
+      }
     }
   }
 

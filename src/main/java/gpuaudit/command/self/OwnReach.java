@@ -75,18 +75,13 @@ record OwnReach(
 
   private Optional<Obstacle> first(Stream<String> paths) {
     return paths
-        .map(
-            path ->
-                new Obstacle(
-                    path,
-                    answer(
-                        path,
-                        inventory
-                            .node(path)
-                            .map(DeviceNode::neededAccess)
-                            .orElse(Access.READ_WRITE))))
+        .map(path -> new Obstacle(path, answer(path, neededAccess(path))))
         .filter(obstacle -> !obstacle.errno().equals(Errno.OK))
         .findFirst();
+  }
+
+  private Access neededAccess(String path) {
+    return inventory.node(path).map(DeviceNode::neededAccess).orElse(Access.READ_WRITE);
   }
 
   private boolean opensAnyWay(String path) {

@@ -21,12 +21,9 @@ public final class SelfText {
     if (report.source() != null) {
       page.wrapped("", "What was given is taken from " + report.source() + ".");
     }
-    report
-        .masks()
-        .forEach(
-            mask ->
-                page.wrapped(
-                    "", mask.variable() + "=" + mask.value() + " selects " + mask.effect() + "."));
+    for (SelfReport.Mask mask : report.masks()) {
+      page.wrapped("", mask.variable() + "=" + mask.value() + " selects " + mask.effect() + ".");
+    }
     for (SelfReport.Trouble trouble : report.findings()) {
       Status status = trouble.severity().status();
       String rank = status == Status.OK ? "NOTE" : status.name();
