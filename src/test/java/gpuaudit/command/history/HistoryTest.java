@@ -16,16 +16,20 @@ import gpuaudit.model.evidence.TestPlace;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.output.Format;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.Style;
 import gpuaudit.text.Words;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -254,6 +258,37 @@ class HistoryTest {
     assertThat(Jsoup.parse(HistoryPage.render(answer, ZoneOffset.UTC)).select(".lane .bar"))
         .singleElement()
         .satisfies(bar -> assertThat(bar.text()).startsWith("Job 1 (<b>\\x1b"));
+  }
+
+  @Test
+  void theJsonOfALargeHistoryGoesToItsWriterPieceByPiece() throws IOException {
+    TestNode busy = TestNode.gpus(1);
+    for (int job = 0; job < 500; job++) {
+      busy.job("user" + job, "", TestPlace.opens());
+    }
+    HistoryReport answer = night.checks(0, 0, busy).ask(ALL, 0);
+    List<String> pieces = new ArrayList<>();
+    Writer writer =
+        new Writer() {
+          @Override
+          public void write(char[] text, int start, int length) {
+            pieces.add(new String(text, start, length));
+          }
+
+          @Override
+          public void flush() {}
+
+          @Override
+          public void close() {}
+        };
+
+    new HistoryFormats(answer, ZoneOffset.UTC, false)
+        .print(Format.JSON, Style.PLAIN, new PrintWriter(writer));
+
+    assertThat(String.join("", pieces))
+        .hasSizeGreaterThan(100_000)
+        .isEqualTo(JsonReport.render(answer));
+    assertThat(pieces).extracting(String::length).allMatch(length -> length <= 16_384);
   }
 
   @Test
