@@ -105,7 +105,7 @@ public final class CheckCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     if (!(service + host).matches("[^;\\p{Cntrl}]+")
         || service.isEmpty()
-        || (passive != null && output.format() != Format.TEXT)) {
+        || (passive != null && (output.format() != Format.TEXT || "".equals(host)))) {
       throw new IOException(
           "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
     }

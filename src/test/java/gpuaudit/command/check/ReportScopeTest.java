@@ -139,6 +139,14 @@ class ReportScopeTest {
         .startsWith("gpu015\tgpu-audit\t3\t");
   }
 
+  @Test
+  void aPassiveResultForNoHostIsRefused() throws IOException {
+    String file = save("own.json", audit(HEALTHY, "scan"));
+    Cli.Result result = Cli.run("check", "--from", file, "--passive=nsca", "-H", "");
+    assertThat(result.code()).isEqualTo(3);
+    assertThat(result.out() + result.err()).contains("name can't be empty");
+  }
+
   @ParameterizedTest
   @CsvSource({
     "gpu01, GPU01.example.org, true",
