@@ -3,6 +3,7 @@ package gpuaudit.command.fleet;
 import gpuaudit.command.doctor.Checkup;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
@@ -14,7 +15,9 @@ import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,27 +38,25 @@ record FleetCheckup(int schema, Status status, String summary, List<FleetCheckup
   record Shared(String name, Status status, String hosts, String message, String next) {}
 
   static FleetCheckup of(Host host, FleetRun.Plan plan, Deadline deadline) throws IOException {
-    Map<String, Checkup> answers = new TreeMap<>(HostRange.ORDER.thenComparing(name -> name));
-    Map<String, List<Checkup.Check>> byNode =
-        new TreeMap<>(HostRange.ORDER.thenComparing(name -> name));
-    NodeQuestion.ask(
-        host,
-        plan,
-        List.of("doctor"),
-        Checkup.class,
-        deadline,
-        answers::put,
-        (node, why) ->
-            byNode.put(
-                node,
-                List.of(
-                    new Checkup.Check(
-                        "reached", Status.UNKNOWN, why.message(), why.fix().toString()))));
+    Comparator<String> order = HostRange.ORDER.thenComparing(name -> name);
+    Map<String, Checkup> answers = new TreeMap<>(order);
+    Map<String, List<Checkup.Check>> byNode = new TreeMap<>(order);
+    FleetNodes.of(host, plan, deadline)
+        .ask(
+            List.of("doctor"),
+            Checkup.class,
+            deadline,
+            answers::put,
+            (node, why) -> byNode.put(node, List.of(unreached(why))));
     answers.forEach((node, answer) -> byNode.put(node, new ArrayList<>(answer.checks())));
     compare("version", Checkup::version, answers, byNode, Status.WARNING);
     // Sites do give some nodes a config of their own.
     compare("config", Checkup::config, answers, byNode, Status.OK);
     return merged(byNode);
+  }
+
+  private static Checkup.Check unreached(Problem why) {
+    return new Checkup.Check("reached", Status.UNKNOWN, why.message(), why.fix().toString());
   }
 
   private static void compare(
@@ -67,58 +68,44 @@ record FleetCheckup(int schema, Status status, String summary, List<FleetCheckup
     Map<String, Long> counts =
         answers.values().stream()
             .collect(Collectors.groupingBy(value, LinkedHashMap::new, Collectors.counting()));
-    counts.entrySet().stream()
-        .max(Map.Entry.comparingByValue())
-        .ifPresent(
-            usual ->
-                answers.forEach(
-                    (node, answer) -> {
-                      if (!value.apply(answer).equals(usual.getKey())) {
-                        Objects.requireNonNull(byNode.get(node))
-                            .add(
-                                new Checkup.Check(
-                                    "differs",
-                                    ifOdd,
-                                    "Its " + fact + " differs.",
-                                    "It has "
-                                        + fact
-                                        + " "
-                                        + value.apply(answer)
-                                        + ", where "
-                                        + Words.count(usual.getValue(), "node")
-                                        + (usual.getValue() == 1 ? " has " : " have ")
-                                        + usual.getKey()
-                                        + "."));
-                      }
-                    }));
+    if (counts.size() < 2) {
+      return;
+    }
+    Map.Entry<String, Long> usual =
+        Collections.max(counts.entrySet(), Map.Entry.comparingByValue());
+    String most =
+        Words.count(usual.getValue(), "node") + (usual.getValue() == 1 ? " has" : " have");
+    answers.forEach(
+        (node, answer) -> {
+          String own = value.apply(answer);
+          if (!own.equals(usual.getKey())) {
+            String next = "It has %s %s, where %s %s.".formatted(fact, own, most, usual.getKey());
+            Objects.requireNonNull(byNode.get(node))
+                .add(new Checkup.Check("differs", ifOdd, "Its " + fact + " differs.", next));
+          }
+        });
   }
 
   private static FleetCheckup merged(Map<String, List<Checkup.Check>> byNode) {
-    Map<List<Object>, List<Map.Entry<String, Checkup.Check>>> alike = new LinkedHashMap<>();
+    Map<List<Object>, Checkup.Check> examples = new LinkedHashMap<>();
+    Map<List<Object>, List<String>> hosts = new HashMap<>();
     // Messages have times in them, so nodes go together by what they have to do.
     byNode.forEach(
-        (node, checks) ->
-            checks.forEach(
-                check ->
-                    alike
-                        .computeIfAbsent(
-                            List.of(check.name(), check.status(), check.next()),
-                            first -> new ArrayList<>())
-                        .add(Map.entry(node, check))));
-    List<Shared> shared =
-        alike.values().stream()
-            .map(
-                same -> {
-                  Checkup.Check first = same.get(0).getValue();
-                  return new Shared(
-                      first.name(),
-                      first.status(),
-                      HostRange.fold(same.stream().map(Map.Entry::getKey).toList()),
-                      first.message(),
-                      first.next());
-                })
-            .sorted(Comparator.comparing(Shared::status).reversed())
-            .toList();
+        (node, checks) -> {
+          for (Checkup.Check check : checks) {
+            List<Object> key = List.of(check.name(), check.status(), check.next());
+            examples.putIfAbsent(key, check);
+            hosts.computeIfAbsent(key, first -> new ArrayList<>()).add(node);
+          }
+        });
+    List<Shared> shared = new ArrayList<>();
+    examples.forEach(
+        (key, first) -> {
+          String range = HostRange.fold(hosts.getOrDefault(key, List.of()));
+          shared.add(
+              new Shared(first.name(), first.status(), range, first.message(), first.next()));
+        });
+    shared.sort(Comparator.comparing(Shared::status).reversed());
     long failing =
         byNode.values().stream()
             .filter(checks -> checks.stream().anyMatch(check -> check.status() != Status.OK))

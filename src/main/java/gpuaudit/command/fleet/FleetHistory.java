@@ -63,17 +63,18 @@ final class FleetHistory {
   private <T extends Record> void ask(
       List<String> more, Class<T> type, Deadline deadline, BiConsumer<String, T> answers)
       throws IOException {
-    NodeQuestion.ask(
-        host,
-        plan,
-        Stream.of(List.of("history"), more, question.arguments()).flatMap(List::stream).toList(),
-        type,
-        deadline,
-        answers,
-        (node, why) -> {
-          silent.add(node);
-          complain(node, why.message());
-        });
+    FleetNodes.of(host, plan, deadline)
+        .ask(
+            Stream.of(List.of("history"), more, question.arguments())
+                .flatMap(List::stream)
+                .toList(),
+            type,
+            deadline,
+            answers,
+            (node, why) -> {
+              silent.add(node);
+              complain(node, why.message());
+            });
   }
 
   private void complain(String node, String problem) {

@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -38,26 +37,6 @@ record Route(
       throw new IOException("that selects no node");
     }
     return route;
-  }
-
-  /** Runs a {@link #command} on each node that there is a way to, for so many seconds. */
-  void run(
-      Host host,
-      FleetRun.Plan plan,
-      String whole,
-      long seconds,
-      Deadline deadline,
-      Consumer<Clush.Reply> replies)
-      throws IOException {
-    List<String> options = new ArrayList<>(List.of("--command_timeout=" + seconds));
-    if (byKubectl) { // Each kubectl is a process of some 50 MB on this machine, and each acceptance
-      // test a JVM.
-      options.addAll(List.of("--worker=exec", "--fanout=16"));
-    }
-    options.addAll(plan.clushOptions());
-    if (!nodes.isEmpty()) {
-      Clush.run(host, List.copyOf(nodes.keySet()), options, whole, deadline, replies);
-    }
   }
 
   private static Route ofLogins(Host host, FleetRun.Plan plan, Deadline deadline)

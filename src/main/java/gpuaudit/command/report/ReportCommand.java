@@ -3,6 +3,8 @@ package gpuaudit.command.report;
 import gpuaudit.audit.Reports;
 import gpuaudit.command.fleet.merge.Fleet;
 import gpuaudit.command.fleet.merge.FleetFormats;
+import gpuaudit.command.fleet.merge.FleetReport;
+import gpuaudit.command.fleet.merge.NodeSummary;
 import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.Terminal;
@@ -49,15 +51,9 @@ public final class ReportCommand implements Callable<Integer> {
     List<Path> files = SavedReports.files(named);
     Instant now = LiveHost.local().now();
     if (files.size() != 1 || !files.equals(named)) {
-      return output.emit(
-          new FleetFormats(
-              SavedFleets.aged(
-                  Fleet.merge(
-                      SavedFleets.summaries(files, terminal::say),
-                      Reports.version(),
-                      Reports.time(LiveHost.local())),
-                  now)),
-          terminal);
+      List<NodeSummary> nodes = SavedFleets.summaries(files, terminal::say);
+      FleetReport fleet = Fleet.merge(nodes, Reports.version(), Reports.time(LiveHost.local()));
+      return output.emit(new FleetFormats(SavedFleets.aged(fleet, now)), terminal);
     }
     try {
       return SavedFleets.readEither(

@@ -63,4 +63,9 @@ public final class SavedReports {
   public static boolean isDirectory(Path path) {
     return LocalFiles.stat(path).filter(Stat::isDirectory).isPresent();
   }
+
+  /** The name without .json, which `fleet --keep` makes the node's. */
+  public static String stem(Path file) {
+    return String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
+  }
 }

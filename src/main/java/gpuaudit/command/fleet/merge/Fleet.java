@@ -3,7 +3,6 @@ package gpuaudit.command.fleet.merge;
 import gpuaudit.audit.Changes;
 import gpuaudit.command.saved.Recheck;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Fix;
 import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -16,11 +15,9 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Merges nodes' results. The status is the worst by severity, so an UNKNOWN hides nothing. */
 public final class Fleet {
@@ -32,54 +29,38 @@ public final class Fleet {
   /** Small enough to keep for thousands of nodes, where the reports themselves are not. */
   public static NodeSummary summarise(String name, Report received) {
     Report report = Recheck.of(received);
-    Stream<NodeSummary.Entry> findings = report.findings().stream().map(NodeSummary.Entry::of);
-    Stream<NodeSummary.Entry> cases =
-        report.cases().stream()
-            .filter(each -> each.result().status() != Status.OK)
-            .map(
-                each ->
-                    new NodeSummary.Entry(
-                        "accept",
-                        Objects.toString(each.cause(), each.name()),
-                        each.result().status(),
-                        "Case " + each.name() + ": " + each.message(),
-                        Fix.NONE,
-                        null));
-    boolean whole = report.covers().isNode();
-    String limit =
-        whole ? "" : "Its report covers only " + report.covers().inWords() + ", not the node.";
-    Stream<NodeSummary.Entry> partial =
-        whole
-            ? Stream.empty()
-            : Stream.of(
-                NodeSummary.Entry.unverified(
-                    Cause.BAD_REPORT, limit, "Scan the whole node, without --job or --cgroup."));
+    List<NodeSummary.Entry> causes = new ArrayList<>();
+    report.findings().forEach(finding -> causes.add(NodeSummary.Entry.of(finding)));
+    report.cases().stream()
+        .filter(each -> each.result().status() != Status.OK)
+        .forEach(each -> causes.add(NodeSummary.Entry.of(each)));
+    Status status = report.status();
+    String summary = report.summary();
+    if (!report.covers().isNode()) {
+      String limit = "Its report covers only " + report.covers().inWords() + ", not the node.";
+      causes.add(
+          NodeSummary.Entry.unverified(
+              Cause.BAD_REPORT, limit, "Scan the whole node, without --job or --cgroup."));
+      status = status.worse(Status.UNKNOWN);
+      summary = Words.sentences(limit, summary);
+    }
     Set<List<Object>> seen = new HashSet<>();
-    List<NodeSummary.Entry> causes =
-        Stream.concat(Stream.concat(findings, cases), partial)
-            .filter(
-                cause ->
-                    seen.add(
-                        List.of(
-                            cause.rule(), cause.cause(), cause.status(), cause.fix().inGeneral())))
-            .toList();
     List<String> exempt =
         Changes.excused(report.evidence())
             .map(ProcessGroup::user)
             .filter(user -> !user.equals("root"))
             .distinct()
             .toList();
-    int verified = (int) report.verified();
     return new NodeSummary(
         name,
-        whole ? report.status() : report.status().worse(Status.UNKNOWN),
+        status,
         report.time(),
-        whole ? report.summary() : Words.sentences(limit, report.summary()),
+        summary,
         report.jobs().size(),
-        verified,
+        (int) report.verified(),
         Profile.hardware(report.evidence().inventory()),
         Profile.of(report),
-        causes,
+        causes.stream().filter(cause -> seen.add(cause.likeness())).toList(),
         report.cases(),
         report.proven(),
         exempt.isEmpty() ? null : exempt);
@@ -207,16 +188,12 @@ public final class Fleet {
             nodes.stream().filter(node -> !node.hardware().isEmpty()).toList(),
             node -> node.hardware().replaceAll("\\d+ x ", ""))) {
       oddities.addAll(odd("GPUs", peers, NodeSummary::hardware));
-      peers.stream()
-          .flatMap(node -> node.facts().keySet().stream())
-          .distinct()
-          .forEach(
-              fact ->
-                  oddities.addAll(
-                      odd(
-                          fact,
-                          peers.stream().filter(node -> node.facts().containsKey(fact)).toList(),
-                          node -> node.facts().getOrDefault(fact, ""))));
+      for (String fact :
+          peers.stream().flatMap(node -> node.facts().keySet().stream()).distinct().toList()) {
+        List<NodeSummary> having =
+            peers.stream().filter(node -> node.facts().containsKey(fact)).toList();
+        oddities.addAll(odd(fact, having, node -> node.facts().getOrDefault(fact, "")));
+      }
     }
     return oddities;
   }

@@ -35,28 +35,26 @@ public record FleetFormats(FleetReport fleet) implements Printable {
   @Override
   public String render(Format format, Style style) {
     return switch (format) {
-      case TEXT -> text(fleet, style);
+      case TEXT -> text(style);
       case JSON -> JsonReport.render(fleet);
-      case HTML ->
-          Templates.fill(
-              "fleet.ftlh",
-              Map.of(
-                  "fleet",
-                  fleet,
-                  "caseNames",
-                  caseNames(fleet),
-                  "looks",
-                  fleet.nodes().stream().map(node -> look(fleet, node)).toList(),
-                  "gaps",
-                  gaps(fleet),
-                  "accept",
-                  acceptCommand(fleet)));
+      case HTML -> html();
       case JUNIT -> junit();
       case PROMETHEUS -> metrics();
     };
   }
 
-  private static List<String> caseNames(FleetReport fleet) {
+  private String html() {
+    return Templates.fill(
+        "fleet.ftlh",
+        Map.of(
+            "fleet", fleet,
+            "caseNames", caseNames(),
+            "looks", fleet.nodes().stream().map(this::look).toList(),
+            "gaps", gaps(),
+            "accept", acceptCommand()));
+  }
+
+  private List<String> caseNames() {
     return fleet.nodes().stream()
         .flatMap(node -> node.cases().stream())
         .map(TestCase::name)
@@ -64,65 +62,56 @@ public record FleetFormats(FleetReport fleet) implements Printable {
         .toList();
   }
 
-  private static String text(FleetReport fleet, Style style) {
+  private String text(Style style) {
     Page page = Page.headed(fleet.status(), fleet.summary(), style);
     if (fleet.age() != null) {
       page.wrapped("", fleet.age());
     }
-    heatMap(page.blank(), fleet, style);
+    heatMap(page.blank(), style);
     for (FleetReport.SharedCause cause : fleet.causes()) {
       String rank = cause.status() == Status.OK ? "NOTED" : cause.status().name();
       cause.view().writeHeading(page, style, rank, " on " + Words.count(cause.count(), "node"));
-      cause.fixes().stream()
-          .limit(FIXES_SHOWN)
-          .forEach(
-              fix -> {
-                if (fix.fix().isEmpty()) {
-                  page.wrapped("  ", 4, fix.hosts() + ": " + fix.message());
-                } else {
-                  if (fix.hosts().length() < Page.WIDTH / 2) {
-                    page.fix("  ", 4, fix.hosts() + ": " + fix.fix());
-                  } else {
-                    page.wrapped("  ", 4, fix.hosts() + ":").fix("    ", 4, fix.fix());
-                  }
-                  page.wrapped("    For example: ", 6 + "For example".length(), fix.message());
-                }
-              });
+      cause.fixes().stream().limit(FIXES_SHOWN).forEach(fix -> writeFix(page, fix));
       if (cause.fixes().size() > FIXES_SHOWN) {
         page.wrapped("  ", 4, "In all " + cause.hosts() + ". The JSON and the HTML have each fix.");
       }
     }
-    if (!gaps(fleet).isEmpty()) {
+    if (!gaps().isEmpty()) {
       page.blank().line(style.bold("Not proven"));
-      gaps(fleet)
+      gaps()
           .forEach(gap -> page.wrapped("  ", 4, gap.get(0) + " " + gap.get(1) + ": " + gap.get(2)));
       page.wrapped("  ", "To prove them with canary jobs:");
-      page.line("    " + Safe.text(acceptCommand(fleet)));
+      page.line("    " + Safe.text(acceptCommand()));
     }
     if (!fleet.oddities().isEmpty()) {
       page.blank().line(style.bold("Different from their peers"));
-      fleet
-          .oddities()
-          .forEach(
-              odd ->
-                  page.wrapped(
-                      "  ",
-                      4,
-                      odd.hosts()
-                          + ": "
-                          + odd.fact()
-                          + " "
-                          + odd.value()
-                          + ", where "
-                          + Words.count(odd.peers(), "node")
-                          + (odd.peers() == 1 ? " has " : " have ")
-                          + odd.usual()));
+      for (FleetReport.Oddity odd : fleet.oddities()) {
+        String peers = Words.count(odd.peers(), "node") + (odd.peers() == 1 ? " has" : " have");
+        page.wrapped(
+            "  ",
+            4,
+            "%s: %s %s, where %s %s"
+                .formatted(odd.hosts(), odd.fact(), odd.value(), peers, odd.usual()));
+      }
     }
     return page.toString();
   }
 
+  private static void writeFix(Page page, FleetReport.HostsFix fix) {
+    if (fix.fix().isEmpty()) {
+      page.wrapped("  ", 4, fix.hosts() + ": " + fix.message());
+      return;
+    }
+    if (fix.hosts().length() < Page.WIDTH / 2) {
+      page.fix("  ", 4, fix.hosts() + ": " + fix.fix());
+    } else {
+      page.wrapped("  ", 4, fix.hosts() + ":").fix("    ", 4, fix.fix());
+    }
+    page.wrapped("    For example: ", fix.message());
+  }
+
   /** For each gap its name, its nodes and what it means. */
-  private static List<List<String>> gaps(FleetReport fleet) {
+  private List<List<String>> gaps() {
     return fleet.byGap().entrySet().stream()
         .map(
             gap ->
@@ -134,7 +123,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
   }
 
   /** A name comes from a saved file, so one that is no host's is kept out of a line to paste. */
-  private static String acceptCommand(FleetReport fleet) {
+  private String acceptCommand() {
     List<String> hosts =
         fleet.byGap().values().stream()
             .flatMap(List::stream)
@@ -145,7 +134,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
   }
 
   /** A node's status, unless that is an OK which proves nothing. */
-  private static String look(FleetReport fleet, NodeSummary node) {
+  private String look(NodeSummary node) {
     return fleet
         .gapOf(node)
         .filter(gap -> node.status() == Status.OK)
@@ -153,7 +142,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
         .orElse(node.status().name());
   }
 
-  private static void heatMap(Page page, FleetReport fleet, Style style) {
+  private void heatMap(Page page, Style style) {
     List<NodeSummary> nodes = fleet.nodes();
     int width =
         Math.min(
@@ -163,7 +152,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
           new StringBuilder(Page.pad(Safe.cut(Safe.text(nodes.get(start).name()), 24), width));
       for (int i = start; i < Math.min(nodes.size(), start + NODES_PER_ROW); i++) {
         Status status = nodes.get(i).status();
-        String look = look(fleet, nodes.get(i));
+        String look = look(nodes.get(i));
         String letter = LETTERS.getOrDefault(look, "?");
         row.append(i % 10 == 0 ? " " : "")
             .append(look.equals(status.name()) ? style.paint(status, letter) : letter);
@@ -172,7 +161,7 @@ public record FleetFormats(FleetReport fleet) implements Printable {
     }
     page.blank()
         .line(". OK   ! WARNING   X CRITICAL   ? UNKNOWN   (each row starts at the node named)");
-    if (nodes.stream().anyMatch(node -> !look(fleet, node).equals(node.status().name()))) {
+    if (nodes.stream().anyMatch(node -> !look(node).equals(node.status().name()))) {
       page.line("OK, but:   i idle   u unproven   s stale");
     }
   }
@@ -204,17 +193,15 @@ public record FleetFormats(FleetReport fleet) implements Printable {
           fleet.nodes().stream().filter(node -> node.status() == status).count());
     }
     Map<String, Integer> byCause = new LinkedHashMap<>();
-    fleet
-        .causes()
-        .forEach(
-            cause ->
-                byCause.put(
-                    String.join(
-                        ",",
-                        Metrics.label("rule", cause.rule()),
-                        Metrics.label("cause", cause.cause()),
-                        Metrics.label("status", cause.status())),
-                    cause.count()));
+    for (FleetReport.SharedCause cause : fleet.causes()) {
+      String labels =
+          String.join(
+              ",",
+              Metrics.label("rule", cause.rule()),
+              Metrics.label("cause", cause.cause()),
+              Metrics.label("status", cause.status()));
+      byCause.put(labels, cause.count());
+    }
     Map<String, Integer> byGap = new LinkedHashMap<>();
     for (Gap gap : Gap.values()) {
       byGap.put(Metrics.label("gap", gap), fleet.byGap().getOrDefault(gap, List.of()).size());

@@ -16,6 +16,7 @@ import gpuaudit.output.JsonReport;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,9 +70,19 @@ public record NodeSummary(
           finding.job() == null ? finding.user() : null);
     }
 
+    static Entry of(TestCase failed) {
+      String cause = Objects.toString(failed.cause(), failed.name());
+      String message = "Case " + failed.name() + ": " + failed.message();
+      return new Entry("accept", cause, failed.result().status(), message, Fix.NONE, null);
+    }
+
     static Entry unverified(Cause cause, String message, String fix) {
       return new Entry(
           Rule.UNVERIFIED.toString(), cause.id(), Status.UNKNOWN, message, Fix.of(fix), null);
+    }
+
+    List<Object> likeness() {
+      return List.of(rule, cause, status, fix.inGeneral());
     }
 
     Entry forHosts(String hosts) {

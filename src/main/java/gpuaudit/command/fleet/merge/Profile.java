@@ -33,17 +33,14 @@ public final class Profile {
           "scheduler",
           lasting.isEmpty()
               ? "none"
-              : lasting.stream()
-                  .map(
-                      scheduler ->
-                          (scheduler.name()
-                                  + " "
-                                  + Objects.requireNonNullElse(scheduler.version(), ""))
-                              .strip())
-                  .collect(Collectors.joining(", ")));
+              : lasting.stream().map(Profile::release).collect(Collectors.joining(", ")));
       lasting.forEach(scheduler -> facts.putAll(scheduler.settings()));
     }
     return facts;
+  }
+
+  private static String release(SchedulerFacts scheduler) {
+    return (scheduler.name() + " " + Objects.requireNonNullElse(scheduler.version(), "")).strip();
   }
 
   /** "8 x NVIDIA A100". */

@@ -34,6 +34,8 @@ import java.util.stream.Collectors;
 public final class SavedFleets {
   private static final int AGES_SHOWN = 5;
 
+  private record Filed(String stem, NodeSummary node) {}
+
   private SavedFleets() {}
 
   /** Passes a node's report, or a fleet's, to the function for its kind. */
@@ -65,32 +67,29 @@ public final class SavedFleets {
 
   /** A file may itself be a fleet report. One that can't be read is a node that is UNKNOWN. */
   public static List<NodeSummary> summaries(List<Path> files, Consumer<String> complaints) {
-    List<Map.Entry<Path, NodeSummary>> all = new ArrayList<>();
+    List<Filed> all = new ArrayList<>();
     for (Path file : files) {
+      String stem = SavedReports.stem(file);
       try {
-        nodesIn(file).forEach(node -> all.add(Map.entry(file, node)));
+        nodesIn(file).forEach(node -> all.add(new Filed(stem, node)));
       } catch (IOException e) {
         complaints.accept(Errors.reason(e));
+        String why = Errors.reason(e) + ".";
         all.add(
-            Map.entry(
-                file,
-                NodeSummary.unknown(
-                    stem(file), Cause.BAD_REPORT, Errors.reason(e) + ".", SavedReports.FIX)));
+            new Filed(stem, NodeSummary.unknown(stem, Cause.BAD_REPORT, why, SavedReports.FIX)));
       }
     }
     // Of two reports from one host neither is dropped, since either may be the critical one.
     Map<String, Long> byHost =
         all.stream()
-            .collect(
-                Collectors.groupingBy(entry -> entry.getValue().name(), Collectors.counting()));
-    return all.stream()
-        .map(
-            entry ->
-                byHost.getOrDefault(entry.getValue().name(), 0L) == 1
-                        || stem(entry.getKey()).equals(entry.getValue().name())
-                    ? entry.getValue()
-                    : entry.getValue().named(entry.getValue().name() + "@" + stem(entry.getKey())))
-        .toList();
+            .collect(Collectors.groupingBy(each -> each.node.name(), Collectors.counting()));
+    List<NodeSummary> nodes = new ArrayList<>();
+    for (Filed each : all) {
+      String host = each.node.name();
+      boolean plain = byHost.getOrDefault(host, 0L) == 1 || each.stem.equals(host);
+      nodes.add(plain ? each.node : each.node.named(host + "@" + each.stem));
+    }
+    return nodes;
   }
 
   private static List<NodeSummary> nodesIn(Path file) throws IOException {
@@ -118,10 +117,6 @@ public final class SavedFleets {
       throw new IOException(path + ": it holds no report");
     }
     return nodes;
-  }
-
-  private static String stem(Path file) {
-    return String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
   }
 
   private static FleetReport rechecked(FleetReport saved) {

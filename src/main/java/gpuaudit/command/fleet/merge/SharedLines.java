@@ -30,14 +30,10 @@ final class SharedLines {
       for (NodeSummary.Entry cause : node.causes()) {
         List<Edit> edits = cause.edits();
         if (!edits.isEmpty()) {
-          asking
-              .computeIfAbsent(forHosts(edits, ""), first -> new HashSet<>())
-              .add(shortName(node.name()));
-          edits.forEach(
-              edit ->
-                  supposed
-                      .computeIfAbsent(forHosts(edits, ""), first -> new HashSet<>())
-                      .add(edit.hosts()));
+          List<Edit> change = forHosts(edits, "");
+          asking.computeIfAbsent(change, first -> new HashSet<>()).add(shortName(node.name()));
+          Set<String> ranges = supposed.computeIfAbsent(change, first -> new HashSet<>());
+          edits.forEach(edit -> ranges.add(edit.hosts()));
         }
       }
     }
