@@ -5,6 +5,7 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Evidence;
+import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Note;
 import gpuaudit.model.evidence.Problem;
@@ -23,8 +24,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The acceptance test. An idle node proves nothing, so it runs real jobs there and audits them. */
 final class Accept {
@@ -102,16 +101,10 @@ final class Accept {
     } catch (IOException e) {
       obstacles.add(failure(e));
     }
+    long millis = (System.nanoTime() - start) / 1_000_000;
     return scans.isEmpty()
         ? Reports.ofSilentNode(node.name(), clock.get(), obstacles.get(0))
-        : SignOff.of(
-            clock.get(),
-            scans,
-            isShown(),
-            cases,
-            obstacles,
-            notTested,
-            (System.nanoTime() - start) / 1_000_000);
+        : SignOff.of(clock.get(), scans, isShown(), cases, obstacles, notTested, millis);
   }
 
   /**
@@ -120,8 +113,7 @@ final class Accept {
    */
   private boolean isShown() {
     int gpus = scans.get(0).evidence().inventory().gpus().size();
-    return runs.stream()
-        .flatMap(run -> run.result().stream())
+    return CanaryRun.results(runs).stream()
         .anyMatch(
             job ->
                 quick
@@ -133,7 +125,7 @@ final class Accept {
     Evidence evidence = before.evidence();
     Optional<CaseResult> broken = Hardware.miscount(before).filter(any -> !quick);
     if (!evidence.coversJobs() || evidence.inventory().gpus().isEmpty()) {
-      broken.ifPresent(failure -> record(EveryGpu.NAME, failure, List.of()));
+      broken.ifPresent(failure -> record(EveryGpu.NAME, failure));
       return;
     }
     CanarySource source = node.canaries(deadline);
@@ -158,7 +150,7 @@ final class Accept {
               tryWays(canaries, plan, source, evidence.inventory());
             }
             hardware.close();
-            record(Release.NAME, release(canaries), List.of());
+            record(Release.NAME, release(canaries));
           } finally {
             runs.addAll(canaries.runs());
           }
@@ -166,14 +158,10 @@ final class Accept {
       }
     } finally {
       if (!cases.isEmpty()) {
-        notTested.addAll(
-            NotTested.of(
-                Stream.of(quick ? List.of(QUICK) : waysLeftOut, source.notTested())
-                    .flatMap(List::stream)
-                    .toList(),
-                cases,
-                evidence.inventory(),
-                quick ? List.of() : hardware.notStarted(runs)));
+        List<String> leftOut = new ArrayList<>(quick ? List.of(QUICK) : waysLeftOut);
+        leftOut.addAll(source.notTested());
+        List<Gpu> notStarted = quick ? List.of() : hardware.notStarted(runs);
+        notTested.addAll(NotTested.of(leftOut, cases, evidence.inventory(), notStarted));
       }
     }
   }
@@ -185,12 +173,12 @@ final class Accept {
     try {
       plan(source, evidence.inventory(), evidence.schedulers())
           .cases()
-          .forEach(each -> record(each.name(), skipped, List.of()));
+          .forEach(each -> record(each.name(), skipped));
     } catch (IOException e) {
       obstacles.add(failure(e));
     }
-    record(EveryGpu.NAME, failure, List.of());
-    record(Release.NAME, skipped, List.of());
+    record(EveryGpu.NAME, failure);
+    record(Release.NAME, skipped);
   }
 
   private void tryCases(Canaries canaries, List<CanarySource.Case> wanted) throws IOException {
@@ -203,9 +191,7 @@ final class Accept {
       CanaryRun run = started.get(each);
       if (run == null) {
         record(
-            each.name(),
-            CaseResult.skipped(Cause.NOT_APPLICABLE, String.valueOf(each.obstacle())),
-            List.of());
+            each.name(), CaseResult.skipped(Cause.NOT_APPLICABLE, String.valueOf(each.obstacle())));
       } else {
         record(each.name(), run.verdict(), List.of(run));
       }
@@ -218,8 +204,7 @@ final class Accept {
         && canaries.runs().stream().anyMatch(run -> Cause.PENDING.equals(run.verdict().cause()))) {
       record(
           EveryGpu.NAME,
-          CaseResult.unknown(Cause.PENDING, "Not tried, since no earlier canary started."),
-          List.of());
+          CaseResult.unknown(Cause.PENDING, "Not tried, since no earlier canary started."));
     } else {
       EveryGpu every = new EveryGpu(canaries, evidence, plan);
       record(EveryGpu.NAME, every.run(), every.audited());
@@ -233,18 +218,16 @@ final class Accept {
       waysLeftOut.add("the other ways in, since no canary ran");
       return;
     }
-    plan.ways().stream()
-        .filter(way -> way.obstacle() != null)
-        .forEach(
-            way -> waysLeftOut.add("the way in by " + way.name() + ", since " + way.obstacle()));
     // One pool at a time: Slurm 22.05 can give a whole GPU to a job while a shard of it is in use.
-    for (List<CanarySource.Case> wave :
-        plan.ways().stream()
-            .filter(way -> way.obstacle() == null)
-            .collect(
-                Collectors.groupingBy(
-                    way -> way.canary().pool(), LinkedHashMap::new, Collectors.toList()))
-            .values()) {
+    Map<String, List<CanarySource.Case>> byPool = new LinkedHashMap<>();
+    for (CanarySource.Case way : plan.ways()) {
+      if (way.obstacle() == null) {
+        byPool.computeIfAbsent(way.canary().pool(), first -> new ArrayList<>()).add(way);
+      } else {
+        waysLeftOut.add("the way in by " + way.name() + ", since " + way.obstacle());
+      }
+    }
+    for (List<CanarySource.Case> wave : byPool.values()) {
       tryCases(canaries, wave);
     }
     Optional<CanarySource.Entrance> entrance = source.entrance();
@@ -276,12 +259,13 @@ final class Accept {
     return report;
   }
 
+  private void record(String name, CaseResult result) {
+    record(name, result, List.of());
+  }
+
   private void record(String name, CaseResult result, List<CanaryRun> its) {
     cases.add(result.as(name, its));
-    progress.accept(
-        name
-            + ": "
-            + result.result()
-            + (result.cause() == null ? "" : " (" + result.cause() + ")"));
+    String cause = result.cause() == null ? "" : " (" + result.cause() + ")";
+    progress.accept(name + ": " + result.result() + cause);
   }
 }

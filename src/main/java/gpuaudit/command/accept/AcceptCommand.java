@@ -10,7 +10,6 @@ import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
-import gpuaudit.command.options.ReplayOption;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
@@ -89,32 +88,27 @@ public final class AcceptCommand implements Callable<Integer> {
   }
 
   private int withJobs(String name, Deadline deadline) throws IOException {
-    Host host = live.node().host();
+    Host host = live.host();
     Scan.Request scan = audit.request(live.node(), Scope.NODE, output.detail(), deadline);
     Function<@Nullable String, Accept> within =
-        reservation ->
-            accept(
-                new TestedNode.Batch(
-                    host,
-                    new Submitter.Options(name, canaries.partition, reservation, extra),
-                    canaries.launcher,
-                    scan,
-                    terminal::say),
-                deadline);
+        reservation -> {
+          Submitter.Options options =
+              new Submitter.Options(name, canaries.partition, reservation, extra);
+          return accept(
+              new TestedNode.Batch(host, options, canaries.launcher, here(host, scan)), deadline);
+        };
     HealthLink node = new HealthLink(host, scan.settings(), terminal::say);
     Optional<Drainer> drained =
         canaries.reservation == null ? node.ifDrainedByUs(deadline) : Optional.empty();
     if (dryRun) {
       Devices devices = Devices.find(host, scan.settings(), deadline);
-      drained.ifPresent(
-          any ->
-              terminal.print(
-                  "gpu-audit has drained the node, so the test would reserve it, and drain it again"
-                      + " afterwards.\n"));
-      return print(
-          within
-              .apply(canaries.reservation)
-              .dryRun(devices.inventory(), devices.schedulers(), drained.isEmpty()));
+      if (drained.isPresent()) {
+        terminal.print(
+            "gpu-audit has drained the node, so the test would reserve it, and drain it again"
+                + " afterwards.\n");
+      }
+      Accept accept = within.apply(canaries.reservation);
+      return print(accept.dryRun(devices.inventory(), devices.schedulers(), drained.isEmpty()));
     }
     Report report;
     try (Trial trial =
@@ -122,10 +116,8 @@ public final class AcceptCommand implements Callable<Integer> {
             ? null
             : Trial.begin(drained.get(), name, HealthState.onDisk(), deadline, terminal::say)
                 .orElse(null)) {
-      report =
-          within
-              .apply(trial == null ? canaries.reservation : trial.reservation())
-              .run(() -> Reports.time(host));
+      String reservation = trial == null ? canaries.reservation : trial.reservation();
+      report = within.apply(reservation).run(() -> Reports.time(host));
     } catch (IOException e) {
       report = Reports.ofFailure(host, Accept.failure(e));
     }
@@ -140,33 +132,24 @@ public final class AcceptCommand implements Callable<Integer> {
     }
     LiveHost local = LiveHost.local();
     Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
-    String name = pods.node().orElse(null);
-    KubernetesNode.Auditing auditing = auditing(name, kubectl, deadline);
+    String name = pods.node();
+    TestedNode.Auditing auditing = auditing(name, kubectl, deadline);
     ClusterNode cluster;
     try {
       cluster =
           name == null
-              ? KubernetesNode.here(live.node().host(), kubectl, deadline)
+              ? KubernetesNode.here(live.host(), kubectl, deadline)
               : KubernetesNode.named(name, kubectl, deadline);
     } catch (IOException e) {
       if (dryRun) {
         throw e;
       }
+      String silent = name == null ? live.host().auditor().hostName() : name;
       return output.emit(
-          Reports.ofSilentNode(
-              name == null ? live.node().host().auditor().hostName() : name,
-              Reports.time(local),
-              Accept.failure(e)),
-          terminal);
+          Reports.ofSilentNode(silent, Reports.time(local), Accept.failure(e)), terminal);
     }
-    TestedNode node =
-        new KubernetesNode(
-            cluster,
-            auditing,
-            kubectl,
-            options,
-            local.auditor().nonce().substring(8),
-            terminal::say);
+    String nonce = local.auditor().nonce().substring(8);
+    TestedNode node = new KubernetesNode(cluster, auditing, kubectl, options, nonce, terminal::say);
     Accept accept = accept(node, deadline);
     if (dryRun) {
       Evidence seen = node.scan(deadline).evidence();
@@ -175,17 +158,18 @@ public final class AcceptCommand implements Callable<Integer> {
     return output.emit(accept.run(() -> Reports.time(local)), terminal);
   }
 
-  private KubernetesNode.Auditing auditing(
-      @Nullable String name, Kubectl kubectl, Deadline deadline) throws IOException {
+  private TestedNode.Auditing auditing(@Nullable String name, Kubectl kubectl, Deadline deadline)
+      throws IOException {
     if (name != null) {
       ProbeMode probe = audit.probeForAnotherNode();
       return limit -> KubernetesNode.throughPod(name, kubectl, probe, limit);
     }
-    ReplayOption.Node node = live.node();
-    Scan.Request request = audit.request(node, Scope.NODE, output.detail(), deadline);
+    return here(live.host(), audit.request(live.node(), Scope.NODE, output.detail(), deadline));
+  }
+
+  private TestedNode.Auditing here(Host host, Scan.Request request) {
     return limit ->
-        new ProofFile()
-            .scan(node.host(), request, Scan.Earlier.nothing(node.host()), limit, terminal::say);
+        new ProofFile().scan(host, request, Scan.Earlier.nothing(host), limit, terminal::say);
   }
 
   private Accept accept(TestedNode node, Deadline deadline) {

@@ -7,6 +7,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.Scratch;
+import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
@@ -85,12 +86,8 @@ final class BatchCanaries implements CanarySource {
   @Override
   public Plan plan(Inventory gpus, List<SchedulerFacts> schedulers) throws IOException {
     inventory = gpus;
-    int units =
-        (int)
-            schedulers.stream()
-                .flatMap(scheduler -> scheduler.indices().values().stream())
-                .distinct()
-                .count();
+    List<Map<GpuId, String>> indices = schedulers.stream().map(SchedulerFacts::indices).toList();
+    int units = (int) indices.stream().flatMap(each -> each.values().stream()).distinct().count();
     Pool pool = new Pool("", units, true);
     IntFunction<@Nullable String> tooFew =
         wanted ->
@@ -106,10 +103,7 @@ final class BatchCanaries implements CanarySource {
             new Case("several-gpus", pool.canary(2), tooFew.apply(2)),
             new Case("narrow-step", pool.canary(2).doing(Canary.Trick.NARROW_STEP), noStep)),
         List.of(pool),
-        gpus.withIds(
-            schedulers.stream()
-                .flatMap(scheduler -> scheduler.indices().keySet().stream())
-                .toList()),
+        gpus.withIds(indices.stream().flatMap(each -> each.keySet().stream()).toList()),
         ways(pool));
   }
 
@@ -125,15 +119,10 @@ final class BatchCanaries implements CanarySource {
             launcher == null ? "none was named with --launcher" : null));
     for (Submitter.Way way : ways) {
       wrappers.put(way.name(), way.wrapper());
-      cases.add(
-          new Case(
-              way.name(),
-              new Canary(
-                  way.gpus(),
-                  way.share() ? way.name() : pool.name(),
-                  way.wrapper().isEmpty() ? Canary.Trick.NONE : Canary.Trick.WRAPPED,
-                  way.name()),
-              way.obstacle()));
+      Canary.Trick trick = way.wrapper().isEmpty() ? Canary.Trick.NONE : Canary.Trick.WRAPPED;
+      Canary canary =
+          new Canary(way.gpus(), way.share() ? way.name() : pool.name(), trick, way.name());
+      cases.add(new Case(way.name(), canary, way.obstacle()));
     }
     return cases;
   }
@@ -162,12 +151,9 @@ final class BatchCanaries implements CanarySource {
       List<String> command =
           submitter.command(
               new Submitter.Request(canary.gpus(), canary.way(), "", Path.of("FILE")));
-      lines.add(
-          each.name()
-              + ": "
-              + (each.obstacle() == null
-                  ? String.join(" ", command)
-                  : "skipped, as it can't apply here"));
+      String what =
+          each.obstacle() == null ? String.join(" ", command) : "skipped, as it can't apply here";
+      lines.add(each.name() + ": " + what);
     }
     if (!plan.ways().isEmpty()) {
       lines.add(
@@ -208,31 +194,20 @@ final class BatchCanaries implements CanarySource {
     String tries = CanaryOutput.tries(inventory);
     String more =
         switch (canary.trick()) {
-          case NARROW_STEP ->
-              submitter
-                      .narrowStep(
-                          "/bin/sh -c '" + tries + "; exec sleep 600' sh " + CanaryOutput.STEP)
-                      .orElseThrow()
-                  + " &\n";
+          case NARROW_STEP -> {
+            String step =
+                "/bin/sh -c '%s; exec sleep 600' sh %s".formatted(tries, CanaryOutput.STEP);
+            yield submitter.narrowStep(step).orElseThrow() + " &\n";
+          }
           // It ends at once, so that not even a container outside the job is left behind.
           case WRAPPED ->
-              wrappers.get(canary.way())
-                  + " /bin/sh -c '"
-                  + tries
-                  + "' sh "
-                  + CanaryOutput.STEP
-                  + " 2>&1\necho "
-                  + CanaryOutput.UNWRAPPED
-                  + "\n";
+              "%s /bin/sh -c '%s' sh %s 2>&1\necho %s\n"
+                  .formatted(
+                      wrappers.get(canary.way()), tries, CanaryOutput.STEP, CanaryOutput.UNWRAPPED);
           default -> "";
         };
-    return "#!/bin/sh\nset -- "
-        + CanaryOutput.BATCH
-        + "\n"
-        + tries
-        + "\n"
-        + more
-        + "exec sleep 600\n";
+    return "#!/bin/sh\nset -- %s\n%s\n%sexec sleep 600\n"
+        .formatted(CanaryOutput.BATCH, tries, more);
   }
 
   @Override

@@ -95,7 +95,7 @@ final class Canaries implements AutoCloseable {
   /** Audits all of these, in as many rounds as the node's size makes necessary. */
   void auditAll(List<CanaryRun> wanted) throws IOException {
     while (wanted.stream().anyMatch(CanaryRun::isOpen)) {
-      release(audit(awaitReady(wanted)));
+      release(auditRound(wanted));
     }
   }
 
@@ -154,7 +154,9 @@ final class Canaries implements AutoCloseable {
     }
   }
 
-  List<CanaryRun> audit(List<CanaryRun> ready) throws IOException {
+  /** Audits as many of these as will run together, and returns those. */
+  List<CanaryRun> auditRound(List<CanaryRun> wanted) throws IOException {
+    List<CanaryRun> ready = awaitReady(wanted);
     List<CanaryRun> left = new ArrayList<>(ready);
     for (int look = 1; !left.isEmpty(); look++) {
       progress.accept("auditing " + Words.some(CanaryRun.ids(left), 6));

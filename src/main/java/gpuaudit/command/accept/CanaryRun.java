@@ -40,6 +40,11 @@ final class CanaryRun {
     return runs.stream().flatMap(run -> run.id().stream()).toList();
   }
 
+  /** Of those that an audit has seen. */
+  static List<JobResult> results(List<CanaryRun> runs) {
+    return runs.stream().flatMap(run -> run.result().stream()).toList();
+  }
+
   /** Nothing if it was never submitted. */
   Optional<JobId> id() {
     return Optional.ofNullable(id);
@@ -56,14 +61,11 @@ final class CanaryRun {
     lackedResources =
         pending.filter(state -> state.waits() == CanarySource.Wait.RESOURCES).isPresent();
     verdict =
-        pending
-            .map(
-                state ->
-                    CaseResult.unknown(
-                        Cause.PENDING, title() + " stayed pending: " + state.reason() + "."))
-            .orElse(
-                CaseResult.unknown(
-                    Cause.CANARY_SILENT, title() + " started, but gave no answer in time."));
+        pending.isPresent()
+            ? CaseResult.unknown(
+                Cause.PENDING, title() + " stayed pending: " + pending.get().reason() + ".")
+            : CaseResult.unknown(
+                Cause.CANARY_SILENT, title() + " started, but gave no answer in time.");
   }
 
   /** Ends one that the scheduler no longer has, or will never start. */
@@ -72,14 +74,13 @@ final class CanaryRun {
     if (waits == CanarySource.Wait.HOPELESS) {
       giveUp(state);
     } else if (waits == CanarySource.Wait.ENDED) {
+      String how =
+          state
+              .map(last -> ": " + last.reason() + ".")
+              .orElse(output().isEmpty() ? ", with no output." : ".");
       end(
           CaseResult.unknown(
-              Cause.CANARY_ENDED,
-              title()
-                  + " ended before it could be audited"
-                  + state
-                      .map(last -> ": " + last.reason() + ".")
-                      .orElse(output().isEmpty() ? ", with no output." : ".")));
+              Cause.CANARY_ENDED, title() + " ended before it could be audited" + how));
     }
   }
 
@@ -195,24 +196,17 @@ final class CanaryRun {
                   ? ""
                   : "The scheduler may be handing out a GPU that is not audited."));
     }
+    String opens = "%s was given %s and can open ".formatted(title(), Gpu.describe(given));
+    String reached = Gpu.describe(inventory.withIds(job.reaches()));
     // A step may rightly be narrower than its job, so the audit does not hold this against srun.
     if (!canary.way().isEmpty() && !job.reaches().containsAll(job.given())) {
-      return CaseResult.failed(
-          Cause.WAY_LOCKED_OUT,
-          "%s was given %s and can open %s."
-              .formatted(
-                  title(), Gpu.describe(given), Gpu.describe(inventory.withIds(job.reaches()))));
+      return CaseResult.failed(Cause.WAY_LOCKED_OUT, opens + reached + ".");
     }
     String reach =
-        "%s was given %s and can open %s"
-            .formatted(
-                title(),
-                Gpu.describe(given),
-                job.reaches().isEmpty()
-                    ? "none"
-                    : job.reaches().equals(job.given())
-                        ? "exactly that"
-                        : Gpu.describe(inventory.withIds(job.reaches())));
+        opens
+            + (job.reaches().isEmpty()
+                ? "none"
+                : job.reaches().equals(job.given()) ? "exactly that" : reached);
     if (canary.trick() == Canary.Trick.WRAPPED) {
       return WayIn.judge(
           "The work, run through " + canary.way() + ",", output(), job, inventory, Cause.WAY_LEAKS);

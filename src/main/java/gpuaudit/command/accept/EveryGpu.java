@@ -55,7 +55,7 @@ final class EveryGpu {
               .limit(Math.min(left, missing()))
               .toList();
       while (round.stream().anyMatch(CanaryRun::isOpen)) {
-        canaries.audit(canaries.awaitReady(round));
+        canaries.auditRound(round);
       }
       runs.addAll(round);
       left -= round.size();
@@ -77,10 +77,10 @@ final class EveryGpu {
       for (int i = done; i < pool.count() && round.stream().allMatch(CanaryRun::isOpen); i++) {
         round.add(canaries.submit(pool.canary(1)));
       }
-      canaries.audit(canaries.awaitReady(round));
+      canaries.auditRound(round);
       canaries.release(round);
       runs.addAll(round);
-      done = given(runs).size() * pool.count() / managed.size();
+      done = given().size() * pool.count() / managed.size();
     }
     // Where a user may run only a job or two at a time, one job that takes them all still shows
     // each.
@@ -92,13 +92,13 @@ final class EveryGpu {
   }
 
   private int missing() {
-    List<Gpu> given = given(runs);
+    List<Gpu> given = given();
     return (int) managed.stream().filter(gpu -> !given.contains(gpu)).count();
   }
 
   private CaseResult verdict() {
     List<Gpu> all = node.inventory().gpus();
-    List<Gpu> never = all.stream().filter(gpu -> !given(runs).contains(gpu)).toList();
+    List<Gpu> never = all.stream().filter(gpu -> !given().contains(gpu)).toList();
     if (managed.size() < all.size()) {
       Cause cause =
           node.diagnoses().stream()
@@ -136,18 +136,9 @@ final class EveryGpu {
       return CaseResult.failed(
           Cause.NEVER_ALLOCATED, "The scheduler never handed out " + Gpu.describe(never) + ".");
     }
-    List<JobResult> results =
-        canaries.runs().stream().flatMap(run -> run.result().stream()).toList();
+    List<JobResult> results = CanaryRun.results(canaries.runs());
     List<Gpu> neverDenied =
-        all.stream()
-            .filter(
-                gpu ->
-                    results.stream()
-                        .allMatch(
-                            job ->
-                                job.reaches().contains(gpu.id())
-                                    || job.unknown().contains(gpu.id())))
-            .toList();
+        all.stream().filter(gpu -> results.stream().noneMatch(job -> isDenied(job, gpu))).toList();
     return neverDenied.isEmpty()
         ? CaseResult.passed(
             "Each of "
@@ -158,12 +149,12 @@ final class EveryGpu {
             "Every job here gets " + Gpu.describe(neverDenied) + ", so no denial can be seen.");
   }
 
-  private List<Gpu> given(List<CanaryRun> among) {
+  private static boolean isDenied(JobResult job, Gpu gpu) {
+    return !job.reaches().contains(gpu.id()) && !job.unknown().contains(gpu.id());
+  }
+
+  private List<Gpu> given() {
     return node.inventory()
-        .withIds(
-            among.stream()
-                .flatMap(run -> run.result().stream())
-                .flatMap(job -> job.given().stream())
-                .toList());
+        .withIds(CanaryRun.results(runs).stream().flatMap(job -> job.given().stream()).toList());
   }
 }

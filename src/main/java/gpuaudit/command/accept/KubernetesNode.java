@@ -37,11 +37,6 @@ record KubernetesNode(
     String nonce,
     Consumer<String> progress)
     implements TestedNode {
-  /** How it is audited: by this process, or through the Helm chart's pod on it. */
-  interface Auditing {
-    Report scan(Deadline deadline) throws IOException;
-  }
-
   /** A cloud's name for a node is often not its host name. Nodes in containers share a boot. */
   static ClusterNode here(Host host, Kubectl kubectl, Deadline deadline) throws IOException {
     if (!host.auditor().root()) {

@@ -19,11 +19,7 @@ final class NotTested {
     List<String> items = new ArrayList<>();
     items.add("computation, GPU memory, interconnects or speed; each GPU was at most opened");
     items.addAll(others);
-    List<String> skipped =
-        cases.stream()
-            .filter(each -> each.result() == TestCase.Result.SKIPPED)
-            .map(TestCase::name)
-            .toList();
+    List<String> skipped = SignOff.named(cases, TestCase.Result.SKIPPED);
     if (!skipped.isEmpty()) {
       items.add("the skipped " + Words.plural(skipped.size(), "case") + " " + Words.list(skipped));
     }

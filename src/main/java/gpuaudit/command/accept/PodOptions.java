@@ -46,8 +46,8 @@ final class PodOptions {
     return Optional.empty();
   }
 
-  Optional<String> node() {
-    return Optional.ofNullable(node);
+  @Nullable String node() {
+    return node;
   }
 
   List<String> kubectl() {

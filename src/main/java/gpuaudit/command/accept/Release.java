@@ -7,6 +7,7 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -19,7 +20,7 @@ final class Release {
 
   /** {@code during} are the scans that saw them run. */
   static CaseResult verdict(List<CanaryRun> runs, List<Report> during, Report after) {
-    Set<JobId> ids = runs.stream().flatMap(run -> run.id().stream()).collect(Collectors.toSet());
+    Set<JobId> ids = new HashSet<>(CanaryRun.ids(runs));
     for (Finding finding : after.findings()) {
       if (finding.status() != Status.OK && finding.rule() == Rule.FOREIGN_HOLDER) {
         return CaseResult.failed(finding.cause(), finding.message());

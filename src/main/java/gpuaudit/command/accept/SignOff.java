@@ -24,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Merges the rounds of an acceptance test into one report. */
@@ -106,42 +107,34 @@ final class SignOff {
   private static Set<Cause> shownFaults(List<Report> scans) {
     Set<Cause> shown = new HashSet<>();
     for (Report scan : scans) {
-      Stream<Diagnosis> faults =
-          scan.evidence().diagnoses().stream()
-              .filter(
-                  diagnosis ->
-                      diagnosis instanceof Diagnosis.Fault
-                          || diagnosis instanceof Diagnosis.Forecast);
-      // A scan reports every fault that none of its jobs shows.
-      faults
-          .map(Diagnosis::cause)
-          .filter(
-              cause ->
-                  scan.findings().stream().anyMatch(finding -> finding.job() != null)
-                      && scan.findings().stream()
-                          .noneMatch(
-                              finding ->
-                                  finding.rule() == Rule.MISCONFIGURED
-                                      && finding.cause().equals(cause)))
-          .forEach(shown::add);
+      if (scan.findings().stream().anyMatch(finding -> finding.job() != null)) {
+        // A scan reports every fault that none of its jobs shows.
+        Set<Cause> reported =
+            scan.findings().stream()
+                .filter(finding -> finding.rule() == Rule.MISCONFIGURED)
+                .map(Finding::cause)
+                .collect(Collectors.toSet());
+        scan.evidence().diagnoses().stream()
+            .filter(each -> each instanceof Diagnosis.Fault || each instanceof Diagnosis.Forecast)
+            .map(Diagnosis::cause)
+            .filter(cause -> !reported.contains(cause))
+            .forEach(shown::add);
+      }
     }
     return shown;
   }
 
   private static String summary(
       Status status, List<TestCase> cases, List<Finding> findings, Report last) {
-    Function<TestCase.Result, List<String>> named =
-        result ->
-            cases.stream().filter(each -> each.result() == result).map(TestCase::name).toList();
-    List<String> skipped = named.apply(TestCase.Result.SKIPPED);
-    if (!named.apply(TestCase.Result.FAILED).isEmpty()) {
-      return "Not accepted: " + Words.list(named.apply(TestCase.Result.FAILED)) + " failed.";
+    List<String> failed = named(cases, TestCase.Result.FAILED);
+    if (!failed.isEmpty()) {
+      return "Not accepted: " + Words.list(failed) + " failed.";
     }
-    if (!named.apply(TestCase.Result.UNKNOWN).isEmpty()) {
-      return "Not accepted: "
-          + Words.list(named.apply(TestCase.Result.UNKNOWN))
-          + " could not be decided.";
+    List<String> undecided = named(cases, TestCase.Result.UNKNOWN);
+    if (!undecided.isEmpty()) {
+      return "Not accepted: " + Words.list(undecided) + " could not be decided.";
     }
+    List<String> skipped = named(cases, TestCase.Result.SKIPPED);
     if (status == Status.OK) {
       return "Accepted: "
           + Words.count(cases.size() - skipped.size(), "case")
@@ -159,6 +152,10 @@ final class SignOff {
                     : cases.stream().anyMatch(each -> each.name().equals(EveryGpu.NAME))
                         ? "No canary with a GPU could run."
                         : "No canary was seen to be denied a GPU.");
+  }
+
+  static List<String> named(List<TestCase> cases, TestCase.Result result) {
+    return cases.stream().filter(each -> each.result() == result).map(TestCase::name).toList();
   }
 
   private static <T> List<T> firstOfEach(

@@ -19,7 +19,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -53,20 +52,14 @@ final class SshWay {
     if (sshd == null) {
       return CaseResult.passed("No sshd runs here, so nobody logs in.");
     }
-    List<String> groups =
-        Words.split(
-            host.run(
-                    Command.of(host.require("id", List.of()), List.of("-Gn", user), Map.of()),
-                    deadline.atMost(PATIENCE))
-                .out()
-                .strip(),
-            ' ');
+    Command id = Command.of(host.require("id", List.of()), List.of("-Gn", user), Map.of());
+    List<String> groups = Words.split(host.run(id, deadline.atMost(PATIENCE)).out().strip(), ' ');
     if (!groups.isEmpty() && sshd.bars(groups)) {
       return CaseResult.passed("sshd's lists of users and groups keep " + user + " out.");
     }
     CanaryRun job = canaries.submit(carrier);
     runs.add(job);
-    canaries.audit(canaries.awaitReady(runs));
+    canaries.auditRound(runs);
     try {
       JobResult result = job.result().orElse(null);
       return result == null
@@ -83,24 +76,16 @@ final class SshWay {
     if (host.find("ssh", List.of()).isEmpty()) {
       return Optional.empty();
     }
-    String output =
-        sshd.login(
-                "set -- " + CanaryOutput.STEP + "\n" + CanaryOutput.tries(inventory) + "\n",
-                deadline.atMost(PATIENCE))
-            .out();
-    return Optional.of(output)
-        .filter(CanaryOutput::hasStep)
-        .map(
-            answer ->
-                WayIn.judge(
-                    "A login of " + user, answer, job, inventory, Origin.SSH_NOT_ADOPTED.cause()))
-        .map(
-            result ->
-                result.result() == TestCase.Result.FAILED
-                    ? CaseResult.failed(
-                        Objects.requireNonNull(result.cause()),
-                        Words.sentences(result.message(), fix(sshd).orElse("")))
-                    : result);
+    String script = "set -- " + CanaryOutput.STEP + "\n" + CanaryOutput.tries(inventory) + "\n";
+    String output = sshd.login(script, deadline.atMost(PATIENCE)).out();
+    if (!CanaryOutput.hasStep(output)) {
+      return Optional.empty();
+    }
+    CaseResult result =
+        WayIn.judge("A login of " + user, output, job, inventory, Origin.SSH_NOT_ADOPTED.cause());
+    String fix = result.result() == TestCase.Result.FAILED ? fix(sshd).orElse("") : "";
+    return Optional.of(
+        new CaseResult(result.result(), result.cause(), Words.sentences(result.message(), fix)));
   }
 
   private Optional<String> fix(Sshd sshd) {

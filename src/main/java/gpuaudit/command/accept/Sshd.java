@@ -39,13 +39,10 @@ record Sshd(Host host, Account user, Map<String, List<String>> settings) {
           new ArrayList<>(
               List.of("-T", "-C", "user=" + user.name() + ",host=localhost,addr=127.0.0.1"));
       // sshd rewrites its arguments as one line.
+      List<String> own =
+          daemon.map(it -> it.arguments("options", (all, aliases) -> List.of())).orElse(List.of());
       OPTION
-          .matcher(
-              String.join(
-                  " ",
-                  daemon
-                      .map(it -> it.arguments("options", (all, aliases) -> List.of()))
-                      .orElse(List.of())))
+          .matcher(String.join(" ", own))
           .results()
           .forEach(option -> arguments.addAll(List.of(option.group(1), option.group(2))));
       host.run(Command.of(program.get(), arguments, Map.of()), deadline)
@@ -64,33 +61,25 @@ record Sshd(Host host, Account user, Map<String, List<String>> settings) {
     return settings.getOrDefault(key, List.of());
   }
 
+  private String listenAddress() {
+    return all("listenaddress").stream().findFirst().orElse("0.0.0.0:22");
+  }
+
   /** Loopback, unless it listens only on one of the node's other addresses. */
   private String address() {
-    String first =
-        all("listenaddress").stream()
-            .findFirst()
-            .orElse("0.0.0.0:22")
-            .replaceAll(":\\d+$|[\\[\\]]", "");
+    String first = listenAddress().replaceAll(":\\d+$|[\\[\\]]", "");
     return first.equals("0.0.0.0") || first.equals("::") ? "localhost" : first;
   }
 
   private int port() {
-    return Integer.parseInt(
-        all("listenaddress").stream()
-            .findFirst()
-            .orElse("22")
-            .replaceFirst(".*:", "")
-            .replaceFirst(" .*", ""));
+    return Integer.parseInt(listenAddress().replaceFirst(".*:", "").replaceFirst(" .*", ""));
   }
 
   private boolean isListening() {
     Pattern listening = Pattern.compile(":%04X 0+:0000 0A ".formatted(port()));
     return Stream.of("tcp", "tcp6")
-        .anyMatch(
-            table ->
-                listening
-                    .matcher(host.ifReadable(Path.of("/proc/net", table), Excerpt.WHOLE).orElse(""))
-                    .find());
+        .flatMap(table -> host.ifReadable(Path.of("/proc/net", table), Excerpt.WHOLE).stream())
+        .anyMatch(listening.asPredicate());
   }
 
   boolean isKnown() {

@@ -1,7 +1,5 @@
 package gpuaudit.command.accept;
 
-import gpuaudit.audit.Scan;
-import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.model.report.Report;
@@ -9,7 +7,6 @@ import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.scheduler.canary.Submitter;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The node under test: how to audit it, and how to run canaries on it. */
@@ -25,13 +22,13 @@ interface TestedNode {
     return Optional.empty();
   }
 
+  /** How a node is audited: by this process, or through the Helm chart's pod on it. */
+  interface Auditing {
+    Report scan(Deadline deadline) throws IOException;
+  }
+
   /** The node that we run on, under a batch scheduler. */
-  record Batch(
-      Host host,
-      Submitter.Options options,
-      @Nullable String launcher,
-      Scan.Request request,
-      Consumer<String> complaints)
+  record Batch(Host host, Submitter.Options options, @Nullable String launcher, Auditing auditing)
       implements TestedNode {
     @Override
     public String name() {
@@ -39,8 +36,8 @@ interface TestedNode {
     }
 
     @Override
-    public Report scan(Deadline deadline) {
-      return new ProofFile().scan(host, request, Scan.Earlier.nothing(host), deadline, complaints);
+    public Report scan(Deadline deadline) throws IOException {
+      return auditing.scan(deadline);
     }
 
     @Override
