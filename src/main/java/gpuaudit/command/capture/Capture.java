@@ -44,7 +44,8 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     Bundle.Manifest manifest =
         new Bundle.Manifest(Bundle.FORMAT, Reports.version(), request.probe(), request.settings());
     Bundle bundle = host.bundle(manifest, Aliases.NONE);
-    if (!Outline.ofReplay(bundle).equals(Outline.of(report))) {
+    Outline replayed = Outline.ofReplay(bundle);
+    if (!replayed.equals(Outline.of(report))) {
       warnings.add(
           "a replay of the bundle differs from this scan, as it can when jobs start or end; capture"
               + " again");
@@ -52,7 +53,7 @@ public record Capture(Report report, Bundle bundle, List<String> warnings) {
     if (!redact) {
       return new Capture(report, bundle, warnings);
     }
-    Redaction redaction = Redaction.of(host, manifest, report, Outline.ofReplay(bundle));
+    Redaction redaction = Redaction.of(host, manifest, report, replayed);
     if (!redaction.left().isEmpty()) {
       warnings.add(
           "these names remain in paths and in the names of processes, because the audit itself uses"

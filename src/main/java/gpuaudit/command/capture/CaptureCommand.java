@@ -13,7 +13,7 @@ import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.output.Format;
-import gpuaudit.output.TextReport;
+import gpuaudit.output.ReportFormats;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -94,10 +94,7 @@ public final class CaptureCommand implements Callable<Integer> {
       terminal.say("could not write " + Errors.reason(e));
       status = status.worse(Status.UNKNOWN);
     }
-    terminal.print(
-        format == Format.TEXT
-            ? TextReport.render(report, terminal.style())
-            : format.render(report));
+    terminal.print(ReportFormats.of(report, false).render(format, terminal.style()));
     return status.exitCode();
   }
 }

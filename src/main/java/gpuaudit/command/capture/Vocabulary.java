@@ -1,14 +1,14 @@
 package gpuaudit.command.capture;
 
 import gpuaudit.audit.Schedulers;
+import gpuaudit.command.options.Resources;
 import gpuaudit.model.evidence.DeviceFamily;
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.snapshot.SchedulerNames;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.StringReader;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +24,7 @@ final class Vocabulary {
     List<String> texts = new ArrayList<>();
     for (String name : LISTS) {
       Properties lists = new Properties();
-      try (InputStream file = Objects.requireNonNull(Vocabulary.class.getResourceAsStream(name))) {
-        lists.load(file);
-      }
+      lists.load(new StringReader(Resources.text(name)));
       lists.values().forEach(list -> texts.add(list.toString()));
     }
     for (SchedulerNames names : Schedulers.names()) {

@@ -2,6 +2,7 @@ package gpuaudit.command.demo;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import gpuaudit.command.options.Resources;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
@@ -10,11 +11,9 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.report.Report;
 import java.io.IOException;
-import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -69,10 +68,7 @@ public final class Demo {
 
   /** The report of such a scan, recorded for those who are not root. */
   public static byte[] recorded() throws IOException {
-    try (InputStream json =
-        Objects.requireNonNull(Demo.class.getResourceAsStream("/recorded/example.json"))) {
-      return json.readAllBytes();
-    }
+    return Resources.text("/recorded/example.json").getBytes(UTF_8);
   }
 
   public static boolean showsExactlyWhatIsStaged(Report report) {

@@ -8,10 +8,8 @@ import gpuaudit.host.Host;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.report.Report;
-import gpuaudit.output.Format;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.ReportFormats;
-import gpuaudit.output.TextReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -51,9 +49,7 @@ public final class DemoCommand implements Callable<Integer> {
     output.add("reports/demo.json");
     List<String> failures = output.write(ReportFormats.of(report, false));
     terminal.print(
-        output.format() == Format.TEXT
-            ? TextReport.render(report, terminal.style(), verbose.isOn())
-            : output.format().render(report));
+        ReportFormats.of(report, verbose.isOn()).render(output.format(), terminal.style()));
     if (!failures.isEmpty()) {
       throw new IOException(String.join("; ", failures));
     }

@@ -41,13 +41,10 @@ public final class DevicesTable {
   public static String render(Inventory inventory, List<SchedulerFacts> schedulers, Style style) {
     Page page = new Page().wrapped("", DevicesText.headline(inventory));
     Map<String, List<Integer>> models = new LinkedHashMap<>();
-    inventory
-        .cards()
-        .forEach(
-            units ->
-                models
-                    .computeIfAbsent(units.get(0).model(), model -> new ArrayList<>())
-                    .add(units.get(0).index()));
+    for (List<Gpu> units : inventory.cards()) {
+      Gpu card = units.get(0);
+      models.computeIfAbsent(card.model(), model -> new ArrayList<>()).add(card.index());
+    }
     models.forEach(
         (model, cards) ->
             page.wrapped(

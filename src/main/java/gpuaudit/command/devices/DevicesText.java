@@ -7,11 +7,11 @@ import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.output.Page;
 import gpuaudit.output.Safe;
 import gpuaudit.output.Style;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The terminal output of {@code devices --long}. */
 public final class DevicesText {
@@ -28,14 +28,10 @@ public final class DevicesText {
             .wrapped(style.bold("GPU " + gpu.index()) + "  ", 7, gpu.pci() + "  " + gpu.model());
         page.wrapped("  uuid   ", Objects.requireNonNullElse(gpu.uuid(), "unknown"));
         page.wrapped("  minor  ", String.valueOf(gpu.minor()));
-        page.wrapped(
-            "  nodes  ",
-            nodes(
-                inventory,
-                Stream.concat(
-                        gpu.part() == null ? gpu.allNodes().stream() : Stream.of(gpu.cardNode()),
-                        gpu.sideDoors().stream())
-                    .toList()));
+        List<String> own =
+            new ArrayList<>(gpu.part() == null ? gpu.allNodes() : List.of(gpu.cardNode()));
+        own.addAll(gpu.sideDoors());
+        page.wrapped("  nodes  ", nodes(inventory, own));
       }
       if (mig != null) {
         page.line("  " + style.bold("MIG " + gpu.label()) + "  " + Safe.text(gpu.id().toString()));
@@ -64,18 +60,15 @@ public final class DevicesText {
     inventory.unavailable().forEach(gpu -> unavailable(page.blank(), gpu, style));
     inventory.unaudited().forEach(each -> unaudited(page.blank(), each, style));
     List<String> nodeWide =
-        inventory.nodes().stream()
-            .map(DeviceNode::path)
-            .filter(
-                path ->
-                    inventory.gpus().stream()
-                        .noneMatch(
-                            gpu -> gpu.allNodes().contains(path) || gpu.sideDoors().contains(path)))
-            .toList();
-    return (nodeWide.isEmpty()
-            ? page
-            : page.blank().wrapped("Node-wide: ", nodes(inventory, nodeWide)))
-        .toString();
+        new ArrayList<>(inventory.nodes().stream().map(DeviceNode::path).toList());
+    for (Gpu gpu : inventory.gpus()) {
+      nodeWide.removeAll(gpu.allNodes());
+      nodeWide.removeAll(gpu.sideDoors());
+    }
+    if (!nodeWide.isEmpty()) {
+      page.blank().wrapped("Node-wide: ", nodes(inventory, nodeWide));
+    }
+    return page.toString();
   }
 
   static String headline(Inventory inventory) {

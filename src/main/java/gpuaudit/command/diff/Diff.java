@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -96,49 +97,37 @@ public final class Diff {
   private static Map<Key, List<Finding>> keyed(Report report) {
     Map<Key, List<Finding>> keyed = new LinkedHashMap<>();
     for (Finding finding : report.worstFirst()) {
-      (finding.gpus().isEmpty()
-              ? List.of("")
-              : finding.gpus().stream().map(GpuId::toString).toList())
-          .forEach(
-              gpu ->
-                  keyed
-                      .computeIfAbsent(
-                          new Key(finding.rule(), finding.cause(), gpu), key -> new ArrayList<>())
-                      .add(finding));
+      List<String> gpus = finding.gpus().stream().map(GpuId::toString).toList();
+      for (String gpu : gpus.isEmpty() ? List.of("") : gpus) {
+        Key key = new Key(finding.rule(), finding.cause(), gpu);
+        keyed.computeIfAbsent(key, first -> new ArrayList<>()).add(finding);
+      }
     }
     return keyed;
   }
 
   private static List<Difference.Item> items(
       Map<Key, List<Finding>> findings, Map<Key, Changes.Kind> kinds, Set<Changes.Kind> wanted) {
-    Map<List<Object>, List<Map.Entry<Key, List<Finding>>>> byCause =
-        findings.entrySet().stream()
-            .filter(entry -> wanted.contains(kinds.get(entry.getKey())))
+    Predicate<Key> lapsed = key -> kinds.get(key) == Changes.Kind.WAIVER_LAPSED;
+    Map<List<Object>, List<Key>> byCause =
+        findings.keySet().stream()
+            .filter(key -> wanted.contains(kinds.get(key)))
             .collect(
                 Collectors.groupingBy(
-                    entry ->
-                        List.of(
-                            entry.getKey().rule(),
-                            entry.getKey().cause(),
-                            kinds.get(entry.getKey()) == Changes.Kind.WAIVER_LAPSED),
+                    key -> List.of(key.rule(), key.cause(), lapsed.test(key)),
                     LinkedHashMap::new,
                     Collectors.toList()));
     List<Difference.Item> items = new ArrayList<>();
-    for (List<Map.Entry<Key, List<Finding>>> alike : byCause.values()) {
+    for (List<Key> alike : byCause.values()) {
       Finding worst =
           alike.stream()
-              .flatMap(entry -> entry.getValue().stream())
+              .map(findings::get)
+              .flatMap(List::stream)
               .max(Comparator.comparing(Finding::status))
               .orElseThrow();
-      items.add(
-          Difference.Item.onGpus(
-              FindingView.of(worst),
-              alike.stream()
-                  .map(entry -> entry.getKey().gpu())
-                  .filter(gpu -> !gpu.isEmpty())
-                  .sorted()
-                  .toList(),
-              kinds.get(alike.get(0).getKey()) == Changes.Kind.WAIVER_LAPSED));
+      List<String> gpus =
+          alike.stream().map(Key::gpu).filter(gpu -> !gpu.isEmpty()).sorted().toList();
+      items.add(Difference.Item.onGpus(FindingView.of(worst), gpus, lapsed.test(alike.get(0))));
     }
     return items;
   }
@@ -146,27 +135,17 @@ public final class Diff {
   private static Map<String, String> facts(Report report) {
     Map<String, String> facts = Profile.of(report);
     Inventory inventory = report.evidence().inventory();
-    inventory
-        .cards()
-        .forEach(
-            units -> {
-              Gpu card = units.get(0);
-              String pci = card.pci();
-              String parts =
-                  card.part() == null
-                      ? ""
-                      : ", split into "
-                          + Words.list(
-                              units.stream().map(unit -> unit.id().part().substring(1)).toList());
-              facts.put(
-                  "GPU " + pci,
-                  card.model()
-                      + ", "
-                      + Objects.requireNonNullElse(card.uuid(), "no UUID")
-                      + ", minor "
-                      + card.minor()
-                      + parts);
-            });
+    for (List<Gpu> units : inventory.cards()) {
+      Gpu card = units.get(0);
+      String uuid = Objects.requireNonNullElse(card.uuid(), "no UUID");
+      String fact = card.model() + ", " + uuid + ", minor " + card.minor();
+      if (card.part() != null) {
+        fact +=
+            ", split into "
+                + Words.list(units.stream().map(unit -> unit.id().part().substring(1)).toList());
+      }
+      facts.put("GPU " + card.pci(), fact);
+    }
     inventory
         .unavailable()
         .forEach(gpu -> facts.put("GPU " + gpu.pci(), "unavailable: " + gpu.reason()));

@@ -6,7 +6,6 @@ import gpuaudit.output.Style;
 import gpuaudit.text.Words;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 
 /** The terminal output of {@code diff}. */
 public final class DiffText {
@@ -38,22 +37,17 @@ public final class DiffText {
     }
     if (!difference.changes().isEmpty()) {
       page.blank().line(style.bold("Changes"));
-      UnaryOperator<String> shown = value -> value.isEmpty() ? "(none)" : value;
-      difference
-          .changes()
-          .forEach(
-              change ->
-                  page.wrapped(
-                      "  ",
-                      4,
-                      (change.hosts() == null ? "" : change.hosts() + ": ")
-                          + change.fact()
-                          + ": "
-                          + shown.apply(change.before())
-                          + " -> "
-                          + shown.apply(change.after())));
+      for (Difference.Change change : difference.changes()) {
+        String where = change.hosts() == null ? "" : change.hosts() + ": ";
+        String values = shown(change.before()) + " -> " + shown(change.after());
+        page.wrapped("  ", 4, where + change.fact() + ": " + values);
+      }
     }
     difference.notes().forEach(note -> page.blank().wrapped("Note: ", note));
     return page.toString();
+  }
+
+  private static String shown(String value) {
+    return value.isEmpty() ? "(none)" : value;
   }
 }

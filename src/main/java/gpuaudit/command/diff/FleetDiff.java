@@ -9,7 +9,6 @@ import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -18,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -54,19 +54,15 @@ public final class FleetDiff {
         .forEach(name -> diff.compare(name, before.get(name), after.get(name)));
 
     List<String> notes = new ArrayList<>();
-    note(notes, "Only in the old reports", before.keySet(), after.keySet());
-    note(notes, "Only in the new reports", after.keySet(), before.keySet());
-    note(notes, "Idle now, so no job was verified", names(now, NodeSummary::isIdle), Set.of());
-    note(
-        notes,
-        "Not proven",
-        names(now, node -> node.status() == Status.OK && node.isUnproven()),
-        Set.of());
+    note(notes, "Only in the old reports", old, node -> !after.containsKey(node.name()));
+    note(notes, "Only in the new reports", now, node -> !before.containsKey(node.name()));
+    note(notes, "Idle now, so no job was verified", now, NodeSummary::isIdle);
+    note(notes, "Not proven", now, node -> node.status() == Status.OK && node.isUnproven());
     note(
         notes,
         "The new report is not current",
-        names(now, node -> node.time() != null && Age.of(node.time(), today).isPresent()),
-        Set.of());
+        now,
+        node -> node.time() != null && Age.span(node.time(), today).isPresent());
 
     return Difference.of(
         diff::items,
@@ -81,18 +77,19 @@ public final class FleetDiff {
   private void compare(String node, @Nullable NodeSummary old, @Nullable NodeSummary now) {
     Map<List<String>, NodeSummary.Entry> before = keyed(old);
     Map<List<String>, NodeSummary.Entry> after = keyed(now);
-    Changes.between(
+    Map<List<String>, Changes.Kind> kinds =
+        Changes.between(
             fingerprints(before),
             fingerprints(after),
-            gone -> now == null ? Changes.Kind.NOT_CHECKED : fateIn(now, gone))
-        .forEach(
-            (key, kind) ->
-                sightings
-                    .computeIfAbsent(kind, first -> new ArrayList<>())
-                    .add(
-                        new Sighting(
-                            node,
-                            Objects.requireNonNull(after.getOrDefault(key, before.get(key))))));
+            gone -> now == null ? Changes.Kind.NOT_CHECKED : fateIn(now, gone));
+    kinds.forEach(
+        (key, kind) -> {
+          NodeSummary.Entry cause =
+              Objects.requireNonNull(after.getOrDefault(key, before.get(key)));
+          sightings
+              .computeIfAbsent(kind, first -> new ArrayList<>())
+              .add(new Sighting(node, cause));
+        });
     if (old != null && now != null) {
       // A fact that either audit did not get to has not changed.
       Map<String, String> facts = facts(now);
@@ -101,10 +98,8 @@ public final class FleetDiff {
               (fact, value) -> {
                 String next = facts.getOrDefault(fact, value);
                 if (!next.equals(value)) {
-                  changes
-                      .computeIfAbsent(
-                          new Difference.Change(fact, value, next), unused -> new ArrayList<>())
-                      .add(now.name());
+                  Difference.Change change = new Difference.Change(fact, value, next);
+                  changes.computeIfAbsent(change, first -> new ArrayList<>()).add(node);
                 }
               });
     }
@@ -113,20 +108,13 @@ public final class FleetDiff {
   private static Map<List<String>, List<Changes.Fingerprint>> fingerprints(
       Map<List<String>, NodeSummary.Entry> entries) {
     Map<List<String>, List<Changes.Fingerprint>> all = new LinkedHashMap<>();
-    entries.forEach(
-        (key, entry) ->
-            all.put(
-                key,
-                List.of(
-                    new Changes.Fingerprint(
-                        entry.rule(),
-                        null,
-                        entry.user(),
-                        List.of(),
-                        List.of(),
-                        entry.status(),
-                        false))));
+    entries.forEach((key, entry) -> all.put(key, List.of(fingerprint(entry))));
     return all;
+  }
+
+  private static Changes.Fingerprint fingerprint(NodeSummary.Entry entry) {
+    return new Changes.Fingerprint(
+        entry.rule(), null, entry.user(), List.of(), List.of(), entry.status(), false);
   }
 
   /** A summary has no evidence to weigh, so any doubt about the node may hide any finding. */
@@ -176,7 +164,7 @@ public final class FleetDiff {
             Collectors.toMap(
                 FleetDiff::key,
                 cause -> cause,
-                (one, other) -> one.status().compareTo(other.status()) >= 0 ? one : other,
+                BinaryOperator.maxBy(Comparator.comparing(NodeSummary.Entry::status)),
                 LinkedHashMap::new));
   }
 
@@ -191,12 +179,9 @@ public final class FleetDiff {
 
   private static Map<String, NodeSummary> byName(List<NodeSummary> nodes) {
     Map<String, NodeSummary> byName = new TreeMap<>(HostRange.ORDER.thenComparing(name -> name));
-    nodes.forEach(
-        node ->
-            byName.merge(
-                node.name(),
-                node,
-                (one, other) -> one.status().compareTo(other.status()) >= 0 ? one : other));
+    BinaryOperator<NodeSummary> worse =
+        BinaryOperator.maxBy(Comparator.comparing(NodeSummary::status));
+    nodes.forEach(node -> byName.merge(node.name(), node, worse));
     return byName;
   }
 
@@ -204,15 +189,11 @@ public final class FleetDiff {
     return nodes.stream().map(NodeSummary::status).reduce(Status.OK, Status::worse);
   }
 
-  private static List<String> names(List<NodeSummary> nodes, Predicate<NodeSummary> wanted) {
-    return nodes.stream().filter(wanted).map(NodeSummary::name).toList();
-  }
-
   private static void note(
-      List<String> notes, String what, Collection<String> names, Set<String> but) {
-    List<String> left = names.stream().filter(name -> !but.contains(name)).toList();
-    if (!left.isEmpty()) {
-      notes.add(what + ": " + HostRange.fold(left) + ".");
+      List<String> notes, String what, List<NodeSummary> nodes, Predicate<NodeSummary> wanted) {
+    List<String> names = nodes.stream().filter(wanted).map(NodeSummary::name).toList();
+    if (!names.isEmpty()) {
+      notes.add(what + ": " + HostRange.fold(names) + ".");
     }
   }
 }

@@ -3,12 +3,13 @@ package gpuaudit.command.doctor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpuaudit.audit.Scan;
-import gpuaudit.audit.SiteConfig;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.audit.config.ConfigFile;
 import gpuaudit.command.health.HealthConf;
 import gpuaudit.command.health.LiveNode;
 import gpuaudit.command.monitor.ProofFile;
+import gpuaudit.command.options.AuditOptions;
+import gpuaudit.command.options.ReplayOption;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
@@ -106,12 +107,9 @@ final class Doctor {
     try {
       checks.add(examination.answer());
     } catch (IOException e) {
+      String why = Words.capital(Errors.reason(e)) + ".";
       checks.add(
-          new Checkup.Check(
-              name,
-              Status.UNKNOWN,
-              Words.capital(Errors.reason(e)) + ".",
-              "Put that right, and run this again."));
+          new Checkup.Check(name, Status.UNKNOWN, why, "Put that right, and run this again."));
     }
   }
 
@@ -119,11 +117,7 @@ final class Doctor {
     Path file = config == null ? ConfigFile.DEFAULT : config;
     try {
       Settings settings =
-          Budget.CONFIG
-              .of(deadline)
-              .call(
-                  "reading the config",
-                  () -> SiteConfig.ofLiveNode(LiveHost.local(), host, config));
+          AuditOptions.settings(new ReplayOption.Node(host, null), config, deadline);
       checks.add(
           Checkup.Check.ok(
               "config",

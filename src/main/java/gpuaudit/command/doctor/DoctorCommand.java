@@ -50,7 +50,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Host host = where.node().host();
+    Host host = where.host();
     if (!host.auditor().root()) {
       throw new IOException("doctor needs root");
     }

@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +54,7 @@ final class Monitoring {
     this.settings = settings;
     this.result = result;
     history = HistoryWriter.directory(settings, host.auditor().hostName());
-    watch = Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive);
+    watch = runningWatch();
   }
 
   private Optional<Mark> recorded() {
@@ -69,12 +70,14 @@ final class Monitoring {
    * ended.
    */
   static void awaitNewWatch(Host host, Deadline deadline) throws IOException {
-    boolean starting =
-        Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive).isEmpty()
-            && hasNewWatch(host, deadline);
+    boolean starting = runningWatch().isEmpty() && hasNewWatch(host, deadline);
     while (starting && deadline.pause(100)) {
-      starting = Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive).isEmpty();
+      starting = runningWatch().isEmpty();
     }
+  }
+
+  private static Optional<Heartbeat> runningWatch() {
+    return Heartbeat.read(Heartbeat.FILE).filter(Heartbeat::isAlive);
   }
 
   private static boolean hasNewWatch(Host host, Deadline deadline) throws IOException {
@@ -135,15 +138,8 @@ final class Monitoring {
           "No result is saved in " + result + ".",
           "For Nagios, give `watch` or `check` that file with --output.");
     }
-    Report saved =
-        new SavedCheck(
-                host,
-                result,
-                allowed(),
-                other -> HostNames.same(other, host.auditor().hostName()),
-                true)
-            .read(deadline)
-            .report();
+    Predicate<String> isOurs = other -> HostNames.same(other, host.auditor().hostName());
+    Report saved = new SavedCheck(host, result, allowed(), isOurs, true).read(deadline).report();
     Optional<Finding> unusable =
         Stream.ofNullable(saved)
             .flatMap(report -> report.findings().stream())
@@ -161,20 +157,16 @@ final class Monitoring {
             .findFirst()
             .orElseThrow(
                 () -> new IOException("there is no user " + Words.list(names) + " on this node"));
+    String user = "User " + reader.name();
     if (canRead(reader, result, deadline)) {
-      return Checkup.Check.ok(name, "User " + reader.name() + " can read " + result + ".");
+      return Checkup.Check.ok(name, user + " can read " + result + ".");
     }
     return canRead(reader, SummaryFile.beside(LocalFiles.realPath(result).orElse(result)), deadline)
         ? Checkup.Check.ok(
-            name,
-            "User "
-                + reader.name()
-                + " can read the summary of "
-                + result
-                + ", which names nobody.")
+            name, user + " can read the summary of " + result + ", which names nobody.")
         : Checkup.Check.warning(
             name,
-            "User " + reader.name() + " can read neither " + result + " nor its summary.",
+            user + " can read neither " + result + " nor its summary.",
             "Let that user into its directory, and write it with umask 022.");
   }
 

@@ -41,18 +41,11 @@ public final class ClassLines {
     lines.add(
         "Process %s of user %s is in the class %s: it %s."
             .formatted(pid, group.user(), its.kind(), its.basis().story()));
-    if (its.job() != null) {
-      lines.add(
-          "It is in "
-              + evidence.job(its.job()).map(Job::title).orElse("job " + its.job().local())
-              + ".");
-    } else {
-      lines.add(
-          "It is in "
-              + nameOf(group)
-              + (its.origin() == null ? "" : ", and " + its.origin().story())
-              + ".");
-    }
+    String where =
+        its.job() != null
+            ? evidence.job(its.job()).map(Job::title).orElse("job " + its.job().local())
+            : nameOf(group) + (its.origin() == null ? "" : ", and " + its.origin().story());
+    lines.add("It is in " + where + ".");
     if (its.doubt() != null) {
       lines.add(its.doubt().message());
     }

@@ -74,9 +74,8 @@ public final class ExplainCommand implements Callable<Integer> {
             deadline);
     Report report = result.report();
     if (report.evidence().observations().isEmpty()) {
-      return output.emit(
-          ReportFormats.of(report, verbose.isOn()),
-          terminal); // the report says why there is nothing to explain
+      // The report says why there is nothing to explain.
+      return output.emit(ReportFormats.of(report, verbose.isOn()), terminal);
     }
     Explainer explainer =
         new Explainer(

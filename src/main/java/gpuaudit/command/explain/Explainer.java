@@ -66,11 +66,8 @@ public final class Explainer {
     }
     // One name may stand for several jobs, as an array's does.
     for (JobReach job : jobs) {
-      sections.addAll(
-          steps(
-              "Allocation" + (jobs.size() == 1 ? "" : " of " + job.job().title()),
-              Optional.of(job),
-              shown));
+      String heading = "Allocation" + (jobs.size() == 1 ? "" : " of " + job.job().title());
+      sections.addAll(steps(heading, Optional.of(job), shown));
     }
     use(pid, jobs).ifPresent(sections::add);
     sections.add(new Walkthrough.Section("Verdict", verdict()));
@@ -208,12 +205,9 @@ public final class Explainer {
                     + (allocation.shared().isEmpty() ? "" : ", to share")
                     + (job.alone() ? ", and the whole node" : ""),
                 "Source: " + allocation.source()));
-    brevity
-        .some(job.given(), 8)
-        .forEach(
-            gpu ->
-                lines.add(
-                    gpu.kind() + " " + gpu.label() + " is " + gpu.id() + ", " + gpu.ownNode()));
+    for (Gpu gpu : brevity.some(job.given(), 8)) {
+      lines.add(gpu.kind() + " " + gpu.label() + " is " + gpu.id() + ", " + gpu.ownNode());
+    }
     return lines;
   }
 
@@ -221,13 +215,8 @@ public final class Explainer {
     List<String> lines = new ArrayList<>();
     lines.add(headline());
     for (Finding finding : report.findings()) {
-      lines.add(
-          finding.rule()
-              + " ("
-              + finding.cause()
-              + (finding.waiver() == null ? "" : ", waived")
-              + "): "
-              + finding.message());
+      String waived = finding.waiver() == null ? "" : ", waived";
+      lines.add(finding.rule() + " (" + finding.cause() + waived + "): " + finding.message());
       lines.add("    Fix: " + finding.fix());
     }
     return lines;

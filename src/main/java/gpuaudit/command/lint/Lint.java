@@ -152,13 +152,10 @@ public final class Lint {
           LOCATION.matcher(
               reason.startsWith(file.toString()) ? reason.substring(file.toString().length()) : "");
       boolean placed = rest.matches();
-      findings.add(
-          LintFinding.unverified(
-              Cause.BAD_CONFIG,
-              file + (placed && rest.group(1) != null ? rest.group(1) : ":1"),
-              "Every node would be UNKNOWN under this config: "
-                  + (placed ? rest.group(2) : reason).replaceFirst("(?<!\\?)$", "."),
-              "Correct the file before it is copied to the nodes."));
+      reject(
+          file + (placed && rest.group(1) != null ? rest.group(1) : ":1"),
+          "Every node would be UNKNOWN under this config: "
+              + (placed ? rest.group(2) : reason).replaceFirst("(?<!\\?)$", "."));
     }
   }
 
@@ -169,16 +166,16 @@ public final class Lint {
   }
 
   private void checkHealth(Path file) {
-    HealthConf.read(host, file)
-        .faults()
-        .forEach(
-            fault ->
-                findings.add(
-                    LintFinding.unverified(
-                        Cause.BAD_CONFIG,
-                        file + ":1",
-                        fault + ".",
-                        "Correct the file before it is copied to the nodes.")));
+    HealthConf.read(host, file).faults().forEach(fault -> reject(file + ":1", fault + "."));
+  }
+
+  private void reject(String location, String message) {
+    findings.add(
+        LintFinding.unverified(
+            Cause.BAD_CONFIG,
+            location,
+            message,
+            "Correct the file before it is copied to the nodes."));
   }
 
   /** A scan accepts such a waiver too, and only remarks on it. */
@@ -223,7 +220,7 @@ public final class Lint {
     List<SavedNode> saved = new ArrayList<>();
     Map<String, Inventory> byHardware = new HashMap<>();
     for (Path file : SavedReports.files(reports)) {
-      String name = String.valueOf(file.getFileName()).replaceFirst("(?i)\\.json$", "");
+      String name = SavedReports.stem(file);
       try {
         SavedFleets.<Optional<SavedNode>>readEither(
                 file,

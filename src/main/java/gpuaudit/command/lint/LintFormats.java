@@ -36,7 +36,7 @@ public record LintFormats(LintReport lint) implements Printable {
   @Override
   public String render(Format format, Style style) {
     return switch (format) {
-      case TEXT -> text(lint, style);
+      case TEXT -> text(style);
       case JSON -> JsonReport.render(lint);
       case HTML -> Templates.fill("lint.ftlh", Map.of("lint", lint));
       case JUNIT -> junit();
@@ -44,7 +44,7 @@ public record LintFormats(LintReport lint) implements Printable {
     };
   }
 
-  private static String text(LintReport lint, Style style) {
+  private String text(Style style) {
     Page page = Page.headed(lint.status(), lint.summary(), style);
     for (LintFinding item : lint.findings()) {
       FindingView view =
@@ -64,13 +64,8 @@ public record LintFormats(LintReport lint) implements Printable {
                   + ": "
                   + view.title());
       if (item.count() > 0) {
-        page.wrapped(
-            "  ",
-            4,
-            "On "
-                + Words.count(item.count(), "node")
-                + ": "
-                + Safe.cut(item.hosts(), WIDEST_RANGE));
+        String hosts = Safe.cut(item.hosts(), WIDEST_RANGE);
+        page.wrapped("  ", 4, "On " + Words.count(item.count(), "node") + ": " + hosts);
       }
       page.wrapped("  ", item.message());
       view.writeFix(page, style);
@@ -115,13 +110,11 @@ public record LintFormats(LintReport lint) implements Printable {
 
   private String metrics() {
     Map<String, Integer> byCause = new TreeMap<>();
-    lint.findings()
-        .forEach(
-            item ->
-                byCause.merge(
-                    Metrics.label("rule", item.rule()) + "," + Metrics.label("cause", item.cause()),
-                    1,
-                    Integer::sum));
+    for (LintFinding item : lint.findings()) {
+      String labels =
+          Metrics.label("rule", item.rule()) + "," + Metrics.label("cause", item.cause());
+      byCause.merge(labels, 1, Integer::sum);
+    }
     return new Metrics()
         .gauge("lint_status", "0 OK, 1 WARNING, 3 UNKNOWN.", lint.status().exitCode())
         .gauge("lint_nodes", "Nodes with GPUs in the configuration.", lint.nodes())

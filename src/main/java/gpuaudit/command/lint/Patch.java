@@ -30,14 +30,12 @@ public final class Patch {
   public static byte[] of(Path conf, List<Edit> edits, Consumer<String> complaints)
       throws IOException {
     Path dir = real(conf.toAbsolutePath().resolveSibling("."));
-    Map<Path, List<Edit>> byFile = new TreeMap<>();
-    edits.stream()
-        .distinct()
-        .forEach(
-            edit ->
-                byFile
-                    .computeIfAbsent(real(Path.of(edit.file())), first -> new ArrayList<>())
-                    .add(edit));
+    Map<Path, List<Edit>> byFile =
+        edits.stream()
+            .distinct()
+            .collect(
+                Collectors.groupingBy(
+                    edit -> real(Path.of(edit.file())), TreeMap::new, Collectors.toList()));
     // Half a fix can take a node out of service, so it is all or nothing.
     List<String> obstacles = new ArrayList<>();
     StringBuilder diff = new StringBuilder();
@@ -52,12 +50,8 @@ public final class Patch {
         obstacles.add(file + " is in UTF-16, and must be saved as UTF-8 first");
       } else {
         List<String> lines = ConfPatch.lines(text);
-        diff.append(
-            diff(
-                asBytes(dir.relativize(file).toString()),
-                exists,
-                lines,
-                changed(lines, each.getValue())));
+        String name = asBytes(dir.relativize(file).toString());
+        diff.append(diff(name, exists, lines, changed(lines, each.getValue())));
       }
     }
     obstacles.forEach(obstacle -> complaints.accept("there is no patch, because " + obstacle));

@@ -45,4 +45,17 @@ public record GpuUse(
       List<String> names,
       List<Integer> pids,
       boolean certain) {}
+
+  boolean isOwner(Holder holder) {
+    return holder.job() != null && owners.contains(holder.job());
+  }
+
+  boolean isIntruder(Holder holder) {
+    return !isOwner(holder) && (holder.ordinary() || intruders.contains(holder.pid()));
+  }
+
+  /** The holders that were not given it, whether or not they are excused. */
+  List<Holder> strangers() {
+    return holders.stream().filter(holder -> !isOwner(holder)).toList();
+  }
 }

@@ -53,8 +53,8 @@ final class WhoTable {
   }
 
   private static String holders(GpuUse use) {
-    List<Holder> own = use.holders().stream().filter(holder -> isOwner(holder, use)).toList();
-    long intruders = strangers(use).stream().filter(holder -> isIntruder(holder, use)).count();
+    List<Holder> own = use.holders().stream().filter(use::isOwner).toList();
+    long intruders = use.holders().stream().filter(use::isIntruder).count();
     int site = use.holders().size() - own.size() - (int) intruders;
     List<String> parts = new ArrayList<>();
     if (!own.isEmpty()) {
@@ -72,29 +72,12 @@ final class WhoTable {
     return parts.isEmpty() ? "no process" : String.join(", ", parts);
   }
 
-  static boolean isIntruder(Holder holder, GpuUse use) {
-    return holder.ordinary() || use.intruders().contains(holder.pid());
-  }
-
-  static boolean isOwner(Holder holder, GpuUse use) {
-    return holder.job() != null && use.owners().contains(holder.job());
-  }
-
-  private static List<Holder> strangers(GpuUse use) {
-    return use.holders().stream().filter(holder -> !isOwner(holder, use)).toList();
-  }
-
   /** The site's own come last, so that they never crowd out an intruder. */
   private List<String> otherHolders() {
-    Map<Holder, List<GpuUse>> held = new LinkedHashMap<>();
-    for (GpuUse use : uses) {
-      strangers(use)
-          .forEach(holder -> held.computeIfAbsent(holder, first -> new ArrayList<>()).add(use));
-    }
-    return held.entrySet().stream()
+    return appearances(GpuUse::strangers).entrySet().stream()
         .sorted(
             Comparator.comparing(
-                each -> each.getValue().stream().noneMatch(use -> isIntruder(each.getKey(), use))))
+                each -> each.getValue().stream().noneMatch(use -> use.isIntruder(each.getKey()))))
         .map(
             each ->
                 names(each.getValue())
@@ -119,14 +102,14 @@ final class WhoTable {
     return entries;
   }
 
-  /** For each name in any GPU's list, the GPUs whose lists have it. */
-  private Map<String, List<GpuUse>> appearances(Function<GpuUse, List<String>> list) {
-    Map<String, List<GpuUse>> byName = new LinkedHashMap<>();
+  /** For each entry of any GPU's list, the GPUs whose lists have it. */
+  private <T> Map<T, List<GpuUse>> appearances(Function<GpuUse, List<T>> list) {
+    Map<T, List<GpuUse>> found = new LinkedHashMap<>();
     for (GpuUse use : uses) {
       list.apply(use)
-          .forEach(who -> byName.computeIfAbsent(who, first -> new ArrayList<>()).add(use));
+          .forEach(who -> found.computeIfAbsent(who, first -> new ArrayList<>()).add(use));
     }
-    return byName;
+    return found;
   }
 
   private String names(List<GpuUse> some) {

@@ -71,9 +71,7 @@ public final class WhoText {
   }
 
   private static String mark(Holder holder, GpuUse use) {
-    return WhoTable.isOwner(holder, use) || !WhoTable.isIntruder(holder, use)
-        ? ""
-        : "NOT GIVEN IT: ";
+    return use.isIntruder(holder) ? "NOT GIVEN IT: " : "";
   }
 
   static List<String> parties(GpuUse use, boolean certain) {
@@ -103,7 +101,7 @@ public final class WhoText {
   }
 
   /** What the driver says that it does on these GPUs. */
-  static String activity(Holder holder, List<GpuUse> uses) {
+  private static String activity(Holder holder, List<GpuUse> uses) {
     Use use = holder.use();
     if (holder.computesOnAny(uses.stream().map(each -> each.gpu().id()).toList())) {
       return ", computing";
@@ -130,19 +128,15 @@ public final class WhoText {
             : holder.ordinary() || unattributed || use.intruders().contains(holder.pid())
                 ? "OUTSIDE every job"
                 : "a site service or staff";
-    return "pid "
-        + holder.pid()
-        + " ("
-        + holder.name()
-        + ")"
-        + activity(holder, uses)
-        + ", user "
-        + holder.user()
-        + ", "
-        + standing
-        + ", running since "
-        + Times.inUtc(holder.started())
-        + excuse(holder, use);
+    return "pid %s (%s)%s, user %s, %s, running since %s%s"
+        .formatted(
+            holder.pid(),
+            holder.name(),
+            activity(holder, uses),
+            holder.user(),
+            standing,
+            Times.inUtc(holder.started()),
+            excuse(holder, use));
   }
 
   private static void list(Page page, String label, List<String> items, String none) {
