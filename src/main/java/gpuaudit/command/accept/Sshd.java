@@ -7,7 +7,6 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.snapshot.Account;
 import gpuaudit.node.process.Daemon;
-import gpuaudit.text.Glob;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -94,11 +93,18 @@ record Sshd(Host host, Account user, Map<String, List<String>> settings) {
   boolean bars(List<String> groups) {
     List<String> allowed =
         all("allowusers").stream().map(entry -> entry.replaceFirst("@.*", "")).toList();
-    return Glob.any(all("denyusers"), user.name())
-        || (!allowed.isEmpty() && !Glob.any(allowed, user.name()))
-        || groups.stream().anyMatch(group -> Glob.any(all("denygroups"), group))
+    return matches(all("denyusers"), user.name())
+        || (!allowed.isEmpty() && !matches(allowed, user.name()))
+        || groups.stream().anyMatch(group -> matches(all("denygroups"), group))
         || (!all("allowgroups").isEmpty()
-            && groups.stream().noneMatch(group -> Glob.any(all("allowgroups"), group)));
+            && groups.stream().noneMatch(group -> matches(all("allowgroups"), group)));
+  }
+
+  /** In sshd's patterns * stands for any text and ? for one character. Nothing else is special. */
+  private static boolean matches(List<String> patterns, String name) {
+    return patterns.stream()
+        .map(pattern -> Pattern.quote(pattern).replace("*", "\\E.*\\Q").replace("?", "\\E.\\Q"))
+        .anyMatch(name::matches);
   }
 
   /** Runs a script as the user would. ssh asks for nothing, and writes none of the user's files. */
