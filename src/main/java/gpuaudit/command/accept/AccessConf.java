@@ -1,15 +1,41 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.audit.reach.Decision;
+import gpuaudit.host.Excerpt;
+import gpuaudit.host.Host;
 import gpuaudit.text.Words;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Reads pam_access's table, as far as it is about logins over the network. */
 final class AccessConf {
-  static final Path FILE = Path.of("/etc/security/access.conf");
+  private static final Path FILE = Path.of("/etc/security/access.conf");
+  private static final Path MORE = Path.of("/etc/security/access.d");
 
   private AccessConf() {}
+
+  /** {@code named} is the module's accessfile=, which takes the place of all the usual files. */
+  static Decision admits(Host host, @Nullable String named, String user, List<String> groups) {
+    try {
+      List<Path> files = new ArrayList<>(List.of(named == null ? FILE : Path.of(named)));
+      if (named == null) {
+        host.list(MORE).stream()
+            .filter(file -> file.toString().endsWith(".conf"))
+            .forEach(files::add);
+      }
+      StringBuilder table = new StringBuilder();
+      for (Path file : files) {
+        table.append(host.read(file, Excerpt.WHOLE).orElse("")).append('\n');
+      }
+      return admits(table.toString(), user, groups);
+    } catch (IOException | UncheckedIOException unreadable) {
+      return Decision.UNKNOWN;
+    }
+  }
 
   /** It denies only a user whom it refuses from everywhere. Unknown where a netgroup decides. */
   static Decision admits(String table, String user, List<String> groups) {

@@ -3,7 +3,6 @@ package gpuaudit.command.accept;
 import gpuaudit.audit.Schedulers;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.Scratch;
@@ -217,9 +216,7 @@ final class BatchCanaries implements CanarySource {
 
   @Override
   public String output(JobId id) {
-    return Optional.ofNullable(outputs.get(id))
-        .flatMap(file -> host.ifReadable(file, Excerpt.WHOLE))
-        .orElse("");
+    return Optional.ofNullable(outputs.get(id)).map(Scratch::read).orElse("");
   }
 
   @Override

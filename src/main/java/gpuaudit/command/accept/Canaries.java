@@ -195,7 +195,7 @@ final class Canaries implements AutoCloseable {
       source.cancelAll(Deadline.in(CLEAN_UP));
     } catch (IOException e) {
       progress.accept(
-          "the canaries could not be cancelled, and will end by themselves : " + Errors.reason(e));
+          "the canaries could not be cancelled, and will end by themselves: " + Errors.reason(e));
     }
   }
 }

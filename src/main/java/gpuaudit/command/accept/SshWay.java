@@ -3,7 +3,6 @@ package gpuaudit.command.accept;
 import gpuaudit.audit.reach.Decision;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Inventory;
@@ -54,7 +53,12 @@ final class SshWay {
     }
     Command id = Command.of(host.require("id", List.of()), List.of("-Gn", user), Map.of());
     List<String> groups = Words.split(host.run(id, deadline.atMost(PATIENCE)).out().strip(), ' ');
-    if (!groups.isEmpty() && sshd.bars(groups)) {
+    if (groups.isEmpty()) {
+      return CaseResult.unknown(
+          Cause.WAY_NOT_TAKEN,
+          "The groups of " + user + " can't be looked up, and they decide who may log in.");
+    }
+    if (sshd.bars(groups)) {
       return CaseResult.passed("sshd's lists of users and groups keep " + user + " out.");
     }
     CanaryRun job = canaries.submit(carrier);
@@ -127,19 +131,19 @@ final class SshWay {
   private Decision admits(PamStack stack, List<String> groups) {
     List<PamStack.Step> account =
         stack.modules().stream().filter(step -> step.type().equals("account")).toList();
-    List<String> binding =
+    List<PamStack.Step> binding =
         account.stream()
             .takeWhile(step -> !step.control().equals("sufficient"))
             .filter(step -> step.control().matches("required|requisite"))
-            .map(PamStack.Step::name)
             .toList();
-    Decision byTable =
-        stack.has("account", "pam_access.so")
-            ? AccessConf.admits(
-                host.ifReadable(AccessConf.FILE, Excerpt.WHOLE).orElse(""), user, groups)
-            : Decision.ALLOW;
-    if (byTable != Decision.ALLOW) {
-      return binding.contains("pam_access.so") ? byTable : Decision.UNKNOWN;
+    for (PamStack.Step step : account) {
+      Decision byTable =
+          step.name().equals("pam_access.so")
+              ? AccessConf.admits(host, step.accessFile(), user, groups)
+              : Decision.ALLOW;
+      if (byTable != Decision.ALLOW) {
+        return binding.contains(step) ? byTable : Decision.UNKNOWN;
+      }
     }
     // These decide by lists that only they can read.
     return account.stream()

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The modules that PAM runs for a service, with its includes followed.
@@ -19,10 +20,11 @@ public record PamStack(List<Step> modules) {
   private static final Path DIRECTORY = Path.of("/etc/pam.d");
   private static final int DEEPEST = 8;
 
-  /** A line as far as its module. The arguments may hold a password. */
+  /** A line as far as its module, or pam_access's file. Other arguments may hold a password. */
   private static final Pattern LINE =
       Pattern.compile(
-          "(?im)^\\h*(?:@include|-?(account|session)\\h+(\\[[^]\\n]*]|\\w+))\\h+([^\\s#]+)");
+          "(?im)^\\h*(?:@include|-?(account|session)\\h+(\\[[^]\\n]*]|\\w+))\\h+([^\\s#]+)"
+              + "(?:(?<=pam_access\\.so)[^#\\n]*?\\haccessfile=([^\\s#]+))?");
 
   /**
    * One line.
@@ -30,8 +32,9 @@ public record PamStack(List<Step> modules) {
    * @param type "account" or "session"
    * @param control such as "required"
    * @param name the module's file, without its directory
+   * @param accessFile the table that pam_access is told to read
    */
-  public record Step(String type, String control, String name) {}
+  public record Step(String type, String control, String name, @Nullable String accessFile) {}
 
   /** Nothing if the service has no file, or it can't be read. */
   public static Optional<PamStack> of(Host host, String service) {
@@ -58,7 +61,7 @@ public record PamStack(List<Step> modules) {
             .filter(step -> step.type.equals(type))
             .forEach(steps::add);
       } else {
-        steps.add(new Step(type, control, line.group(3).replaceFirst(".*/", "")));
+        steps.add(new Step(type, control, line.group(3).replaceFirst(".*/", ""), line.group(4)));
       }
     }
     return steps;

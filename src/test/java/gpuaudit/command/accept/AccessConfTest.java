@@ -3,7 +3,13 @@ package gpuaudit.command.accept;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.audit.reach.Decision;
+import gpuaudit.host.Host;
+import gpuaudit.host.TestHost;
+import gpuaudit.node.process.PamStack;
+import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -25,5 +31,22 @@ class AccessConfTest {
   void onlyARefusalFromEverywhereKeepsAUserOut(String table, Decision expected) {
     assertThat(AccessConf.admits(table.replace('|', '\n'), "ana", List.of("ana", "lab")))
         .isEqualTo(expected);
+  }
+
+  @Test
+  void theTableIsTheOneThatTheModuleReads(@TempDir Path root) {
+    Host host =
+        new TestHost(root)
+            .file(
+                "/etc/pam.d/sshd",
+                "account required pam_access.so debug accessfile=/etc/ssh/access\n")
+            .file("/etc/ssh/access", "+:ALL:ALL\n")
+            .file("/etc/security/access.conf", "+:root:ALL\n")
+            .file("/etc/security/access.d/site.conf", "-:ALL:ALL\n")
+            .host();
+    String named = PamStack.of(host, "sshd").orElseThrow().modules().get(0).accessFile();
+
+    assertThat(AccessConf.admits(host, null, "ana", List.of("ana"))).isEqualTo(Decision.DENY);
+    assertThat(AccessConf.admits(host, named, "ana", List.of("ana"))).isEqualTo(Decision.ALLOW);
   }
 }
