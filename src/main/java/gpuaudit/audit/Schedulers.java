@@ -2,6 +2,7 @@ package gpuaudit.audit;
 
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.snapshot.SchedulerNames;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.declared.Declared;
 import gpuaudit.scheduler.engine.Docker;
@@ -9,6 +10,7 @@ import gpuaudit.scheduler.engine.Podman;
 import gpuaudit.scheduler.gridengine.GridEngine;
 import gpuaudit.scheduler.htcondor.HtCondor;
 import gpuaudit.scheduler.kubernetes.Kubernetes;
+import gpuaudit.scheduler.manager.Managers;
 import gpuaudit.scheduler.oar.Oar;
 import gpuaudit.scheduler.pbs.Pbs;
 import gpuaudit.scheduler.slurm.Slurm;
@@ -36,6 +38,12 @@ public final class Schedulers {
   public static List<SchedulerNames> names() {
     return Stream.concat(
             all().stream().map(Scheduler::names), Manager.ALL.stream().map(SchedulerNames::of))
+        .toList();
+  }
+
+  public static List<JobVariables> variables() {
+    return Stream.concat(
+            all().stream().flatMap(each -> each.variables().stream()), Managers.VARIABLES.stream())
         .toList();
   }
 }

@@ -137,7 +137,7 @@ final class Commands {
     commands.forEach(
         (each, command) -> {
           if (each.equals(name) || !commands.containsKey(name)) {
-            cli.addSubcommand(each, command.get());
+            cli.addSubcommand(each, new CommandLine(command.get()));
           }
         });
     return cli.setExpandAtFiles(false) // under sudo, "@file" would read any file as root

@@ -1,6 +1,7 @@
 package gpuaudit.host;
 
 import gpuaudit.model.evidence.HostFacts;
+import gpuaudit.text.HostNames;
 
 /**
  * The process that audits, and where it runs.
@@ -9,7 +10,7 @@ import gpuaudit.model.evidence.HostFacts;
  */
 public record Auditor(int pid, boolean root, String hostName, String kernel, String nonce) {
   public String shortHostName() {
-    return hostName.replaceFirst("\\..*", "");
+    return HostNames.withoutDomain(hostName);
   }
 
   /** What is known of the host without {@link Host#describe}. */

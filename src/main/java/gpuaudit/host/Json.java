@@ -34,13 +34,8 @@ public final class Json {
     }
   }
 
-  /** An array's items, or an object's values. Anything else, null included, has none. */
-  public static Stream<JsonNode> items(JsonNode node) {
-    return node.valueStream();
-  }
-
   public static List<String> texts(JsonNode array) {
-    return items(array).map(JsonNode::asText).toList();
+    return array.valueStream().map(JsonNode::asText).toList();
   }
 
   /** An object with only these of another's fields, for an {@link Excerpt}. */

@@ -27,6 +27,11 @@ public interface Scheduler {
     return Optional.empty();
   }
 
+  /** What it tells a job in its environment. */
+  default Optional<JobVariables> variables() {
+    return Optional.empty();
+  }
+
   /** A way to run canary jobs here as this user, if it has one. */
   default Optional<Submitter> submitter(
       Host host, ProcessTable processes, Submitter.Options options, Account user) {

@@ -11,7 +11,7 @@ public final class HostNames {
         || withoutDomain(one).equalsIgnoreCase(other);
   }
 
-  private static String withoutDomain(String name) {
+  public static String withoutDomain(String name) {
     return name.replaceFirst("\\..*", "");
   }
 }

@@ -46,6 +46,12 @@ class MainTest {
   }
 
   @Test
+  void theHelpOfHistoryOffersOnlyItsFormats() {
+    assertThat(Cli.run("history", "--help").out()).contains("html").doesNotContain("junit", ".xml");
+    assertThat(Cli.run("scan", "--help").out()).contains("junit");
+  }
+
+  @Test
   void onlyThePluginsHelpIsUnknown() {
     assertThat(Cli.run("--help")).extracting(Cli.Result::code).isEqualTo(0);
     assertThat(Cli.run("scan", "-h").out()).contains("--probe", "(default open)", "(default 30)");

@@ -148,9 +148,22 @@ class ClusterIT {
 
     cluster.sh(
         """
+        toolkit false false
+        kubectl -n team delete pod cuda forgetful
+        run_pods early:class
+        """);
+    assertThat(cluster.openedBy("early")).isEmpty();
+    assertThat(
+            Expect.only(
+                    cluster.report(SCAN), Status.WARNING, "locked-out not-injected " + job("early"))
+                .fix())
+        .contains("as-volume-mounts = true", "deviceListStrategy=volume-mounts");
+
+    cluster.sh(
+        """
         toolkit false true
         STRATEGY=volume-mounts device_plugin 0 1
-        kubectl -n team delete pod cuda forgetful
+        kubectl -n team delete pod early
         run_pods cuda:variable forgetful:class
         """);
     assertThat(cluster.openedBy("cuda")).isEmpty();

@@ -129,7 +129,7 @@ final class JobOwnership {
     } else if (earlier.standing() == Claim.Precedence.PROVISIONAL
         && claim.standing() == Claim.Precedence.FIRM
         && claim.job().allocation() != null) {
-      put(earlier, earlier.with(earlier.job().given(claim.job().allocation()), earlier.members()));
+      put(earlier, earlier.given(claim.job().allocation()));
     }
   }
 

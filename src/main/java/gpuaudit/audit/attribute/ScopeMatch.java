@@ -40,13 +40,16 @@ record ScopeMatch(
       case NODE, EVERYONE -> new ScopeMatch(Selection.NODE, ownership, List.of(), List.of());
       case CGROUP ->
           ofCgroup(snapshot.mounts().pathOf(scope.target()), snapshot, ownership, locate);
-      case JOB -> ofJobs(scope.target(), called(scope.target(), ownership), ownership);
+      case JOB -> {
+        List<Claim> jobs = called(scope.target(), ownership);
+        yield jobs.isEmpty() ? noJob(scope.target(), snapshot, ownership) : ofJobs(jobs, ownership);
+      }
       case PROCESS -> ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes);
       case JOB_OR_PROCESS -> {
         List<Claim> jobs = called(scope.target(), ownership);
         yield jobs.isEmpty()
             ? ofProcess(Integer.parseInt(scope.target()), snapshot, ownership, classes)
-            : ofJobs(scope.target(), jobs, ownership);
+            : ofJobs(jobs, ownership);
       }
     };
   }
@@ -63,17 +66,38 @@ record ScopeMatch(
   }
 
   /** One name may stand for several jobs, as an array's does. */
-  private static ScopeMatch ofJobs(String typed, List<Claim> found, JobOwnership ownership) {
+  private static ScopeMatch ofJobs(List<Claim> found, JobOwnership ownership) {
     List<JobId> judged = found.stream().filter(Claim::isJudged).map(Claim::id).toList();
     if (!judged.isEmpty()) {
       return new ScopeMatch(new Selection(judged, null), ownership, List.of(), List.of());
     }
     return notFound(
-        found.isEmpty()
-            ? "No job " + typed + " is running on this node."
-            : Words.capital(found.get(0).job().title())
-                + " is starting or ending, or has no process of its own here.",
+        Words.capital(found.get(0).job().title())
+            + " is starting or ending, or has no process of its own here.",
         ownership);
+  }
+
+  /** A container that is exempt, or the site's, runs all the same. */
+  private static ScopeMatch noJob(String typed, Snapshot snapshot, JobOwnership ownership) {
+    Proc process =
+        snapshot.surveys().stream()
+            .flatMap(survey -> survey.claims().stream())
+            .filter(claim -> claim.job().answersTo(typed))
+            .flatMap(Claim::processes)
+            .filter(
+                each ->
+                    ownership
+                        .containerOf(each)
+                        .filter(its -> its.site() != Basis.POD_SANDBOX)
+                        .isPresent())
+            .findFirst()
+            .orElse(null);
+    return process == null
+        ? notFound("No job " + typed + " is running on this node.", ownership)
+        : notFound(
+            typed + " is running, but is not judged as a job.",
+            "`gpu-audit explain pid:" + process.pid() + "` says why, and what it can open.",
+            ownership);
   }
 
   private static ScopeMatch ofProcess(
@@ -167,15 +191,18 @@ record ScopeMatch(
   }
 
   private static ScopeMatch notFound(String message, JobOwnership ownership) {
+    return notFound(
+        message,
+        "`gpu-audit scan` lists the jobs that can be judged. For one that has ended, ask"
+            + " `gpu-audit history --job ID`.",
+        ownership);
+  }
+
+  private static ScopeMatch notFound(String message, String fix, JobOwnership ownership) {
     return new ScopeMatch(
         Selection.NOTHING,
         ownership,
         List.of(),
-        List.of(
-            Problem.onNode(
-                Cause.NOT_FOUND,
-                message,
-                "`gpu-audit scan` lists the jobs that can be judged. For one that has ended, ask"
-                    + " `gpu-audit history --job ID`.")));
+        List.of(Problem.onNode(Cause.NOT_FOUND, message, fix)));
   }
 }

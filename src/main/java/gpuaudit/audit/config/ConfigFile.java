@@ -7,6 +7,7 @@ import gpuaudit.model.finding.Severity;
 import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Errors;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -58,7 +59,7 @@ public final class ConfigFile {
   private ConfigFile(String hostName, List<String> schedulers) {
     this.schedulers = schedulers;
     String full = hostName.toLowerCase(Locale.ROOT);
-    hostNames = List.of(full, full.replaceFirst("\\..*", ""));
+    hostNames = List.of(full, HostNames.withoutDomain(full));
   }
 
   /** {@code schedulers} are the ids that {@code expect} may name. */

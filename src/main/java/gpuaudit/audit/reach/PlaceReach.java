@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PlaceReach {
   /** The driver gives these, so the cgroup has already said yes. */
-  private static final Set<Errno> PAST_THE_CGROUP =
+  static final Set<Errno> PAST_THE_CGROUP =
       Set.of(Errno.OK, Errno.ENXIO, Errno.ENODEV, Errno.EIO, Errno.EBUSY, Errno.EINVAL);
 
   /** How an attempt to open a node ends. */
@@ -82,6 +82,19 @@ public final class PlaceReach {
     return seen.place();
   }
 
+  public PlaceLines lines() {
+    return new PlaceLines(this);
+  }
+
+  Policies policies() {
+    return policies;
+  }
+
+  /** Null if the probe did not try the node. */
+  Probe.@Nullable Attempt attempt(String path) {
+    return attempts.get(path);
+  }
+
   public DeviceNode node(String path) {
     return Objects.requireNonNull(nodes.get(path), path);
   }
@@ -120,7 +133,7 @@ public final class PlaceReach {
   }
 
   /** Only where it can't be made is a missing node isolation. */
-  private boolean isOutOfReach(String path) {
+  boolean isOutOfReach(String path) {
     return withinReach != null && !withinReach.contains(path) && lacks(path);
   }
 
@@ -186,16 +199,10 @@ public final class PlaceReach {
    * That of the node's copy in the place's own /dev, if it is not the host's. With no copy the
    * host's node answers, since a missing node is no isolation.
    */
-  private @Nullable FileMode ownMode(String path) {
+  @Nullable FileMode ownMode(String path) {
     OwnDev dev = seen.ownDev();
     FileMode own = dev == null ? null : dev.modeOf(node(path), place().credentials()).orElse(null);
     return own == null || (own.equals(node(path).mode()) && !node(path).missing()) ? null : own;
-  }
-
-  /** The mode that its processes meet, in words. */
-  public String mode(String path) {
-    FileMode own = ownMode(path);
-    return own == null ? node(path).mode().toString() : own + " in its own /dev";
   }
 
   /** Whether it has a /dev of its own, in which no node has this one's numbers. */
@@ -207,20 +214,6 @@ public final class PlaceReach {
   /** The node of this name in its own /dev, whatever its numbers. */
   public Optional<OwnDev.Node> ownNode(String path) {
     return Optional.ofNullable(seen.ownDev()).flatMap(dev -> dev.named(path));
-  }
-
-  /** What its own /dev has for a node; nothing if it has the host's /dev. */
-  public Optional<String> ownDevLine(String path) {
-    if (seen.ownDev() == null) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        lacks(path)
-            ? ownNode(path)
-                .map(own -> "that name has the numbers c " + own.major() + ":" + own.minor())
-                .orElse(
-                    "there is no such node" + (isOutOfReach(path) ? ", and it can make none" : ""))
-            : "it has the mode " + Objects.requireNonNullElse(ownMode(path), node(path).mode()));
   }
 
   private static Outcome standIn(Decision policy, Decision mode) {
@@ -360,76 +353,5 @@ public final class PlaceReach {
       Map<String, Probe.Attempt> attempts, String path, Access way) {
     Probe.Attempt attempt = attempts.get(path);
     return attempt == null ? null : attempt.result(way);
-  }
-
-  /** The policy's deciding lines for a node, for the way in which it opens if it does. */
-  public List<String> policyLines(String path) {
-    Access way =
-        outcome(path) == Outcome.OPENS
-            ? node(path).neededAccess()
-            : Access.OPENS.stream()
-                .filter(other -> outcome(path, other) == Outcome.OPENS)
-                .findFirst()
-                .orElse(node(path).neededAccess());
-    return policyLines(path, way);
-  }
-
-  public List<String> policyLines(String path, Access way) {
-    return seen.policies().isEmpty()
-        ? List.of(
-            place().cgroups() == null
-                ? "its cgroup can't be read"
-                : "no cgroup hierarchy controls devices")
-        : seen.policies().stream()
-            .flatMap(policy -> policies.why(policy, node(path), way).stream())
-            .toList();
-  }
-
-  public String probeLine(String path) {
-    Probe probe = seen.probe();
-    Probe.Attempt attempt = attempts.get(path);
-    if (attempt == null) {
-      return (probe.outcome() == Probe.Outcome.LOST ? "no answer: " : "not run: ") + probe.note();
-    }
-    return inWords(attempt)
-        + (probe.outcome() == Probe.Outcome.BESIDE
-            ? " (from outside the v2 cgroup: " + probe.note() + ")"
-            : "");
-  }
-
-  private static String inWords(Probe.Attempt attempt) {
-    String call = attempt.call() + "() ";
-    if (attempt.read().equals(attempt.write()) && attempt.read().equals(attempt.readWrite())) {
-      return call + inWords(attempt.read());
-    }
-    return call
-        + "for reading "
-        + inWords(attempt.read())
-        + "; for writing it "
-        + inWords(attempt.write())
-        + (attempt.write().equals(attempt.readWrite())
-            ? ""
-            : "; for both it " + inWords(attempt.readWrite()));
-  }
-
-  private static String inWords(Errno result) {
-    if (PAST_THE_CGROUP.contains(result)) {
-      return "was allowed"
-          + (result.equals(Errno.OK) ? "" : " (the driver answered " + result + ")");
-    }
-    return result.equals(Errno.EPERM)
-        ? "was denied by the cgroup (EPERM)"
-        : result.equals(Errno.EACCES)
-            ? "was denied by file permissions (EACCES)"
-            : "failed with " + result;
-  }
-
-  /** "step batch, uid 1000, in /slurm/uid_1000/job_7/step_batch". */
-  public String title() {
-    return (place().step().isEmpty() ? "" : "step " + place().step() + ", ")
-        + "uid "
-        + place().credentials().uid()
-        + ", in "
-        + place().where();
   }
 }

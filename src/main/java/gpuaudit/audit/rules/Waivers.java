@@ -1,11 +1,11 @@
 package gpuaudit.audit.rules;
-import gpuaudit.model.finding.Severity;
 
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Note;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
+import gpuaudit.model.finding.Severity;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.report.Report;
@@ -50,13 +50,12 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
     return new Waivers(findings, notes);
   }
 
-/** A mere possibility is ranked below its rule, and pages nobody whatever the rule's severity. */
+  /** A mere possibility is ranked below its rule, and pages nobody whatever the rule's severity. */
   private static Severity severity(Finding finding, Settings settings) {
     return finding.severity() == finding.rule().severity()
         ? settings.severities().getOrDefault(finding.rule(), finding.severity())
         : finding.severity();
   }
-
 
   /** A cause that the rule never has is most likely misspelled, so the note says so. */
   private static Note idle(String text, Waiver waiver) {

@@ -27,13 +27,15 @@ final class Witness {
   private Witness() {}
 
   static List<EvidenceLine> of(List<PlaceReach> places, Collection<String> nodes) {
-    return of(places, nodes, PlaceReach::policyLines);
+    return of(places, nodes, (place, path) -> place.lines().policy(path));
   }
 
   /** For refusals, where the way that matters is the one that a real user needs. */
   static List<EvidenceLine> ofRefusal(List<PlaceReach> places, Collection<String> nodes) {
     return of(
-        places, nodes, (place, path) -> place.policyLines(path, place.node(path).neededAccess()));
+        places,
+        nodes,
+        (place, path) -> place.lines().policy(path, place.node(path).neededAccess()));
   }
 
   private static List<EvidenceLine> of(
@@ -42,7 +44,7 @@ final class Witness {
       BiFunction<PlaceReach, String, List<String>> policyLines) {
     List<EvidenceLine> lines = new ArrayList<>();
     for (PlaceReach place : places.subList(0, Math.min(places.size(), PLACES_SHOWN))) {
-      lines.add(new EvidenceLine(EvidenceLine.PLACE, place.title()));
+      lines.add(new EvidenceLine(EvidenceLine.PLACE, place.lines().title()));
       nodes.stream()
           .flatMap(path -> policyLines.apply(place, path).stream())
           .distinct()
@@ -52,13 +54,13 @@ final class Witness {
           lines,
           "mode",
           nodes.stream().filter(path -> place.outcome(path) == PlaceReach.Outcome.DENIED_BY_MODE),
-          place::mode);
+          place.lines()::mode);
       addGrouped(
           lines,
           "own /dev",
-          nodes.stream().filter(path -> place.ownDevLine(path).isPresent()),
-          path -> place.ownDevLine(path).orElseThrow());
-      addGrouped(lines, "probe", nodes.stream(), place::probeLine);
+          nodes.stream().filter(path -> place.lines().ownDev(path).isPresent()),
+          path -> place.lines().ownDev(path).orElseThrow());
+      addGrouped(lines, "probe", nodes.stream(), place.lines()::probe);
     }
     return lines;
   }

@@ -2,6 +2,7 @@ package gpuaudit.command.capture;
 
 import gpuaudit.host.Aliases;
 import gpuaudit.model.snapshot.RawPath;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.util.Collection;
 import java.util.Comparator;
@@ -75,7 +76,7 @@ final class Pseudonyms implements Aliases {
                 });
     if (!alias.equals(name) && name.matches("[\\w.-]+")) {
       addHost(name, alias);
-      addHost(name.replaceFirst("\\..*", ""), alias.replaceFirst("\\..*", ""));
+      addHost(HostNames.withoutDomain(name), HostNames.withoutDomain(alias));
     }
     return alias;
   }

@@ -107,7 +107,7 @@ public final class CheckCommand implements Callable<Integer> {
         || service.isEmpty()
         || (passive != null && (output.format() != Format.TEXT || "".equals(host)))) {
       throw new IOException(
-          "--passive takes no --format, and a host or service name can't be empty or hold \";\"");
+          "--passive takes no --format, and a host or service name can't be empty or hold a semicolon");
     }
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = live.node();
@@ -202,7 +202,7 @@ public final class CheckCommand implements Callable<Integer> {
 
     String name =
         host == null
-            ? result.summary().host().replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_")
+            ? HostNames.withoutDomain(result.summary().host()).replaceAll("[^\\w-]", "_")
             : host;
     return passive == Passive.NSCA
         ? PluginOutput.asNsca(name, service, status, text)

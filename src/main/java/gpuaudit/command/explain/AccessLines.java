@@ -105,10 +105,11 @@ final class AccessLines {
                 node.missing() ? "; " + node.absence() : "",
                 meaning(place.outcome(path))));
     place
-        .policyLines(path, node.neededAccess())
+        .lines()
+        .policy(path, node.neededAccess())
         .forEach(line -> lines.add("      policy: " + line));
-    place.ownDevLine(path).ifPresent(line -> lines.add("      own /dev: " + line));
-    lines.add("      probe: " + place.probeLine(path));
+    place.lines().ownDev(path).ifPresent(line -> lines.add("      own /dev: " + line));
+    lines.add("      probe: " + place.lines().probe(path));
     return lines;
   }
 

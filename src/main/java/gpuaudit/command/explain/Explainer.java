@@ -167,7 +167,7 @@ public final class Explainer {
     List<String> lines =
         new ArrayList<>(
             List.of(
-                alike.get(0).title(),
+                alike.get(0).lines().title(),
                 "gid "
                     + who.gid()
                     + ", groups "

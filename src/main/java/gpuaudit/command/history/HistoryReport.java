@@ -9,6 +9,7 @@ import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.model.finding.Status;
 import gpuaudit.text.Words;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -96,7 +97,12 @@ public record HistoryReport(
     long intruders =
         hosts.stream()
             .map(host -> host.holdersOf(Timeline.Relation.FOREIGN))
-            .mapToLong(holders -> holders.stream().map(Timeline.Holding::pid).distinct().count())
+            .mapToLong(
+                holders ->
+                    holders.stream() // The kernel does not always give the pid.
+                        .map(holder -> Arrays.asList(holder.pid(), holder.user(), holder.job()))
+                        .distinct()
+                        .count())
             .sum();
     return Words.capital(Words.count(jobs, "job"))
         + " and "

@@ -98,7 +98,7 @@ final class OutputFiles {
       try {
         Deadline.in(PATIENCE)
             .call(
-                "writing " + output.file(),
+                output.file() + ": the write",
                 () -> {
                   writing.write(output, content);
                   return true;

@@ -1,8 +1,10 @@
 package gpuaudit.command.self;
 
+import gpuaudit.audit.Schedulers;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.text.Words;
 import java.util.Comparator;
 import java.util.List;
@@ -16,64 +18,35 @@ import org.jspecify.annotations.Nullable;
  * about their own job has no reason to forge it, and in a container there is nothing else.
  */
 record Variables(Function<String, Optional<String>> environment, Inventory inventory) {
-  /**
-   * The variables that a scheduler sets.
-   *
-   * @param onNode is set only on the node that runs the job, not in a shell that submitted it
-   * @param lists each names the job's GPUs, or some of them
-   * @param always they are set whenever the job has a GPU
-   */
-  private record Convention(
-      String scheduler, String job, String onNode, List<String> lists, boolean always) {}
-
-  private static final List<Convention> CONVENTIONS =
-      List.of(
-          new Convention(
-              "slurm",
-              "SLURM_JOB_ID",
-              "SLURMD_NODENAME",
-              List.of("SLURM_JOB_GPUS", "SLURM_STEP_GPUS"),
-              true),
-          new Convention(
-              "htcondor", "_CONDOR_SLOT", "_CONDOR_SLOT", List.of("_CONDOR_AssignedGPUs"), true),
-          new Convention(
-              "gridengine", "JOB_ID", "SGE_TASK_ID", List.of("SGE_HGR_gpu", "SGE_HGR_GPU"), false),
-          new Convention(
-              "lsf", "LSB_JOBID", "LSB_JOBID", List.of("CUDA_VISIBLE_DEVICES_ORIG"), false),
-          new Convention("pbs", "PBS_JOBID", "PBS_JOBID", List.of(), false),
-          new Convention("oar", "OAR_JOB_ID", "OAR_JOB_ID", List.of(), false),
-          new Convention("flux", "FLUX_JOB_ID", "FLUX_JOB_ID", List.of(), false));
 
   Optional<OwnAllocation> ofJob() {
-    return CONVENTIONS.stream()
+    return Schedulers.variables().stream()
         .filter(each -> isSet(each.job()) && isSet(each.onNode()))
         .findFirst()
         .map(this::ofJob);
   }
 
-  private OwnAllocation ofJob(Convention convention) {
-    JobId job = new JobId(convention.scheduler(), environment.apply(convention.job()).orElse(""));
-    boolean whole = !isSet("SLURM_STEP_ID");
-    Optional<OwnAllocation> number =
-        environment
-            .apply("SLURM_GPUS_ON_NODE")
-            .filter(text -> text.matches("\\d{1,4}"))
-            .map(
-                text ->
-                    OwnAllocation.counted(job, "SLURM_GPUS_ON_NODE", Integer.parseInt(text), whole))
-            .or(
-                () ->
-                    environment
-                        .apply("SLURM_SHARDS_ON_NODE")
-                        .map(any -> OwnAllocation.counted(job, "SLURM_SHARDS_ON_NODE", 1, whole)));
+  private OwnAllocation ofJob(JobVariables names) {
+    JobId job = new JobId(names.scheduler(), environment.apply(names.job()).orElse(""));
+    JobVariables.Counts counts = names.counts();
+    boolean whole = counts == null || !isSet(counts.step());
     return Stream.concat(
-            convention.lists().stream().filter(this::isSet).map(name -> listed(job, name, whole)),
-            number.stream())
+            names.lists().stream().filter(this::isSet).map(name -> listed(job, name, whole)),
+            counts == null ? Stream.empty() : counted(job, counts, whole).stream())
         .max(Comparator.comparing(OwnAllocation::count))
         .orElse(
-            convention.always()
+            names.always()
                 ? OwnAllocation.counted(job, "the job's variables, which name no GPU", 0, whole)
                 : OwnAllocation.unknown(job));
+  }
+
+  private Optional<OwnAllocation> counted(JobId job, JobVariables.Counts counts, boolean whole) {
+    String gpus = environment.apply(counts.gpus()).orElse("");
+    return gpus.matches("\\d{1,4}")
+        ? Optional.of(OwnAllocation.counted(job, counts.gpus(), Integer.parseInt(gpus), whole))
+        : environment
+            .apply(counts.shares())
+            .map(any -> OwnAllocation.counted(job, counts.shares(), 1, whole));
   }
 
   /** With CDI the variable is "void", and with volume mounts a path. Neither says anything. */

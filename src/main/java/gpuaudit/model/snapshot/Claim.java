@@ -1,5 +1,6 @@
 package gpuaudit.model.snapshot;
 
+import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
@@ -126,6 +127,10 @@ public record Claim(
 
   public Claim with(Job other, List<Member> others) {
     return new Claim(other, phase, others, staff, standing, workload, since);
+  }
+
+  public Claim given(@Nullable Allocation allocation) {
+    return with(job.given(allocation), members);
   }
 
   public Claim in(Phase other) {

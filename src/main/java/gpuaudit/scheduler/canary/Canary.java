@@ -23,6 +23,9 @@ public record Canary(int gpus, String pool, Trick trick, String way) {
     WRAPPED
   }
 
+  /** Starts the name of each canary's pod. */
+  public static final String POD_PREFIX = "gpu-canary-";
+
   public static Canary withoutGpu(Trick trick) {
     return new Canary(0, "", trick, "");
   }

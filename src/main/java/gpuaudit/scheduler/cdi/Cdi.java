@@ -131,7 +131,12 @@ public final class Cdi {
     return kept;
   }
 
-  /** Whether a device plugin or a DRA driver has written a spec. Their kinds start with "k8s.". */
+  /** Whether NVIDIA's device plugin has written a spec, as it does to hand out GPUs through CDI. */
+  public boolean servesDevicePlugin() {
+    return devices().keySet().stream().anyMatch(name -> name.startsWith("k8s.device-plugin."));
+  }
+
+  /** Whether that plugin or a DRA driver has. Their kinds start with "k8s.". */
   public boolean servesKubernetes() {
     return devices().keySet().stream().anyMatch(name -> name.startsWith("k8s."));
   }

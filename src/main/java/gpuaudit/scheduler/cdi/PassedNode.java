@@ -29,7 +29,8 @@ public record PassedNode(String path, int major, int minor) {
 
   /** The character devices in an OCI or a CDI list. */
   public static List<PassedNode> listed(JsonNode devices) {
-    return Json.items(devices)
+    return devices
+        .valueStream()
         .filter(device -> device.path("type").asText("c").matches("[cu]?"))
         .map(PassedNode::of)
         .toList();

@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** Says why a platform's containers leak or are locked out, and warns of what is to come. */
@@ -28,6 +27,7 @@ public final class ContainerDiagnoser {
   private final List<Diagnosis> found = new ArrayList<>();
   private final List<Problem> problems = new ArrayList<>();
   private Runtimes runtimes = Runtimes.PLAIN;
+  private boolean byCdi;
 
   public ContainerDiagnoser(Platform platform, NodeView view, Cdi cdi, Mps mps) {
     this.platform = platform;
@@ -65,7 +65,7 @@ public final class ContainerDiagnoser {
   }
 
   /** The most specific come first. A setting that can't be read explains nothing. */
-  public List<Diagnosis> finish(BooleanSupplier pinsCpus, Runtimes.Lookup lookup) {
+  public List<Diagnosis> finish(NodeAgent agent, Runtimes.Lookup lookup) {
     Toolkit toolkit = Toolkit.asShipped();
     try {
       if (view.inventory().gpus().stream().anyMatch(Gpu::isNvidia)) {
@@ -82,9 +82,10 @@ public final class ContainerDiagnoser {
     }
     boolean fractions =
         subjects.stream().anyMatch(each -> each.started().isFraction() && each.needsVariable());
+    byCdi = handsOutByCdi(agent);
     LeakCauses leaks =
-        new LeakCauses(platform, view.inventory(), toolkit, runtimes, handsOutByCdi(), fractions);
-    LockOutCauses lockOuts = new LockOutCauses(platform, view, toolkit, runtimes, pinsCpus);
+        new LeakCauses(platform, view.inventory(), toolkit, runtimes, byCdi, fractions);
+    LockOutCauses lockOuts = new LockOutCauses(platform, view, toolkit, runtimes, agent);
     for (Subject subject : subjects) {
       leaks.of(subject).forEach(found::add);
       lockOuts.of(subject).forEach(found::add);
@@ -99,8 +100,10 @@ public final class ContainerDiagnoser {
     return found;
   }
 
-  private boolean handsOutByCdi() {
-    return cdi.servesKubernetes() && subjects.stream().noneMatch(Subject::needsVariable);
+  /** A DRA driver's spec says nothing of how a device plugin beside it hands out GPUs. */
+  private boolean handsOutByCdi(NodeAgent agent) {
+    return subjects.stream().noneMatch(Subject::needsVariable)
+        && (cdi.servesDevicePlugin() || (cdi.servesKubernetes() && !agent.mayHaveDevicePlugin()));
   }
 
   /**
@@ -110,7 +113,7 @@ public final class ContainerDiagnoser {
   public Optional<String> handlerForGpus() {
     return runtimes.nvidiaClasses().stream()
         .findFirst()
-        .filter(any -> !runtimes.nvidiaByDefault() && !handsOutByCdi());
+        .filter(any -> !runtimes.nvidiaByDefault() && !byCdi);
   }
 
   /** Why settings could not be read, if so. Then a warning may be missing. */

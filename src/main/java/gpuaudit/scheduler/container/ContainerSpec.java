@@ -54,7 +54,8 @@ public record ContainerSpec(
   /** From an OCI runtime's config.json. */
   public static ContainerSpec ofSpec(JsonNode spec) {
     List<JsonNode> allowed =
-        Json.items(spec.at("/linux/resources/devices"))
+        spec.at("/linux/resources/devices")
+            .valueStream()
             .filter(rule -> rule.path("allow").asBoolean())
             .toList();
     List<DeviceRule> rules =
@@ -71,8 +72,9 @@ public record ContainerSpec(
         rules,
         Json.texts(spec.at("/process/env")),
         PassedNode.listed(nodes),
-        Json.items(spec.path("mounts")).map(mount -> mount.path("source").asText()).toList(),
-        Json.items(spec.path("mounts"))
+        spec.path("mounts").valueStream().map(mount -> mount.path("source").asText()).toList(),
+        spec.path("mounts")
+            .valueStream()
             .filter(ContainerSpec::isRequest)
             .map(mount -> mount.path("destination").asText().substring(BY_MOUNT.length()))
             .toList(),
@@ -225,7 +227,8 @@ public record ContainerSpec(
     used.addAll(List.of(VISIBLE, CAPABILITIES, "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"));
     schedulers.forEach(each -> Optional.ofNullable(each.jobVariable()).ifPresent(used::add));
     return Json.array(
-        Json.items(environment)
+        environment
+            .valueStream()
             .filter(
                 entry -> used.stream().anyMatch(name -> entry.asText().startsWith(name + "="))));
   }

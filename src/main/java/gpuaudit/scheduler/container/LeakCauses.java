@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.scheduler.canary.Canary;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -98,6 +99,8 @@ record LeakCauses(
   private static Stream<Diagnosis> exemption(Subject subject) {
     return Stream.ofNullable(subject.claim().workload())
         .filter(workload -> !workload.inPod() || subject.started().helpsItself())
+        // To exempt the canaries would only blind the acceptance test.
+        .filter(workload -> !workload.name().contains("/" + Canary.POD_PREFIX))
         .map(
             workload ->
                 Subject.about(subject.job(), Cause.EXEMPTION, List.of())

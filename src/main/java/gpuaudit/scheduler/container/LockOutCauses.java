@@ -11,18 +11,13 @@ import gpuaudit.scheduler.NodeView;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Why a container can't open GPUs that it was granted, or will lose them. */
 record LockOutCauses(
-    Platform platform,
-    NodeView view,
-    Toolkit toolkit,
-    Runtimes runtimes,
-    BooleanSupplier pinsCpus) {
+    Platform platform, NodeView view, Toolkit toolkit, Runtimes runtimes, NodeAgent agent) {
   private static final String MAKE_LINKS =
       "Run `nvidia-ctk system create-dev-char-symlinks --create-all`, now and at each boot, since"
           + " runc tells systemd only of devices that have a link in /dev/char. Then restart the"
@@ -35,6 +30,7 @@ record LockOutCauses(
     }
     List<Gpu> byHook = subject.notPassed();
     return Stream.of(
+            ignored(subject),
             withoutRuntime(subject),
             withoutInstance(subject),
             notNamed(subject),
@@ -46,7 +42,7 @@ record LockOutCauses(
                 Fix.of(toolkit.useCgroups())),
             subject.lockOut(
                 Cause.CPU_MANAGER_STATIC,
-                !byHook.isEmpty() && pinsCpus.getAsBoolean() ? byHook : List.of(),
+                !byHook.isEmpty() && agent.pinsCpus() ? byHook : List.of(),
                 "The kubelet has cpuManagerPolicy: static, and each change of a container's CPUs"
                     + " drops the devices that a hook added.",
                 Fix.of(platform.passNodes)),
@@ -54,16 +50,31 @@ record LockOutCauses(
         .flatMap(Function.identity());
   }
 
+  /** The plugin asked for its GPUs in a way that NVIDIA's runtime is set to ignore. */
+  private Stream<Diagnosis> ignored(Subject subject) {
+    boolean byMounts = !subject.byMounts().isEmpty();
+    boolean ignored =
+        byMounts
+            ? !toolkit.obeysMounts()
+            : subject.needsVariable() && !toolkit.obeysVariable() && !subject.started().sysAdmin();
+    return subject.lockOut(
+        Cause.NOT_INJECTED,
+        platform == Platform.KUBERNETES && ignored && subject.isUntouched()
+            ? subject.granted()
+            : List.of(),
+        "The device plugin names its GPUs %s, which %s tells NVIDIA's runtime to ignore."
+            .formatted(byMounts ? "by mounts" : "in " + ContainerSpec.VISIBLE, toolkit.file()),
+        Fix.of(toolkit.goByMounts(!byMounts)).then(platform.withoutVariable));
+  }
+
   /**
    * The plugin asked for its GPUs in a way that only NVIDIA's runtime reads, and another ran it.
    */
   private Stream<Diagnosis> withoutRuntime(Subject subject) {
-    boolean untouched =
-        !runtimes.nvidiaByDefault()
-            && !subject.started().hooked()
-            && subject.passed().isEmpty()
-            && subject.started().helpsItself();
-    if (!untouched || runtimes.nvidiaClasses().isEmpty()) {
+    if (runtimes.nvidiaByDefault()
+        || runtimes.nvidiaClasses().isEmpty()
+        || !subject.isUntouched()
+        || !subject.started().helpsItself()) {
       return Stream.empty();
     }
     return subject.lockOut(

@@ -53,6 +53,11 @@ record Subject(
     return granted.stream().filter(gpu -> !passed.contains(gpu)).toList();
   }
 
+  /** Whether neither its runtime nor a hook has added a GPU. */
+  boolean isUntouched() {
+    return passed.isEmpty() && !started.hooked();
+  }
+
   /** Whether it would lose its own GPUs if the runtime ignored the variable. */
   boolean needsVariable() {
     return byMounts.isEmpty()

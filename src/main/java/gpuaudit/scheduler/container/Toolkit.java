@@ -4,8 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 
@@ -23,6 +27,20 @@ record Toolkit(Path file, boolean obeysVariable, boolean obeysMounts, boolean no
   private static final Path PACKAGED = Path.of("/etc/nvidia-container-runtime/config.toml");
   private static final String BESIDE_PROGRAM = ".config/nvidia-container-runtime/config.toml";
   private static final Path OPERATORS = Path.of("/usr/local/nvidia/toolkit", BESIDE_PROGRAM);
+
+  private static final Switch NO_VARIABLE = new Switch(ACCEPT, false);
+  private static final Switch BY_MOUNTS = new Switch(AS_MOUNTS, true);
+
+  /** A setting, as a line of the file or as the variable from which the operator writes that. */
+  private record Switch(String key, boolean on) {
+    String asLine() {
+      return key + " = " + on;
+    }
+
+    String asVariable() {
+      return key.toUpperCase(Locale.ROOT).replace('-', '_') + "=" + on;
+    }
+  }
 
   /** The GPU Operator installs a toolkit of its own, with the settings beside the programs. */
   static Toolkit read(Host host, Optional<String> runtime) throws IOException {
@@ -58,22 +76,35 @@ record Toolkit(Path file, boolean obeysVariable, boolean obeysMounts, boolean no
 
   /** The settings that are still needed. {@code byCdi} pods get their GPUs without the variable. */
   String ignoreTheVariable(boolean byCdi) {
-    boolean mounts = !byCdi && !obeysMounts;
+    return advice(
+        byCdi || obeysMounts ? List.of(NO_VARIABLE) : List.of(NO_VARIABLE, BY_MOUNTS), !byCdi);
+  }
+
+  /** {@code plugin} if the device plugin does not ask by mounts yet. */
+  String goByMounts(boolean plugin) {
+    return advice(obeysMounts ? List.of() : List.of(BY_MOUNTS), plugin);
+  }
+
+  private String advice(List<Switch> switches, boolean plugin) {
+    List<String> steps = new ArrayList<>();
     if (isTheOperators()) {
-      return "In the GPU Operator's Helm values, add to toolkit.env"
-          + " ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED=false"
-          + (mounts ? " and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true" : "")
-          + (byCdi ? "." : ", and to devicePlugin.env DEVICE_LIST_STRATEGY=volume-mounts.");
+      if (!switches.isEmpty()) {
+        steps.add(
+            "to toolkit.env " + Words.list(switches.stream().map(Switch::asVariable).toList()));
+      }
+      if (plugin) {
+        steps.add("to devicePlugin.env DEVICE_LIST_STRATEGY=volume-mounts");
+      }
+      return "In the GPU Operator's Helm values, add " + String.join(", and ", steps) + ".";
     }
-    return "Set "
-        + ACCEPT
-        + " = false"
-        + (mounts ? " and " + AS_MOUNTS + " = true" : "")
-        + " in "
-        + file
-        + (byCdi
-            ? "."
-            : ", and give the device plugin the Helm value deviceListStrategy=volume-mounts.");
+    if (!switches.isEmpty()) {
+      steps.add(
+          "set " + Words.list(switches.stream().map(Switch::asLine).toList()) + " in " + file);
+    }
+    if (plugin) {
+      steps.add("give the device plugin the Helm value deviceListStrategy=volume-mounts");
+    }
+    return Words.capital(String.join(", and ", steps)) + ".";
   }
 
   String useCgroups() {

@@ -67,7 +67,9 @@ public final class Docker extends Engine {
             ContainerSpec.parse(Json.texts(host.path("DeviceCgroupRules")).stream()),
             request.environment(),
             request.passed(),
-            Json.items(config.path("MountPoints"))
+            config
+                .path("MountPoints")
+                .valueStream()
                 .map(mount -> mount.path("Source").asText())
                 .toList(),
             List.of(),
@@ -107,7 +109,9 @@ public final class Docker extends Engine {
     kept.set(
         "MountPoints",
         Json.array(
-            Json.items(config.path("MountPoints"))
+            config
+                .path("MountPoints")
+                .valueStream()
                 .filter(mount -> mps.exposedBy(mount.path("Source").asText()).isPresent())
                 .map(mount -> Json.only(mount, "Source"))));
     kept.putObject("Config")

@@ -134,7 +134,9 @@ record DockerRequest(
       return Requested.ofNodes(passed(), inventory);
     }
     return Stream.concat(
-            Json.items(hostConfig.path("DeviceRequests"))
+            hostConfig
+                .path("DeviceRequests")
+                .valueStream()
                 .map(request -> Requested.ofCount(request.path("Count").asInt(), inventory)),
             names().stream().map(name -> Requested.ofName(name, job, view, cdi)))
         .reduce(Requested.ofNodes(byPath(), inventory), Requested::and);
@@ -144,7 +146,9 @@ record DockerRequest(
   private boolean wasPassedGpus() {
     List<PassedNode> own = byPath();
     boolean onlyCdi =
-        Json.items(hostConfig.path("DeviceRequests"))
+        hostConfig
+                .path("DeviceRequests")
+                .valueStream()
                 .allMatch(request -> request.path("Count").asInt() == 0)
             && names().stream().allMatch(Cdi::isName);
     return (onlyCdi || (own.isEmpty() && names().stream().noneMatch(Cdi::isName)))
@@ -153,7 +157,9 @@ record DockerRequest(
 
   private List<String> names() {
     return Stream.concat(
-            Json.items(hostConfig.path("DeviceRequests"))
+            hostConfig
+                .path("DeviceRequests")
+                .valueStream()
                 .flatMap(request -> Json.texts(request.path("DeviceIDs")).stream()),
             variable.stream().flatMap(value -> Words.split(value, ',').stream()))
         .toList();
@@ -162,7 +168,9 @@ record DockerRequest(
   /** --device takes a node under any name, or a directory of them. */
   private List<PassedNode> byPath() {
     List<String> paths =
-        Json.items(hostConfig.path("Devices"))
+        hostConfig
+            .path("Devices")
+            .valueStream()
             .map(device -> device.path("PathOnHost").asText())
             .filter(path -> path.startsWith("/"))
             .toList();

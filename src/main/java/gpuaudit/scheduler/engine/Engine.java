@@ -18,6 +18,7 @@ import gpuaudit.scheduler.container.Container;
 import gpuaudit.scheduler.container.ContainerDiagnoser;
 import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
+import gpuaudit.scheduler.container.NodeAgent;
 import gpuaudit.scheduler.container.Platform;
 import gpuaudit.scheduler.container.Runtimes;
 import gpuaudit.text.Errors;
@@ -117,7 +118,7 @@ public abstract class Engine implements Scheduler {
       return Optional.empty();
     }
     List<Diagnosis> diagnoses =
-        diagnoser.finish(() -> false, () -> Runtimes.of(defaultRuntime(view)));
+        diagnoser.finish(NodeAgent.NONE, () -> Runtimes.of(defaultRuntime(view)));
     problems.addAll(diagnoser.problems());
     return Optional.of(
         new SchedulerState(names.facts(null), claims, diagnoses, problems, running, listening));

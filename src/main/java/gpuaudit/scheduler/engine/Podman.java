@@ -39,7 +39,7 @@ public final class Podman extends Engine {
 
   private static final Excerpt INDEX =
       Excerpt.ofJson(
-          (index, aliases) -> Json.array(Json.items(index).map(it -> used(it, aliases))));
+          (index, aliases) -> Json.array(index.valueStream().map(it -> used(it, aliases))));
 
   public Podman() {
     super(NAMES, Platform.PODMAN, "/run/podman/podman.sock");

@@ -16,6 +16,7 @@ import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.GpuNames;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.text.Errors;
@@ -67,6 +68,12 @@ public final class GridEngine implements Scheduler {
   @Override
   public SchedulerNames names() {
     return NAMES;
+  }
+
+  @Override
+  public Optional<JobVariables> variables() {
+    return Optional.of(
+        JobVariables.of(names().id(), "JOB_ID", "SGE_TASK_ID", "SGE_HGR_gpu", "SGE_HGR_GPU"));
   }
 
   @Override
@@ -246,7 +253,7 @@ public final class GridEngine implements Scheduler {
                     .distinct()
                     .toList())
             .inferredIf(exact.inferred() || !grants.stream().allMatch(ResourceId::isExact));
-    return claim.with(claim.job().given(allocation), claim.members());
+    return claim.given(allocation);
   }
 
   /** Whether a prolog setting names a script that may change file modes. One we can't read may. */

@@ -2,6 +2,7 @@ package gpuaudit.scheduler.gridengine;
 
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.List;
@@ -97,7 +98,8 @@ final class ResourceMap {
     List<Predicate<String>> likenesses =
         List.of(
             hostName::equalsIgnoreCase,
-            host -> shortName(host).equalsIgnoreCase(shortName(hostName)),
+            host ->
+                HostNames.withoutDomain(host).equalsIgnoreCase(HostNames.withoutDomain(hostName)),
             running.size() == 1 ? running::contains : host -> false);
     for (Predicate<String> likeness : likenesses) {
       List<String> alike = hosts.stream().filter(likeness).toList();
@@ -121,9 +123,5 @@ final class ResourceMap {
 
   private static Stream<String> hostsIn(String list) {
     return HOST.matcher(list).results().map(host -> host.group(1));
-  }
-
-  private static String shortName(String host) {
-    return host.replaceFirst("\\..*", "");
   }
 }

@@ -23,6 +23,7 @@ import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.DockerAdvice;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.Grace;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.canary.Submitter;
@@ -70,6 +71,13 @@ public final class HtCondor implements Scheduler {
   @Override
   public SchedulerNames names() {
     return NAMES;
+  }
+
+  @Override
+  public Optional<JobVariables> variables() {
+    return Optional.of(
+        JobVariables.of(names().id(), "_CONDOR_SLOT", "_CONDOR_SLOT", "_CONDOR_AssignedGPUs")
+            .alwaysSet());
   }
 
   @Override

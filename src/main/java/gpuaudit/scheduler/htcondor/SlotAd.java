@@ -41,7 +41,7 @@ public record SlotAd(
       Excerpt.ofJson(
           (ads, aliases) ->
               Json.array(
-                  Json.items(ads).filter(ad -> ad.has("State")).map(ad -> used(ad, aliases))));
+                  ads.valueStream().filter(ad -> ad.has("State")).map(ad -> used(ad, aliases))));
 
   private static JsonNode used(JsonNode ad, Aliases aliases) {
     ObjectNode kept =
@@ -68,7 +68,8 @@ public record SlotAd(
   }
 
   public static List<SlotAd> parse(String json) throws IOException {
-    return Json.items(Json.parse(json, "condor_status"))
+    return Json.parse(json, "condor_status")
+        .valueStream()
         .filter(ad -> ad.has("State"))
         .map(SlotAd::of)
         .toList();

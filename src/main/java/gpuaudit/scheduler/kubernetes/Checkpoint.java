@@ -16,6 +16,7 @@ import gpuaudit.scheduler.cdi.Cdi;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
@@ -24,8 +25,12 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What device plugins have given to containers. A pod that is not in it got nothing from them. */
-record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
+/**
+ * What device plugins have given to containers. A pod that is not in it got nothing from them.
+ *
+ * @param resources those that plugins have registered, whether or not a pod has any
+ */
+record Checkpoint(Path file, List<JsonNode> entries, List<String> resources, boolean missing) {
   private static final String NAME = "device-plugins/kubelet_internal_checkpoint";
   private static final Pattern GPU_RESOURCE =
       Pattern.compile(
@@ -51,13 +56,22 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
       if (!host.exists(root.resolve("pods"))) {
         throw new IOException(root + " is not the kubelet's directory");
       }
-      return new Checkpoint(file, List.of(), true);
+      return new Checkpoint(file, List.of(), List.of(), true);
     }
     JsonNode data = Json.read(host, file, Excerpt.ofJson(Checkpoint::used)).path("Data");
     if (!data.has("PodDeviceEntries")) {
       throw new IOException(file + ": it has no Data.PodDeviceEntries");
     }
-    return new Checkpoint(file, Json.items(data.path("PodDeviceEntries")).toList(), false);
+    return new Checkpoint(
+        file, data.path("PodDeviceEntries").valueStream().toList(), resources(data), false);
+  }
+
+  private static List<String> resources(JsonNode data) {
+    return data.path("RegisteredDevices")
+        .propertyStream()
+        .map(Map.Entry::getKey)
+        .filter(GPU_RESOURCE.asMatchPredicate())
+        .toList();
   }
 
   /** With no container named, those of the whole pod. */
@@ -103,7 +117,9 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
 
   /** A list up to Kubernetes 1.19, and since then a list for each NUMA node. */
   private static List<String> ids(JsonNode entry) {
-    return Json.items(entry.path("DeviceIDs"))
+    return entry
+        .path("DeviceIDs")
+        .valueStream()
         .flatMap(value -> value.isArray() ? Json.texts(value).stream() : Stream.of(value.asText()))
         .toList();
   }
@@ -139,6 +155,8 @@ record Checkpoint(Path file, List<JsonNode> entries, boolean missing) {
   private static JsonNode used(JsonNode checkpoint, Aliases aliases) {
     ObjectNode kept = Json.only(checkpoint);
     ObjectNode data = kept.putObject("Data");
+    resources(checkpoint.path("Data"))
+        .forEach(name -> data.withObject("/RegisteredDevices").putArray(name));
     if (checkpoint.path("Data").has("PodDeviceEntries")) {
       ArrayNode entries = data.putArray("PodDeviceEntries");
       for (JsonNode entry : checkpoint.at("/Data/PodDeviceEntries")) {

@@ -82,7 +82,7 @@ final class DraDrivers {
   }
 
   private static Stream<JsonNode> adminResults(JsonNode claim) {
-    return Json.items(claim.at(RESULTS)).filter(result -> result.path("adminAccess").asBoolean());
+    return claim.at(RESULTS).valueStream().filter(result -> result.path("adminAccess").asBoolean());
   }
 
   private static JsonNode used(JsonNode whole) {

@@ -52,7 +52,7 @@ record DraState(Path file, List<JsonNode> claims, String unread) {
         state.path("Data").isTextual()
             ? Json.parse(state.path("Data").asText(), "its Data").path("ClaimInfoStateList")
             : state.path("entries").isArray() ? state.path("entries") : state.path("Entries");
-    List<JsonNode> claims = Json.items(list).toList();
+    List<JsonNode> claims = list.valueStream().toList();
     return list.isMissingNode() || !claims.stream().allMatch(claim -> claim.has("DriverState"))
         ? Optional.empty()
         : Optional.of(claims);

@@ -7,6 +7,7 @@ import gpuaudit.host.Json;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
+import gpuaudit.scheduler.container.NodeAgent;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -19,7 +20,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The kubelet's books: what it has given to which pod, and which pods it still has. */
-final class Kubelet {
+final class Kubelet implements NodeAgent {
   static final Path USUAL_ROOT = Path.of("/var/lib/kubelet");
 
   /** From Kubernetes 1.33 on. It is written as each pod is admitted, without the deleted ones. */
@@ -127,7 +128,17 @@ final class Kubelet {
     }
   }
 
-  boolean pinsCpus() {
+  @Override
+  public boolean mayHaveDevicePlugin() {
+    try {
+      return checkpoint().resources().stream().anyMatch(name -> name.startsWith("nvidia.com/"));
+    } catch (IOException | UncheckedIOException unknown) {
+      return true;
+    }
+  }
+
+  @Override
+  public boolean pinsCpus() {
     Pattern policy = Pattern.compile("\"policyName\":\\s*\"static\"");
     return view.host()
         .ifReadable(root.resolve("cpu_manager_state"), Excerpt.matching(policy))

@@ -82,8 +82,7 @@ final class PodClaims {
     if (!contested.isEmpty()) {
       problems.add(kubelet.drivers().doubt(contested));
     }
-    List<Diagnosis> diagnoses =
-        diagnoser.finish(kubelet::pinsCpus, () -> RuntimeConfig.of(view, running));
+    List<Diagnosis> diagnoses = diagnoser.finish(kubelet, () -> RuntimeConfig.of(view, running));
     problems.addAll(diagnoser.problems());
     Map<String, String> settings = new HashMap<>();
     diagnoser.handlerForGpus().ifPresent(handler -> settings.put(Kubernetes.GPU_HANDLER, handler));

@@ -30,10 +30,14 @@ public record PodContainer(Container container, PodSpec spec, Path bundle, Insta
     List<Proc> own = container.processes();
     Predicate<Proc> runtime =
         process -> process.name().matches("(runc|crun).*") && !own.contains(process);
+    boolean underRuntime =
+        own.size() <= STAGES
+            && own.stream()
+                .allMatch(
+                    process -> view.processes().ancestors(process).stream().anyMatch(runtime));
+    // A sandbox's first process then waits to be started, and is not yet known by its name.
     return new Grace(created, SET_UP).holds(view)
-        && own.size() <= STAGES
-        && own.stream()
-            .allMatch(process -> view.processes().ancestors(process).stream().anyMatch(runtime));
+        && (underRuntime || (spec.sandbox() && own.size() == 1));
   }
 
   /** Under gVisor or Kata, all of a pod's work is done by the processes of its sandbox. */

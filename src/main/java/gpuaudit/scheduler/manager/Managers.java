@@ -14,6 +14,7 @@ import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.SchedulerNames;
 import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.cgroup.UnitDenials;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.container.Container;
 import gpuaudit.text.Errors;
@@ -35,6 +36,12 @@ import java.util.stream.Stream;
  * what is in its /dev. What any other task was given is unknown.
  */
 public final class Managers {
+  /** Those of the managers that set any. */
+  public static final List<JobVariables> VARIABLES =
+      List.of(
+          JobVariables.of("lsf", "LSB_JOBID", "LSB_JOBID", "CUDA_VISIBLE_DEVICES_ORIG"),
+          JobVariables.of("flux", "FLUX_JOB_ID", "FLUX_JOB_ID"));
+
   private final NodeView view;
   private final ExemptAccounts staff;
   private final boolean scheduled;

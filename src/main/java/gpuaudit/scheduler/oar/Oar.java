@@ -18,6 +18,7 @@ import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.DockerAdvice;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.JobCgroups;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.text.Errors;
@@ -84,6 +85,11 @@ public final class Oar implements Scheduler {
   @Override
   public SchedulerNames names() {
     return NAMES;
+  }
+
+  @Override
+  public Optional<JobVariables> variables() {
+    return Optional.of(JobVariables.of(names().id(), "OAR_JOB_ID", "OAR_JOB_ID"));
   }
 
   @Override

@@ -2,6 +2,7 @@ package gpuaudit.scheduler.oar;
 
 import gpuaudit.host.Aliases;
 import gpuaudit.host.Excerpt;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -64,7 +65,9 @@ record Resource(String host, String gpudevice) {
           hosts.stream()
               .filter(
                   host ->
-                      hosts.size() == 1 || shortName(host).equalsIgnoreCase(shortName(hostName)))
+                      hosts.size() == 1
+                          || HostNames.withoutDomain(host)
+                              .equalsIgnoreCase(HostNames.withoutDomain(hostName)))
               .toList();
     }
     if (here.size() != 1) {
@@ -82,9 +85,5 @@ record Resource(String host, String gpudevice) {
     return Words.split(gpudevice.replaceAll("[+\\s]", ","), ',').stream()
         .map(node -> Words.isNumber(node) ? "/dev/nvidia" + node : node)
         .toList();
-  }
-
-  private static String shortName(String host) {
-    return host.replaceFirst("\\..*", "");
   }
 }

@@ -89,7 +89,9 @@ final class HookConfig {
         .ifPresent(key -> found.addAll(List.of(off(file, "", key), untracked())));
     rules.disabledBy(devices, false).ifPresent(key -> found.add(off(file, "cgroup.devices.", key)));
     List<JsonNode> opening =
-        Json.items(devices.path("allow"))
+        devices
+            .path("allow")
+            .valueStream()
             .filter(
                 entry -> inventory.gpus().stream().anyMatch(gpu -> opens(entry, gpu, inventory)))
             .toList();

@@ -19,9 +19,11 @@ import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.DockerAdvice;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.JobCgroups;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.text.Errors;
+import gpuaudit.text.HostNames;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -68,6 +70,11 @@ public final class Pbs implements Scheduler {
   @Override
   public SchedulerNames names() {
     return NAMES;
+  }
+
+  @Override
+  public Optional<JobVariables> variables() {
+    return Optional.of(JobVariables.of(names().id(), "PBS_JOBID", "PBS_JOBID"));
   }
 
   @Override
@@ -161,7 +168,7 @@ public final class Pbs implements Scheduler {
       return name;
     }
     Predicate<String> sameNumber =
-        Pattern.compile(name.replaceFirst("\\..*", "") + "([.\\[].*)?").asMatchPredicate();
+        Pattern.compile(HostNames.withoutDomain(name) + "([.\\[].*)?").asMatchPredicate();
     try {
       List<String> ids =
           host.list(records).stream()

@@ -24,6 +24,7 @@ import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.node.process.PamStack;
 import gpuaudit.scheduler.Drainer;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.Scheduler;
 import gpuaudit.scheduler.canary.Submitter;
@@ -78,6 +79,21 @@ public final class Slurm implements Scheduler {
   @Override
   public SchedulerNames names() {
     return SlurmNames.ALL;
+  }
+
+  @Override
+  public Optional<JobVariables> variables() {
+    return Optional.of(
+        JobVariables.of(
+                names().id(),
+                "SLURM_JOB_ID",
+                "SLURMD_NODENAME",
+                "SLURM_JOB_GPUS",
+                "SLURM_STEP_GPUS")
+            .alwaysSet()
+            .counting(
+                new JobVariables.Counts(
+                    "SLURM_GPUS_ON_NODE", "SLURM_SHARDS_ON_NODE", "SLURM_STEP_ID")));
   }
 
   @Override

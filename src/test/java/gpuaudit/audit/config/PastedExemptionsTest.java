@@ -36,6 +36,15 @@ class PastedExemptionsTest {
     assertThat(exempt.containers()).containsExactly("train-*");
   }
 
+  @Test
+  void aNameInAnotherScriptExemptsOnlyItself() throws IOException {
+    Settings.Exempt exempt =
+        parse(Settings.Exempt.line("users", "josé") + "\n" + Settings.Exempt.line("cgroups", "/模型"))
+            .exempt();
+    assertThat(exempt.users()).containsExactly("josé");
+    assertThat(exempt.cgroups()).containsExactly("/模型");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

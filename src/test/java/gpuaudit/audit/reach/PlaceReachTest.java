@@ -141,7 +141,7 @@ class PlaceReachTest {
   @ParameterizedTest(name = "{1}")
   @MethodSource("probeLines")
   void theProbeIsToldAsItRan(TestPlace place, String line) {
-    assertThat(reach(gpus(2), place).probeLine(GPU)).isEqualTo(line);
+    assertThat(reach(gpus(2), place).lines().probe(GPU)).isEqualTo(line);
   }
 
   @Test
@@ -149,11 +149,11 @@ class PlaceReachTest {
     TestPlace readOnly =
         opens().gets(Errno.OK, Errno.EPERM, Errno.EPERM, GPU).under(devicesList("c 195:1 r"));
 
-    assertThat(reach(gpus(2), readOnly).policyLines(GPU))
+    assertThat(reach(gpus(2), readOnly).lines().policy(GPU))
         .containsExactly("devices.list has \"c 195:1 r\"");
-    assertThat(reach(gpus(2), skipped()).policyLines(GPU))
+    assertThat(reach(gpus(2), skipped()).lines().policy(GPU))
         .containsExactly("no cgroup hierarchy controls devices");
-    assertThat(reach(gpus(2), opens().inAnUnreadableCgroup()).policyLines(GPU))
+    assertThat(reach(gpus(2), opens().inAnUnreadableCgroup()).lines().policy(GPU))
         .containsExactly("its cgroup can't be read");
   }
 }

@@ -115,14 +115,13 @@ class WaiversTest {
         .containsExactly(Rule.MISCONFIGURED, Rule.GPU_LEAK);
   }
 
-@Test
+  @Test
   void raisingARuleLeavesItsPossibilitiesAsInfo() throws IOException {
     Finding possible = FAULT.ranked(Severity.INFO, null);
     assertThat(apply("severity: {misconfigured: critical}", FAULT, possible).findings())
         .map(Finding::severity)
         .containsExactly(Severity.CRITICAL, Severity.INFO);
   }
-
 
   @ParameterizedTest(name = "{0}: {1}")
   @CsvSource(

@@ -49,7 +49,7 @@ class ContainerSpecTest {
         Claim.of(JOB, Claim.Phase.ACTIVE, true, List.of(), List.of()),
         new Container("", List.of(), false, null),
         ContainerSpec.ofSpec(spec));
-    return diagnoser.finish(() -> false, () -> Runtimes.PLAIN).stream()
+    return diagnoser.finish(NodeAgent.NONE, () -> Runtimes.PLAIN).stream()
         .filter(it -> it instanceof Diagnosis.OfSymptom its && its.symptom() == Symptom.ANY_LEAK)
         .toList();
   }

@@ -54,6 +54,7 @@ final class PodNode {
   private final ArrayNode entries = JSON.createArrayNode();
   private final ArrayNode claims = JSON.createArrayNode();
   private final Map<String, Integer> ages = new HashMap<>();
+  private final List<String> resources = new ArrayList<>();
   private String tasks = TASKS;
   private String kubeletRoot = "/var/lib/kubelet";
 
@@ -146,6 +147,11 @@ final class PodNode {
 
     Pod runs(String name) {
       program = name;
+      return this;
+    }
+
+    Pod sandbox() {
+      spec.withObject("/annotations").put("io.kubernetes.cri.container-type", "sandbox");
       return this;
     }
 
@@ -281,6 +287,12 @@ final class PodNode {
     return this;
   }
 
+  /** A device plugin has registered this resource. */
+  PodNode offers(String resource) {
+    resources.add(resource);
+    return this;
+  }
+
   PodNode with(String file, String text) {
     host.file(file, text);
     return this;
@@ -296,6 +308,8 @@ final class PodNode {
     pods.forEach(Pod::write);
     ObjectNode checkpoint = JSON.createObjectNode();
     checkpoint.putObject("Data").set("PodDeviceEntries", entries);
+    resources.forEach(
+        name -> checkpoint.withObject("/Data/RegisteredDevices").putArray(name).add("SECRET"));
     host.file(CHECKPOINT, checkpoint.toString());
     if (!claims.isEmpty()) {
       String data = JSON.createObjectNode().set("ClaimInfoStateList", claims).toString();

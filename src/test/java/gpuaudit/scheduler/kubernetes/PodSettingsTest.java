@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** What the settings of the toolkit, CDI, systemd and the kubelet do to a node's pods. */
@@ -224,6 +225,25 @@ class PodSettingsTest {
                   .underSystemd(strict);
             }),
         row(
+            "the toolkit ignores the plugin's variable",
+            "a=0; locked-out not-injected a",
+            node ->
+                nvidiaByDefault(node)
+                    .with(TOOLKIT, ACCEPT + " = false\n")
+                    .pod("t/a")
+                    .booked(UUID0)
+                    .sees(UUID0)),
+        row(
+            "it has begun to since the pod was served",
+            "a=0",
+            node ->
+                nvidiaByDefault(node)
+                    .with(TOOLKIT, ACCEPT + " = false\n")
+                    .pod("t/a")
+                    .booked(UUID0)
+                    .sees(UUID0)
+                    .passed(0)),
+        row(
             "refused nvidia-uvm",
             "a=0; locked-out policy-denies a",
             node -> node.pod("t/a").booked(UUID0).passed(0, 255)),
@@ -260,5 +280,37 @@ class PodSettingsTest {
         .noneMatch(fix -> fix.contains("shards"))
         .anyMatch(fix -> fix.contains("sharing.timeSlicing"))
         .anyMatch(fix -> fix.contains("Helm values, add to toolkit.env ACCEPT_NVIDIA"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "k8s.gpu.nvidia.com/claim, nvidia.com/gpu, true",
+    "k8s.gpu.nvidia.com/claim, example.com/nic, false",
+    "k8s.device-plugin.nvidia.com/gpu, nvidia.com/gpu, false"
+  })
+  void closingTheVariableMovesAPluginThatNeedsItToMounts(
+      String kind, String resource, boolean moved) throws IOException {
+    PodNode node = nvidiaByDefault(new PodNode(root)).offers(resource);
+    node.with(
+        "/var/run/cdi/a.yaml", spec("0 {path: /dev/nvidia0}").replace("nvidia.com/gpu", kind));
+
+    assertThat(node.scan().findings())
+        .singleElement()
+        .matches(finding -> finding.fix().toString().contains("deviceListStrategy") == moved);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"t/train, true", "t/gpu-canary-7-1, false"})
+  void aCanaryIsNotOfferedForExemption(String pod, boolean offered) throws IOException {
+    assertThat(
+            nvidiaByDefault(new PodNode(root))
+                .pod(pod)
+                .sees("all")
+                .opens(0, 1)
+                .and()
+                .scan()
+                .findings())
+        .singleElement()
+        .matches(finding -> finding.fix().toString().contains("exempt:") == offered);
   }
 }

@@ -392,6 +392,14 @@ class PodsTest {
             "(a)",
             node -> node.pod("t/a").runs("runc:[2:INIT]").underRunc().aged(1).opens(0, 1)),
         row(
+            "a sandbox that waits to be started",
+            "(a/POD)",
+            node -> node.pod("t/a").sandbox().runs("runc:[2:INIT]").aged(1)),
+        row(
+            "a sandbox that does a pod's work",
+            "a/POD=; gpu-leak no-policy a/POD",
+            node -> node.pod("t/a").sandbox().runs("runsc").opens(0, 1)),
+        row(
             "for too long",
             "a=; gpu-leak no-policy a",
             node -> node.pod("t/a").underRunc().opens(0, 1)),
@@ -466,5 +474,16 @@ class PodsTest {
 
     assertThat(PodNode.brief(PodNode.scan(host, new Scope(Scope.Kind.JOB, typed))))
         .isEqualTo(expected);
+  }
+
+  @Test
+  void aPodThatIsNotJudgedIsNotSaidToBeMissing() throws IOException {
+    TestHost host = new PodNode(root).pod("kube-system/cni").privileged().and().build();
+
+    assertThat(PodNode.scan(host, new Scope(Scope.Kind.JOB, "kube-system/cni")).findings())
+        .singleElement()
+        .satisfies(
+            finding -> assertThat(finding.message()).contains("is running, but is not judged"))
+        .satisfies(finding -> assertThat(finding.fix().toString()).contains("explain pid:100"));
   }
 }

@@ -10,6 +10,7 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.JsonReport;
 import gpuaudit.output.Migration;
 import gpuaudit.text.Errors;
+import gpuaudit.text.HostNames;
 import gpuaudit.text.HostRange;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -97,7 +98,7 @@ public final class SavedFleets {
   }
 
   private static NodeSummary summary(Report report) {
-    return Fleet.summarise(report.host().name().replaceFirst("\\..*", ""), report);
+    return Fleet.summarise(HostNames.withoutDomain(report.host().name()), report);
   }
 
   /** The report of one node, or nothing if this is a directory or a fleet report. */

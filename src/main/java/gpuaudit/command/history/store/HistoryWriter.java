@@ -4,6 +4,7 @@ import gpuaudit.host.live.GrowingFile;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.host.live.RunDirectory;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.text.HostNames;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -46,7 +47,7 @@ public record HistoryWriter(Path dir, String host, Settings.Retention limits) {
     String named = settings.retention().directory();
     return named == null
         ? USUAL
-        : Path.of(named, host.replaceFirst("\\..*", "").replaceAll("[^\\w-]", "_"));
+        : Path.of(named, HostNames.withoutDomain(host).replaceAll("[^\\w-]", "_"));
   }
 
   public void prepare() throws IOException {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param jobName what its scheduler's own commands call the job
  * @param gpuLabel the GPU's number on its node
  * @param how the worst that happened to it, which was between {@code from} and {@code to}
- * @param by the users who did that worst
+ * @param by the users who did that worst; root comes with its job
  */
 public record Exposure(
     String user,
@@ -61,7 +61,12 @@ public record Exposure(
 
   /** Somebody who could open a GPU that was not theirs, or did. */
   private record Threat(
-      List<GpuId> gpus, Timeline.Period during, How how, String user, @Nullable JobId job) {}
+      List<GpuId> gpus, Timeline.Period during, How how, String user, @Nullable JobId job) {
+    /** Most containers run as root, so only its job tells one from another. */
+    String who() {
+      return job != null && user.equals("root") ? "root (job " + job.local() + ")" : user;
+    }
+  }
 
   /** In the order of the jobs' starts. */
   public static List<Exposure> of(Timeline node) {
@@ -138,7 +143,7 @@ public record Exposure(
                   during.from(),
                   during.to(),
                   worst,
-                  gravest.stream().map(Threat::user).distinct().sorted().toList()));
+                  gravest.stream().map(Threat::who).distinct().sorted().toList()));
         }
       }
     }

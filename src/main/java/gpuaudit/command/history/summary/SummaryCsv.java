@@ -29,7 +29,7 @@ public enum SummaryCsv {
   }
 
   private static String row(Exposure it) {
-    String by = String.join(" ", it.by());
+    String by = String.join(", ", it.by());
     return cells(
         it.user(),
         it.jobName(),

@@ -50,7 +50,9 @@ public record ClusterNode(
           String count = resource.getValue().asText().replace("k", "000");
           offers.add(
               new Offer(
-                  resource.getKey(), false, Words.isNumber(count) ? Integer.parseInt(count) : 0));
+                  resource.getKey(),
+                  false,
+                  count.matches("\\d{1,9}") ? Integer.parseInt(count) : 0));
         }
       }
       claimable

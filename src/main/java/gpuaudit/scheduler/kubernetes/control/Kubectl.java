@@ -52,7 +52,9 @@ public record Kubectl(Host host, Path program, List<String> options) {
   public List<JsonNode> list(Deadline deadline, String... arguments) throws IOException {
     List<String> all =
         Stream.concat(Stream.of("get", "--output=json"), Stream.of(arguments)).toList();
-    return Json.items(Json.parse(run(all, "", deadline).outOrThrow(), "kubectl get").path("items"))
+    return Json.parse(run(all, "", deadline).outOrThrow(), "kubectl get")
+        .path("items")
+        .valueStream()
         .toList();
   }
 

@@ -83,7 +83,8 @@ public final class PodCanaries implements CanarySource {
     this.deadline = deadline;
     this.progress = progress;
     lifetime = deadline.plus(ONE_CALL).millisLeft() / 1000;
-    writer = new CanaryPod("gpu-canary-" + nonce, node.name(), options.image(), Inventory.EMPTY);
+    writer =
+        new CanaryPod(Canary.POD_PREFIX + nonce, node.name(), options.image(), Inventory.EMPTY);
   }
 
   @Override

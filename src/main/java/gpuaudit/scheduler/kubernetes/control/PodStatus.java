@@ -1,7 +1,6 @@
 package gpuaudit.scheduler.kubernetes.control;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import gpuaudit.host.Json;
 import gpuaudit.scheduler.canary.CanarySource.State;
 import gpuaudit.scheduler.canary.CanarySource.Wait;
 import java.util.ArrayList;
@@ -37,9 +36,9 @@ final class PodStatus {
   /** In the words of the container's state, or else of the pod's, or else of the scheduler. */
   private static String reason(JsonNode status) {
     List<JsonNode> places =
-        new ArrayList<>(Json.items(status.at("/containerStatuses/0/state")).toList());
+        new ArrayList<>(status.at("/containerStatuses/0/state").valueStream().toList());
     places.add(0, status);
-    Json.items(status.path("conditions")).forEach(places::add);
+    status.path("conditions").valueStream().forEach(places::add);
     return places.stream()
         .filter(place -> place.has("reason"))
         .findFirst()

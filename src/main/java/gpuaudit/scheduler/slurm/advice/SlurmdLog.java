@@ -42,7 +42,11 @@ public final class SlurmdLog {
     if (view.doubted().isEmpty() || log.isEmpty()) {
       return List.of();
     }
-    String file = log.get().value().replace("%n", config.name()).replace("%h", view.host().auditor().shortHostName());
+    String file =
+        log.get()
+            .value()
+            .replace("%n", config.name())
+            .replace("%h", view.host().auditor().shortHostName());
     Map<JobId, String> said = new LinkedHashMap<>();
     for (Matcher line = FAILURE.matcher(end(file, view)); line.find(); ) {
       said.put(SlurmNames.ALL.job(line.group(1)), line.group(2).strip());

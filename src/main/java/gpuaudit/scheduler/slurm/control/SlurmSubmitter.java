@@ -184,7 +184,8 @@ public final class SlurmSubmitter implements Submitter {
         new ArrayList<>(
             List.of(install.client(batch ? "sbatch" : way).toString(), "--time=10", "--ntasks=1"));
     command.addAll(batch ? List.of("--no-requeue", "--chdir=/") : List.of("--chdir=/"));
-    if (options.extra().stream().noneMatch(argument -> argument.matches("--mem(-per-\\w+)?([= ].*)?"))) {
+    if (options.extra().stream()
+        .noneMatch(argument -> argument.matches("--mem(-per-\\w+)?([= ].*)?"))) {
       megabytes().ifPresent(amount -> command.add("--mem=" + amount + "M"));
     }
     Stream.ofNullable(partition).forEach(value -> command.add("--partition=" + value));

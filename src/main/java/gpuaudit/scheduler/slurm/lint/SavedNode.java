@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.model.report.Report;
 import gpuaudit.scheduler.slurm.advice.SlurmDiagnoser;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
+import gpuaudit.text.HostNames;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
@@ -59,7 +60,7 @@ public record SavedNode(
             .filter(facts -> facts.name().equals(SlurmNames.ID))
             .findFirst();
     String host = report.host().name();
-    List<String> names = List.of(filedAs, host, host.replaceFirst("\\..*", ""));
+    List<String> names = List.of(filedAs, host, HostNames.withoutDomain(host));
     String hardware =
         inventory.gpus().stream()
                 .map(
