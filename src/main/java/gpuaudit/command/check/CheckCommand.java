@@ -107,7 +107,8 @@ public final class CheckCommand implements Callable<Integer> {
         || service.isEmpty()
         || (passive != null && (output.format() != Format.TEXT || "".equals(host)))) {
       throw new IOException(
-          "--passive takes no --format, and a host or service name can't be empty or hold a semicolon");
+          "--passive takes no --format, and a host or service name can't be empty or hold a"
+              + " semicolon");
     }
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = live.node();

@@ -45,9 +45,9 @@ public final class NodeHistory {
                   "Their nodes have a major from before the driver was reloaded. Any user can have"
                       + " nvidia-modprobe remake them with the new one, which the policy does not"
                       + " deny.",
-                  "Remake the nodes after each load of the driver: `nvidia-modprobe -f FILE` for each"
-                      + " access file under /proc/driver/nvidia/capabilities, or `nvidia-smi`. Then"
-                      + " restart the scheduler's node daemon, and requeue the job.")
+                  "Remake the nodes after each load of the driver: `nvidia-modprobe -f FILE` for"
+                      + " each access file under /proc/driver/nvidia/capabilities, or `nvidia-smi`."
+                      + " Then restart the scheduler's node daemon, and requeue the job.")
               .explaining(Symptom.ANY_LEAK));
     }
     long newest =

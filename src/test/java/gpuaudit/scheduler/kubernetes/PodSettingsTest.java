@@ -223,7 +223,11 @@ class PodSettingsTest {
                   .sees(old + "/2/0")
                   .opens(1, "508:21", "508:22")
                   .underSystemd(strict);
-            }),
+            }));
+  }
+
+  static Stream<Arguments> requests() {
+    return Stream.of(
         row(
             "the toolkit ignores the plugin's variable",
             "a=0; locked-out not-injected a",
@@ -262,7 +266,7 @@ class PodSettingsTest {
   }
 
   @ParameterizedTest(name = "{0}")
-  @MethodSource({"warnings", "forecasts", "lockOuts"})
+  @MethodSource({"warnings", "forecasts", "lockOuts", "requests"})
   void aNodeIsJudgedAndItsBundleKeepsNoSecret(Consumer<PodNode> setUp, String expected)
       throws IOException {
     PodNode.assertJudged(setUp, expected, root, out);
