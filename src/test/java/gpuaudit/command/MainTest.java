@@ -52,6 +52,13 @@ class MainTest {
   }
 
   @Test
+  void aCommandThatJudgesNothingHasItsOwnExitCodes() {
+    assertThat(Cli.run("who", "--help").out())
+        .contains("Exit codes: 0, or 3")
+        .doesNotContain("CRITICAL");
+  }
+
+  @Test
   void onlyThePluginsHelpIsUnknown() {
     assertThat(Cli.run("--help")).extracting(Cli.Result::code).isEqualTo(0);
     assertThat(Cli.run("scan", "-h").out()).contains("--probe", "(default open)", "(default 30)");

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpuaudit.command.health.SettingsFuzzer;
 import gpuaudit.command.history.HistoryFuzzer;
 import gpuaudit.command.lint.LintFuzzer;
 import gpuaudit.host.bundle.BundleFuzzer;
@@ -110,8 +111,19 @@ gpu-audit history 2 h
                 + " [{\"CDIDeviceIDs\": []}]}}}]}"));
   }
 
-  static Stream<Arguments> kernelsAndProbes() {
+  static Stream<Arguments> smallTargets() {
     return Stream.of(
+        target(
+            SettingsFuzzer.class,
+            "export DRAIN_RULES='gpu-leak, foreign-holder'\nDRAIN_AFTER=3 # x\nACCEPT_AS=ana\n",
+            """
+            gpus: 8
+            exempt: {users: [ana], cgroups: [/a/*], pods: ["t/*"]}
+            severity: {outside-job: info}
+            waivers: [{rule: gpu-leak, job: 7, gpus: ['0000:2b:00.0/1/0'], reason: x, expires: 2027-01-12}]
+            history: {days: 30, megabytes: 10, directory: /h}
+            watch: {opens: off}
+            """),
         target(RangeFuzzer.class, "gpu[01-04,09],login1 r[1-2]n[8-11]x"),
         target(DeviceRuleFuzzer.class, "a *:* rwm", "deny c 195:0-7 rw"),
         Arguments.of(
@@ -134,7 +146,7 @@ gpu-audit history 2 h
   }
 
   @ParameterizedTest(name = "{0}")
-  @MethodSource({"targets", "kernelsAndProbes"})
+  @MethodSource({"targets", "smallTargets"})
   void nothingTurnsUp(Class<?> fuzzer, List<byte[]> seeds)
       throws IOException, InterruptedException {
     Path dir = Path.of("target/fuzz", fuzzer.getSimpleName()).toAbsolutePath();

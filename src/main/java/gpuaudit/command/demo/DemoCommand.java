@@ -19,6 +19,7 @@ import picocli.CommandLine.Mixin;
 
 @Command(
     name = "demo",
+    footer = "%nExit codes: 0 if it found exactly what it staged.",
     description =
         "Stage a small faulty node, audit it and clean up. Needs no GPU and no scheduler.")
 public final class DemoCommand implements Callable<Integer> {

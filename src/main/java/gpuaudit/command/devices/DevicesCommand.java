@@ -22,6 +22,7 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "devices",
+    footer = "%nExit codes: 0, or 3 if it finds no GPU.",
     description = "List GPUs and MIG instances with every name and number that each has.")
 public final class DevicesCommand implements Callable<Integer> {
   private final Terminal terminal;

@@ -34,6 +34,9 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "history",
+    footer =
+        "%nExit codes: 0, or 3 if it has no answer. With --summary: 0 OK, 1 WARNING, 2 CRITICAL, 3"
+            + " UNKNOWN.",
     modelTransformer = OutputOptions.TextJsonHtml.class,
     description =
         "Show what check and watch saw: who had which GPU and when, and when nobody was looking.")

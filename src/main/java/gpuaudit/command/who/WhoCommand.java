@@ -21,6 +21,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "who",
+    footer = "%nExit codes: 0, or 3 if it could not see everything.",
     description = "Show who was given each GPU, who has it open, and who else could open it.")
 public final class WhoCommand implements Callable<Integer> {
 
