@@ -35,9 +35,10 @@ public record PodContainer(Container container, PodSpec spec, Path bundle, Insta
             && own.stream()
                 .allMatch(
                     process -> view.processes().ancestors(process).stream().anyMatch(runtime));
-    // A sandbox's first process then waits to be started, and is not yet known by its name.
-    return new Grace(created, SET_UP).holds(view)
-        && (underRuntime || (spec.sandbox() && own.size() == 1));
+    // It then waits to be started. No tenant chooses the name of a sandbox's process.
+    boolean waiting =
+        spec.sandbox() && own.size() == 1 && own.get(0).name().equals("runc:[2:INIT]");
+    return new Grace(created, SET_UP).holds(view) && (underRuntime || waiting);
   }
 
   /** Under gVisor or Kata, all of a pod's work is done by the processes of its sandbox. */

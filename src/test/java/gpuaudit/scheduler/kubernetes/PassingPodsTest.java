@@ -154,7 +154,7 @@ class PassingPodsTest {
         row(
             "a sandbox that does a pod's work",
             "a/POD=; gpu-leak no-policy a/POD",
-            node -> node.pod("t/a").sandbox().runs("runsc").opens(0, 1)),
+            node -> node.pod("t/a").sandbox().runs("runsc").aged(1).opens(0, 1)),
         row(
             "for too long",
             "a=; gpu-leak no-policy a",
