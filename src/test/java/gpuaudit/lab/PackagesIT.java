@@ -159,7 +159,8 @@ rm /usr/bin/gpu-audit
               "OK: gpu-audit is set up and working.",
               "Every open of a GPU is seen.",
               "The node is proven");
-      assertThat(lab.sh("run_as speech " + nrpe + "; watch_metric proven"))
+      // A person's poll would itself be outside every job, and watch might see it.
+      assertThat(lab.sh("run_as daemon " + nrpe + "; watch_metric proven"))
           .startsWith("GPU_AUDIT OK")
           .endsWith("\n1");
     } finally {

@@ -30,7 +30,7 @@ class WatchIT {
           await watch_shows status 2
           await grep -q 'new rule=gpu-leak' /tmp/syslog
           """);
-      assertThat(lab.run("run_as speech gpu-audit check --from /tmp/last.json").out())
+      assertThat(lab.run("run_as daemon gpu-audit check --from /tmp/last.json").out())
           .startsWith("GPU_AUDIT CRITICAL: gpu-leak (slurm-constrain-devices-off)");
       assertThat(lab.sh("watch_get metrics; watch_get healthz"))
           .contains("cause=\"slurm-constrain-devices-off\"")
