@@ -52,10 +52,9 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
               + e.getProblem()
               + hint,
           e);
-    } catch (NumberFormatException e) {
-      // SnakeYAML lets this out for an escape that is cut short, or too large for an int.
-      throw new IOException(
-          file + ": not valid YAML: an escape in double quotes is no character", e);
+    } catch (IllegalArgumentException e) {
+      // SnakeYAML lets this out, with no line.
+      throw new IOException(file + ": not valid YAML: it has a bad escape or tag", e);
     } catch (YAMLException e) {
       throw new IOException(file + ": not valid YAML: " + e.getMessage(), e);
     }

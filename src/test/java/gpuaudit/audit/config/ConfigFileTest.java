@@ -159,6 +159,7 @@ class ConfigFileTest {
         Arguments.of("expect: {hosts: gpu[1-2], gpus: 1}", "put a host range in quotes"),
         Arguments.of("report-group: \"\\UFFFFFFFF\"", "c.yaml: not valid YAML"),
         Arguments.of("report-group: \"\\x", "c.yaml: not valid YAML"),
+        Arguments.of("!a%E", "c.yaml: not valid YAML"),
         Arguments.of("exempt:\n\tusers: a", "c.yaml:2: not valid YAML"));
   }
 

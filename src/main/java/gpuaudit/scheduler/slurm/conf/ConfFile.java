@@ -3,6 +3,7 @@ package gpuaudit.scheduler.slurm.conf;
 import gpuaudit.host.Host;
 import gpuaudit.text.Errors;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -172,15 +173,19 @@ public record ConfFile(
         return;
       }
       Path file = locate.apply(Path.of(name), from);
-      if (host.exists(file)) {
-        readFile(file, depth + 1);
-      } else {
+      try {
+        if (host.exists(file)) {
+          readFile(file, depth + 1);
+          return;
+        }
         faults.add(
             new ConfError(
                 where.file(),
                 where.line(),
                 where.where() + " includes " + name + ", which does not exist",
                 true));
+      } catch (UncheckedIOException e) {
+        faults.add(ConfError.at(where, " includes a file that can't be read: " + Errors.reason(e)));
       }
     }
   }

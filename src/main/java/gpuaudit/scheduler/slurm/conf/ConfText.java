@@ -69,7 +69,7 @@ public record ConfText(List<Statement> statements, List<ConfSetting> comments) {
   static Optional<List<ConfSetting>> pairs(String text, String file, int line) {
     List<ConfSetting> pairs = new ArrayList<>();
     Matcher pair = PAIR.matcher(text);
-    int end = text.stripTrailing().length();
+    int end = withoutTrailingSpace(text).length();
     for (int at = 0; at < end; at = pair.end()) {
       if (!pair.region(at, text.length()).lookingAt()) {
         return Optional.empty();
@@ -95,7 +95,16 @@ public record ConfText(List<Statement> statements, List<ConfSetting> comments) {
   }
 
   private static String uncommented(String line) {
-    return line.substring(0, commentStart(line)).stripTrailing();
+    return withoutTrailingSpace(line.substring(0, commentStart(line)));
+  }
+
+  /** Slurm knows only ASCII's white space. Java's strip() takes more. */
+  private static String withoutTrailingSpace(String text) {
+    int end = text.length();
+    while (end > 0 && " \t\n\013\f\r".indexOf(text.charAt(end - 1)) >= 0) {
+      end--;
+    }
+    return text.substring(0, end);
   }
 
   private static int backslashesEnding(String code) {

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpuaudit.Nodes;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.scheduler.slurm.Slurm;
 import gpuaudit.scheduler.slurm.advice.SlurmDiagnoser;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,8 +50,7 @@ public final class ConfigFuzzer {
                 List.of(),
                 List.of()),
             List.of("gpu01"));
-    GresMap map =
-        GresMap.of(config, inventory, file -> Slurm.nodeOf(LiveHost.local(), file, inventory));
+    GresMap map = GresMap.of(config, inventory, file -> file);
     SlurmDiagnoser diagnoser =
         new SlurmDiagnoser(
             config,

@@ -104,6 +104,16 @@ class ConfigTest {
   }
 
   @Test
+  void aValueThatEndsInAControlCharacterIsTheSameInABundle() {
+    assertThat(SameAsWhole.conf("NodeName=a\037 CPUs=1")).contains("nodename=a\037");
+  }
+
+  @Test
+  void anIncludeThatCannotBeLookedUpIsNamed() throws IOException {
+    aLineThatIsNotUnderstoodIsNamedAndNeverGuessedAt("Include " + "x".repeat(300));
+  }
+
+  @Test
   void aBadRangeInGresConfGivesNoMap() throws IOException {
     assertThat(
             map(
