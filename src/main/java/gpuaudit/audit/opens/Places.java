@@ -8,6 +8,7 @@ import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Classification;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Job;
+import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.ProcessClass;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.Snapshot;
@@ -118,7 +119,18 @@ public final class Places {
         ? List.of()
         : residents.getOrDefault(Address.of(process), List.of()).stream()
             .filter(each -> !attempt.caught() || each.first().cgroups().equals(process.cgroups()))
+            .filter(each -> !mayHaveBeenRunning(each, attempt))
             .toList();
+  }
+
+  /**
+   * That a job has ended says nothing of an earlier attempt. And a process that the probe no longer
+   * found has merely ended with its job.
+   */
+  private boolean mayHaveBeenRunning(Resident resident, OpenAttempt attempt) {
+    return resident.its().origin() == Origin.LEFT_OVER
+        && (!attempt.first().isAfter(snapshot.time())
+            || !probed.containsKey(resident.first().pid()));
   }
 
   private Ruling rule(OpenAttempt attempt, Resident resident, boolean certain) {

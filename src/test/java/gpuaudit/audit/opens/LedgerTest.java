@@ -11,7 +11,9 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.bundle.BundleFile;
 import gpuaudit.model.evidence.Credentials;
+import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Observation;
+import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
@@ -21,6 +23,7 @@ import gpuaudit.model.snapshot.Proc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +31,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Attempts between two audits of a recorded node. OpensIT has them from the real kernel. */
 class LedgerTest {
@@ -162,5 +167,28 @@ class LedgerTest {
     audit();
     assertThat(rulings).hasSizeLessThan(5000);
     assertThat(rulings.stream().mapToLong(it -> it.attempt().count()).sum()).isEqualTo(6000);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"-60, false", "60, true"})
+  void aLeftOverProcessIntrudesOnlyOnceItsJobIsKnownToHaveEnded(int seconds, boolean intrudes)
+      throws IOException {
+    watch("slurm-v1-left-over-holder");
+    Holder holder =
+        first.evidence().holders().stream()
+            .filter(it -> it.origin() == Origin.LEFT_OVER)
+            .findFirst()
+            .orElseThrow();
+    Proc process =
+        host.processes(Set.of(), Deadline.in(Duration.ofMinutes(1)))
+            .find(holder.pid())
+            .orElseThrow();
+    Instant when = host.now().plusSeconds(seconds);
+    ledger.add(
+        new OpenAttempt(process, true, holder.nodes().get(0), when, when, 1, Decision.ALLOW));
+    audit();
+    assertThat(kinds())
+        .singleElement()
+        .matches(kind -> (kind == Ruling.Kind.INTRUSION) == intrudes);
   }
 }
