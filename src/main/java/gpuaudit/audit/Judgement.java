@@ -16,6 +16,7 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.text.Lists;
 import java.time.LocalDate;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -82,9 +83,7 @@ record Judgement(
         holders.stream()
             .filter(holder -> findings.stream().noneMatch(finding -> isAbout(finding, holder)))
             .toList();
-    return with(
-        Stream.concat(findings.stream(), ForeignHolder.ofPast(judge.reach(), gone).stream())
-            .toList());
+    return with(Lists.concat(findings, ForeignHolder.ofPast(judge.reach(), gone)));
   }
 
   private static boolean isAbout(Finding finding, Holder holder) {

@@ -26,6 +26,7 @@ import gpuaudit.model.report.ReportScope;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.node.gpu.MigQuery;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;
@@ -37,7 +38,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The audit of one node: take a pass, judge it, confirm what it found, and report. */
@@ -261,14 +261,12 @@ public final class Scan {
             .filter(job -> selection.includesJob(job.id()))
             .toList();
     List<Note> notes =
-        Stream.of(
-                Summary.notes(judge.evidence(), jobs, ranked.findings()).stream()
-                    .map(Note::remark)
-                    .toList(),
-                settled.pass().notes(),
-                selection.isNode() ? ranked.notes() : List.<Note>of())
-            .flatMap(List::stream)
-            .toList();
+        Lists.concat(
+            Summary.notes(judge.evidence(), jobs, ranked.findings()).stream()
+                .map(Note::remark)
+                .toList(),
+            settled.pass().notes(),
+            selection.isNode() ? ranked.notes() : List.<Note>of());
     return new Report(
         Report.SCHEMA,
         Reports.version(),

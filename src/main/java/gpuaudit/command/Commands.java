@@ -14,6 +14,7 @@ import gpuaudit.command.health.EpilogCommand;
 import gpuaudit.command.health.HealthCommand;
 import gpuaudit.command.history.HistoryCommand;
 import gpuaudit.command.lint.LintCommand;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.report.ReportCommand;
 import gpuaudit.command.scan.ScanCommand;
@@ -28,7 +29,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -106,30 +106,30 @@ final class Commands {
       cli.usage(terminal.err());
       return UNKNOWN;
     }
-    Callable<Integer> command = parsed.subcommand().commandSpec().commandLine().getCommand();
-    return command.call();
+    Subcommand command = parsed.subcommand().commandSpec().commandLine().getCommand();
+    return command.run(terminal);
   }
 
   static CommandLine commandLine(String name, Terminal terminal) {
-    Map<String, Supplier<Callable<Integer>>> commands = new LinkedHashMap<>();
-    commands.put("scan", () -> new ScanCommand(terminal));
-    commands.put("check", () -> new CheckCommand(terminal));
-    commands.put("watch", () -> new WatchCommand(terminal));
-    commands.put("health", () -> new HealthCommand(terminal));
-    commands.put("epilog", () -> new EpilogCommand(terminal));
-    commands.put("accept", () -> new AcceptCommand(terminal));
-    commands.put("doctor", () -> new DoctorCommand(terminal));
-    commands.put("devices", () -> new DevicesCommand(terminal));
-    commands.put("explain", () -> new ExplainCommand(terminal));
-    commands.put("who", () -> new WhoCommand(terminal));
-    commands.put("history", () -> new HistoryCommand(terminal));
-    commands.put("self", () -> new SelfCommand(terminal));
-    commands.put("capture", () -> new CaptureCommand(terminal));
-    commands.put("fleet", () -> new FleetCommand(terminal));
-    commands.put("report", () -> new ReportCommand(terminal));
-    commands.put("diff", () -> new DiffCommand(terminal));
-    commands.put("lint", () -> new LintCommand(terminal));
-    commands.put("demo", () -> new DemoCommand(terminal));
+    Map<String, Supplier<Subcommand>> commands = new LinkedHashMap<>();
+    commands.put("scan", ScanCommand::new);
+    commands.put("check", CheckCommand::new);
+    commands.put("watch", WatchCommand::new);
+    commands.put("health", HealthCommand::new);
+    commands.put("epilog", EpilogCommand::new);
+    commands.put("accept", AcceptCommand::new);
+    commands.put("doctor", DoctorCommand::new);
+    commands.put("devices", DevicesCommand::new);
+    commands.put("explain", ExplainCommand::new);
+    commands.put("who", WhoCommand::new);
+    commands.put("history", HistoryCommand::new);
+    commands.put("self", SelfCommand::new);
+    commands.put("capture", CaptureCommand::new);
+    commands.put("fleet", FleetCommand::new);
+    commands.put("report", ReportCommand::new);
+    commands.put("diff", DiffCommand::new);
+    commands.put("lint", LintCommand::new);
+    commands.put("demo", DemoCommand::new);
 
     CommandLine cli = new CommandLine(new Commands());
     cli.getCommandSpec().version("gpu-audit " + Reports.version());

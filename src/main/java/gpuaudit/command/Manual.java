@@ -4,10 +4,11 @@ import gpuaudit.audit.Reports;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.host.live.AtomicFile;
 import gpuaudit.host.live.LocalFiles;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.ArgSpec;
@@ -28,8 +29,7 @@ public final class Manual {
         share.resolve("bash-completion/completions"),
         "gpu-audit",
         AutoComplete.bash("gpu-audit", cli));
-    for (CommandLine command :
-        Stream.concat(Stream.of(cli), cli.getSubcommands().values().stream()).toList()) {
+    for (CommandLine command : Lists.concat(List.of(cli), cli.getSubcommands().values())) {
       write(
           share.resolve("man/man1"),
           command.getCommandSpec().qualifiedName("-") + ".1",

@@ -69,6 +69,16 @@ public final class Deadline {
     return await(what, start(work));
   }
 
+  /** The same for work without a result. */
+  public void run(String what, Io.Step work) throws IOException {
+    call(
+        what,
+        () -> {
+          work.run();
+          return true;
+        });
+  }
+
   public <T> T await(String what, Future<T> work) throws IOException {
     try {
       return work.get(millisLeft(), TimeUnit.MILLISECONDS);

@@ -7,7 +7,6 @@ import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.ProgramListing;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -118,7 +117,7 @@ public interface Host {
     try {
       return read(file, excerpt).map(String::strip);
     } catch (IOException e) {
-      throw new UncheckedIOException(Errors.reason(e), e);
+      throw Io.unchecked(e);
     }
   }
 

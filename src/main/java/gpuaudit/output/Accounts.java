@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Accounts for the node's processes in a line, so that an OK shows what it covers. */
 final class Accounts {
@@ -65,7 +64,7 @@ final class Accounts {
     Set<String> services = new HashSet<>();
     Set<String> exempt = new HashSet<>();
     Set<String> others = new HashSet<>();
-    for (ProcessGroup group : in(ProcessClass.SITE, evidence).toList()) {
+    for (ProcessGroup group : evidence.processes(ProcessClass.SITE)) {
       Classification its = group.classification();
       for (int pid : group.pids()) {
         Holder holder = holders.get(pid);
@@ -95,27 +94,25 @@ final class Accounts {
     Predicate<ProcessGroup> contained =
         group -> group.classification().origin() == Origin.CONTAINER;
     long people =
-        in(ProcessClass.PERSON, evidence)
+        evidence.processes(ProcessClass.PERSON).stream()
             .filter(contained.negate())
             .map(ProcessGroup::user)
             .distinct()
             .count();
     long containers =
-        in(ProcessClass.PERSON, evidence)
+        evidence.processes(ProcessClass.PERSON).stream()
             .filter(contained)
             .map(group -> String.valueOf(group.classification().subject()))
             .distinct()
             .count();
     long unattributed =
-        in(ProcessClass.UNATTRIBUTED, evidence).mapToLong(group -> group.pids().size()).sum();
+        evidence.processes(ProcessClass.UNATTRIBUTED).stream()
+            .mapToLong(group -> group.pids().size())
+            .sum();
     return List.of(
         counted(people, "person outside jobs", "people outside jobs"),
         counted(containers, "container outside jobs", "containers outside jobs"),
         counted(unattributed, "process unattributed", "processes unattributed"));
-  }
-
-  private static Stream<ProcessGroup> in(ProcessClass kind, Evidence evidence) {
-    return evidence.processes().stream().filter(group -> group.classification().kind() == kind);
   }
 
   private static String counted(long count, String one, String several) {

@@ -9,6 +9,7 @@ import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.finding.Waiver;
 import gpuaudit.model.report.Report;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * A report's findings for a terminal. Each cause comes once, with what is wrong, one piece of
@@ -42,15 +44,11 @@ final class FindingsText {
   }
 
   void write() {
-    Map<List<?>, List<FindingGroup>> byCause = new LinkedHashMap<>();
-    for (FindingGroup group : FindingGroup.of(report)) {
-      Finding first = group.first();
-      byCause
-          .computeIfAbsent(
-              Arrays.asList(first.rule(), first.cause(), first.waiver()), key -> new ArrayList<>())
-          .add(group);
-    }
-    byCause.values().forEach(this::cause);
+    Function<Finding, List<?>> key =
+        first -> Arrays.asList(first.rule(), first.cause(), first.waiver());
+    Lists.grouped(FindingGroup.of(report), key.compose(FindingGroup::first))
+        .values()
+        .forEach(this::cause);
     if (shortened) {
       page.blank().line("-v shows every finding, with all its evidence.");
     }

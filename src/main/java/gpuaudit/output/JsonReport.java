@@ -24,6 +24,7 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
 import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
+import gpuaudit.host.Io;
 import gpuaudit.model.Records;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceRule;
@@ -206,11 +207,7 @@ public final class JsonReport {
     return value;
   }
 
-  private interface Step<T> {
-    T run() throws IOException;
-  }
-
-  private static <T> T reading(Step<T> step) throws IOException {
+  private static <T> T reading(Io.Call<T> step) throws IOException {
     try {
       return step.run();
     } catch (JsonProcessingException e) {

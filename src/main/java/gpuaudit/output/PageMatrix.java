@@ -6,6 +6,7 @@ import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
+import gpuaudit.text.Lists;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -61,7 +62,7 @@ public final class PageMatrix {
         report.nameOf(job.id()),
         job.user() + (job.name().isEmpty() ? "" : " · " + job.name()),
         cards,
-        Stream.concat(Stream.of(job.verdict().toString()), harm.stream()).toList());
+        Lists.concat(List.of(job.verdict().toString()), harm.stream().toList()));
   }
 
   private static MatrixCell cell(JobResult job, Gpu gpu, List<Finding> about) {

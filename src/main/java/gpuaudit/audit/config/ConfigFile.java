@@ -9,6 +9,7 @@ import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Errors;
 import gpuaudit.text.HostNames;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,7 +24,6 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.nodes.ScalarNode;
 
@@ -164,8 +164,7 @@ public final class ConfigFile {
     List<Waiver> waivers = new ArrayList<>();
     for (Yaml item : list.items()) {
       Function<String, Yaml> entry =
-          item.fields(
-              Stream.concat(Stream.of("rule", "reason", "expires"), MATCHERS.stream()).toList());
+          item.fields(Lists.concat(List.of("rule", "reason", "expires"), MATCHERS));
       // A blank matcher would match every finding.
       item.refuseBlank(MATCHERS);
       String cause = entry.apply("cause").textOrNull();

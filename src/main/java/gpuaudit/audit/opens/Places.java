@@ -163,7 +163,7 @@ public final class Places {
             its.origin(),
             Objects.toString(
                 snapshot.mounts().deciding(attempt.process()), "a cgroup that has gone"),
-            behind.stream().map(Gpu::id).toList());
+            Gpu.ids(behind));
     if (its.kind() == ProcessClass.SITE || its.kind() == ProcessClass.HELPER || behind.isEmpty()) {
       return ruling;
     }

@@ -13,13 +13,13 @@ import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.Snapshot;
 import gpuaudit.model.snapshot.Users;
 import gpuaudit.node.process.AccountReader;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,9 +46,7 @@ final class Strays {
             .toList();
     ProcessTable table =
         new ProcessTable(
-            Stream.concat(seen.processes().all().stream(), gone.stream()).toList(),
-            seen.processes().boot(),
-            Set.of());
+            Lists.concat(seen.processes().all(), gone), seen.processes().boot(), Set.of());
     AccountReader accounts = new AccountReader(host, table, seen.staff().exempt(), deadline);
     Users users = accounts.users();
     Attribution classes =

@@ -14,13 +14,16 @@ import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.node.bpf.ProgramAnswers;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -35,7 +38,6 @@ public final class NodeReach {
   private final Map<@Nullable JobId, JobReach> jobsById = new HashMap<>();
   private final List<PlaceReach> outsideJobs;
   private final Map<Integer, Classification> classes = new HashMap<>();
-  private @Nullable Owners owners;
 
   public NodeReach(Evidence evidence) {
     this(evidence, Map.of());
@@ -104,6 +106,10 @@ public final class NodeReach {
     return evidence.inventory().gpus();
   }
 
+  public List<Gpu> gpusWhere(Predicate<Gpu> test) {
+    return evidence.inventory().gpusWhere(test);
+  }
+
   public List<String> nodes(DeviceNode.Role role) {
     return evidence.inventory().nodes().stream()
         .filter(node -> node.role() == role)
@@ -149,10 +155,10 @@ public final class NodeReach {
 
   /** The jobs, other than {@code except}, that were given any of these: whose work is exposed. */
   public List<Job> ownersOf(Collection<Gpu> gpus, @Nullable JobId except) {
-    if (owners == null) {
-      owners = new Owners(gpus(), evidence.jobs(), this::givenTo);
-    }
-    return owners.of(gpus, except);
+    Set<Gpu> wanted = new HashSet<>(gpus);
+    return evidence.jobs().stream()
+        .filter(job -> !job.id().equals(except) && !Collections.disjoint(wanted, givenTo(job)))
+        .toList();
   }
 
   /** On each card, the instances that the narrowest of these nodes stand for. */

@@ -10,13 +10,12 @@ import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -42,25 +41,25 @@ public final class ForeignHolder {
   }
 
   private static List<Finding> findings(NodeReach facts, List<Holder> all, boolean past) {
-    Map<String, List<Holder>> groups = new LinkedHashMap<>();
     // Those who compute come first, in a finding and among the findings.
-    for (Holder holder :
-        all.stream().sorted(Comparator.comparing(each -> each.computesOn().isEmpty())).toList()) {
-      if (accuses(facts, holder)) {
-        String key =
-            holder.job() != null
-                ? holder.job().toString()
-                : holder.user() + " " + holder.origin() + " " + holder.cgroup();
-        groups.computeIfAbsent(key, unused -> new ArrayList<>()).add(holder);
-      }
-    }
-    return groups.values().stream()
+    List<Holder> accused =
+        all.stream()
+            .filter(holder -> accuses(facts, holder))
+            .sorted(Comparator.comparing(holder -> holder.computesOn().isEmpty()))
+            .toList();
+    return Lists.grouped(accused, ForeignHolder::culprit).values().stream()
         .map(
             holders ->
                 past
                     ? finding(facts, holders, true)
                     : Outsider.unlessInDoubt(facts, finding(facts, holders, false)))
         .toList();
+  }
+
+  private static Object culprit(Holder holder) {
+    return holder.job() != null
+        ? holder.job()
+        : Arrays.asList(holder.user(), holder.origin(), holder.cgroup());
   }
 
   /** The nodes by which a holder has something that is not its own. */

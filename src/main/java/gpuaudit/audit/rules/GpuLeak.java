@@ -13,11 +13,10 @@ import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.Symptom;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** {@code gpu-leak}: a job can use a GPU or MIG instance that it was not given. */
@@ -48,11 +47,9 @@ final class GpuLeak {
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
     for (JobReach job : facts.jobs()) {
-      Map<Cause, List<Gpu>> byCause = new LinkedHashMap<>();
-      for (Gpu gpu : job.leaked()) {
-        byCause.computeIfAbsent(cause(facts, job, gpu), unused -> new ArrayList<>()).add(gpu);
-      }
-      byCause.values().forEach(gpus -> findings.add(finding(facts, job, gpus)));
+      Lists.grouped(job.leaked(), gpu -> cause(facts, job, gpu))
+          .values()
+          .forEach(gpus -> findings.add(finding(facts, job, gpus)));
     }
     return findings;
   }

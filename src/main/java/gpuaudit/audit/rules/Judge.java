@@ -11,10 +11,10 @@ import gpuaudit.model.finding.Rule;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.node.bpf.ProgramAnswers;
+import gpuaudit.text.Lists;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Applies every rule to one look's evidence. */
 public final class Judge {
@@ -60,10 +60,9 @@ public final class Judge {
 
   /** The findings on what the config expects, which make sense only once the node has been read. */
   public List<Finding> inventoryFindings(Settings settings) {
-    return Stream.concat(
-            GpuCount.findings(facts.evidence(), settings).stream(),
-            Unverified.ofMissingScheduler(facts.evidence(), settings).stream())
-        .toList();
+    return Lists.concat(
+        GpuCount.findings(facts.evidence(), settings),
+        Unverified.ofMissingScheduler(facts.evidence(), settings).stream().toList());
   }
 
   /** A row for each job that was probed, given the findings that stood. */
@@ -89,15 +88,11 @@ public final class Judge {
         verdict.with(findings),
         job.user(),
         job.name(),
-        ids(reach.given()),
-        ids(reach.reached()),
+        Gpu.ids(reach.given()),
+        Gpu.ids(reach.reached()),
         gpusIn.apply(Rule.GPU_LEAK),
         gpusIn.apply(Rule.FOREIGN_HOLDER),
         gpusIn.apply(Rule.LOCKED_OUT),
-        ids(reach.unknown()));
-  }
-
-  private static List<GpuId> ids(List<Gpu> gpus) {
-    return gpus.stream().map(Gpu::id).toList();
+        Gpu.ids(reach.unknown()));
   }
 }

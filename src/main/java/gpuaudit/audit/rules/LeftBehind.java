@@ -63,9 +63,9 @@ public final class LeftBehind {
         evidence.holders().stream().filter(holder -> pids.contains(holder.pid())).toList();
     List<String> nodes = holders.stream().flatMap(holder -> holder.nodes().stream()).toList();
     List<Gpu> held =
-        evidence.inventory().gpus().stream()
-            .filter(gpu -> nodes.contains(gpu.ownNode()) || gpu.hasCardAmong(nodes))
-            .toList();
+        evidence
+            .inventory()
+            .gpusWhere(gpu -> nodes.contains(gpu.ownNode()) || gpu.hasCardAmong(nodes));
     // With no job, like every finding about what an ended job has left.
     return Optional.of(
         Finding.of(held.isEmpty() ? Rule.OUTSIDE_JOB : Rule.FOREIGN_HOLDER, Cause.LEFT_OVER)

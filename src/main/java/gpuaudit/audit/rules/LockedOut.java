@@ -105,7 +105,7 @@ final class LockedOut {
                 Finding.of(Rule.LOCKED_OUT, it.cause())
                     .job(job.job())
                     .pids(NodeReach.pids(job.places()))
-                    .gpus(facts.gpus().stream().filter(it::covers).toList())
+                    .gpus(facts.gpusWhere(it::covers))
                     .saying(Words.capital(job.job().title()) + " " + it.message(), it.fix()))
         .toList();
   }

@@ -11,6 +11,7 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,10 +40,7 @@ final class Misconfigured {
   }
 
   private static Optional<Finding> finding(NodeReach facts, Diagnosis fault) {
-    List<Gpu> open =
-        facts.gpus().stream()
-            .filter(gpu -> fault.covers(gpu) && closedNodes(facts, gpu).isEmpty())
-            .toList();
+    List<Gpu> open = facts.gpusWhere(gpu -> fault.covers(gpu) && closedNodes(facts, gpu).isEmpty());
     if (open.isEmpty()) {
       return Optional.empty();
     }
@@ -74,8 +72,7 @@ final class Misconfigured {
       return Stream.empty();
     }
     List<Finding> lockOuts = LockedOut.findings(facts);
-    List<Finding> shown =
-        Stream.concat(GpuLeak.findings(facts).stream(), lockOuts.stream()).toList();
+    List<Finding> shown = Lists.concat(GpuLeak.findings(facts), lockOuts);
     return all.stream()
         .filter(forecast -> shown.stream().noneMatch(it -> it.cause().equals(forecast.cause())))
         .filter(forecast -> lockOuts.stream().noneMatch(it -> forecast.jobs().contains(it.job())))
@@ -88,10 +85,7 @@ final class Misconfigured {
   private static Diagnosis merged(NodeReach facts, List<Diagnosis> alike) {
     Diagnosis first = alike.get(0);
     List<GpuId> gpus =
-        facts.gpus().stream()
-            .filter(gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu)))
-            .map(Gpu::id)
-            .toList();
+        Gpu.ids(facts.gpusWhere(gpu -> alike.stream().anyMatch(forecast -> forecast.covers(gpu))));
     Fix fix = alike.stream().map(Diagnosis::fix).reduce(Fix.NONE, Fix::then);
     return Diagnosis.of(first.scheduler(), first.cause())
         .gpus(gpus)

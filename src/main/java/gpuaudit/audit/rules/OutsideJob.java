@@ -82,8 +82,7 @@ final class OutsideJob {
   }
 
   static List<Gpu> reached(NodeReach facts, List<PlaceReach> places) {
-    return facts.gpus().stream()
-        .filter(gpu -> places.stream().anyMatch(place -> place.reaches(gpu) == Decision.ALLOW))
-        .toList();
+    return facts.gpusWhere(
+        gpu -> places.stream().anyMatch(place -> place.reaches(gpu) == Decision.ALLOW));
   }
 }

@@ -38,13 +38,11 @@ final class PermissionsReset {
               place.reaches(gpu) == Decision.DENY
                   && gpu.nodes().stream().allMatch(place::reachesAfterReset);
       List<Gpu> gpus =
-          facts.gpus().stream()
-              .filter(
-                  gpu ->
-                      job.isForeign(gpu)
-                          && !job.reached().contains(gpu)
-                          && job.places().stream().anyMatch(place -> atRisk.test(place, gpu)))
-              .toList();
+          facts.gpusWhere(
+              gpu ->
+                  job.isForeign(gpu)
+                      && !job.reached().contains(gpu)
+                      && job.places().stream().anyMatch(place -> atRisk.test(place, gpu)));
       if (!gpus.isEmpty()) {
         List<PlaceReach> places =
             job.placesWhere(place -> gpus.stream().anyMatch(gpu -> atRisk.test(place, gpu)));

@@ -136,7 +136,7 @@ final class ServiceOnGpu {
   private List<Gpu> gpus(BiFunction<NodeReach, Holder, List<Gpu>> ofHolder) {
     List<Gpu> all =
         holders.stream().flatMap(holder -> ofHolder.apply(facts, holder).stream()).toList();
-    return facts.gpus().stream().filter(all::contains).toList();
+    return facts.gpusWhere(all::contains);
   }
 
   /** "Process 812 (triton) of user svc, in triton.service,". */

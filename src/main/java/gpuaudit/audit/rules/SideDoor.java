@@ -27,7 +27,7 @@ final class SideDoor {
 
   static List<Finding> findings(NodeReach facts) {
     List<Finding> findings = new ArrayList<>();
-    List<Gpu> withDoors = facts.gpus().stream().filter(gpu -> !gpu.sideDoors().isEmpty()).toList();
+    List<Gpu> withDoors = facts.gpusWhere(gpu -> !gpu.sideDoors().isEmpty());
     List<String> channels = facts.nodes(DeviceNode.Role.IMEX_CHANNEL);
     for (JobReach job : facts.jobs()) {
       if (!withDoors.isEmpty()) {

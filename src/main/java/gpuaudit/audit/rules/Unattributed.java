@@ -14,10 +14,8 @@ import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.settings.Settings;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import gpuaudit.text.Lists;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -27,16 +25,13 @@ final class Unattributed {
   private Unattributed() {}
 
   static List<Finding> findings(NodeReach facts) {
-    Map<String, List<ProcessGroup>> byCgroup = new LinkedHashMap<>();
-    for (ProcessGroup group : facts.evidence().processes()) {
-      if (group.classification().kind() == ProcessClass.UNATTRIBUTED) {
-        byCgroup
-            .computeIfAbsent(
-                String.valueOf(group.classification().subject()), top -> new ArrayList<>())
-            .add(group);
-      }
-    }
-    return byCgroup.values().stream().flatMap(groups -> finding(facts, groups).stream()).toList();
+    return Lists.grouped(
+            facts.evidence().processes(ProcessClass.UNATTRIBUTED),
+            group -> group.classification().subject())
+        .values()
+        .stream()
+        .flatMap(groups -> finding(facts, groups).stream())
+        .toList();
   }
 
   private static Optional<Finding> finding(NodeReach facts, List<ProcessGroup> groups) {
@@ -55,12 +50,10 @@ final class Unattributed {
         facts.gpusBehind(holders.stream().flatMap(holder -> holder.nodes().stream()).toList());
     List<Gpu> reached = OutsideJob.reached(facts, places);
     List<Gpu> gpus =
-        facts.gpus().stream()
-            .filter(
-                gpu ->
-                    held.contains(gpu)
-                        || places.stream().anyMatch(place -> place.reaches(gpu) != Decision.DENY))
-            .toList();
+        facts.gpusWhere(
+            gpu ->
+                held.contains(gpu)
+                    || places.stream().anyMatch(place -> place.reaches(gpu) != Decision.DENY));
     if (gpus.isEmpty()) {
       return Optional.empty();
     }

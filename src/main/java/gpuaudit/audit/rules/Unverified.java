@@ -91,8 +91,7 @@ public final class Unverified {
       job.doubt().ifPresent(doubt -> findings.add(allocationInDoubt(job, doubt)));
     }
     for (PlaceReach place : facts.outsiders()) {
-      List<Gpu> open =
-          facts.gpus().stream().filter(gpu -> place.reaches(gpu) == Decision.UNKNOWN).toList();
+      List<Gpu> open = facts.gpusWhere(gpu -> place.reaches(gpu) == Decision.UNKNOWN);
       inDoubt(List.of(place), open, "user " + place.place().user() + ", outside every job,")
           .ifPresent(findings::add);
     }

@@ -6,11 +6,11 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Holder;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.finding.EvidenceLine;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -70,8 +70,7 @@ final class Witness {
       String source,
       Stream<String> nodes,
       Function<String, String> fact) {
-    nodes
-        .collect(Collectors.groupingBy(fact, LinkedHashMap::new, Collectors.toList()))
+    Lists.grouped(nodes.toList(), fact)
         .forEach(
             (text, paths) ->
                 lines.add(new EvidenceLine(source, "on " + Words.some(paths, 3) + ", " + text)));

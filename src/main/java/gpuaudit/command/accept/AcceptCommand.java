@@ -10,6 +10,7 @@ import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
@@ -28,7 +29,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -40,8 +40,7 @@ import picocli.CommandLine.Parameters;
     name = "accept",
     description =
         "Submit canary jobs to this node and audit them: the acceptance test of a new node.")
-public final class AcceptCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class AcceptCommand implements Subcommand {
 
   @Option(
       names = "--as",
@@ -67,35 +66,32 @@ public final class AcceptCommand implements Callable<Integer> {
   @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Timeout timeout = new Timeout(600);
 
-  public AcceptCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Deadline deadline = timeout.deadline();
     if (canaries.launcher != null && (canaries.quick || canaries.launcher.isBlank())) {
       throw new IOException("--launcher needs a command, and a whole test rather than --quick");
     }
     Optional<PodCanaries.Options> ofPods = pods.canaries(user);
     if (ofPods.isPresent()) {
-      return withPods(ofPods.get(), deadline);
+      return withPods(ofPods.get(), deadline, terminal);
     }
     if (user == null) {
       throw new IOException("name who submits with --as USER or, under Kubernetes, an --image");
     }
-    return withJobs(user, deadline);
+    return withJobs(user, deadline, terminal);
   }
 
-  private int withJobs(String name, Deadline deadline) throws IOException {
+  private int withJobs(String name, Deadline deadline, Terminal terminal) throws IOException {
     Host host = live.host();
     Scan.Request scan = audit.request(live.node(), Scope.NODE, output.detail(), deadline);
+    TestedNode.Auditing auditing = here(host, scan, terminal);
     Function<@Nullable String, Accept> within =
         reservation -> {
           Submitter.Options options =
               new Submitter.Options(name, canaries.partition, reservation, extra);
           return accept(
-              new TestedNode.Batch(host, options, canaries.launcher, here(host, scan)), deadline);
+              new TestedNode.Batch(host, options, canaries.launcher, auditing), deadline, terminal);
         };
     HealthLink node = new HealthLink(host, scan.settings(), terminal::say);
     Optional<Drainer> drained =
@@ -108,7 +104,8 @@ public final class AcceptCommand implements Callable<Integer> {
                 + " afterwards.\n");
       }
       Accept accept = within.apply(canaries.reservation);
-      return print(accept.dryRun(devices.inventory(), devices.schedulers(), drained.isEmpty()));
+      return print(
+          accept.dryRun(devices.inventory(), devices.schedulers(), drained.isEmpty()), terminal);
     }
     Report report;
     try (Trial trial =
@@ -125,7 +122,8 @@ public final class AcceptCommand implements Callable<Integer> {
     return output.emit(report, terminal);
   }
 
-  private int withPods(PodCanaries.Options options, Deadline deadline) throws IOException {
+  private int withPods(PodCanaries.Options options, Deadline deadline, Terminal terminal)
+      throws IOException {
     if (canaries.partition != null || canaries.reservation != null || canaries.launcher != null) {
       throw new IOException(
           "Kubernetes has no partitions or reservations, and takes no --launcher");
@@ -133,7 +131,7 @@ public final class AcceptCommand implements Callable<Integer> {
     LiveHost local = LiveHost.local();
     Kubectl kubectl = Kubectl.find(local, pods.kubectl()).with(extra);
     String name = pods.node();
-    TestedNode.Auditing auditing = auditing(name, kubectl, deadline);
+    TestedNode.Auditing auditing = auditing(name, kubectl, deadline, terminal);
     ClusterNode cluster;
     try {
       cluster =
@@ -150,33 +148,35 @@ public final class AcceptCommand implements Callable<Integer> {
     }
     String nonce = local.auditor().nonce().substring(8);
     TestedNode node = new KubernetesNode(cluster, auditing, kubectl, options, nonce, terminal::say);
-    Accept accept = accept(node, deadline);
+    Accept accept = accept(node, deadline, terminal);
     if (dryRun) {
       Evidence seen = node.scan(deadline).evidence();
-      return print(accept.dryRun(seen.inventory(), seen.schedulers(), true));
+      return print(accept.dryRun(seen.inventory(), seen.schedulers(), true), terminal);
     }
     return output.emit(accept.run(() -> Reports.time(local)), terminal);
   }
 
-  private TestedNode.Auditing auditing(@Nullable String name, Kubectl kubectl, Deadline deadline)
+  private TestedNode.Auditing auditing(
+      @Nullable String name, Kubectl kubectl, Deadline deadline, Terminal terminal)
       throws IOException {
     if (name != null) {
       ProbeMode probe = audit.probeForAnotherNode();
       return limit -> KubernetesNode.throughPod(name, kubectl, probe, limit);
     }
-    return here(live.host(), audit.request(live.node(), Scope.NODE, output.detail(), deadline));
+    return here(
+        live.host(), audit.request(live.node(), Scope.NODE, output.detail(), deadline), terminal);
   }
 
-  private TestedNode.Auditing here(Host host, Scan.Request request) {
+  private static TestedNode.Auditing here(Host host, Scan.Request request, Terminal terminal) {
     return limit ->
         new ProofFile().scan(host, request, Scan.Earlier.nothing(host), limit, terminal::say);
   }
 
-  private Accept accept(TestedNode node, Deadline deadline) {
+  private Accept accept(TestedNode node, Deadline deadline, Terminal terminal) {
     return new Accept(node, canaries.quick, canaries.patience(), deadline, terminal::say);
   }
 
-  private int print(List<String> lines) {
+  private static int print(List<String> lines, Terminal terminal) {
     lines.forEach(line -> terminal.print(Safe.text(line) + "\n"));
     return 0;
   }

@@ -1,6 +1,7 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Io;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.report.Report;
@@ -30,13 +31,8 @@ final class Canaries implements AutoCloseable {
   /** A scan leaves out a job that is only just starting, so one gets this many. */
   private static final int LOOKS = 4;
 
-  /** Audits the node. */
-  interface Scanner {
-    Report scan() throws IOException;
-  }
-
   private final CanarySource source;
-  private final Scanner scanner;
+  private final Io.Call<Report> scanner;
   private final Duration longestWait;
   private final Deadline deadline;
   private final Consumer<String> progress;
@@ -47,7 +43,7 @@ final class Canaries implements AutoCloseable {
 
   Canaries(
       CanarySource source,
-      Scanner scanner,
+      Io.Call<Report> scanner,
       Duration longestWait,
       Deadline deadline,
       Consumer<String> progress) {
@@ -160,7 +156,7 @@ final class Canaries implements AutoCloseable {
     List<CanaryRun> left = new ArrayList<>(ready);
     for (int look = 1; !left.isEmpty(); look++) {
       progress.accept("auditing " + Words.some(CanaryRun.ids(left), 6));
-      Report report = scanner.scan();
+      Report report = scanner.run();
       reports.add(report);
       boolean last = look == LOOKS || deadline.passed();
       left.stream()

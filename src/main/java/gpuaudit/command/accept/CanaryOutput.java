@@ -54,13 +54,11 @@ final class CanaryOutput {
 
   /** A canary can't try a node that has not been created. */
   static List<Gpu> triable(Inventory inventory) {
-    return inventory.gpus().stream()
-        .filter(
-            gpu ->
-                gpu.nodes().stream()
-                    .flatMap(path -> inventory.node(path).stream())
-                    .noneMatch(DeviceNode::missing))
-        .toList();
+    return inventory.gpusWhere(
+        gpu ->
+            gpu.nodes().stream()
+                .flatMap(path -> inventory.node(path).stream())
+                .noneMatch(DeviceNode::missing));
   }
 
   /** The GPUs that the batch script, or its narrow step, found that it could open. */

@@ -96,12 +96,10 @@ final class Hardware implements AutoCloseable {
 
   /** Those that no driver has been seen to start. */
   List<Gpu> notStarted(List<CanaryRun> runs) {
-    return inventory.gpus().stream()
-        .filter(
-            gpu ->
-                !answered.contains(gpu.cardNode())
-                    && runs.stream().noneMatch(run -> run.opened(gpu.cardNode())))
-        .toList();
+    return inventory.gpusWhere(
+        gpu ->
+            !answered.contains(gpu.cardNode())
+                && runs.stream().noneMatch(run -> run.opened(gpu.cardNode())));
   }
 
   @Override

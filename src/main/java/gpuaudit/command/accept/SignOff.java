@@ -16,6 +16,7 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.Arrays;
@@ -96,7 +97,7 @@ final class SignOff {
             summary(status, cases, findings, last),
             jobs,
             findings,
-            Stream.concat(last.notes().stream(), notTested.stream()).toList(),
+            Lists.concat(last.notes(), notTested),
             cases,
             evidence)
         .within(last.scope())

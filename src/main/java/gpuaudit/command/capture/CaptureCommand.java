@@ -5,6 +5,7 @@ import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
@@ -19,7 +20,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -28,10 +28,8 @@ import picocli.CommandLine.Option;
     name = "capture",
     description =
         "Scan, and save all that the scan read as a bundle, which --replay audits on any machine.")
-public final class CaptureCommand implements Callable<Integer> {
+public final class CaptureCommand implements Subcommand {
   private static final Duration PATIENCE = Duration.ofSeconds(10);
-
-  private final Terminal terminal;
 
   @Option(
       names = "--output",
@@ -55,12 +53,8 @@ public final class CaptureCommand implements Callable<Integer> {
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.OPEN);
   @Mixin private Timeout timeout = new Timeout(60);
 
-  public CaptureCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     if (!file.toString().toLowerCase(Locale.ROOT).endsWith(".zip")) {
       throw new IOException("'" + file + "' must end in .zip");
     }
@@ -77,13 +71,7 @@ public final class CaptureCommand implements Callable<Integer> {
 
     Status status = report.status();
     try {
-      Deadline.in(PATIENCE)
-          .call(
-              "writing " + file,
-              () -> {
-                BundleFile.write(file, capture.bundle());
-                return true;
-              });
+      Deadline.in(PATIENCE).run("writing " + file, () -> BundleFile.write(file, capture.bundle()));
       terminal.say(
           "saved "
               + file

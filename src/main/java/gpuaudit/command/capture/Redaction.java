@@ -4,6 +4,7 @@ import gpuaudit.host.Aliases;
 import gpuaudit.host.bundle.Bundle;
 import gpuaudit.host.bundle.RecordingHost;
 import gpuaudit.model.report.Report;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -29,8 +30,7 @@ record Redaction(Bundle bundle, List<String> left) {
     List<String> kept = new ArrayList<>(known.left());
     report.evidence().inventory().nodes().forEach(node -> kept.add(node.path()));
     Redaction rest = ofOtherWords(known.bundle(), kept, wanted);
-    return new Redaction(
-        rest.bundle(), Stream.concat(known.left().stream(), rest.left().stream()).toList());
+    return new Redaction(rest.bundle(), Lists.concat(known.left(), rest.left()));
   }
 
   private static Redaction ofKnownNames(
@@ -66,9 +66,7 @@ record Redaction(Bundle bundle, List<String> left) {
   /** The words of the texts in {@code kept} stay. */
   static Redaction ofOtherWords(Bundle bundle, List<String> kept, Outline wanted)
       throws IOException {
-    SiteWords words =
-        new SiteWords(
-            bundle.texts(), Stream.concat(Vocabulary.texts().stream(), kept.stream()).toList());
+    SiteWords words = new SiteWords(bundle.texts(), Lists.concat(Vocabulary.texts(), kept));
     // A replay that asks for a word which is nowhere in its bundle has that word from our own code.
     List<String> candidates = words.all();
     for (int before = -1; before != candidates.size(); ) {
@@ -100,7 +98,7 @@ record Redaction(Bundle bundle, List<String> left) {
    */
   private static List<String> withAllThatPass(
       List<String> passed, List<String> candidates, Predicate<List<String>> test) {
-    List<String> all = Stream.concat(passed.stream(), candidates.stream()).toList();
+    List<String> all = Lists.concat(passed, candidates);
     if (candidates.isEmpty() || test.test(all)) {
       return all;
     }

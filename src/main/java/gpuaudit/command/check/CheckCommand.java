@@ -1,13 +1,12 @@
 package gpuaudit.command.check;
 
 import gpuaudit.audit.Scan;
-import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.check.SavedCheck.Result;
-import gpuaudit.command.monitor.Monitor;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Deadline;
@@ -30,7 +29,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -41,14 +39,12 @@ import picocli.CommandLine.Option;
     description =
         "The same audit as a Nagios plugin. It remembers allocations between runs, and logs new and"
             + " cleared findings to syslog.")
-public final class CheckCommand implements Callable<Integer> {
+public final class CheckCommand implements Subcommand {
 
   enum Passive {
     NAGIOS,
     NSCA
   }
-
-  private final Terminal terminal;
 
   @Option(
       names = "--from",
@@ -97,12 +93,8 @@ public final class CheckCommand implements Callable<Integer> {
   @Mixin private OutputOptions output = new OutputOptions(audit::reportGroup);
   @Mixin private Timeout timeout = new Timeout(8);
 
-  public CheckCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     if (!(service + host).matches("[^;\\p{Cntrl}]+")
         || service.isEmpty()
         || (passive != null && (output.format() != Format.TEXT || "".equals(host)))) {
@@ -113,9 +105,11 @@ public final class CheckCommand implements Callable<Integer> {
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = live.node();
 
+    Scan.Detail detail =
+        output.showsEvidence() || verbose.length > 0 ? Scan.Detail.RULES : Scan.Detail.VERDICTS;
     Optional<Result> result =
         from == null
-            ? audit(node, deadline).map(Result::of)
+            ? audit.unattended(node, detail, !noCache, deadline, terminal).map(Result::of)
             : Optional.of(saved(node.host(), from, deadline));
     // The run that holds the lock owns the output files too.
     Result shown =
@@ -216,24 +210,5 @@ public final class CheckCommand implements Callable<Integer> {
         ? PluginOutput.render(
             result.summary(), result.caveat(), String.valueOf(from), verbose.length)
         : PluginOutput.render(report, result.caveat(), verbose.length);
-  }
-
-  private Optional<Report> audit(ReplayOption.Node node, Deadline deadline) {
-    try {
-      return Monitor.run(
-          node.host(),
-          audit.request(
-              node,
-              Scope.NODE,
-              output.showsEvidence() || verbose.length > 0
-                  ? Scan.Detail.RULES
-                  : Scan.Detail.VERDICTS,
-              deadline),
-          !noCache,
-          deadline,
-          terminal::say);
-    } catch (IOException e) {
-      return Optional.of(AuditOptions.badConfig(node.host(), e));
-    }
   }
 }

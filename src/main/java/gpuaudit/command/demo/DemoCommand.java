@@ -1,6 +1,7 @@
 package gpuaudit.command.demo;
 
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
@@ -13,7 +14,6 @@ import gpuaudit.output.ReportFormats;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -22,19 +22,14 @@ import picocli.CommandLine.Mixin;
     footer = "%nExit codes: 0 if it found exactly what it staged.",
     description =
         "Stage a small faulty node, audit it and clean up. Needs no GPU and no scheduler.")
-public final class DemoCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class DemoCommand implements Subcommand {
 
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public DemoCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Host host = LiveHost.local();
     boolean live = host.auditor().root();
     terminal.say(

@@ -13,6 +13,7 @@ import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportScope;
 import gpuaudit.output.FindingView;
 import gpuaudit.text.HostNames;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -110,13 +111,9 @@ public final class Diff {
       Map<Key, List<Finding>> findings, Map<Key, Changes.Kind> kinds, Set<Changes.Kind> wanted) {
     Predicate<Key> lapsed = key -> kinds.get(key) == Changes.Kind.WAIVER_LAPSED;
     Map<List<Object>, List<Key>> byCause =
-        findings.keySet().stream()
-            .filter(key -> wanted.contains(kinds.get(key)))
-            .collect(
-                Collectors.groupingBy(
-                    key -> List.of(key.rule(), key.cause(), lapsed.test(key)),
-                    LinkedHashMap::new,
-                    Collectors.toList()));
+        Lists.grouped(
+            findings.keySet().stream().filter(key -> wanted.contains(kinds.get(key))).toList(),
+            key -> List.of(key.rule(), key.cause(), lapsed.test(key)));
     List<Difference.Item> items = new ArrayList<>();
     for (List<Key> alike : byCause.values()) {
       Finding worst =

@@ -1,18 +1,17 @@
 package gpuaudit.command.diff;
 
 import gpuaudit.command.fleet.merge.SavedFleets;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
-import gpuaudit.command.options.ViewFormat;
+import gpuaudit.command.options.ViewOption;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.report.Report;
-import gpuaudit.output.JsonReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -20,8 +19,7 @@ import picocli.CommandLine.Parameters;
     description =
         "Show what changed between two saved reports or fleets. Only what is new decides the exit"
             + " code.")
-public final class DiffCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class DiffCommand implements Subcommand {
 
   @Parameters(
       index = "0",
@@ -32,15 +30,10 @@ public final class DiffCommand implements Callable<Integer> {
   @Parameters(index = "1", paramLabel = "NEW", description = "The later one.")
   private Path now = Path.of("");
 
-  @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
-  private ViewFormat format = ViewFormat.TEXT;
-
-  public DiffCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
+  @Mixin private ViewOption view = new ViewOption();
 
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Instant today = LiveHost.local().now();
     Optional<Report> before = SavedFleets.ifOneNode(old);
     Optional<Report> after = before.isPresent() ? SavedFleets.ifOneNode(now) : Optional.empty();
@@ -51,10 +44,7 @@ public final class DiffCommand implements Callable<Integer> {
                 SavedFleets.fleet(old, terminal::say),
                 SavedFleets.fleet(now, terminal::say),
                 today);
-    terminal.print(
-        format == ViewFormat.JSON
-            ? JsonReport.render(difference)
-            : DiffText.render(difference, terminal.style()));
+    view.print(difference, style -> DiffText.render(difference, style), terminal);
     return difference.status().exitCode();
   }
 }

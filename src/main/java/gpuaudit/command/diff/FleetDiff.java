@@ -6,6 +6,7 @@ import gpuaudit.command.saved.Age;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -136,14 +137,12 @@ public final class FleetDiff {
 
   /** One item for each rule and cause, the worst first, in the words of its worst node. */
   private List<Difference.Item> items(Set<Changes.Kind> kinds) {
-    Map<List<String>, List<Sighting>> alike =
+    List<Sighting> worstFirst =
         kinds.stream()
             .flatMap(kind -> sightings.getOrDefault(kind, List.of()).stream())
             .sorted(Comparator.comparing((Sighting each) -> each.cause().status()).reversed())
-            .collect(
-                Collectors.groupingBy(
-                    each -> key(each.cause()), LinkedHashMap::new, Collectors.toList()));
-    return alike.values().stream()
+            .toList();
+    return Lists.grouped(worstFirst, each -> key(each.cause())).values().stream()
         .map(
             same ->
                 Difference.Item.onHosts(

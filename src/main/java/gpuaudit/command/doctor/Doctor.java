@@ -14,6 +14,7 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.CgroupLayout;
@@ -46,10 +47,6 @@ final class Doctor {
   private final Host host;
   private final Deadline deadline;
   private final List<Checkup.Check> checks = new ArrayList<>();
-
-  private interface Examination {
-    Checkup.Check answer() throws IOException;
-  }
 
   Doctor(Host host, Deadline deadline) {
     this.host = host;
@@ -103,9 +100,9 @@ final class Doctor {
             .toList());
   }
 
-  private void ask(String name, Examination examination) {
+  private void ask(String name, Io.Call<Checkup.Check> examination) {
     try {
-      checks.add(examination.answer());
+      checks.add(examination.run());
     } catch (IOException e) {
       String why = Words.capital(Errors.reason(e)) + ".";
       checks.add(

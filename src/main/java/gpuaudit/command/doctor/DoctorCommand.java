@@ -1,14 +1,13 @@
 package gpuaudit.command.doctor;
 
 import gpuaudit.command.options.HostOption;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
-import gpuaudit.command.options.ViewFormat;
+import gpuaudit.command.options.ViewOption;
 import gpuaudit.host.Host;
-import gpuaudit.output.JsonReport;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -17,8 +16,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "doctor",
     description = "Check that gpu-audit itself is set up and working here. It changes nothing.")
-public final class DoctorCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class DoctorCommand implements Subcommand {
 
   @Option(
       names = "--from",
@@ -38,25 +36,19 @@ public final class DoctorCommand implements Callable<Integer> {
       description = "Use this instead of /etc/gpu-audit/config.yaml.")
   private @Nullable Path config;
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
-  private ViewFormat format = ViewFormat.TEXT;
+  @Mixin private ViewOption view = new ViewOption();
 
   @Mixin private HostOption where = new HostOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public DoctorCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Host host = where.host();
     if (!host.auditor().root()) {
       throw new IOException("doctor needs root");
     }
     Checkup checkup = new Doctor(host, timeout.deadline()).examine(config, result, reader);
-    terminal.print(
-        format == ViewFormat.JSON ? JsonReport.render(checkup) : checkup.text(terminal.style()));
+    view.print(checkup, style -> checkup.text(style), terminal);
     return checkup.status().exitCode();
   }
 }

@@ -8,6 +8,7 @@ import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.ReplayOption;
 import gpuaudit.command.options.Resources;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
@@ -17,7 +18,6 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.ReportFormats;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -28,8 +28,7 @@ import picocli.CommandLine.Parameters;
     name = "explain",
     description =
         "Show step by step how a job, process or cgroup gets its verdict, or what a cause means.")
-public final class ExplainCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class ExplainCommand implements Subcommand {
 
   @Parameters(
       index = "0",
@@ -51,12 +50,8 @@ public final class ExplainCommand implements Callable<Integer> {
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public ExplainCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Optional<Walkthrough> entry =
         RulesPage.covers(target)
             ? new RulesPage(Resources.text("/manual/rules.md")).entry(target)

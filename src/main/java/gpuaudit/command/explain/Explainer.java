@@ -14,11 +14,10 @@ import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -121,16 +120,12 @@ public final class Explainer {
     sections.add(
         new Walkthrough.Section(
             heading, job.map(this::allocation).orElse(List.of("None: it is outside every job."))));
-    Map<Object, List<PlaceReach>> alike = new LinkedHashMap<>();
-    for (PlaceReach place : job.map(JobReach::places).orElse(facts.outsideJobs())) {
-      if (shown.test(place.place())) {
-        alike
-            .computeIfAbsent(
-                brevity.isVerbose() ? place : likeness(place), key -> new ArrayList<>())
-            .add(place);
-      }
-    }
-    for (List<PlaceReach> places : alike.values()) {
+    List<PlaceReach> asked =
+        job.map(JobReach::places).orElse(facts.outsideJobs()).stream()
+            .filter(place -> shown.test(place.place()))
+            .toList();
+    for (List<PlaceReach> places :
+        Lists.grouped(asked, place -> brevity.isVerbose() ? place : likeness(place)).values()) {
       PlaceReach place = places.get(0);
       AccessLines access = new AccessLines(place, job, gpus, brevity);
       sections.add(new Walkthrough.Section("Place", where(places)));

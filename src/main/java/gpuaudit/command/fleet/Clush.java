@@ -5,6 +5,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.live.Subprocess;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -16,7 +17,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** Runs one command on a set of nodes, and hands over each node's output as it completes. */
 final class Clush {
@@ -51,8 +51,7 @@ final class Clush {
   /** The names in a selection such as {@code gpu[01-04] @rack2 -x gpu03}. */
   static List<String> nodes(Host host, List<String> selection, Deadline deadline)
       throws IOException {
-    List<String> arguments =
-        Stream.concat(Stream.of("--expand", "--separator=\n"), selection.stream()).toList();
+    List<String> arguments = Lists.concat(List.of("--expand", "--separator=\n"), selection);
     return host.run(Command.of(program(host, "nodeset"), arguments, System.getenv()), deadline)
         .outOrThrow()
         .lines()
@@ -72,12 +71,10 @@ final class Clush {
     Clush clush = new Clush(nodes, replies);
     // The site's own options come last, so that they win.
     List<String> arguments =
-        Stream.of(
-                List.of("--nostdin", "--color=never", "-w", HostRange.fold(nodes)),
-                options,
-                List.of(command + "; echo " + END))
-            .flatMap(List::stream)
-            .toList();
+        Lists.concat(
+            List.of("--nostdin", "--color=never", "-w", HostRange.fold(nodes)),
+            options,
+            List.of(command + "; echo " + END));
     Map<String, String> environment = new HashMap<>(System.getenv());
     environment.put("PYTHONUNBUFFERED", "1");
     boolean inTime =

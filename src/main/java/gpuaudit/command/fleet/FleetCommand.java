@@ -6,21 +6,20 @@ import gpuaudit.command.fleet.merge.FleetFormats;
 import gpuaudit.command.history.HistoryFormats;
 import gpuaudit.command.history.HistoryOptions;
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
 import gpuaudit.host.live.LiveHost;
-import gpuaudit.host.live.LocalFiles;
 import gpuaudit.model.evidence.ProbeMode;
 import gpuaudit.model.finding.Status;
 import gpuaudit.output.Format;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Stack;
-import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IParameterConsumer;
@@ -33,9 +32,7 @@ import picocli.CommandLine.ParameterException;
 @Command(
     name = "fleet",
     description = "Run the audit on many nodes through ClusterShell, and merge the results.")
-public final class FleetCommand implements Callable<Integer> {
-
-  private final Terminal terminal;
+public final class FleetCommand implements Subcommand {
 
   @Mixin private ClushOptions clush = new ClushOptions();
 
@@ -131,12 +128,8 @@ public final class FleetCommand implements Callable<Integer> {
     }
   }
 
-  public FleetCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     if (!kube && (context != null || image != null)) {
       throw new IOException("--context and --image need --kube");
     }
@@ -153,8 +146,7 @@ public final class FleetCommand implements Callable<Integer> {
               ? "--history takes no --accept or --keep"
               : "a job, GPU, user or time needs --history");
     }
-    List<String> ofAccept =
-        Stream.concat(canaries.arguments().stream(), pods.arguments().stream()).toList();
+    List<String> ofAccept = Lists.concat(canaries.arguments(), pods.arguments());
     if (!accept && !ofAccept.isEmpty()) {
       throw new IOException(ofAccept.get(0).replaceFirst("=.*", "") + " needs --accept");
     }
@@ -177,7 +169,7 @@ public final class FleetCommand implements Callable<Integer> {
             probe,
             nodeTimeout == null ? null : nodeTimeout.duration(),
             user,
-            Stream.concat(ofAccept.stream(), nodeArguments.stream()).toList(),
+            Lists.concat(ofAccept, nodeArguments),
             keep,
             kube ? new FleetRun.Kube(kubectl, !clush.namesNodes(), image) : null);
     if (doctor) {
@@ -200,11 +192,7 @@ public final class FleetCommand implements Callable<Integer> {
               new HistoryFormats(nodes.timelines(timeout.deadline()), local.zone(), verbose.isOn()),
               terminal);
     }
-    boolean watched =
-        LocalFiles.linkTarget(Path.of("/proc/self/fd/2"))
-            .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
-            .isPresent();
-    Progress progress = new Progress(terminal::say, watched);
+    Progress progress = new Progress(terminal::say, Terminal.isTerminal(2));
     FleetRun.Result result = FleetRun.run(LiveHost.local(), plan, timeout.deadline(), progress);
     int code = output.emit(new FleetFormats(result.report()), terminal);
     return result.allKept() || code != 0 ? code : Status.UNKNOWN.exitCode();

@@ -7,6 +7,7 @@ import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -14,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
 
 /** Puts one question to the history of many nodes. */
 final class FleetHistory {
@@ -65,9 +65,7 @@ final class FleetHistory {
       throws IOException {
     FleetNodes.of(host, plan, deadline)
         .ask(
-            Stream.of(List.of("history"), more, question.arguments())
-                .flatMap(List::stream)
-                .toList(),
+            Lists.concat(List.of("history"), more, question.arguments()),
             type,
             deadline,
             answers,

@@ -8,11 +8,11 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.output.JsonReport;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
 
 /** Runs gpu-audit on the selected nodes. Each node ends in one answer or in one problem. */
 record FleetNodes(Host host, FleetRun.Plan plan, Route route) {
@@ -38,9 +38,7 @@ record FleetNodes(Host host, FleetRun.Plan plan, Route route) {
       throws IOException {
     long own = plan.nodeSeconds(30);
     List<String> words =
-        Stream.of(command, List.of("--format=json", "--timeout=" + own), plan.nodeArguments())
-            .flatMap(List::stream)
-            .toList();
+        Lists.concat(command, List.of("--format=json", "--timeout=" + own), plan.nodeArguments());
     run(
         route.command(words),
         own + LOGIN_SECONDS,

@@ -1,6 +1,7 @@
 package gpuaudit.command.health;
 
 import gpuaudit.audit.rules.LeftBehind;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
@@ -9,7 +10,6 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.Safe;
 import java.io.IOException;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -20,8 +20,7 @@ import picocli.CommandLine.Option;
     description =
         "Print what a job that has just ended left behind, and drain the node at once if"
             + " /etc/gpu-audit/health.conf lists its rule.")
-public final class EpilogCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class EpilogCommand implements Subcommand {
 
   @Option(names = "--job", required = true, paramLabel = "ID", description = "The job.")
   private String job = "";
@@ -36,12 +35,8 @@ public final class EpilogCommand implements Callable<Integer> {
 
   @Mixin private HookOptions hook = new HookOptions();
 
-  public EpilogCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     LiveNode node = hook.node(terminal);
     String moment = (prolog ? "before job " : "after job ") + job + ": ";
     Report report =

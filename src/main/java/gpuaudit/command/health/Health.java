@@ -1,6 +1,7 @@
 package gpuaudit.command.health;
 
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Io;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
@@ -90,7 +91,8 @@ public final class Health {
       return true;
     }
     return memory.read(HealthState.TRIAL).isPresent()
-        && !attempt(
+        && !Io.attempt(
+            log,
             "an acceptance test that died was not cleared up",
             () ->
                 Trial.end(
@@ -108,7 +110,7 @@ public final class Health {
   /** Counts this scan, and says whether enough in a row have found something. */
   private boolean isDue(List<Finding> found) {
     if (found.isEmpty()) {
-      attempt("the count of scans was not reset", () -> memory.remove(HealthState.STREAK));
+      Io.attempt(log, "the count of scans was not reset", () -> memory.remove(HealthState.STREAK));
       return false;
     }
     int before =
@@ -120,7 +122,8 @@ public final class Health {
     int streak = Math.min(before + 1, conf.after());
     boolean kept =
         streak == before
-            || attempt(
+            || Io.attempt(
+                log,
                 "the count of scans was not kept",
                 () -> memory.write(HealthState.STREAK, streak + "\n"));
     // A full disk must not keep a leaking node in service, so the missing scans are made now.
@@ -221,7 +224,8 @@ public final class Health {
   }
 
   private void drain(Drainer drainer, String reason) {
-    if (attempt(drainer.node() + " was not drained", () -> drainer.drain(reason, deadline))) {
+    if (Io.attempt(
+        log, drainer.node() + " was not drained", () -> drainer.drain(reason, deadline))) {
       node.acted("drained", "drained " + drainer.node() + ": " + reason);
     }
   }
@@ -232,7 +236,8 @@ public final class Health {
       return false;
     }
     Drainer drainer = found.orElseThrow();
-    boolean done = attempt(drainer.node() + " was not resumed", () -> drainer.resume(deadline));
+    boolean done =
+        Io.attempt(log, drainer.node() + " was not resumed", () -> drainer.resume(deadline));
     if (done) {
       node.acted("resumed", "resumed " + drainer.node());
     }
@@ -245,28 +250,15 @@ public final class Health {
 
   private void keep(Optional<Hold> before, Hold hold) {
     if (!before.equals(Optional.of(hold))) {
-      attempt(
+      Io.attempt(
+          log,
           "the drain was not recorded, so somebody will have to end it",
           () -> memory.write(HealthState.HOLD, hold.text()));
     }
   }
 
   private void forget() {
-    attempt("the record of the drain was not removed", () -> memory.remove(HealthState.HOLD));
-  }
-
-  private interface Step {
-    void run() throws IOException;
-  }
-
-  /** A step that fails is logged, and never stops the next. */
-  private boolean attempt(String otherwise, Step step) {
-    try {
-      step.run();
-      return true;
-    } catch (IOException e) {
-      log.accept(otherwise + ": " + Errors.reason(e));
-      return false;
-    }
+    Io.attempt(
+        log, "the record of the drain was not removed", () -> memory.remove(HealthState.HOLD));
   }
 }

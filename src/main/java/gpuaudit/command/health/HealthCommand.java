@@ -1,11 +1,11 @@
 package gpuaudit.command.health;
 
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.model.finding.Status;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -15,8 +15,7 @@ import picocli.CommandLine.Option;
     description =
         "Audit, then drain or resume this Slurm node as /etc/gpu-audit/health.conf says. While it"
             + " is to stay drained, print the reason and exit 2.")
-public final class HealthCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class HealthCommand implements Subcommand {
 
   @Option(names = "--nhc", description = "Leave draining and resuming to the caller.")
   private boolean nhc;
@@ -28,16 +27,13 @@ public final class HealthCommand implements Callable<Integer> {
 
   @Mixin private HookOptions hook = new HookOptions();
 
-  public HealthCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     LiveNode node = hook.node(terminal);
     HealthConf conf = HealthConf.read(node.host());
     conf.faults().forEach(terminal::say);
-    Optional<String> reason = (dryRun ? rehearsal(node, conf) : node.health(conf, !nhc)).check();
+    Optional<String> reason =
+        (dryRun ? rehearsal(node, conf, terminal) : node.health(conf, !nhc)).check();
     reason.ifPresent(text -> terminal.print(text + "\n"));
     return (reason.isPresent()
             ? Status.CRITICAL
@@ -45,7 +41,7 @@ public final class HealthCommand implements Callable<Integer> {
         .exitCode();
   }
 
-  private Health rehearsal(LiveNode node, HealthConf conf) {
+  private Health rehearsal(LiveNode node, HealthConf conf, Terminal terminal) {
     terminal.say(
         conf.rules().isEmpty()
             ? HealthConf.FILE + " lists no rule, so the node is never drained"

@@ -1,18 +1,13 @@
 package gpuaudit.command.health;
 
 import gpuaudit.audit.Scan;
-import gpuaudit.audit.attribute.Scope;
-import gpuaudit.command.monitor.Monitor;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.ReplayOption;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
-import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.ProbeMode;
-import gpuaudit.model.report.Report;
 import java.io.IOException;
-import java.util.Optional;
 import picocli.CommandLine.Mixin;
 
 /** What the commands that a scheduler's hooks run have in common. */
@@ -31,18 +26,9 @@ public final class HookOptions {
     }
     return new LiveNode(
         live.host(),
-        deadline -> scan(live, deadline, terminal),
+        deadline -> audit.unattended(live, Scan.Detail.VERDICTS, true, deadline, terminal),
         audit::lastSettings,
         timeout.deadline(),
         terminal::say);
-  }
-
-  private Optional<Report> scan(ReplayOption.Node live, Deadline deadline, Terminal terminal) {
-    try {
-      Scan.Request request = audit.request(live, Scope.NODE, Scan.Detail.VERDICTS, deadline);
-      return Monitor.run(live.host(), request, true, deadline, terminal::say);
-    } catch (IOException e) {
-      return Optional.of(AuditOptions.badConfig(live.host(), e));
-    }
   }
 }

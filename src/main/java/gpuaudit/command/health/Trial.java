@@ -1,9 +1,9 @@
 package gpuaudit.command.health;
 
 import gpuaudit.host.Deadline;
+import gpuaudit.host.Io;
 import gpuaudit.host.live.Self;
 import gpuaudit.scheduler.Drainer;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -103,11 +103,9 @@ public final class Trial implements AutoCloseable {
       return;
     }
     closed = true;
-    try {
-      end(drainer, memory, Deadline.in(CLEAN_UP));
-    } catch (IOException e) {
-      log.accept(
-          "the node is still reserved, until the next test or health check: " + Errors.reason(e));
-    }
+    Io.attempt(
+        log,
+        "the node is still reserved, until the next test or health check",
+        () -> end(drainer, memory, Deadline.in(CLEAN_UP)));
   }
 }

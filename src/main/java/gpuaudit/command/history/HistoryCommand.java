@@ -9,6 +9,7 @@ import gpuaudit.command.monitor.Journal;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
@@ -18,7 +19,6 @@ import gpuaudit.host.Host;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.model.settings.Settings;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -26,7 +26,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,8 +40,7 @@ import picocli.CommandLine.Option;
     modelTransformer = OutputOptions.TextJsonHtml.class,
     description =
         "Show what check and watch saw: who had which GPU and when, and when nobody was looking.")
-public final class HistoryCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class HistoryCommand implements Subcommand {
 
   @Mixin private HistoryOptions asked = new HistoryOptions();
 
@@ -70,19 +69,15 @@ public final class HistoryCommand implements Callable<Integer> {
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private Timeout timeout = new Timeout(600);
 
-  public HistoryCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     HistoryFormats.check(output);
     Host local = LiveHost.local();
     Deadline deadline = timeout.deadline();
     HistoryQuery question = asked.question(user, local);
     List<History> histories =
         from.isEmpty()
-            ? List.of(own(local, deadline))
+            ? List.of(own(local, deadline, terminal))
             : deadline.call("looking for the histories", this::copies);
     Instant now = local.now();
     List<PeriodSummary> summaries = new ArrayList<>();
@@ -116,29 +111,19 @@ public final class HistoryCommand implements Callable<Integer> {
     return output.emit(new HistoryFormats(report, local.zone(), verbose.isOn()), terminal);
   }
 
-  private History own(Host local, Deadline deadline) throws IOException {
+  private History own(Host local, Deadline deadline, Terminal terminal) throws IOException {
     if (!local.auditor().root()) {
       throw new IOException("history needs root, since it names every user's jobs");
     }
     String host = live.host().auditor().hostName();
-    Path dir = HistoryWriter.directory(settings(deadline), host);
+    // What was recorded can be read although the config has since gone bad.
+    Consumer<String> complaint =
+        why -> terminal.say("looking in the usual place, since the config can't be read: " + why);
+    Settings settings = AuditOptions.settingsOrDefault(live.node(), config, deadline, complaint);
+    Path dir = HistoryWriter.directory(settings, host);
     // A container has the history that it writes. One that writes none can show the node's.
     return new History(
         local.exists(dir) ? dir : live.host().locate(dir), host, new Journal().unwritten());
-  }
-
-  /** What was recorded can be read although the config has since gone bad. */
-  private Settings settings(Deadline deadline) throws IOException {
-    try {
-      return AuditOptions.settings(live.node(), config, deadline);
-    } catch (IOException e) {
-      if (config != null) {
-        throw e;
-      }
-      terminal.say(
-          "looking in the usual place, since the config can't be read: " + Errors.reason(e));
-      return Settings.DEFAULT;
-    }
   }
 
   private List<History> copies() throws IOException {

@@ -20,6 +20,7 @@ import gpuaudit.scheduler.slurm.lint.ConfigTree;
 import gpuaudit.scheduler.slurm.lint.SavedNode;
 import gpuaudit.text.Errors;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -259,7 +260,7 @@ public final class Lint {
   }
 
   private String summary(Status status) {
-    List<Path> own = Stream.concat(ownConfigs.stream(), healthConfs.stream()).toList();
+    List<Path> own = Lists.concat(ownConfigs, healthConfs);
     if (status == Status.OK) {
       return Words.sentences(
           trees.isEmpty()

@@ -1,6 +1,7 @@
 package gpuaudit.command.lint;
 
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.live.LiveHost;
@@ -8,7 +9,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -19,8 +19,7 @@ import picocli.CommandLine.Parameters;
     description =
         "Check a Slurm configuration, a config.yaml or a health.conf before any node has it. Needs"
             + " no root.")
-public final class LintCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class LintCommand implements Subcommand {
 
   @Parameters(
       arity = "1..*",
@@ -46,12 +45,8 @@ public final class LintCommand implements Callable<Integer> {
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Timeout timeout = new Timeout(600);
 
-  public LintCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     // The shell makes several arguments of "--inventory reports/*.json".
     List<Path> named = new ArrayList<>();
     boolean withReports = !reports.isEmpty();

@@ -5,6 +5,7 @@ import gpuaudit.command.history.store.HistoryWriter;
 import gpuaudit.command.history.store.Mark;
 import gpuaudit.host.live.LocalFiles;
 import gpuaudit.model.settings.Settings;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -12,7 +13,6 @@ import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,9 +42,8 @@ public final class Journal {
    * died.
    */
   public synchronized List<HistoryEntry> unwritten() {
-    return Stream.concat(
-            HistoryEntry.parse(waiting.read()).stream(), deadWatch().map(Heartbeat::end).stream())
-        .toList();
+    return Lists.concat(
+        HistoryEntry.parse(waiting.read()), deadWatch().map(Heartbeat::end).stream().toList());
   }
 
   /** Whether the last attempt to write failed. */

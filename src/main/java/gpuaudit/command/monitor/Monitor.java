@@ -12,6 +12,7 @@ import gpuaudit.host.AnswerCache;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.host.live.RunLock;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.report.Report;
@@ -63,11 +64,6 @@ public final class Monitor {
         new Occasion(Trigger.SINGLE, Set.of(), null, report -> List.of());
   }
 
-  /** Work around the scan, whose failure never changes the verdict or stops the other work. */
-  private interface Chore {
-    void run() throws IOException;
-  }
-
   /** {@code complaints} is told of trouble with the cache, the log or the history. */
   public Monitor(Host host, boolean useCache, Consumer<String> complaints) {
     this(host, useCache, CACHE, null, complaints);
@@ -90,16 +86,6 @@ public final class Monitor {
     this.host = host;
     this.useCache = useCache;
     this.complaints = complaints;
-  }
-
-  /** The only audit of this process. Nothing if an earlier run is still going. */
-  public static Optional<Report> run(
-      Host host,
-      Scan.Request request,
-      boolean useCache,
-      Deadline deadline,
-      Consumer<String> complaints) {
-    return new Monitor(host, useCache, complaints).audit(request, Occasion.SINGLE, deadline);
   }
 
   /** Nothing if another process's run is still going. */
@@ -144,7 +130,7 @@ public final class Monitor {
     try {
       return lock.map(held -> work.get());
     } finally {
-      lock.ifPresent(held -> attempt("the lock was not released", held::release));
+      lock.ifPresent(held -> Io.attempt(complaints, "the lock was not released", held::release));
     }
   }
 
@@ -164,10 +150,13 @@ public final class Monitor {
                 record(
                     HistoryEntry.ofAudit(report, request.settings(), events, occasion.pace()),
                     request.settings()));
-    attempt("the cache was not updated", () -> save(answers));
-    attempt("the log was not updated", () -> log.update(host, report, deadline));
+    Io.attempt(complaints, "the cache was not updated", () -> save(answers));
+    Io.attempt(complaints, "the log was not updated", () -> log.update(host, report, deadline));
     if (occasion.pace().isWatch()) {
-      attempt("the time of the last CRITICAL was not kept", () -> lastCritical.update(report));
+      Io.attempt(
+          complaints,
+          "the time of the last CRITICAL was not kept",
+          () -> lastCritical.update(report));
     }
     return report.kept(
         new Upkeep(awaitRecord(recorded, deadline), lastCritical.read().orElse(null)));
@@ -180,7 +169,8 @@ public final class Monitor {
 
   /** A disk that hangs must not hold the verdict back. */
   private boolean awaitRecord(Future<Boolean> recorded, Deadline deadline) {
-    return attempt(
+    return Io.attempt(
+        complaints,
         "the history was not updated",
         () -> deadline.atMost(PATIENCE).await("writing it", recorded));
   }
@@ -189,16 +179,6 @@ public final class Monitor {
     Optional<String> changes = answers.changes();
     if (changes.isPresent()) {
       savedAnswers.write(changes.get());
-    }
-  }
-
-  private boolean attempt(String otherwise, Chore chore) {
-    try {
-      chore.run();
-      return true;
-    } catch (IOException e) {
-      complaints.accept(otherwise + ": " + Errors.reason(e));
-      return false;
     }
   }
 }

@@ -5,6 +5,7 @@ import gpuaudit.audit.Scan;
 import gpuaudit.audit.SiteConfig;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.audit.config.ConfigFile;
+import gpuaudit.command.monitor.Monitor;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -82,6 +84,21 @@ public final class AuditOptions {
     return new Scan.Request(scope, mode, settings.exempting(users, groups), detail);
   }
 
+  /** The audit of {@code check} and the hooks. Nothing if an earlier run is still going. */
+  public Optional<Report> unattended(
+      ReplayOption.Node node,
+      Scan.Detail detail,
+      boolean useCache,
+      Deadline deadline,
+      Terminal terminal) {
+    try {
+      return new Monitor(node.host(), useCache, terminal::say)
+          .audit(request(node, Scope.NODE, detail, deadline), Monitor.Occasion.SINGLE, deadline);
+    } catch (IOException e) {
+      return Optional.of(badConfig(node.host(), e));
+    }
+  }
+
   /** The live node's config, as the last {@link #request} read it. */
   public Settings lastSettings() {
     return last;
@@ -102,6 +119,23 @@ public final class AuditOptions {
   public static Settings settings(ReplayOption.Node node, @Nullable Path config, Deadline deadline)
       throws IOException {
     return Budget.CONFIG.of(deadline).call("reading the config", () -> settings(node, config));
+  }
+
+  /**
+   * For a command that can do without the node's own config. {@code complaint} hears why it must.
+   */
+  public static Settings settingsOrDefault(
+      ReplayOption.Node node, @Nullable Path config, Deadline deadline, Consumer<String> complaint)
+      throws IOException {
+    try {
+      return settings(node, config, deadline);
+    } catch (IOException e) {
+      if (config != null) {
+        throw e;
+      }
+      complaint.accept(Errors.reason(e));
+      return Settings.DEFAULT;
+    }
   }
 
   private static Settings settings(ReplayOption.Node node, @Nullable Path config)

@@ -97,12 +97,7 @@ final class OutputFiles {
       byte[] content = render.apply(output.format()).getBytes(UTF_8);
       try {
         Deadline.in(PATIENCE)
-            .call(
-                output.file() + ": the write",
-                () -> {
-                  writing.write(output, content);
-                  return true;
-                });
+            .run(output.file() + ": the write", () -> writing.write(output, content));
       } catch (IOException e) {
         failures.add("could not write " + Errors.reason(e));
       }

@@ -36,12 +36,8 @@ public record Terminal(PrintWriter out, PrintWriter err, OutputStream bytes, Sty
   }
 
   public static Terminal ofThisProcess() {
-    boolean terminal =
-        LocalFiles.linkTarget(Path.of("/proc/self/fd/1"))
-            .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
-            .isPresent();
     boolean colour =
-        terminal
+        isTerminal(1)
             && System.getenv().getOrDefault("NO_COLOR", "").isEmpty()
             && !"dumb".equals(System.getenv("TERM"));
     return new Terminal(
@@ -49,6 +45,13 @@ public record Terminal(PrintWriter out, PrintWriter err, OutputStream bytes, Sty
         writer(FileDescriptor.err),
         new FileOutputStream(FileDescriptor.out),
         colour ? Style.COLOUR : Style.PLAIN);
+  }
+
+  /** Whether this descriptor of ours leads to a terminal. */
+  public static boolean isTerminal(int descriptor) {
+    return LocalFiles.linkTarget(Path.of("/proc/self/fd/" + descriptor))
+        .filter(target -> target.toString().matches("/dev/(pts/|tty|console).*"))
+        .isPresent();
   }
 
   private static PrintWriter writer(FileDescriptor stream) {

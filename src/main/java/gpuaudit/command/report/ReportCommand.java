@@ -7,6 +7,7 @@ import gpuaudit.command.fleet.merge.FleetReport;
 import gpuaudit.command.fleet.merge.NodeSummary;
 import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Verbose;
 import gpuaudit.command.saved.Age;
@@ -21,7 +22,6 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -30,8 +30,7 @@ import picocli.CommandLine.Parameters;
     name = "report",
     description =
         "Render saved JSON reports. Several, or a directory, make a fleet report. Needs no root.")
-public final class ReportCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class ReportCommand implements Subcommand {
 
   @Parameters(
       arity = "1..*",
@@ -42,12 +41,8 @@ public final class ReportCommand implements Callable<Integer> {
   @Mixin private OutputOptions output = new OutputOptions();
   @Mixin private Verbose verbose = new Verbose();
 
-  public ReportCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     List<Path> files = SavedReports.files(named);
     Instant now = LiveHost.local().now();
     if (files.size() != 1 || !files.equals(named)) {

@@ -6,12 +6,12 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.JobResult;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.TestCase;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds a saved status or verdict against the findings beside it. It can only get worse, since an
@@ -21,11 +21,7 @@ public final class Recheck {
   private Recheck() {}
 
   public static Report of(Report saved) {
-    Map<JobId, List<Finding>> byJob = new HashMap<>();
-    saved.findings().stream()
-        .filter(finding -> finding.job() != null)
-        .forEach(
-            finding -> byJob.computeIfAbsent(finding.job(), job -> new ArrayList<>()).add(finding));
+    Map<@Nullable JobId, List<Finding>> byJob = Lists.grouped(saved.findings(), Finding::job);
     List<JobResult> jobs =
         saved.jobs().stream()
             .map(job -> job.with(byJob.getOrDefault(job.id(), List.of())))

@@ -6,6 +6,7 @@ import gpuaudit.command.monitor.ProofFile;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.OutputOptions;
 import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
@@ -15,7 +16,6 @@ import gpuaudit.model.report.Report;
 import gpuaudit.output.ReportFormats;
 import gpuaudit.text.Errors;
 import java.io.IOException;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -24,8 +24,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "scan",
     description = "Audit this node: what each job was given, and what it can really open.")
-public final class ScanCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class ScanCommand implements Subcommand {
 
   @Option(names = "--job", paramLabel = "ID", description = "Audit only this job.")
   private @Nullable String job;
@@ -39,12 +38,8 @@ public final class ScanCommand implements Callable<Integer> {
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public ScanCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     if (job != null && cgroup != null) {
       throw new IOException("give --job or --cgroup, not both");
     }

@@ -84,9 +84,7 @@ final class Masks {
       }
     }
     List<Gpu> result = repeats ? List.of() : selected;
-    masks.add(
-        new SelfReport.Mask(
-            name, value, result.stream().map(Gpu::id).toList(), Gpu.describe(result)));
+    masks.add(new SelfReport.Mask(name, value, Gpu.ids(result), Gpu.describe(result)));
     String setting = name + "=" + value;
     if (repeats) {
       complain(
@@ -141,7 +139,7 @@ final class Masks {
             "bad-mask",
             Severity.WARNING,
             cause,
-            choice.stream().map(Gpu::id).toList(),
+            Gpu.ids(choice),
             message,
             Words.sentences(
                 "Run `export " + name + "=" + all + "`.",

@@ -1,41 +1,30 @@
 package gpuaudit.command.self;
 
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
-import gpuaudit.command.options.ViewFormat;
+import gpuaudit.command.options.ViewOption;
 import gpuaudit.host.live.LiveHost;
 import gpuaudit.host.live.OwnAccess;
-import gpuaudit.output.JsonReport;
 import java.io.IOException;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 @Command(
     name = "self",
     description =
         "Inside a job or a container: show what this process was given, what it can open, and what"
             + " CUDA_VISIBLE_DEVICES selects. Needs no root.")
-public final class SelfCommand implements Callable<Integer> {
-  private final Terminal terminal;
+public final class SelfCommand implements Subcommand {
 
-  @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
-  private ViewFormat format = ViewFormat.TEXT;
+  @Mixin private ViewOption view = new ViewOption();
 
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public SelfCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     SelfReport report = SelfAudit.run(LiveHost.local(), OwnAccess::of, timeout.deadline());
-    terminal.print(
-        format == ViewFormat.JSON
-            ? JsonReport.render(report)
-            : SelfText.render(report, terminal.style()));
+    view.print(report, style -> SelfText.render(report, style), terminal);
     return report.status().exitCode();
   }
 }

@@ -65,10 +65,8 @@ final class SelfVerdict {
   private static Optional<OwnAllocation> byNodes(OwnReach doors) {
     Inventory inventory = doors.inventory();
     List<Gpu> present =
-        inventory.gpus().stream()
-            .filter(
-                gpu -> doors.obstacle(gpu).filter(it -> it.errno().equals(Errno.ENOENT)).isEmpty())
-            .toList();
+        inventory.gpusWhere(
+            gpu -> doors.obstacle(gpu).filter(it -> it.errno().equals(Errno.ENOENT)).isEmpty());
     int all = inventory.gpus().size() + inventory.unavailable().size();
     return present.size() == all
         ? Optional.empty()
@@ -297,11 +295,6 @@ final class SelfVerdict {
   private void add(Rule rule, Cause cause, List<Gpu> about, String message, String fix) {
     troubles.add(
         new SelfReport.Trouble(
-            rule.toString(),
-            rule.severity(),
-            cause.id(),
-            about.stream().map(Gpu::id).toList(),
-            message,
-            fix));
+            rule.toString(), rule.severity(), cause.id(), Gpu.ids(about), message, fix));
   }
 }

@@ -54,7 +54,7 @@ record Variables(Function<String, Optional<String>> environment, Inventory inven
     String name = "NVIDIA_VISIBLE_DEVICES";
     String value = environment.apply(name).orElse("");
     if (value.equals("all")) {
-      List<Gpu> all = inventory.gpus().stream().filter(Gpu::isNvidia).toList();
+      List<Gpu> all = inventory.gpusWhere(Gpu::isNvidia);
       return Optional.of(OwnAllocation.of(null, name + "=all", all, true));
     }
     return value.matches("(\\d|GPU-|MIG-).*")

@@ -5,6 +5,7 @@ import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.HostOption;
 import gpuaudit.command.options.OutputOptions;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.host.Stat;
@@ -24,7 +25,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -39,10 +39,7 @@ import picocli.CommandLine.TypeConversionException;
     description =
         "Stay running, see every attempt to open a GPU, and audit whenever that or a job calls for"
             + " it. It writes the same files, syslog lines and history as check.")
-public final class WatchCommand implements Callable<Integer>, Watch.Options {
-  private final Terminal terminal;
-
-  private String lastState = "";
+public final class WatchCommand implements Subcommand {
 
   @Option(
       names = "--interval",
@@ -80,80 +77,91 @@ public final class WatchCommand implements Callable<Integer>, Watch.Options {
     }
   }
 
-  public WatchCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public int run(Terminal terminal) throws IOException, InterruptedException {
     LiveHost host = live.host();
     if (!host.auditor().root()) {
       throw new IOException("watch needs root, to enter jobs' cgroups and read their policies");
     }
     Watch watch =
         new Watch(
-            host, this, interval.duration(), Duration.ofMillis(timeout.deadline().millisLeft()));
+            host,
+            new Given(terminal),
+            interval.duration(),
+            Duration.ofMillis(timeout.deadline().millisLeft()));
     Signals.on("HUP", watch::reload);
     Signals.on("TERM", watch::stop);
     Signals.on("INT", watch::stop);
     try (MetricsServer server = listen == null ? null : MetricsServer.start(listen, watch::state)) {
       if (server != null) {
-        say("serving /metrics and /healthz on port " + server.port());
+        terminal.say("serving /metrics and /healthz on port " + server.port());
       }
       watch.run();
     }
     return 0;
   }
 
-  @Override
-  public Scan.Request request() throws IOException {
-    return audit.request(
-        live.node(),
-        Scope.NODE,
-        output.showsEvidence() ? Scan.Detail.RULES : Scan.Detail.VERDICTS,
-        timeout.deadline());
-  }
+  /** The options as {@link Watch} asks for them. */
+  private final class Given implements Watch.Options {
+    private final Terminal terminal;
 
-  @Override
-  public Optional<Stat> config() {
-    try {
-      return audit.configState(live.host());
-    } catch (IOException | UncheckedIOException e) {
-      return Optional.empty(); // reading it says what is wrong
+    private String lastState = "";
+
+    Given(Terminal terminal) {
+      this.terminal = terminal;
     }
-  }
 
-  /**
-   * As text, a line when the status or the worst finding changes. In another format, every report.
-   */
-  @Override
-  public List<String> publish(Report report) {
-    List<String> failures = output.write(ReportFormats.of(report, false));
-    if (output.format() != Format.TEXT) {
-      terminal.print(output.format().render(report));
+    @Override
+    public Scan.Request request() throws IOException {
+      return audit.request(
+          live.node(),
+          Scope.NODE,
+          output.showsEvidence() ? Scan.Detail.RULES : Scan.Detail.VERDICTS,
+          timeout.deadline());
+    }
+
+    @Override
+    public Optional<Stat> config() {
+      try {
+        return audit.configState(live.host());
+      } catch (IOException | UncheckedIOException e) {
+        return Optional.empty(); // reading it says what is wrong
+      }
+    }
+
+    /**
+     * As text, a line when the status or the worst finding changes. In another format, every
+     * report.
+     */
+    @Override
+    public List<String> publish(Report report) {
+      List<String> failures = output.write(ReportFormats.of(report, false));
+      if (output.format() != Format.TEXT) {
+        terminal.print(output.format().render(report));
+        return failures;
+      }
+      String worst =
+          report.worstFirst().stream()
+              .filter(finding -> finding.status() != Status.OK)
+              .map(Finding::message)
+              .findFirst()
+              .orElse("");
+      if (!lastState.equals(report.status() + worst)) {
+        terminal.print(
+            Times.inUtc(report.time())
+                + " "
+                + report.status()
+                + ": "
+                + Safe.text(worst.isEmpty() ? report.summary() : worst)
+                + "\n");
+      }
+      lastState = report.status() + worst;
       return failures;
     }
-    String worst =
-        report.worstFirst().stream()
-            .filter(finding -> finding.status() != Status.OK)
-            .map(Finding::message)
-            .findFirst()
-            .orElse("");
-    if (!lastState.equals(report.status() + worst)) {
-      terminal.print(
-          Times.inUtc(report.time())
-              + " "
-              + report.status()
-              + ": "
-              + Safe.text(worst.isEmpty() ? report.summary() : worst)
-              + "\n");
-    }
-    lastState = report.status() + worst;
-    return failures;
-  }
 
-  @Override
-  public void say(String message) {
-    terminal.say(message);
+    @Override
+    public void say(String message) {
+      terminal.say(message);
+    }
   }
 }

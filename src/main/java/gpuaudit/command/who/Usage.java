@@ -13,14 +13,13 @@ import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Place;
 import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.finding.Finding;
+import gpuaudit.text.Lists;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,11 +52,8 @@ public final class Usage {
             .job(job)
             .map(reach -> reach.placesWhere(place -> among.test(place.place())))
             .orElse(List.of());
-    return facts.gpus().stream()
-        .filter(
-            gpu ->
-                places.stream().anyMatch(place -> place.reachesAll(gpu.nodes()) == Decision.ALLOW))
-        .toList();
+    return facts.gpusWhere(
+        gpu -> places.stream().anyMatch(place -> place.reachesAll(gpu.nodes()) == Decision.ALLOW));
   }
 
   public GpuUse of(Gpu gpu, @Nullable Job asker) {
@@ -117,12 +113,9 @@ public final class Usage {
   /** By reason and user, with the site's own last. */
   private List<GpuUse.Party> parties(Stream<Integer> pids, boolean certain) {
     Map<List<Object>, List<Integer>> alike =
-        pids.filter(groups::containsKey)
-            .collect(
-                Collectors.groupingBy(
-                    pid -> List.of(groupOf(pid).classification().basis(), groupOf(pid).user()),
-                    LinkedHashMap::new,
-                    Collectors.toList()));
+        Lists.grouped(
+            pids.filter(groups::containsKey).toList(),
+            pid -> List.of(groupOf(pid).classification().basis(), groupOf(pid).user()));
     return alike.values().stream()
         .map(same -> party(same, certain))
         .sorted(

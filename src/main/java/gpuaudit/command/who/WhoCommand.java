@@ -4,15 +4,14 @@ import gpuaudit.audit.Scan;
 import gpuaudit.audit.attribute.Scope;
 import gpuaudit.command.options.AuditOptions;
 import gpuaudit.command.options.ReplayOption;
+import gpuaudit.command.options.Subcommand;
 import gpuaudit.command.options.Terminal;
 import gpuaudit.command.options.Timeout;
 import gpuaudit.command.options.Verbose;
-import gpuaudit.command.options.ViewFormat;
+import gpuaudit.command.options.ViewOption;
 import gpuaudit.host.Deadline;
 import gpuaudit.model.evidence.ProbeMode;
-import gpuaudit.output.JsonReport;
 import java.io.IOException;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -23,9 +22,7 @@ import picocli.CommandLine.Parameters;
     name = "who",
     footer = "%nExit codes: 0, or 3 if it could not see everything.",
     description = "Show who was given each GPU, who has it open, and who else could open it.")
-public final class WhoCommand implements Callable<Integer> {
-
-  private final Terminal terminal;
+public final class WhoCommand implements Subcommand {
 
   @Parameters(
       arity = "0..1",
@@ -36,20 +33,15 @@ public final class WhoCommand implements Callable<Integer> {
   @Option(names = "--job", paramLabel = "ID", description = "Only this job's GPUs.")
   private @Nullable String job;
 
-  @Option(names = "--format", paramLabel = "text|json", description = "The default is text.")
-  private ViewFormat format = ViewFormat.TEXT;
+  @Mixin private ViewOption view = new ViewOption();
 
   @Mixin private AuditOptions audit = new AuditOptions(ProbeMode.ACCESS);
   @Mixin private Verbose verbose = new Verbose();
   @Mixin private ReplayOption replay = new ReplayOption();
   @Mixin private Timeout timeout = new Timeout(30);
 
-  public WhoCommand(Terminal terminal) {
-    this.terminal = terminal;
-  }
-
   @Override
-  public Integer call() throws IOException {
+  public int run(Terminal terminal) throws IOException {
     Deadline deadline = timeout.deadline();
     ReplayOption.Node node = replay.node(deadline);
     Who who =
@@ -59,10 +51,7 @@ public final class WhoCommand implements Callable<Integer> {
             gpu,
             job,
             deadline);
-    terminal.print(
-        format == ViewFormat.JSON
-            ? JsonReport.render(who)
-            : WhoText.render(who, terminal.style(), verbose.isOn()));
+    view.print(who, style -> WhoText.render(who, style, verbose.isOn()), terminal);
     return who.status().exitCode();
   }
 }

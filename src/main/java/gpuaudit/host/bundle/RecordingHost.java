@@ -1,30 +1,21 @@
 package gpuaudit.host.bundle;
 
 import gpuaudit.host.Aliases;
-import gpuaudit.host.Auditor;
 import gpuaudit.host.Cleanup;
-import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.ProbeRequest;
-import gpuaudit.host.Stat;
-import gpuaudit.model.evidence.DeviceNode;
-import gpuaudit.model.evidence.HostFacts;
 import gpuaudit.model.evidence.Probe;
 import gpuaudit.model.snapshot.Account;
-import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.ZoneId;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
@@ -46,10 +37,6 @@ public final class RecordingHost extends ReplayHost {
   /** What has been asked, answered or not: a read from a sick driver never returns. */
   private final Set<Question<?>> asked = new ConcurrentSkipListSet<>();
 
-  private interface Source<T> {
-    Optional<T> ask() throws IOException;
-  }
-
   public RecordingHost(Host live) {
     this(live, new Transcript(), new RecordingHost(live, new Transcript(), null));
   }
@@ -65,7 +52,7 @@ public final class RecordingHost extends ReplayHost {
   public Bundle bundle(Bundle.Manifest manifest, Aliases aliases) {
     // Every report needs these, also of a scan that ended before it asked for them.
     auditor();
-    noteClock();
+    now();
     return new Bundle(
         manifest, excerpted(aliases), (second == null ? this : second).excerpted(aliases));
   }
@@ -78,15 +65,13 @@ public final class RecordingHost extends ReplayHost {
     return kept;
   }
 
-  private <T> void note(Question<T> question, Source<T> source) {
-    note(question, Excerpt.WHOLE, source);
-  }
-
-  private <T> void note(Question<T> question, Excerpt excerpt, Source<T> source) {
+  @Override
+  <T> void note(Question<T> question, Excerpt excerpt, Source<T> source) {
     if (!transcript.has(question)) {
       asked.add(question);
       try {
-        transcript.add(question, new Transcript.Recorded(source.ask().orElse(null), null, excerpt));
+        transcript.add(
+            question, new Transcript.Recorded(source.ask(live).orElse(null), null, excerpt));
       } catch (IOException | UncheckedIOException e) {
         transcript.add(question, Transcript.Recorded.failed(Errors.reason(e)));
       }
@@ -97,30 +82,6 @@ public final class RecordingHost extends ReplayHost {
     transcript.add(question, Transcript.Recorded.of(value));
   }
 
-  private void noteClock() {
-    note(
-        Topic.CLOCK.about(""),
-        () -> Optional.of(new Topic.Clock(live.now().toString(), live.zone().getId())));
-  }
-
-  @Override
-  public Auditor auditor() {
-    note(Topic.AUDITOR.about(""), () -> Optional.of(live.auditor()));
-    return super.auditor();
-  }
-
-  @Override
-  public Instant now() {
-    noteClock();
-    return super.now();
-  }
-
-  @Override
-  public ZoneId zone() {
-    noteClock();
-    return super.zone();
-  }
-
   @Override
   public Host later(Duration pause, Deadline deadline) {
     deadline.pause(pause.toMillis());
@@ -128,66 +89,12 @@ public final class RecordingHost extends ReplayHost {
   }
 
   @Override
-  public HostFacts describe() {
-    note(Topic.MACHINE.about(""), () -> Optional.of(live.describe()));
-    return super.describe();
-  }
-
-  @Override
-  public Optional<String> variable(String name) {
-    note(Topic.VARIABLE.about(name), () -> live.variable(name));
-    return super.variable(name);
-  }
-
-  @Override
-  public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
-    note(Question.read(file, excerpt), excerpt, () -> live.read(file, excerpt));
-    return super.read(file, excerpt);
-  }
-
-  @Override
   public DriverFiles driverFiles(List<String> patterns, Deadline deadline) {
     DriverFiles files = live.driverFiles(patterns, deadline);
     return (file, excerpt) -> {
-      note(Question.read(file, excerpt), excerpt, () -> files.read(file, excerpt));
-      return super.read(file, excerpt);
+      note(Question.read(file, excerpt), excerpt, unused -> files.read(file, excerpt));
+      return read(file, excerpt);
     };
-  }
-
-  @Override
-  public List<Path> list(Path dir) throws IOException {
-    note(Topic.LIST.about(dir), () -> Optional.of(Topic.Listing.of(live.list(dir))));
-    return super.list(dir);
-  }
-
-  @Override
-  public boolean exists(Path file) {
-    note(Topic.EXISTS.about(file), () -> Optional.of(live.exists(file)));
-    return super.exists(file);
-  }
-
-  @Override
-  public Optional<Stat> stat(Path file) {
-    note(Topic.STAT.about(file), () -> live.stat(file));
-    return super.stat(file);
-  }
-
-  @Override
-  public Optional<Stat> lstat(Path file) {
-    note(Topic.LSTAT.about(file), () -> live.lstat(file));
-    return super.lstat(file);
-  }
-
-  @Override
-  public Optional<Path> linkTarget(Path link) {
-    note(Topic.LINK.about(link), () -> live.linkTarget(link).map(Path::toString));
-    return super.linkTarget(link);
-  }
-
-  @Override
-  public Optional<Path> realPath(Path file) {
-    note(Topic.REAL_PATH.about(file), () -> live.realPath(file).map(Path::toString));
-    return super.realPath(file);
   }
 
   /** It skips no process, since a replay may ask for any. */
@@ -195,7 +102,8 @@ public final class RecordingHost extends ReplayHost {
   public ProcessTable processes(Set<Integer> skipped, Deadline deadline) throws IOException {
     note(
         Topic.PROCESSES.about(""),
-        () -> {
+        Excerpt.WHOLE,
+        unused -> {
           ProcessTable table = live.processes(Set.of(), deadline);
           table.all().forEach(process -> keep(Topic.PROCESS.about(process.pid()), process));
           return Optional.of(
@@ -206,12 +114,6 @@ public final class RecordingHost extends ReplayHost {
                   table.failures().isEmpty() ? null : new TreeMap<>(table.failures())));
         });
     return super.processes(skipped, deadline);
-  }
-
-  @Override
-  public boolean isRunning(int pid) {
-    note(Topic.RUNNING.about(pid), () -> Optional.of(live.isRunning(pid)));
-    return super.isRunning(pid);
   }
 
   @Override
@@ -228,21 +130,6 @@ public final class RecordingHost extends ReplayHost {
               account, account == null ? lookup.failure() : null, Excerpt.WHOLE));
     }
     return super.accounts(database, keys, deadline);
-  }
-
-  @Override
-  public Optional<Path> find(String program, List<Path> first) {
-    note(Question.find(program, first), () -> live.find(program, first).map(Path::toString));
-    return super.find(program, first);
-  }
-
-  @Override
-  public Command.Result run(Command command, Deadline deadline) throws IOException {
-    note(
-        Topic.RUN.about(command.question()),
-        command.excerpt(),
-        () -> Optional.of(live.run(command, deadline)));
-    return super.run(command, deadline);
   }
 
   @Override
@@ -263,15 +150,6 @@ public final class RecordingHost extends ReplayHost {
     Iterator<Probe> probes = live.probe(request.visiting(open), deadline).iterator();
     open.forEach(visit -> keep(Question.probe(visit), probes.next()));
     return super.probe(request, deadline);
-  }
-
-  @Override
-  public OpenNodes openNodes(
-      List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
-    note(
-        Question.openNodes(threads),
-        () -> Optional.of(live.openNodes(nodes, threads, vital, deadline)));
-    return super.openNodes(nodes, threads, vital, deadline);
   }
 
   @Override

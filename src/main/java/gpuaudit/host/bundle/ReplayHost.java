@@ -6,6 +6,7 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.DeviceNode;
@@ -29,6 +30,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +38,11 @@ import org.jspecify.annotations.Nullable;
 class ReplayHost implements Host {
   private final Transcript transcript;
   private final @Nullable Host next;
+
+  /** How a live host is asked a question. */
+  interface Source<T> {
+    Optional<T> ask(Host live) throws IOException;
+  }
 
   /** {@code next} is the host of the second pass; null if this is that. */
   ReplayHost(Transcript transcript, @Nullable Host next) {
@@ -48,7 +55,7 @@ class ReplayHost implements Host {
     try {
       return transcript.get(question);
     } catch (IOException e) {
-      throw Transcript.unchecked(e);
+      throw Io.unchecked(e);
     }
   }
 
@@ -60,19 +67,37 @@ class ReplayHost implements Host {
     return transcript.get(question).orElseThrow(() -> Transcript.unanswerable(question));
   }
 
+  /** Comes before an answer. A recording has a live host to ask, and a replay has none. */
+  <T> void note(Question<T> question, Excerpt excerpt, Source<T> source) {}
+
+  private <T> Optional<T> optional(Question<T> question, Source<T> source) {
+    note(question, Excerpt.WHOLE, source);
+    return optional(question);
+  }
+
+  private <T> T required(Question<T> question, Function<Host, T> source) {
+    note(question, Excerpt.WHOLE, live -> Optional.of(source.apply(live)));
+    return required(question);
+  }
+
   @Override
   public Auditor auditor() {
-    return required(Topic.AUDITOR.about(""));
+    return required(Topic.AUDITOR.about(""), Host::auditor);
   }
 
   @Override
   public Instant now() {
-    return Instant.parse(required(Topic.CLOCK.about("")).time());
+    return Instant.parse(clock().time());
   }
 
   @Override
   public ZoneId zone() {
-    return ZoneId.of(required(Topic.CLOCK.about("")).zone());
+    return ZoneId.of(clock().zone());
+  }
+
+  private Topic.Clock clock() {
+    return required(
+        Topic.CLOCK.about(""), live -> new Topic.Clock(live.now().toString(), live.zone().getId()));
   }
 
   @Override
@@ -82,47 +107,54 @@ class ReplayHost implements Host {
 
   @Override
   public HostFacts describe() {
-    return required(Topic.MACHINE.about(""));
+    return required(Topic.MACHINE.about(""), Host::describe);
   }
 
   @Override
   public Optional<String> variable(String name) {
-    return optional(Topic.VARIABLE.about(name));
+    return optional(Topic.VARIABLE.about(name), live -> live.variable(name));
   }
 
   @Override
   public Optional<String> read(Path file, Excerpt excerpt) throws IOException {
+    note(Question.read(file, excerpt), excerpt, live -> live.read(file, excerpt));
     return transcript.get(Question.read(file, excerpt));
   }
 
   @Override
   public List<Path> list(Path dir) throws IOException {
+    note(
+        Topic.LIST.about(dir),
+        Excerpt.WHOLE,
+        live -> Optional.of(Topic.Listing.of(live.list(dir))));
     return requiredOrFailed(Topic.LIST.about(dir)).names().stream().map(dir::resolve).toList();
   }
 
   @Override
   public boolean exists(Path file) {
-    return required(Topic.EXISTS.about(file));
+    return required(Topic.EXISTS.about(file), live -> live.exists(file));
   }
 
   @Override
   public Optional<Stat> stat(Path file) {
-    return optional(Topic.STAT.about(file));
+    return optional(Topic.STAT.about(file), live -> live.stat(file));
   }
 
   @Override
   public Optional<Stat> lstat(Path file) {
-    return optional(Topic.LSTAT.about(file));
+    return optional(Topic.LSTAT.about(file), live -> live.lstat(file));
   }
 
   @Override
   public Optional<Path> linkTarget(Path link) {
-    return optional(Topic.LINK.about(link)).map(Path::of);
+    return optional(Topic.LINK.about(link), live -> live.linkTarget(link).map(Path::toString))
+        .map(Path::of);
   }
 
   @Override
   public Optional<Path> realPath(Path file) {
-    return optional(Topic.REAL_PATH.about(file)).map(Path::of);
+    return optional(Topic.REAL_PATH.about(file), live -> live.realPath(file).map(Path::toString))
+        .map(Path::of);
   }
 
   @Override
@@ -141,6 +173,7 @@ class ReplayHost implements Host {
   /** If nobody asked, it must count as running: only a process that has ended is excused. */
   @Override
   public boolean isRunning(int pid) {
+    note(Topic.RUNNING.about(pid), Excerpt.WHOLE, live -> Optional.of(live.isRunning(pid)));
     return !transcript.has(Topic.RUNNING.about(pid)) || required(Topic.RUNNING.about(pid));
   }
 
@@ -180,12 +213,16 @@ class ReplayHost implements Host {
 
   @Override
   public Optional<Path> find(String program, List<Path> first) {
-    return optional(Question.find(program, first)).map(Path::of);
+    return optional(
+            Question.find(program, first), live -> live.find(program, first).map(Path::toString))
+        .map(Path::of);
   }
 
   @Override
   public Command.Result run(Command command, Deadline deadline) throws IOException {
-    return requiredOrFailed(Topic.RUN.about(command.question()));
+    Question<Command.Result> question = Topic.RUN.about(command.question());
+    note(question, command.excerpt(), live -> Optional.of(live.run(command, deadline)));
+    return requiredOrFailed(question);
   }
 
   @Override
@@ -225,7 +262,8 @@ class ReplayHost implements Host {
   @Override
   public OpenNodes openNodes(
       List<DeviceNode> nodes, List<Integer> threads, Set<Integer> vital, Deadline deadline) {
-    return required(Question.openNodes(threads));
+    return required(
+        Question.openNodes(threads), live -> live.openNodes(nodes, threads, vital, deadline));
   }
 
   @Override

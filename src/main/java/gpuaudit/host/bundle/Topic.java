@@ -12,6 +12,7 @@ import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProgramListing;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,57 +42,39 @@ public record Topic<T>(String name, Class<T> type) {
     }
   }
 
-  static final Topic<Auditor> AUDITOR = new Topic<>("auditor", Auditor.class);
-  static final Topic<Clock> CLOCK = new Topic<>("clock", Clock.class);
-  static final Topic<HostFacts> MACHINE = new Topic<>("machine", HostFacts.class);
-  static final Topic<String> VARIABLE = new Topic<>("variable", String.class);
-  static final Topic<String> READ = new Topic<>("read", String.class);
-  static final Topic<Listing> LIST = new Topic<>("list", Listing.class);
-  static final Topic<Boolean> EXISTS = new Topic<>("exists", Boolean.class);
-  static final Topic<Stat> STAT = new Topic<>("stat", Stat.class);
-  static final Topic<Stat> LSTAT = new Topic<>("lstat", Stat.class);
-  static final Topic<String> LINK = new Topic<>("readlink", String.class);
-  static final Topic<String> REAL_PATH = new Topic<>("realpath", String.class);
-  static final Topic<Table> PROCESSES = new Topic<>("processes", Table.class);
-  static final Topic<Proc> PROCESS = new Topic<>("process", Proc.class);
-  static final Topic<Boolean> RUNNING = new Topic<>("running", Boolean.class);
-  static final Topic<Account> USER = new Topic<>("user", Account.class);
-  static final Topic<Account> GROUP = new Topic<>("group", Account.class);
-  static final Topic<String> FIND = new Topic<>("which", String.class);
-  static final Topic<Command.Result> RUN = new Topic<>("run", Command.Result.class);
-  static final Topic<ProgramListing.Entry> ATTACHED =
-      new Topic<>("attached", ProgramListing.Entry.class);
-  static final Topic<Program> PROGRAM = new Topic<>("program", Program.class);
-  static final Topic<Probe> PROBE = new Topic<>("probe", Probe.class);
-  static final Topic<OpenNodes> OPEN_NODES = new Topic<>("open-nodes", OpenNodes.class);
+  private static final Map<String, Topic<?>> BY_NAME = new HashMap<>();
 
-  private static final List<Topic<?>> ALL =
-      List.of(
-          AUDITOR,
-          CLOCK,
-          MACHINE,
-          VARIABLE,
-          READ,
-          LIST,
-          EXISTS,
-          STAT,
-          LSTAT,
-          LINK,
-          REAL_PATH,
-          PROCESSES,
-          PROCESS,
-          RUNNING,
-          USER,
-          GROUP,
-          FIND,
-          RUN,
-          ATTACHED,
-          PROGRAM,
-          PROBE,
-          OPEN_NODES);
+  static final Topic<Auditor> AUDITOR = known("auditor", Auditor.class);
+  static final Topic<Clock> CLOCK = known("clock", Clock.class);
+  static final Topic<HostFacts> MACHINE = known("machine", HostFacts.class);
+  static final Topic<String> VARIABLE = known("variable", String.class);
+  static final Topic<String> READ = known("read", String.class);
+  static final Topic<Listing> LIST = known("list", Listing.class);
+  static final Topic<Boolean> EXISTS = known("exists", Boolean.class);
+  static final Topic<Stat> STAT = known("stat", Stat.class);
+  static final Topic<Stat> LSTAT = known("lstat", Stat.class);
+  static final Topic<String> LINK = known("readlink", String.class);
+  static final Topic<String> REAL_PATH = known("realpath", String.class);
+  static final Topic<Table> PROCESSES = known("processes", Table.class);
+  static final Topic<Proc> PROCESS = known("process", Proc.class);
+  static final Topic<Boolean> RUNNING = known("running", Boolean.class);
+  static final Topic<Account> USER = known("user", Account.class);
+  static final Topic<Account> GROUP = known("group", Account.class);
+  static final Topic<String> FIND = known("which", String.class);
+  static final Topic<Command.Result> RUN = known("run", Command.Result.class);
+  static final Topic<ProgramListing.Entry> ATTACHED = known("attached", ProgramListing.Entry.class);
+  static final Topic<Program> PROGRAM = known("program", Program.class);
+  static final Topic<Probe> PROBE = known("probe", Probe.class);
+  static final Topic<OpenNodes> OPEN_NODES = known("open-nodes", OpenNodes.class);
+
+  private static <T> Topic<T> known(String name, Class<T> type) {
+    Topic<T> topic = new Topic<>(name, type);
+    BY_NAME.put(name, topic);
+    return topic;
+  }
 
   static Optional<Topic<?>> named(String name) {
-    return ALL.stream().filter(topic -> topic.name.equals(name)).findFirst();
+    return Optional.ofNullable(BY_NAME.get(name));
   }
 
   static Topic<Account> of(Account.Database database) {

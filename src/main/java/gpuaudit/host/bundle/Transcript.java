@@ -4,9 +4,9 @@ import gpuaudit.host.Aliases;
 import gpuaudit.host.Auditor;
 import gpuaudit.host.Command;
 import gpuaudit.host.Excerpt;
+import gpuaudit.host.Io;
 import gpuaudit.model.evidence.HostFacts;
 import gpuaudit.model.snapshot.Account;
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
@@ -80,7 +80,7 @@ final class Transcript {
       throw unanswerable(question);
     }
     if (answer.hung()) {
-      throw unchecked(new IOException(answer.failure()));
+      throw Io.unchecked(new IOException(answer.failure()));
     }
     if (answer.failure() != null) {
       throw new IOException(answer.failure());
@@ -93,11 +93,7 @@ final class Transcript {
   }
 
   static UncheckedIOException unanswerable(Question<?> question) {
-    return unchecked(new IOException(lacks(question)));
-  }
-
-  static UncheckedIOException unchecked(IOException e) {
-    return new UncheckedIOException(Errors.reason(e), e);
+    return Io.unchecked(new IOException(lacks(question)));
   }
 
   /** With only what a bundle may keep of each answer. */

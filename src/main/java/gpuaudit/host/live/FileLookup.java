@@ -1,8 +1,7 @@
 package gpuaudit.host.live;
 
-import gpuaudit.text.Errors;
+import gpuaudit.host.Io;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -11,34 +10,24 @@ import java.nio.file.NotLinkException;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** A question about a file. It tells a file that is not there from one that can't be looked at. */
-interface FileLookup<T> {
-  T ask() throws IOException;
+/** Tells a file that is not there from one that can't be looked at. */
+final class FileLookup {
+  private FileLookup() {}
 
   /** Nothing if there is no such file. Any other failure is an UncheckedIOException. */
-  static <T> Optional<T> ifThere(Path file, FileLookup<T> lookup) {
+  static <T> Optional<T> ifThere(Path file, Io.Call<T> lookup) {
     // A process that ends during a lookup in /proc gives EACCES, and ENOENT from then on.
     for (boolean again = true; ; again = false) {
       try {
-        return Optional.of(lookup.ask());
+        return Optional.of(lookup.run());
       } catch (IOException e) {
         if (isAbsence(e) || isClosedToUsers(e)) {
           return Optional.empty();
         }
         if (!again) {
-          IOException failure = LocalFiles.failure(file, e);
-          throw new UncheckedIOException(Errors.reason(failure), failure);
+          throw Io.unchecked(LocalFiles.failure(file, e));
         }
       }
-    }
-  }
-
-  /** Nothing on any failure, for a caller that has a way on without the answer. */
-  static <T> Optional<T> ifVisible(FileLookup<T> lookup) {
-    try {
-      return Optional.of(lookup.ask());
-    } catch (IOException e) {
-      return Optional.empty();
     }
   }
 
@@ -56,7 +45,7 @@ interface FileLookup<T> {
     return (e instanceof AccessDeniedException
             || says(e, "Permission denied")
             || says(e, "Operation not permitted"))
-        && ifVisible(() -> Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
+        && Io.ifPossible(() -> Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
             .filter(uid -> !uid.equals(0))
             .isPresent();
   }

@@ -7,6 +7,7 @@ import gpuaudit.host.Deadline;
 import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.host.ProbeRequest;
 import gpuaudit.host.ProcessFeed;
 import gpuaudit.host.Stat;
@@ -19,6 +20,7 @@ import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.ProgramListing;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -32,7 +34,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A running machine. */
@@ -93,7 +94,7 @@ public final class LiveHost implements Host {
                 System.getProperty("os.version"),
                 uuid.replace("-", "").substring(16, 32));
       } catch (IOException e) {
-        throw new UncheckedIOException(Errors.reason(e), e);
+        throw Io.unchecked(e);
       }
     }
     return auditor;
@@ -244,8 +245,7 @@ public final class LiveHost implements Host {
     }
     // The node's programs need the node's libraries and files.
     List<String> arguments =
-        Stream.concat(Stream.of("exec", command.program().toString()), command.arguments().stream())
-            .toList();
+        Lists.concat(List.of("exec", command.program().toString()), command.arguments());
     Command.Result result =
         Subprocess.run(
             root.probe(arguments, command.environment()).reading(command.input()), deadline);

@@ -2,6 +2,7 @@ package gpuaudit.host.live;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import gpuaudit.host.Io;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.text.Errors;
@@ -143,7 +144,7 @@ public final class LocalFiles {
    * on is asked of a {@link LiveHost}, which tells a failure from absence.
    */
   public static Optional<Stat> stat(Path file, LinkOption... options) {
-    return FileLookup.ifVisible(() -> attributes(file, options));
+    return Io.ifPossible(() -> attributes(file, options));
   }
 
   static Stat attributes(Path file, LinkOption... options) throws IOException {
@@ -188,11 +189,11 @@ public final class LocalFiles {
   }
 
   public static Optional<Path> linkTarget(Path link) {
-    return FileLookup.ifVisible(() -> Files.readSymbolicLink(link));
+    return Io.ifPossible(() -> Files.readSymbolicLink(link));
   }
 
   public static Optional<Path> realPath(Path file) {
-    return FileLookup.ifVisible(file::toRealPath);
+    return Io.ifPossible(file::toRealPath);
   }
 
   /** Says why in the shell's words. Java's own messages are often just the path. */

@@ -6,6 +6,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.model.snapshot.Account;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -14,7 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Users and groups. The local files come first; getent covers LDAP and the like. */
 final class NameService {
@@ -33,7 +33,7 @@ final class NameService {
       return new Account.Search(found, null);
     }
     try {
-      List<String> arguments = Stream.concat(Stream.of(name, "--"), open.stream()).toList();
+      List<String> arguments = Lists.concat(List.of(name, "--"), open);
       Command.Result result =
           host.run(Command.of(host.require("getent", List.of()), arguments, Map.of()), deadline);
       take(result.out(), true, open, found);

@@ -1,6 +1,7 @@
 package gpuaudit.model.evidence;
 
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -88,13 +89,11 @@ public record Edit(
         || edits.stream().filter(edit -> edit.action != Action.ADD).count() > MOST_STEPS) {
       return "make the " + edits.size() + " edits that `gpu-audit lint --patch` prints";
     }
-    Map<Object, List<Edit>> steps = new LinkedHashMap<>();
-    for (Edit edit : edits) {
-      steps
-          .computeIfAbsent(edit.action == Action.ADD ? edit.file : edit, step -> new ArrayList<>())
-          .add(edit);
-    }
-    return steps.values().stream().map(Edit::step).collect(Collectors.joining("; "));
+    return Lists.grouped(edits, edit -> edit.action == Action.ADD ? edit.file : edit)
+        .values()
+        .stream()
+        .map(Edit::step)
+        .collect(Collectors.joining("; "));
   }
 
   private static String step(List<Edit> edits) {

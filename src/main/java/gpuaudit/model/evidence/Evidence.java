@@ -89,6 +89,10 @@ public record Evidence(
     return programs.stream().filter(program -> program.key().equals(key)).findFirst();
   }
 
+  public List<ProcessGroup> processes(ProcessClass kind) {
+    return processes.stream().filter(group -> group.classification().kind() == kind).toList();
+  }
+
   /** The same, with these jobs counted as passing and nothing said about them. */
   public Evidence without(Set<JobId> ids) {
     Predicate<@Nullable JobId> kept = id -> id == null || !ids.contains(id);

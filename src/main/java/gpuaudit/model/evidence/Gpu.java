@@ -1,13 +1,13 @@
 package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -119,9 +119,7 @@ public record Gpu(
 
   /** Every node that has a part in reaching it. */
   public List<String> allNodes() {
-    return drmCards().isEmpty()
-        ? nodes
-        : Stream.concat(nodes.stream(), drmCards().stream()).toList();
+    return drmCards().isEmpty() ? nodes : Lists.concat(nodes, drmCards());
   }
 
   /** The same instance, with other names. */
@@ -164,9 +162,7 @@ public record Gpu(
 
   /** The nodes that each give the use of it alone. */
   public List<String> drmCards() {
-    return drmCard == null
-        ? spareCards
-        : Stream.concat(Stream.of(drmCard), spareCards.stream()).toList();
+    return drmCard == null ? spareCards : Lists.concat(List.of(drmCard), spareCards);
   }
 
   /** Whether any of these nodes is one of its {@link #drmCards}. */
@@ -177,6 +173,10 @@ public record Gpu(
   /** The node that no other GPU or instance needs. */
   public String ownNode() {
     return nodes.get(nodes.size() - 1);
+  }
+
+  public static List<GpuId> ids(Collection<Gpu> gpus) {
+    return gpus.stream().map(Gpu::id).toList();
   }
 
   /** "GPU 0", "GPUs 1 and 2", "24 MIG instances on GPUs 2, 3 and 4", "no GPU". */

@@ -1,14 +1,14 @@
 package gpuaudit.model.evidence;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +51,10 @@ public record Inventory(
   /** The GPUs with these ids, in inventory order. */
   public List<Gpu> withIds(Collection<GpuId> ids) {
     return gpus.stream().filter(gpu -> ids.contains(gpu.id())).toList();
+  }
+
+  public List<Gpu> gpusWhere(Predicate<Gpu> test) {
+    return gpus.stream().filter(test).toList();
   }
 
   public Optional<DeviceNode> node(String path) {
@@ -129,10 +133,7 @@ public record Inventory(
 
   /** The units of each card: the GPU itself, or its instances or partitions. */
   public List<List<Gpu>> cards() {
-    return List.copyOf(
-        gpus.stream()
-            .collect(Collectors.groupingBy(Gpu::pci, LinkedHashMap::new, Collectors.toList()))
-            .values());
+    return List.copyOf(Lists.grouped(gpus, Gpu::pci).values());
   }
 
   public int cardCount() {

@@ -4,11 +4,11 @@ import gpuaudit.model.evidence.Inventory;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
 import gpuaudit.model.finding.Waiver;
+import gpuaudit.text.Lists;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -138,8 +138,8 @@ public record Settings(
   public Settings exempting(List<String> users, List<String> groups) {
     Exempt more =
         new Exempt(
-            Stream.concat(exempt.users().stream(), users.stream()).toList(),
-            Stream.concat(exempt.groups().stream(), groups.stream()).toList(),
+            Lists.concat(exempt.users(), users),
+            Lists.concat(exempt.groups(), groups),
             exempt.cgroups(),
             exempt.units(),
             exempt.containers(),

@@ -4,6 +4,7 @@ import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Job;
 import gpuaudit.model.evidence.JobId;
+import gpuaudit.text.Lists;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -142,7 +143,7 @@ public record Claim(
   }
 
   public Claim plus(List<Member> more) {
-    return with(job, Stream.concat(members.stream(), more.stream()).toList());
+    return with(job, Lists.concat(members, more));
   }
 
   public boolean isJudged() {

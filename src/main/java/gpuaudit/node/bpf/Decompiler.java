@@ -2,11 +2,11 @@ package gpuaudit.node.bpf;
 
 import gpuaudit.model.evidence.Access;
 import gpuaudit.model.evidence.DeviceRule;
+import gpuaudit.text.Lists;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -119,7 +119,7 @@ public final class Decompiler {
   /** The rules that one row needs in front of {@code general}. */
   private static List<DeviceRule> rulesOf(Row row, List<DeviceRule> general) {
     List<DeviceRule> anyMinor = corrections(row, row.last(), DeviceRule.Range.ANY, general);
-    List<DeviceRule> fallback = Stream.concat(anyMinor.stream(), general.stream()).toList();
+    List<DeviceRule> fallback = Lists.concat(anyMinor, general);
     List<DeviceRule> rules = new ArrayList<>();
     for (Cell cell : row.cells()) {
       rules.addAll(corrections(row, cell, cell.minors(), fallback));

@@ -4,12 +4,13 @@ import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.DriverFiles;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Takes the inventory, vendor by vendor. */
 public final class Gpus {
@@ -24,25 +25,18 @@ public final class Gpus {
   private final List<String> drivers = new ArrayList<>();
   private int cards;
 
-  /** Adds a GPU to the inventory. */
-  interface Addition {
-    void run() throws IOException;
-  }
-
-  private record Integrated(String pci, String what, Addition addition) {}
+  private record Integrated(String pci, String what, Io.Step addition) {}
 
   private Gpus(Host host, Deadline deadline) throws IOException {
     this.host = host;
     // First, so that the driver's files are read while we read the kernel's own.
     files =
         host.driverFiles(
-            Stream.of(
-                    Nvidia.DRIVER_FILES,
-                    Amd.DRIVER_FILES,
-                    Accelerators.DRIVER_FILES,
-                    Family.DRIVER_FILES)
-                .flatMap(List::stream)
-                .toList(),
+            Lists.concat(
+                Nvidia.DRIVER_FILES,
+                Amd.DRIVER_FILES,
+                Accelerators.DRIVER_FILES,
+                Family.DRIVER_FILES),
             Budget.DRIVER.of(deadline));
     nodes = new DeviceNodes(host);
     bus = new PciBus(host);
@@ -108,7 +102,7 @@ public final class Gpus {
   }
 
   /** Beside real GPUs no scheduler hands out the processor's own, so it is added only if alone. */
-  void integrated(String pci, String what, Addition addition) {
+  void integrated(String pci, String what, Io.Step addition) {
     integrated.add(new Integrated(pci, what, addition));
   }
 

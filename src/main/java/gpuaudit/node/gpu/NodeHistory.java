@@ -96,9 +96,6 @@ public final class NodeHistory {
 
   private static List<GpuId> gpusWith(Inventory inventory, Stream<DeviceNode> nodes) {
     Set<String> paths = nodes.map(DeviceNode::path).collect(Collectors.toSet());
-    return inventory.gpus().stream()
-        .filter(gpu -> !Collections.disjoint(paths, gpu.nodes()))
-        .map(Gpu::id)
-        .toList();
+    return Gpu.ids(inventory.gpusWhere(gpu -> !Collections.disjoint(paths, gpu.nodes())));
   }
 }

@@ -6,6 +6,7 @@ import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
 import gpuaudit.host.Trust;
 import gpuaudit.model.snapshot.ProcessTable;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -79,10 +80,7 @@ public final class SmiProgram {
 
   /** One of the ways to run it, with these arguments. */
   public static Command with(Command way, List<String> arguments) {
-    return Command.of(
-        way.program(),
-        Stream.concat(way.arguments().stream(), arguments.stream()).toList(),
-        way.environment());
+    return Command.of(way.program(), Lists.concat(way.arguments(), arguments), way.environment());
   }
 
   /**

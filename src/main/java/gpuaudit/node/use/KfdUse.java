@@ -89,11 +89,7 @@ record KfdUse(Drivers drivers) implements UseReader.Source {
       throw new IOException(dir + " names a GPU that " + TOPOLOGY + " does not have");
     }
     List<String> paths = used.stream().map(nodes::get).toList();
-    return Use.on(
-        drivers.inventory().gpus().stream()
-            .filter(gpu -> paths.contains(gpu.ownNode()))
-            .map(Gpu::id)
-            .toList());
+    return Use.on(Gpu.ids(drivers.inventory().gpusWhere(gpu -> paths.contains(gpu.ownNode()))));
   }
 
   private static long bytes(DriverFiles files, Path file) throws IOException {

@@ -178,8 +178,6 @@ record NvidiaUse(Drivers drivers, ProcessTable processes, AnswerCache answers)
   }
 
   private List<Gpu> gpusOf(Opener opener) {
-    return drivers.inventory().gpus().stream()
-        .filter(gpu -> gpu.isNvidia() && opener.holds(gpu))
-        .toList();
+    return drivers.inventory().gpusWhere(gpu -> gpu.isNvidia() && opener.holds(gpu));
   }
 }

@@ -5,16 +5,15 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import gpuaudit.host.Excerpt;
 import gpuaudit.host.Host;
+import gpuaudit.host.Io;
 import gpuaudit.host.Json;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Diagnosis;
 import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.Inventory;
-import gpuaudit.text.Errors;
 import gpuaudit.text.Words;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -86,7 +85,7 @@ public final class Cdi {
         try {
           host.list(Path.of(directory)).forEach(file -> read(file, found));
         } catch (IOException e) {
-          throw new UncheckedIOException(Errors.reason(e), e);
+          throw Io.unchecked(e);
         }
       }
       devices = found;
@@ -162,7 +161,7 @@ public final class Cdi {
     List<Path> files = own.stream().map(Device::file).distinct().toList();
     return Optional.of(
         Diagnosis.of(scheduler, Cause.CDI_SPEC_STALE)
-            .gpus(wrong.isPresent() ? List.of() : lacking.stream().map(Gpu::id).toList())
+            .gpus(wrong.isPresent() ? List.of() : Gpu.ids(lacking))
             .saying(
                 "The CDI spec in %s is out of date: it %s."
                     .formatted(Words.list(files), wrong.orElse("lacks " + Gpu.describe(lacking))),

@@ -1,5 +1,6 @@
 package gpuaudit.scheduler.container;
 
+import gpuaudit.host.Io;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
@@ -64,12 +65,15 @@ public final class ContainerDiagnoser {
             .as(Diagnosis.Stranded::new));
   }
 
-  /** The most specific come first. A setting that can't be read explains nothing. */
-  public List<Diagnosis> finish(NodeAgent agent, Runtimes.Lookup lookup) {
+  /**
+   * The most specific come first. A setting that can't be read explains nothing, and {@code lookup}
+   * is asked only beside NVIDIA's GPUs.
+   */
+  public List<Diagnosis> finish(NodeAgent agent, Io.Call<Runtimes> lookup) {
     Toolkit toolkit = Toolkit.asShipped();
     try {
       if (view.inventory().gpus().stream().anyMatch(Gpu::isNvidia)) {
-        Runtimes read = lookup.find();
+        Runtimes read = lookup.run();
         toolkit = Toolkit.read(view.host(), read.nvidias());
         runtimes = read;
       }

@@ -168,7 +168,7 @@ public record ContainerSpec(
 
   /** A name that fits nothing, such as an instance's "0:1", is taken for all that it could mean. */
   private static List<Gpu> named(List<String> names, JobId job, NodeView view) {
-    List<Gpu> any = view.inventory().gpus().stream().filter(Gpu::isNvidia).toList();
+    List<Gpu> any = view.inventory().gpusWhere(Gpu::isNvidia);
     return names.stream()
         .map(ContainerSpec::plain)
         .map(
@@ -272,11 +272,8 @@ public record ContainerSpec(
                     way ->
                         DeviceRule.deciding(List.of(rule), 'c', node.major(), node.minor(), way)
                             .isPresent());
-    return inventory.gpus().stream()
-        .filter(
-            gpu ->
-                gpu.nodes().stream().flatMap(path -> inventory.node(path).stream()).anyMatch(fits))
-        .toList();
+    return inventory.gpusWhere(
+        gpu -> gpu.nodes().stream().flatMap(path -> inventory.node(path).stream()).anyMatch(fits));
   }
 
   /** Whether it asks for GPUs itself, whatever it is given. */

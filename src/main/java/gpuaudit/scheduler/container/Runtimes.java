@@ -21,11 +21,6 @@ public record Runtimes(
     Optional<String> usual, Map<String, String> classes, Predicate<String> inUse) {
   public static final Runtimes PLAIN = of(Optional.empty());
 
-  /** Finds them. That can fail, and is not tried on a node without NVIDIA's GPUs. */
-  public interface Lookup {
-    Runtimes find() throws IOException;
-  }
-
   public static Runtimes of(Optional<String> usual) {
     return new Runtimes(usual, Map.of(), program -> false);
   }

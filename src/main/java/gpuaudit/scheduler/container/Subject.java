@@ -80,8 +80,6 @@ record Subject(
   }
 
   static Diagnosis.Builder about(Job job, Cause cause, List<Gpu> gpus) {
-    return Diagnosis.of(job.scheduler(), cause)
-        .gpus(gpus.stream().map(Gpu::id).toList())
-        .jobs(List.of(job.id()));
+    return Diagnosis.of(job.scheduler(), cause).gpus(Gpu.ids(gpus)).jobs(List.of(job.id()));
   }
 }

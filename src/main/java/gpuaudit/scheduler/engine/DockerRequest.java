@@ -15,6 +15,7 @@ import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.scheduler.container.ContainerSpec;
 import gpuaudit.scheduler.container.Mps;
 import gpuaudit.scheduler.container.Runtimes;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -125,7 +126,7 @@ record DockerRequest(
   List<PassedNode> passed() {
     List<PassedNode> requested =
         wasPassedGpus() ? recorded : cdi.nodesOfAll(names().stream().filter(Cdi::isName).toList());
-    return Stream.concat(byPath().stream(), requested.stream()).toList();
+    return Lists.concat(byPath(), requested);
   }
 
   Requested gpus(JobId job) {

@@ -9,6 +9,7 @@ import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.scheduler.cdi.PassedNode;
 import gpuaudit.scheduler.container.ContainerSpec;
+import gpuaudit.text.Lists;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -92,12 +93,12 @@ record Requested(List<List<Gpu>> units, List<String> names, boolean guessed, Lis
   }
 
   Requested and(Requested other) {
-    List<List<Gpu>> all = Stream.concat(units.stream(), other.units.stream()).toList();
+    List<List<Gpu>> all = Lists.concat(units, other.units);
     Set<String> served =
         all.stream().flatMap(List::stream).map(Gpu::pci).collect(Collectors.toSet());
     return new Requested(
         all,
-        Stream.concat(names.stream(), other.names.stream()).toList(),
+        Lists.concat(names, other.names),
         guessed || other.guessed,
         Stream.concat(unusable.stream(), other.unusable.stream())
             .filter(gpu -> !served.contains(gpu.pci()))

@@ -25,12 +25,10 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
   }
 
   private List<Gpu> open() {
-    return inventory.gpus().stream()
-        .filter(
-            gpu ->
-                gpu.nodes().stream()
-                    .allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers()))
-        .toList();
+    return inventory.gpusWhere(
+        gpu ->
+            gpu.nodes().stream()
+                .allMatch(path -> inventory.node(path).orElseThrow().mode().opensToOthers()));
   }
 
   boolean anyOpen() {
@@ -70,7 +68,7 @@ record Modes(Inventory inventory, Set<Long> jobGroups, Marking marking) {
     boolean driverResets = open().stream().anyMatch(gpu -> nodeOf(gpu).resetTo() != null);
     Diagnosis.Builder undone =
         about(Cause.GRIDENGINE_NODES_OPEN)
-            .gpus(open().stream().map(Gpu::id).toList())
+            .gpus(Gpu.ids(open()))
             .saying(
                 "The prolog's work is undone, since the nodes are open to all.",
                 "Run `chmod 0660` on the GPU nodes at boot"

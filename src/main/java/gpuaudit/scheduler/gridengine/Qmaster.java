@@ -3,6 +3,7 @@ package gpuaudit.scheduler.gridengine;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Command;
 import gpuaudit.host.Excerpt;
+import gpuaudit.host.Io;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.text.Words;
@@ -73,7 +74,7 @@ final class Qmaster {
   /** "8.1.9". The help text needs no qmaster. */
   Optional<String> version() {
     try {
-      Query<String> help = () -> run(FIRST_LINE, "qstat", "-help").lines().findFirst().orElse("");
+      Io.Call<String> help = () -> run(FIRST_LINE, "qstat", "-help").lines().findFirst().orElse("");
       Matcher number = VERSION.matcher(remembered("version", false, help));
       return number.find() ? Optional.of(number.group()) : Optional.empty();
     } catch (IOException e) {
@@ -89,7 +90,7 @@ final class Qmaster {
     if (version.startsWith("8.1.") || version.startsWith("6.")) {
       return List.of();
     }
-    Query<String> maps =
+    Io.Call<String> maps =
         () ->
             String.join(" ", firstGroups(GPU_MAP, run(Excerpt.matching(GPU_MAP), "qconf", "-sc")));
     return Words.split(remembered("maps", false, maps), ' ');
@@ -100,7 +101,7 @@ final class Qmaster {
     String number = task.substring(0, task.indexOf('.'));
     boolean fresh = view.doubted().contains(GridEngine.NAMES.job(task));
     String part = task.substring(number.length() + 1);
-    Query<String> grants =
+    Io.Call<String> grants =
         () -> {
           String qstat = run(ResourceMap.EXCERPT, "qstat", "-j", number);
           return ResourceMap.granted(qstat, part, maps, view.host().auditor().hostName()).stream()
@@ -145,12 +146,12 @@ final class Qmaster {
   }
 
   /** Only a yes is remembered, so that a fix shows at once. */
-  private boolean isSo(String what, Query<Boolean> question) throws IOException {
+  private boolean isSo(String what, Io.Call<Boolean> question) throws IOException {
     String key = epoch + " " + what;
     if (view.answers().recall(key).isPresent()) {
       return true;
     }
-    boolean yes = question.ask();
+    boolean yes = question.run();
     if (yes) {
       view.answers().remember(key, "yes");
     }
@@ -173,17 +174,14 @@ final class Qmaster {
     return pattern.matcher(text).results().map(found -> found.group(1)).toList();
   }
 
-  private interface Query<T> {
-    T ask() throws IOException;
-  }
-
-  private String remembered(String what, boolean fresh, Query<String> question) throws IOException {
+  private String remembered(String what, boolean fresh, Io.Call<String> question)
+      throws IOException {
     String key = epoch + " " + what;
     Optional<String> known = fresh ? Optional.empty() : view.answers().recall(key);
     if (known.isPresent()) {
       return known.get();
     }
-    String answer = question.ask();
+    String answer = question.run();
     view.answers().remember(key, answer);
     return answer;
   }

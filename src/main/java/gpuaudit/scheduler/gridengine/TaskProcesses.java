@@ -5,6 +5,7 @@ import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.scheduler.Grace;
 import gpuaudit.scheduler.NodeView;
+import gpuaudit.text.Lists;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -129,7 +130,7 @@ record TaskProcesses(
         job,
         Claim.Phase.ACTIVE,
         ownedByRoot,
-        Stream.concat(own.stream(), overdue.stream()).toList(),
+        Lists.concat(own, overdue),
         Stream.concat(helpers.stream(), scripts.stream().map(Claim.Member::process)).toList());
   }
 }

@@ -65,8 +65,7 @@ final class Hiding {
                       + " Docker universe. The starter's log says \"skipping device hiding\".")
               .fault());
     }
-    List<GpuId> others =
-        inventory.gpus().stream().filter(gpu -> !gpu.isNvidia()).map(Gpu::id).toList();
+    List<GpuId> others = Gpu.ids(inventory.gpusWhere(gpu -> !gpu.isNvidia()));
     if (!others.isEmpty()) {
       found.add(
           Diagnosis.of(HtCondor.NAME, Cause.HTCONDOR_VENDOR_NOT_HIDDEN)

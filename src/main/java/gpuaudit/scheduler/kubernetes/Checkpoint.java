@@ -13,6 +13,7 @@ import gpuaudit.model.evidence.Problem;
 import gpuaudit.scheduler.GpuNames;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
+import gpuaudit.text.Lists;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -103,7 +104,7 @@ record Checkpoint(Path file, List<JsonNode> entries, List<String> resources, boo
     if (units.isEmpty()) {
       return Optional.empty();
     }
-    List<String> allNames = Stream.concat(names.stream(), answer.names().stream()).toList();
+    List<String> allNames = Lists.concat(names, answer.names());
     Problem doubt = GpuNames.doubt(units, allNames, job, view);
     Booking.Kind kind = isPart(entry, answer) ? Booking.Kind.PART : Booking.Kind.WHOLE;
     return Optional.of(new Booking(file, entry.path("PodUID").asText(), units, kind, doubt));

@@ -97,10 +97,9 @@ final class HookConfig {
             .toList();
     if (!opening.isEmpty()) {
       List<GpuId> gpus =
-          inventory.gpus().stream()
-              .filter(gpu -> opening.stream().anyMatch(entry -> opens(entry, gpu, inventory)))
-              .map(Gpu::id)
-              .toList();
+          Gpu.ids(
+              inventory.gpusWhere(
+                  gpu -> opening.stream().anyMatch(entry -> opens(entry, gpu, inventory))));
       found.add(
           Diagnosis.of(Pbs.NAME, Cause.PBS_ALLOW_LIST_OPEN)
               .gpus(gpus)

@@ -8,16 +8,15 @@ import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 
 /** Merges nodes' results. The status is the worst by severity, so an UNKNOWN hides nothing. */
 public final class Fleet {
@@ -217,10 +216,7 @@ public final class Fleet {
 
   /** The largest group first. */
   private static <T> List<List<T>> groups(List<T> items, Function<T, Object> key) {
-    return items.stream()
-        .collect(Collectors.groupingBy(key, LinkedHashMap::new, Collectors.toList()))
-        .values()
-        .stream()
+    return Lists.grouped(items, key).values().stream()
         .sorted(Comparator.comparing(group -> -group.size()))
         .toList();
   }

@@ -2,6 +2,7 @@ package gpuaudit.command.history.summary;
 
 import gpuaudit.model.finding.Status;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.time.ZoneId;
@@ -11,7 +12,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 
 /**
  * The parts of a summary as rows of words, which its text, its page and the plain history share.
@@ -99,12 +99,7 @@ public record SummaryTables(ZoneId zone) {
     }
     return new Table(
         List.of("User", "Jobs", "Worst", "By", "When"),
-        all.stream()
-            .collect(Collectors.groupingBy(Exposure::user, LinkedHashMap::new, Collectors.toList()))
-            .values()
-            .stream()
-            .map(this::ofUser)
-            .toList(),
+        Lists.grouped(all, Exposure::user).values().stream().map(this::ofUser).toList(),
         "`--summary --csv exposed` has all " + all.size() + " rows, one for each job and GPU.");
   }
 

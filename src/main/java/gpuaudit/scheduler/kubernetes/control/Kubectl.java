@@ -5,6 +5,7 @@ import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
 import gpuaudit.host.Json;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,12 +27,12 @@ public record Kubectl(Host host, Path program, List<String> options) {
   }
 
   public Kubectl with(List<String> more) {
-    return new Kubectl(host, program, Stream.concat(options.stream(), more.stream()).toList());
+    return new Kubectl(host, program, Lists.concat(options, more));
   }
 
   /** The program and its options, for whoever runs it in another way. */
   public List<String> words() {
-    return Stream.concat(Stream.of(program.toString()), options.stream()).toList();
+    return Lists.concat(List.of(program.toString()), options);
   }
 
   public Command.Result run(List<String> arguments, String input, Deadline deadline)
@@ -44,14 +45,13 @@ public record Kubectl(Host host, Path program, List<String> options) {
             Words.split(files, ':').stream()
                 .map(file -> Path.of(file).toAbsolutePath().toString())
                 .collect(Collectors.joining(":")));
-    List<String> all = Stream.concat(options.stream(), arguments.stream()).toList();
+    List<String> all = Lists.concat(options, arguments);
     return host.run(Command.of(program, all, environment).reading(input), deadline);
   }
 
   /** The objects that {@code kubectl get} lists for these arguments. */
   public List<JsonNode> list(Deadline deadline, String... arguments) throws IOException {
-    List<String> all =
-        Stream.concat(Stream.of("get", "--output=json"), Stream.of(arguments)).toList();
+    List<String> all = Lists.concat(List.of("get", "--output=json"), List.of(arguments));
     return Json.parse(run(all, "", deadline).outOrThrow(), "kubectl get")
         .path("items")
         .valueStream()
@@ -64,10 +64,9 @@ public record Kubectl(Host host, Path program, List<String> options) {
     String row =
         Stream.of(fields).map(field -> "{" + field + "}").collect(Collectors.joining("{\"\\t\"}"));
     List<String> all =
-        Stream.concat(
-                Stream.of("get", "--output=jsonpath={range .items[*]}" + row + "{\"\\n\"}{end}"),
-                arguments.stream())
-            .toList();
+        Lists.concat(
+            List.of("get", "--output=jsonpath={range .items[*]}" + row + "{\"\\n\"}{end}"),
+            arguments);
     return run(all, "", deadline)
         .outOrThrow()
         .lines()

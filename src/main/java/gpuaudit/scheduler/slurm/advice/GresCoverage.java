@@ -39,7 +39,7 @@ public final class GresCoverage {
   private List<Gpu> outside(Inventory inventory, List<GresSlot> slots) {
     Set<Gpu> covered = new HashSet<>(map.confinedOtherwise());
     slots.forEach(slot -> covered.addAll(slot.gpus()));
-    return inventory.gpus().stream().filter(gpu -> !covered.contains(gpu)).toList();
+    return inventory.gpusWhere(gpu -> !covered.contains(gpu));
   }
 
   /**
@@ -65,7 +65,7 @@ public final class GresCoverage {
         inventory.migCount() == 0
             ? "GPUs"
             : inventory.migCount() == all ? "MIG instances" : "GPUs and MIG instances";
-    List<GpuId> ids = map.inferred() ? List.of() : open.stream().map(Gpu::id).toList();
+    List<GpuId> ids = map.inferred() ? List.of() : Gpu.ids(open);
     String which =
         map.inferred() ? open.size() + " of the node's " + all + " " + noun : Gpu.describe(open);
     String message =

@@ -167,7 +167,7 @@ public final class SlurmDiagnoser {
   private ConfFault inPod(List<Gpu> open) {
     return ConfFault.inWords(
         Cause.CONTAINER_PRIVILEGED,
-        map.inferred() ? List.of() : open.stream().map(Gpu::id).toList(),
+        map.inferred() ? List.of() : Gpu.ids(open),
         String.format(
             "slurmd runs in a privileged pod, which opens every GPU of the host, and Slurm manages"
                 + " only %s of the %s.",
@@ -181,8 +181,7 @@ public final class SlurmDiagnoser {
     predating(Symptom.NO_POLICY, config.cgroup(), config.slurm(), config.gres());
     predating(Symptom.PARTIAL_POLICY, config.gres(), config.slurm());
     if (!map.method().equals("off") && inventory.migCount() > 0) {
-      List<GpuId> instances =
-          inventory.gpus().stream().filter(gpu -> gpu.mig() != null).map(Gpu::id).toList();
+      List<GpuId> instances = Gpu.ids(inventory.gpusWhere(gpu -> gpu.mig() != null));
       found.add(
           about(Cause.SLURM_GRES_INCOMPLETE)
               .gpus(instances)

@@ -116,10 +116,7 @@ public final class AutoDetect {
     }
     // Older releases gave an instance Links= too, by its place on its card.
     return slurmd.isBefore("23.02.7")
-        ? inventory.gpus().stream()
-            .filter(other -> other.pci().equals(gpu.pci()))
-            .toList()
-            .indexOf(gpu)
+        ? inventory.gpusWhere(other -> other.pci().equals(gpu.pci())).indexOf(gpu)
         : Integer.MAX_VALUE;
   }
 

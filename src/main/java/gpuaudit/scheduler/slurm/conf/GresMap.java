@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.GpuId;
 import gpuaudit.model.evidence.Inventory;
 import gpuaudit.text.Errors;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -19,7 +20,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,7 +63,7 @@ public record GresMap(
       }
       List<GresSlot> listed = listed("gpu", config, inventory, nodeOf);
       AutoDetect detect = new AutoDetect(config, inventory, slurmd, listed);
-      List<GresSlot> offered = Stream.concat(listed.stream(), detect.detected().stream()).toList();
+      List<GresSlot> offered = Lists.concat(listed, detect.detected());
       // A node that slurm.conf doesn't describe gives no count to go by.
       boolean described = !config.line().isEmpty();
       List<GresSlot> counted =

@@ -1,6 +1,7 @@
 package gpuaudit.scheduler.slurm.conf;
 
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -57,7 +58,7 @@ public record NodeConfig(
     if (own.isEmpty() && install.registration() == Install.Registration.DYNAMIC) {
       own = List.of(new ConfSetting("nodename", node, Install.CONF_OPTION, 0));
     }
-    List<ConfSetting> whole = Stream.concat(own.stream(), install.dynamic().stream()).toList();
+    List<ConfSetting> whole = Lists.concat(own, install.dynamic());
     return new NodeConfig(node, whole, slurm, cgroup, gres);
   }
 

@@ -4,9 +4,9 @@ import gpuaudit.model.evidence.Edit;
 import gpuaudit.scheduler.slurm.conf.ConfText;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,10 +33,8 @@ public final class ConfPatch {
   /** The text of a file with these lines, each with its own line end, after the edits. */
   public static String applied(List<String> lines, List<Edit> edits) {
     ConfPatch patch = new ConfPatch(lines);
-    Map<Integer, List<Edit>> byStatement = new TreeMap<>();
-    for (Edit edit : edits) {
-      byStatement.computeIfAbsent(patch.start(edit.line()), first -> new ArrayList<>()).add(edit);
-    }
+    Map<Integer, List<Edit>> byStatement =
+        new TreeMap<>(Lists.grouped(edits, edit -> patch.start(edit.line())));
     StringBuilder text = new StringBuilder();
     int at = 0;
     for (Map.Entry<Integer, List<Edit>> each : byStatement.entrySet()) {
@@ -111,13 +109,10 @@ public final class ConfPatch {
         editsOf.computeIfAbsent(node, first -> new ArrayList<>()).add(i);
       }
     }
-    Map<List<Integer>, List<Integer>> parts = new LinkedHashMap<>();
-    for (int i = 0; i < nodes.size(); i++) {
-      parts
-          .computeIfAbsent(
-              editsOf.getOrDefault(nodes.get(i), List.of()), first -> new ArrayList<>())
-          .add(i);
-    }
+    Map<List<Integer>, List<Integer>> parts =
+        Lists.grouped(
+            IntStream.range(0, nodes.size()).boxed().toList(),
+            i -> editsOf.getOrDefault(nodes.get(i), List.of()));
     StringBuilder text = new StringBuilder();
     parts.forEach(
         (its, positions) ->

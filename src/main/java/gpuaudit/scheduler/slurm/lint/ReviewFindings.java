@@ -12,9 +12,9 @@ import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.text.HostRange;
+import gpuaudit.text.Lists;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -25,7 +25,11 @@ import java.util.stream.Stream;
 /** Gathers the faults of a cluster's nodes into one finding for each cause and wording. Pure. */
 final class ReviewFindings {
 
-  private record Sighting(Rule rule, ConfFault fault, ConfSetting place, List<String> nodes) {}
+  private record Sighting(Rule rule, ConfFault fault, ConfSetting place, List<String> nodes) {
+    List<Object> wording() {
+      return List.of(fault.cause(), fault.message(), fault.preface(), fault.remark());
+    }
+  }
 
   private final NodeConfig files;
   private final List<Sighting> sightings = new ArrayList<>();
@@ -47,15 +51,7 @@ final class ReviewFindings {
   List<LintFinding> items() {
     Map<Edit, Edit> settled =
         settled(sightings.stream().flatMap(each -> each.fault().edits().stream()).toList());
-    Map<List<Object>, List<Sighting>> alike = new LinkedHashMap<>();
-    for (Sighting each : sightings) {
-      ConfFault fault = each.fault();
-      alike
-          .computeIfAbsent(
-              List.of(fault.cause(), fault.message(), fault.preface(), fault.remark()),
-              first -> new ArrayList<>())
-          .add(each);
-    }
+    Map<List<Object>, List<Sighting>> alike = Lists.grouped(sightings, Sighting::wording);
     boolean configless =
         files
             .slurm()
