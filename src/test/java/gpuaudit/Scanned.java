@@ -44,15 +44,16 @@ public final class Scanned {
             List.of(),
             List.of(),
             diagnoses,
+            List.of(),
             List.of());
-    List<Finding> findings = new Judge(evidence).findings();
+    List<Finding> findings = new Judge(evidence, Map.of()).findings();
     return new Report(
         Report.SCHEMA,
         "test",
         new HostFacts(name + ".example.org", "6.8.0", null, null),
         Instant.parse("2027-01-12T09:30:00Z"),
         1,
-        findings.stream().map(Finding::status).reduce(Status.OK, Status::worse),
+        Status.worst(findings, Finding::status),
         "",
         List.of(),
         findings,

@@ -59,9 +59,9 @@ public record BlindSpots(NodeView view) {
   private static final int MAX_CGROUPS = 2000;
 
   /** Where a scheduler's daemon runs beside us, we see what it sees, and that is the node. */
-  public Optional<Problem> blindSpot(List<SchedulerState> surveys) throws IOException {
+  public Optional<Problem> blindSpot(List<SchedulerState> states) throws IOException {
     Host host = view.host();
-    if (surveys.stream().anyMatch(SchedulerState::daemonSeen)) {
+    if (states.stream().anyMatch(SchedulerState::daemonSeen)) {
       return Optional.empty();
     }
     Optional<Stat> firstRoot = host.stat(Path.of("/proc/1/root"));
@@ -70,7 +70,7 @@ public record BlindSpots(NodeView view) {
       return partial("the host's files, so it can't read the scheduler");
     }
     boolean seesJobs =
-        surveys.stream().flatMap(survey -> survey.claims().stream()).anyMatch(Claim::isJudged);
+        states.stream().flatMap(state -> state.claims().stream()).anyMatch(Claim::isJudged);
     if (seesJobs
         || host.linkTarget(Path.of("/proc/self/ns/pid"))
             .filter(link -> link.toString().equals(HOSTS_PIDS))

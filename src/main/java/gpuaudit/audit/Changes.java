@@ -121,11 +121,7 @@ public final class Changes {
 
   /** The processes that the config vouches for, and those of the admin who ran the audit. */
   public static Stream<ProcessGroup> excused(Evidence evidence) {
-    Set<Integer> traced =
-        evidence.holders().stream()
-            .filter(holder -> holder.trace() != null && holder.trace().vouched())
-            .map(Holder::pid)
-            .collect(Collectors.toSet());
+    Set<Integer> traced = evidence.vouchedHolders();
     return evidence.processes().stream()
         .filter(
             group ->
@@ -162,7 +158,7 @@ public final class Changes {
     if (before.isEmpty()) {
       return Kind.NEW;
     }
-    Status was = before.stream().map(Fingerprint::status).reduce(Status.OK, Status::worse);
+    Status was = Status.worst(before, Fingerprint::status);
     if (now.stream().allMatch(finding -> was.worse(finding.status()) == was)) {
       return Kind.UNCHANGED;
     }

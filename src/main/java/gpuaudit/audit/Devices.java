@@ -13,7 +13,6 @@ import gpuaudit.node.gpu.Gpus;
 import gpuaudit.node.gpu.MigQuery;
 import java.io.IOException;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The inventory with every name that each GPU has. It needs no root and asks no controller. */
@@ -26,10 +25,7 @@ public record Devices(Inventory inventory, List<SchedulerFacts> schedulers) {
     try (Workers workers = new Workers()) {
       Deadline deadline = workers.until(limit);
       Inventory plain = settings.audited(Gpus.inventory(host, Budget.INVENTORY.of(deadline)));
-      ProcessTable processes =
-          deadline.call(
-              "reading the process list",
-              () -> host.processes(Set.of(), Budget.PROCESSES.of(deadline)));
+      ProcessTable processes = host.allProcesses(deadline);
       Inventory inventory =
           new MigQuery().named(host, plain, processes, Budget.QUESTION.of(deadline));
       return new Devices(

@@ -100,8 +100,8 @@ public final class NodeCollector {
             everyAllocation,
             Budget.WITH_MARGIN.of(asking));
     List<Future<Optional<SchedulerState>>> running =
-        schedulers.stream().map(scheduler -> asking.start(() -> scheduler.survey(view))).toList();
-    List<SchedulerState> surveys = new ArrayList<>();
+        schedulers.stream().map(scheduler -> asking.start(() -> scheduler.read(view))).toList();
+    List<SchedulerState> states = new ArrayList<>();
     List<SchedulerState> engines = new ArrayList<>();
     List<Problem> problems = new ArrayList<>(mig.doubt().stream().toList());
     Problem missed = null;
@@ -112,7 +112,7 @@ public final class NodeCollector {
             .await("asking about its jobs", running.get(i))
             .map(found -> NodeHistory.explained(found, inventory, table))
             .map(found -> UnitDenials.explained(found, host, inventory, mounts))
-            .ifPresent((scheduler.schedules() ? surveys : engines)::add);
+            .ifPresent((scheduler.schedules() ? states : engines)::add);
       } catch (IOException e) {
         // The others' jobs are judged all the same.
         Problem problem = failure("Jobs of " + scheduler.title(), e);
@@ -120,19 +120,19 @@ public final class NodeCollector {
         missed = scheduler.schedules() ? problem : missed;
       }
     }
-    boolean scheduled = !surveys.isEmpty();
-    ExemptAccounts staff = accounts.staff(users, mounts);
+    boolean scheduled = !states.isEmpty();
+    ExemptAccounts exemptAccounts = accounts.exempt(users, mounts);
     // After the schedulers, which speak for what they can, and before the engines, since a task may
     // run a container.
-    Managers managers = new Managers(view, staff, surveys);
+    Managers managers = new Managers(view, exemptAccounts, states);
     try {
-      surveys.addAll(Budget.QUESTION.of(deadline).call("looking for them", managers::surveys));
+      states.addAll(Budget.QUESTION.of(deadline).call("looking for them", managers::states));
     } catch (IOException e) {
       problems.add(failure("Tasks and system containers", e));
     }
-    surveys.addAll(engines);
+    states.addAll(engines);
     if (missed == null) {
-      blindSpot(new BlindSpots(view), surveys, scheduled).ifPresent(problems::add);
+      blindSpot(new BlindSpots(view), states, scheduled).ifPresent(problems::add);
     }
     return new Snapshot(
         host.now(),
@@ -141,10 +141,10 @@ public final class NodeCollector {
         table,
         mounts,
         users,
-        staff,
+        exemptAccounts,
         transientUnits,
         names,
-        surveys,
+        states,
         missed,
         problems);
   }
@@ -159,16 +159,16 @@ public final class NodeCollector {
   }
 
   private Optional<Problem> blindSpot(
-      BlindSpots vantage, List<SchedulerState> surveys, boolean scheduled) {
+      BlindSpots blindSpots, List<SchedulerState> states, boolean scheduled) {
     try {
       return Budget.QUESTION
           .of(deadline)
           .call(
               "checking what can be seen",
               () ->
-                  vantage
-                      .blindSpot(surveys)
-                      .or(() -> scheduled ? Optional.empty() : vantage.unreadScheduler()));
+                  blindSpots
+                      .blindSpot(states)
+                      .or(() -> scheduled ? Optional.empty() : blindSpots.unreadScheduler()));
     } catch (IOException e) {
       return Optional.of(
           e instanceof InternalFault fault

@@ -19,8 +19,8 @@ import java.util.stream.Stream;
  */
 record NodeDaemon(String name, Set<JobId> jobs) {
   static NodeDaemon of(Snapshot snapshot) {
-    for (SchedulerState survey : snapshot.surveys()) {
-      String scheduler = survey.facts().name();
+    for (SchedulerState state : snapshot.states()) {
+      String scheduler = state.facts().name();
       for (SchedulerNames names : snapshot.schedulers()) {
         String program = names.nodeDaemon();
         if (program != null
@@ -31,21 +31,21 @@ record NodeDaemon(String name, Set<JobId> jobs) {
           if (daemon != null) {
             return new NodeDaemon(
                 scheduler + " " + daemon.identity(),
-                startedSince(daemon.startTicks(), Stream.of(survey)));
+                startedSince(daemon.startTicks(), Stream.of(state)));
           }
           // Some distributions have the kubelet built into another program.
-          return survey.daemonSeen()
-              ? new NodeDaemon(scheduler, startedSince(0, Stream.of(survey)))
+          return state.daemonSeen()
+              ? new NodeDaemon(scheduler, startedSince(0, Stream.of(state)))
               : new NodeDaemon(scheduler + " is down", Set.of());
         }
       }
     }
-    return new NodeDaemon("none", startedSince(0, snapshot.surveys().stream()));
+    return new NodeDaemon("none", startedSince(0, snapshot.states().stream()));
   }
 
-  private static Set<JobId> startedSince(long ticks, Stream<SchedulerState> surveys) {
-    return surveys
-        .flatMap(survey -> survey.claims().stream())
+  private static Set<JobId> startedSince(long ticks, Stream<SchedulerState> states) {
+    return states
+        .flatMap(state -> state.claims().stream())
         .filter(claim -> claim.processes().allMatch(process -> process.startTicks() >= ticks))
         .map(Claim::id)
         .collect(Collectors.toSet());

@@ -133,6 +133,11 @@ final class Summary {
   }
 
   private String isolated() {
+    // A scan of one job says nothing of the others.
+    if (jobs.size() == 1 && evidence.jobs().size() > 1) {
+      return Words.capital(evidence.job(jobs.get(0).id()).map(Job::title).orElse("the job"))
+          + " is isolated";
+    }
     return jobs.size() == 1
         ? "The only job is isolated"
         : jobs.size() == 2 ? "Both jobs are isolated" : "All " + jobs.size() + " jobs are isolated";

@@ -47,11 +47,8 @@ public final class Manual {
     String name = spec.qualifiedName("-");
     StringBuilder page =
         new StringBuilder(
-            ".TH "
-                + name.toUpperCase(Locale.ROOT)
-                + " 1 \"\" \"gpu-audit "
-                + Reports.version()
-                + "\"\n.nh\n.ad l\n");
+            ".TH %s 1 \"\" \"gpu-audit %s\"\n.nh\n.ad l\n"
+                .formatted(name.toUpperCase(Locale.ROOT), Reports.version()));
     page.append(
         ".SH NAME\n" + roff(name + " - " + String.join(" ", spec.usageMessage().description())));
     page.append(".SH SYNOPSIS\n" + roff(command.getHelp().synopsis(0).replaceAll("\\s+", " ")));

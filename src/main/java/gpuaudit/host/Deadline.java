@@ -1,5 +1,6 @@
 package gpuaudit.host;
 
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.InvalidPathException;

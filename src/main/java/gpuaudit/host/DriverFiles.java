@@ -1,5 +1,6 @@
 package gpuaudit.host;
 
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -28,10 +29,6 @@ public interface DriverFiles {
 
   /** Also nothing if it can't be read. Only for what adds to a name. */
   default Optional<String> label(Path file, Excerpt excerpt) {
-    try {
-      return read(file, excerpt).map(String::strip);
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Io.ifPossible(() -> read(file, excerpt)).map(String::strip);
   }
 }

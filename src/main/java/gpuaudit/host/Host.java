@@ -7,6 +7,7 @@ import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.OpenNodes;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.model.snapshot.ProgramListing;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -123,11 +124,7 @@ public interface Host {
 
   /** The same, but also nothing if it can't be read. Only for where that can't turn into a pass. */
   default Optional<String> ifReadable(Path file, Excerpt excerpt) {
-    try {
-      return read(file, excerpt).map(String::strip);
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Io.ifPossible(() -> read(file, excerpt)).map(String::strip);
   }
 
   /**
@@ -149,6 +146,12 @@ public interface Host {
 
   default boolean exists(Path file) {
     return stat(file).isPresent();
+  }
+
+  /** Every process, read on a thread of its own, since a read of /proc can hang. */
+  default ProcessTable allProcesses(Deadline deadline) throws IOException {
+    return deadline.call(
+        "reading the process list", () -> processes(Set.of(), Budget.PROCESSES.of(deadline)));
   }
 
   /** Like {@link #find}, for a program that must be there. */

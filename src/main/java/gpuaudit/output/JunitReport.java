@@ -87,7 +87,7 @@ public final class JunitReport {
       return new Test(
           "rules", rule.toString(), looked ? "" : "skipped", "No job was verified.", List.of());
     }
-    Status worst = findings.stream().map(Finding::status).reduce(Status.OK, Status::worse);
+    Status worst = Status.worst(findings, Finding::status);
     String outcome = worst == Status.OK ? "skipped" : outcome(worst);
     List<String> details =
         findings.stream()

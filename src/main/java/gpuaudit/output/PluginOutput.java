@@ -92,12 +92,8 @@ public final class PluginOutput {
               ? "Both jobs are isolated."
               : "All " + jobs.all() + " jobs are isolated.";
     }
-    return Words.count(jobs.all(), "job")
-        + " checked: "
-        + jobs.leaking()
-        + " leaking, "
-        + jobs.unverified()
-        + " unverified.";
+    return "%s checked: %s leaking, %s unverified."
+        .formatted(Words.count(jobs.all(), "job"), jobs.leaking(), jobs.unverified());
   }
 
   /** For a check that has no report to show. */

@@ -9,15 +9,15 @@ import org.jspecify.annotations.Nullable;
  * @param job has the job's id
  * @param onNode is set only on the node that runs the job, not in a shell that submitted it
  * @param lists each names the job's GPUs, or some of them
- * @param always they are set whenever the job has a GPU
+ * @param request how a user asks for a GPU, if the lists are set in every job that has one
  */
 public record JobVariables(
     String scheduler,
     String job,
     String onNode,
     List<String> lists,
-    boolean always,
-    @Nullable Counts counts) {
+    @Nullable Counts counts,
+    @Nullable String request) {
   /**
    * Those of a scheduler that also says how much a job has.
    *
@@ -27,14 +27,15 @@ public record JobVariables(
   public record Counts(String gpus, String shares, String step) {}
 
   public static JobVariables of(String scheduler, String job, String onNode, String... lists) {
-    return new JobVariables(scheduler, job, onNode, List.of(lists), false, null);
+    return new JobVariables(scheduler, job, onNode, List.of(lists), null, null);
   }
 
-  public JobVariables alwaysSet() {
-    return new JobVariables(scheduler, job, onNode, lists, true, counts);
+  /** For a scheduler that sets the lists in every job that has asked for a GPU in this way. */
+  public JobVariables alwaysSetAfter(String asking) {
+    return new JobVariables(scheduler, job, onNode, lists, counts, asking);
   }
 
   public JobVariables counting(Counts others) {
-    return new JobVariables(scheduler, job, onNode, lists, always, others);
+    return new JobVariables(scheduler, job, onNode, lists, others, request);
   }
 }

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -46,7 +47,9 @@ public record NodeView(
     Set<JobId> doubted,
     boolean everyAllocation,
     Deadline deadline) {
-  /** Only a user nests cgroups so deep, and must not make a scheduler's survey fail with them. */
+  /**
+   * Only a user nests cgroups so deep, and must not make the reading of a scheduler fail with them.
+   */
   private static final int PATH_MAX = 4096;
 
   /** A job's owner may have no process, and then has not been looked up yet. */
@@ -91,6 +94,17 @@ public record NodeView(
     IdentityHashMap<Map<String, String>, Optional<Matcher>> known = new IdentityHashMap<>();
     return process ->
         known.computeIfAbsent(process.cgroups(), cgroups -> match(cgroups, hint, pattern));
+  }
+
+  /** Hands over each process that {@link #belowRoot} matches. */
+  public void eachBelowRoot(
+      Predicate<String> hint, Pattern pattern, BiConsumer<Proc, Matcher> taker) {
+    if (processes.anyCgroup(hint)) {
+      Function<Proc, Optional<Matcher>> cgroup = belowRoot(hint, pattern);
+      processes
+          .all()
+          .forEach(process -> cgroup.apply(process).ifPresent(it -> taker.accept(process, it)));
+    }
   }
 
   private Optional<Matcher> match(

@@ -19,7 +19,7 @@ public interface Scheduler {
   SchedulerNames names();
 
   /** Its jobs, their allocations and its own diagnosis; nothing if it is not present here. */
-  Optional<SchedulerState> survey(NodeView view) throws IOException;
+  Optional<SchedulerState> read(NodeView view) throws IOException;
 
   /** Its names for the GPUs, as far as this node can tell. This asks no controller. */
   default Optional<SchedulerFacts> describe(

@@ -127,6 +127,13 @@ class SummaryTest {
   }
 
   @Test
+  void aScanOfOneJobAmongSeveralNamesIt() {
+    Report node = healthy().job("bo", "1", opens("1")).report();
+    assertThat(Summary.of(node.jobs().subList(1, 2), List.of(), node.evidence()))
+        .isEqualTo("Job 2 (bo) is isolated.");
+  }
+
+  @Test
   void onlyAMapThatIsNotInDoubtIsNotedAsInferred() {
     assertThat(notes(healthy().inferred())).singleElement().asString().contains("was inferred");
     assertThat(notes(healthy().inferred().inDoubt())).isEmpty();

@@ -61,7 +61,7 @@ class KernelAgreementIT {
 
   private static void assertTheRulesAgree(Loaded loaded) throws Undecidable {
     List<DeviceRule> rules =
-        Decompiler.rules(loaded.dumped()).stream()
+        Decompiler.rules(loaded.dumped(), null).stream()
             .map(rule -> DeviceRule.parse(rule.toString()))
             .toList();
     for (Opening opening : loaded.openings()) {
@@ -84,7 +84,7 @@ class KernelAgreementIT {
 
   private record Opening(char type, int major, int minor, Access way, boolean allowed) {
     boolean interpreted(String code) throws Undecidable {
-      return new Interpreter(code).allows(type, major, minor, way);
+      return new Interpreter(code, null).allows(type, major, minor, way);
     }
   }
 

@@ -61,7 +61,7 @@ class CrowdedNodeTest {
                         JobId::local),
                     Style.PLAIN,
                     false)))
-        .contains("1 NOT GIVEN IT", "not given it MIG instance 0/10/0: pid 156 (python), user bo");
+        .contains("1 intruder", "not given it MIG instance 0/10/0: pid 156 (python), user bo");
   }
 
   @Test
@@ -71,7 +71,7 @@ class CrowdedNodeTest {
             .job("ana", "0/7/0", TestPlace.opens("0/7/0"));
     String text =
         ExplainText.render(
-            new Explainer(one.report(), gpus, false, false).explain("job 1", place -> true),
+            new Explainer(one.report(), gpus, false, false).explain("job 1", null, place -> true),
             Style.PLAIN);
 
     assertThat(text.lines()).hasSizeLessThan(72);

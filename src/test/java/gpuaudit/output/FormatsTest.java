@@ -37,6 +37,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -66,7 +67,7 @@ class FormatsTest {
     assertThat(Format.JSON.render(report).replaceAll(added, "")).isEqualTo(saved);
     assertThat(ReportSchema.checked(Format.JSON.render(report))).isEqualTo(report);
     assertThat(Format.values()).allMatch(format -> showsALeak(format, report));
-    assertThat(new Judge(report.evidence()).findings())
+    assertThat(new Judge(report.evidence(), Map.of()).findings())
         .extracting(Finding::rule, Finding::job, Finding::nodes)
         .containsExactlyInAnyOrderElementsOf(
             report.findings().stream()

@@ -80,6 +80,7 @@ public final class Samples {
             "moving",
             LocalDate.parse("2027-02-01"),
             "c.yaml:2");
-    return new Settings(null, Settings.DEFAULT.exempt(), Map.of(), List.of(waiver));
+    return new Settings(
+        null, Settings.DEFAULT.exempt(), Map.of(), List.of(waiver), List.of(), null);
   }
 }

@@ -115,7 +115,7 @@ class ViewsTest {
     Report before = gpus(2).fault(Cause.PBS_DEVICES_OFF, "0").report();
     Report after = gpus(1).fault(Cause.NO_POLICY).report("gpu02", Settings.DEFAULT);
 
-    assertThat(DiffText.render(Diff.between(before, after), Style.PLAIN))
+    assertThat(DiffText.render(Diff.between(before, after, null), Style.PLAIN))
         .isEqualTo(
             """
             WARNING: 1 new, 1 fixed, 0 unchanged. The node was WARNING and is WARNING.

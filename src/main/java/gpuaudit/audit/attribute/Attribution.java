@@ -108,7 +108,7 @@ public final class Attribution {
             mode,
             snapshot.mounts().layout(),
             snapshot.inventory(),
-            snapshot.surveys().stream().map(SchedulerState::facts).toList(),
+            snapshot.states().stream().map(SchedulerState::facts).toList(),
             jobs(),
             passing,
             probed.observations(),
@@ -116,7 +116,7 @@ public final class Attribution {
             holders(open).map(process -> holder(process, open, uses, traces)).toList(),
             Stream.of(
                     match.ownership().diagnoses().stream(),
-                    snapshot.surveys().stream().flatMap(survey -> survey.diagnoses().stream()),
+                    snapshot.states().stream().flatMap(state -> state.diagnoses().stream()),
                     EngineSockets.diagnoses(snapshot, claims()).stream())
                 .flatMap(Function.identity())
                 .toList(),
@@ -141,7 +141,7 @@ public final class Attribution {
     return Stream.concat(
             Stream.of("Presumed to be the cluster's own: " + Words.some(pods, 12) + ".")
                 .filter(note -> !pods.isEmpty()),
-            snapshot.staff().unknown().stream()
+            snapshot.exempt().unknown().stream()
                 .map(name -> "The exempt " + name + " is not known on this node."))
         .map(Note::remark)
         .toList();
@@ -224,8 +224,8 @@ public final class Attribution {
             .filter(job -> job.allocation() == null)
             .map(Job::id)
             .collect(Collectors.toSet());
-    snapshot.surveys().stream()
-        .flatMap(survey -> survey.problems().stream())
+    snapshot.states().stream()
+        .flatMap(state -> state.problems().stream())
         .filter(problem -> problem.job() == null || unallocated.contains(problem.job()))
         .forEach(problems::add);
     problems.addAll(match.problems());

@@ -17,8 +17,8 @@ final class EngineSockets {
 
   static List<Diagnosis> diagnoses(Snapshot snapshot, List<Claim> claims) {
     List<Diagnosis> found = new ArrayList<>();
-    for (SchedulerState survey : snapshot.surveys()) {
-      SchedulerState.Socket socket = survey.socket();
+    for (SchedulerState state : snapshot.states()) {
+      SchedulerState.Socket socket = state.socket();
       if (socket == null || !snapshot.isScheduled()) {
         continue;
       }
@@ -26,16 +26,15 @@ final class EngineSockets {
       List<String> owners = toAll ? List.of() : writers(socket.mode(), snapshot, claims);
       if (toAll || !owners.isEmpty()) {
         found.add(
-            Diagnosis.of(survey.facts().name(), Cause.ENGINE_SOCKET_OPEN)
+            Diagnosis.of(state.facts().name(), Cause.ENGINE_SOCKET_OPEN)
                 .saying(
-                    (toAll
-                            ? "Every user"
-                            : Words.plural(owners.size(), "User") + " " + Words.some(owners, 3))
-                        + " can write "
-                        + socket.path()
-                        + " (mode "
-                        + socket.mode()
-                        + "), so a job can start a container with any GPU.",
+                    "%s can write %s (mode %s), so a job can start a container with any GPU."
+                        .formatted(
+                            toAll
+                                ? "Every user"
+                                : Words.plural(owners.size(), "User") + " " + Words.some(owners, 3),
+                            socket.path(),
+                            socket.mode()),
                     toAll
                         ? "Run `chmod 0660 " + socket.path() + "`, and remove whatever widened it."
                         : "Take job owners out of group "
@@ -49,7 +48,7 @@ final class EngineSockets {
 
   /** The job owners who can, other than staff. A scheduler's own account may need to. */
   private static List<String> writers(FileMode mode, Snapshot snapshot, List<Claim> claims) {
-    Exemptions exemptions = new Exemptions(snapshot.staff());
+    Exemptions exemptions = new Exemptions(snapshot.exempt());
     return claims.stream()
         .filter(claim -> claim.workload() == null)
         .flatMap(claim -> claim.members().stream())

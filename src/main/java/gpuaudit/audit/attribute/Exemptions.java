@@ -12,27 +12,27 @@ import java.util.List;
 import java.util.Optional;
 
 /** Matches processes and containers against what the config exempts. */
-record Exemptions(ExemptAccounts staff) {
+record Exemptions(ExemptAccounts exempt) {
   Optional<Classification> of(Workload container) {
-    Settings.Exempt exempt = staff.exempt();
+    Settings.Exempt listed = exempt.listed();
     if (container.inPod()) {
       return when(
-          Glob.any(exempt.pods(), container.pod()) || Glob.any(exempt.pods(), container.name()),
+          Glob.any(listed.pods(), container.pod()) || Glob.any(listed.pods(), container.name()),
           Basis.EXEMPT_POD,
           container.name());
     }
     return when(
-        Glob.any(exempt.containers(), container.name()), Basis.EXEMPT_CONTAINER, container.name());
+        Glob.any(listed.containers(), container.name()), Basis.EXEMPT_CONTAINER, container.name());
   }
 
   Optional<Classification> ofUser(Proc process) {
     return when(
-            staff.uids().contains(process.realUid()),
+            exempt.uids().contains(process.realUid()),
             Basis.EXEMPT_USER,
             String.valueOf(process.realUid()))
         .or(
             () ->
-                staff.gids().stream()
+                exempt.gids().stream()
                     .filter(process.credentials()::inGroup)
                     .min(Comparator.naturalOrder())
                     .map(gid -> Classification.of(Basis.EXEMPT_GROUP, gid.toString())));
@@ -40,12 +40,12 @@ record Exemptions(ExemptAccounts staff) {
 
   /** A pattern fits only what root has named. Below their own systemd, users choose the names. */
   Optional<Classification> of(CgroupShape shape) {
-    List<String> units = staff.exempt().units();
+    List<String> units = exempt.listed().units();
     return shape.levels().stream()
         .filter(
             level ->
-                Glob.any(staff.cgroups(), level)
-                    && (shape.isRoots(level) || staff.cgroups().contains(level)))
+                Glob.any(exempt.cgroups(), level)
+                    && (shape.isRoots(level) || exempt.cgroups().contains(level)))
         .findFirst()
         .map(level -> Classification.of(Basis.EXEMPT_CGROUP, level))
         .or(

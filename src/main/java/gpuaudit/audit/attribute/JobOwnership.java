@@ -37,16 +37,16 @@ final class JobOwnership {
   JobOwnership(Snapshot snapshot) {
     this.snapshot = snapshot;
     boolean scheduled = snapshot.isScheduled();
-    Exemptions exemptions = new Exemptions(snapshot.staff());
+    Exemptions exemptions = new Exemptions(snapshot.exempt());
     for (Claim claim :
-        snapshot.surveys().stream().flatMap(survey -> survey.claims().stream()).toList()) {
+        snapshot.states().stream().flatMap(state -> state.claims().stream()).toList()) {
       Workload workload = claim.workload();
       if (claim.phase() == Claim.Phase.ENDED) {
         claim.processes().forEach(process -> leftOver.add(process.pid()));
       } else if (workload != null
           && claim.processes().anyMatch(process -> process.pid() == snapshot.auditor())) {
         setAside(claim, new Workload(workload.inPod(), workload.name(), List.of(), Basis.AUDITOR));
-      } else if (workload != null && claim.standing() == Claim.Precedence.GUEST && scheduled) {
+      } else if (workload != null && claim.precedence() == Claim.Precedence.GUEST && scheduled) {
         lodge(claim, workload);
       } else if (workload != null
           && (exemptions.of(workload).isPresent() || isTheSitesAnywhere(workload))) {
@@ -106,8 +106,8 @@ final class JobOwnership {
 
   private boolean isContained(Proc process) {
     return CgroupShape.of(process, Set.of()).unattributed() != null
-        || snapshot.surveys().stream()
-            .flatMap(survey -> survey.claims().stream())
+        || snapshot.states().stream()
+            .flatMap(state -> state.claims().stream())
             .flatMap(claim -> claim.members().stream())
             .anyMatch(member -> member.process().pid() == process.pid());
   }
@@ -126,8 +126,8 @@ final class JobOwnership {
             .orElse(null);
     if (earlier == null || !free.isEmpty()) {
       put(null, claim.with(claim.job(), free));
-    } else if (earlier.standing() == Claim.Precedence.PROVISIONAL
-        && claim.standing() == Claim.Precedence.FIRM
+    } else if (earlier.precedence() == Claim.Precedence.PROVISIONAL
+        && claim.precedence() == Claim.Precedence.FIRM
         && claim.job().allocation() != null) {
       put(earlier, earlier.given(claim.job().allocation()));
     }
@@ -196,8 +196,8 @@ final class JobOwnership {
 
   /** Each scheduler has its own way to hand a container the job's GPUs. */
   private Fix containerFix(Job job) {
-    return snapshot.surveys().stream()
-        .flatMap(survey -> survey.diagnoses().stream())
+    return snapshot.states().stream()
+        .flatMap(state -> state.diagnoses().stream())
         .filter(
             advice ->
                 advice.scheduler().equals(job.scheduler())
@@ -220,7 +220,7 @@ final class JobOwnership {
     } else {
       claims.set(at, claim);
     }
-    for (Proc helper : claim.staff()) {
+    for (Proc helper : claim.helpers()) {
       claimOf.merge(
           helper.pid(), claim, (had, now) -> old != null && had.id().equals(old.id()) ? now : had);
     }

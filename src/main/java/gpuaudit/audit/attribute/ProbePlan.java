@@ -4,7 +4,6 @@ import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Cgroups;
 import gpuaudit.model.evidence.Classification;
-import gpuaudit.model.evidence.Credentials;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Place;
 import gpuaudit.model.evidence.Problem;
@@ -12,16 +11,16 @@ import gpuaudit.model.evidence.ProcessClass;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.Threads;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -107,23 +106,19 @@ public record ProbePlan(List<Place> places, Threads threads, List<Problem> probl
   private static List<Place> places(
       @Nullable JobId job, List<Claim.Member> members, Attribution attribution) {
 
-    Map<List<Object>, List<Claim.Member>> alike = new LinkedHashMap<>();
-    for (Claim.Member member : members) {
-      Proc process = member.process();
-      Credentials ids = process.credentials();
-      Cgroups cgroups = attribution.snapshot().mounts().deciding(process);
-      List<Object> key =
-          List.of(
-              member.step(),
-              member.wholeAllocationDue(),
-              member.basis(),
-              job == null ? attribution.classOf(process) : "",
-              process.realUid(),
-              ids,
-              Optional.ofNullable(cgroups));
-      alike.computeIfAbsent(key, unused -> new ArrayList<>()).add(member);
-    }
-    return alike.values().stream().map(same -> place(job, same, attribution)).toList();
+    Function<Claim.Member, List<Object>> likeness =
+        member ->
+            List.of(
+                member.step(),
+                member.wholeAllocationDue(),
+                member.basis(),
+                job == null ? attribution.classOf(member.process()) : "",
+                member.process().realUid(),
+                member.process().credentials(),
+                Optional.ofNullable(attribution.snapshot().mounts().deciding(member.process())));
+    return Lists.grouped(members, likeness).values().stream()
+        .map(same -> place(job, same, attribution))
+        .toList();
   }
 
   private static Place place(

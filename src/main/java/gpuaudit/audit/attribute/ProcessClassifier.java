@@ -2,7 +2,6 @@ package gpuaudit.audit.attribute;
 
 import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
-import gpuaudit.model.evidence.Cgroups;
 import gpuaudit.model.evidence.Classification;
 import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Problem;
@@ -39,14 +38,10 @@ final class ProcessClassifier {
   private ProcessClassifier(Snapshot snapshot, JobOwnership ownership, List<Proc> outside) {
     this.snapshot = snapshot;
     this.ownership = ownership;
-    exemptions = new Exemptions(snapshot.staff());
+    exemptions = new Exemptions(snapshot.exempt());
     scheduled = snapshot.isScheduled();
     ProcessTable processes = snapshot.processes();
-    ownLevels =
-        processes.find(snapshot.auditor()).stream()
-            .flatMap(self -> self.cgroups().values().stream())
-            .flatMap(path -> Cgroups.levels(path).stream())
-            .collect(Collectors.toSet());
+    ownLevels = processes.cgroupLevels(snapshot.auditor());
     people = new People(snapshot, ownership.claims(), outside, this::shapeOf);
     rootsAuditAbove =
         processes.inheritance(
@@ -59,7 +54,7 @@ final class ProcessClassifier {
   static Map<Integer, Classification> classify(Snapshot snapshot, JobOwnership ownership) {
     Map<Integer, Classification> classes = new HashMap<>();
     for (Claim claim : ownership.claims()) {
-      for (Proc process : claim.staff()) {
+      for (Proc process : claim.helpers()) {
         Basis basis =
             ownership.isProbe(process)
                 ? Basis.AUDITOR
@@ -168,7 +163,7 @@ final class ProcessClassifier {
   }
 
   private boolean isVouchedFor(@Nullable Long uid) {
-    return uid != null && snapshot.staff().uids().contains(uid);
+    return uid != null && snapshot.exempt().uids().contains(uid);
   }
 
   private Optional<Classification> vouchedByAccount(Proc process, CgroupShape shape) {
@@ -198,7 +193,7 @@ final class ProcessClassifier {
   }
 
   private Classification presumed(Basis basis, @Nullable String subject) {
-    String failure = snapshot.staff().failure();
+    String failure = snapshot.exempt().failure();
     return new Classification(
         basis.kind(),
         basis,
@@ -214,7 +209,7 @@ final class ProcessClassifier {
    * kept, so that the report can say so.
    */
   private Classification sparingTheAdmin(Proc process, Classification asPerson) {
-    return snapshot.staff().admins().contains(process.realUid())
+    return snapshot.exempt().admins().contains(process.realUid())
         ? new Classification(
             ProcessClass.SITE,
             Basis.ADMIN,
@@ -270,11 +265,11 @@ final class ProcessClassifier {
     Users users = snapshot.users();
     // In a service, only the account tells a person from a service account.
     boolean restsOnAccount =
-        origin == Origin.SYSTEM_SERVICE || !snapshot.staff().exempt().users().isEmpty();
+        origin == Origin.SYSTEM_SERVICE || !snapshot.exempt().listed().users().isEmpty();
     String failure =
         users.isUnknown(process.realUid()) && restsOnAccount
             ? users.failure()
-            : snapshot.staff().failure();
+            : snapshot.exempt().failure();
     return failure == null
         ? null
         : accountUnknown(

@@ -80,8 +80,8 @@ record ScopeMatch(
   /** A container that is exempt, or the site's, runs all the same. */
   private static ScopeMatch noJob(String typed, Snapshot snapshot, JobOwnership ownership) {
     Proc process =
-        snapshot.surveys().stream()
-            .flatMap(survey -> survey.claims().stream())
+        snapshot.states().stream()
+            .flatMap(state -> state.claims().stream())
             .filter(claim -> claim.job().answersTo(typed))
             .flatMap(Claim::processes)
             .filter(

@@ -75,10 +75,10 @@ record Traces(Attribution attribution, Logins logins) {
       return Optional.empty();
     }
     String name = account.map(Account::name).orElse(String.valueOf(uid));
-    Exemptions exemptions = new Exemptions(snapshot.staff());
+    Exemptions exemptions = new Exemptions(snapshot.exempt());
     boolean vouched =
-        snapshot.staff().uids().contains(uid)
-            || Glob.any(snapshot.staff().exempt().users(), name)
+        snapshot.exempt().uids().contains(uid)
+            || Glob.any(snapshot.exempt().listed().users(), name)
             || own.stream().anyMatch(process -> exemptions.ofUser(process).isPresent());
     return Optional.of(new Trace(name, null, how, vouched));
   }

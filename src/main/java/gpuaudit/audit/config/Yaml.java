@@ -45,18 +45,13 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
           mark != null && mark.get_snippet().contains("[")
               ? " (inside [ ] or { }, put a host range in quotes)"
               : "";
-      throw new IOException(
-          file
-              + (mark == null ? "" : ":" + (mark.getLine() + 1))
-              + ": not valid YAML: "
-              + e.getProblem()
-              + hint,
-          e);
+      throw new ConfigError(
+          file, mark == null ? 0 : mark.getLine() + 1, "not valid YAML: " + e.getProblem() + hint);
     } catch (IllegalArgumentException e) {
       // SnakeYAML lets this out, with no line.
-      throw new IOException(file + ": not valid YAML: it has a bad escape or tag", e);
+      throw new ConfigError(file, 0, "not valid YAML: it has a bad escape or tag");
     } catch (YAMLException e) {
-      throw new IOException(file + ": not valid YAML: " + e.getMessage(), e);
+      throw new ConfigError(file, 0, "not valid YAML: " + e.getMessage());
     }
   }
 
@@ -78,7 +73,7 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
   }
 
   IOException error(String what) {
-    return new IOException(where() + ": " + what);
+    return new ConfigError(file, line, what);
   }
 
   /** A value for each of {@code keys}, present or not. Letter case and "_" for "-" don't matter. */

@@ -72,6 +72,7 @@ final class QuickPolicy {
                 reader.programs(),
                 List.of(),
                 List.of(),
+                List.of(),
                 List.of()))
         .outsideJobs()
         .get(0);

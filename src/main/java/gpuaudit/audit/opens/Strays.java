@@ -47,7 +47,7 @@ final class Strays {
     ProcessTable table =
         new ProcessTable(
             Lists.concat(seen.processes().all(), gone), seen.processes().boot(), Set.of());
-    AccountReader accounts = new AccountReader(host, table, seen.staff().exempt(), deadline);
+    AccountReader accounts = new AccountReader(host, table, seen.exempt().listed(), deadline);
     Users users = accounts.users();
     Attribution classes =
         Attribution.of(
@@ -58,10 +58,10 @@ final class Strays {
                 table,
                 seen.mounts(),
                 users,
-                accounts.staff(users, seen.mounts()),
+                accounts.exempt(users, seen.mounts()),
                 seen.transientUnits(),
                 seen.schedulers(),
-                seen.surveys(),
+                seen.states(),
                 seen.missed(),
                 seen.problems()),
             Scope.NODE,
@@ -76,7 +76,7 @@ final class Strays {
               : classes.classOf(gone.get(i));
       Ruling ruling =
           after.rule(attempt, its, users.name(attempt.process().realUid()), attempt.policy());
-      boolean mayBeExempt = !attempt.caught() && !seen.staff().exempt().groups().isEmpty();
+      boolean mayBeExempt = !attempt.caught() && !seen.exempt().listed().groups().isEmpty();
       boolean inDoubt =
           ruling.job() == null && (mayBeExempt || mayHaveBeenAJob(ruling, before, after));
       rulings.add(

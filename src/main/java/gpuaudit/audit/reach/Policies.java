@@ -90,11 +90,9 @@ public final class Policies {
       for (Policy.Attachment attached : level.programs()) {
         if (attached.effective() && answer(answers(attached), node, way) == overall) {
           reasons.add(
-              title(attached)
-                  + " on "
-                  + level.path()
-                  + ": "
-                  + decision(attached, node, way, overall));
+              "%s on %s: %s"
+                  .formatted(
+                      title(attached), level.path(), decision(attached, node, way, overall)));
         }
       }
     }

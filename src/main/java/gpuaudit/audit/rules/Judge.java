@@ -37,10 +37,6 @@ public final class Judge {
 
   private final NodeReach facts;
 
-  public Judge(Evidence evidence) {
-    this(evidence, Map.of());
-  }
-
   /** {@code answered} are the device programs that have been run already, by key. */
   public Judge(Evidence evidence, Map<String, ProgramAnswers> answered) {
     facts = new NodeReach(evidence, answered);

@@ -61,7 +61,7 @@ public final class LeftBehind {
     }
     List<Holder> holders =
         evidence.holders().stream().filter(holder -> pids.contains(holder.pid())).toList();
-    List<String> nodes = holders.stream().flatMap(holder -> holder.nodes().stream()).toList();
+    List<String> nodes = Holder.nodesOf(holders);
     List<Gpu> held =
         evidence
             .inventory()

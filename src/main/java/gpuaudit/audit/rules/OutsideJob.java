@@ -10,12 +10,10 @@ import gpuaudit.model.evidence.Origin;
 import gpuaudit.model.evidence.Place;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
-import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -31,16 +29,12 @@ final class OutsideJob {
             .filter(holder -> ForeignHolder.accuses(facts, holder))
             .map(Holder::pid)
             .collect(Collectors.toSet());
-    Map<String, List<PlaceReach>> byUserAndCgroup = new LinkedHashMap<>();
-    for (PlaceReach place : facts.outsiders()) {
-      if (!holders.containsAll(place.place().pids()) && !reached(facts, List.of(place)).isEmpty()) {
-        byUserAndCgroup
-            .computeIfAbsent(
-                place.place().user() + " " + place.place().where(), key -> new ArrayList<>())
-            .add(place);
-      }
-    }
-    return byUserAndCgroup.values().stream()
+    List<PlaceReach> open =
+        facts.outsiders().stream()
+            .filter(place -> !holders.containsAll(place.place().pids()))
+            .filter(place -> !reached(facts, List.of(place)).isEmpty())
+            .toList();
+    return Lists.grouped(open, it -> it.place().user() + " " + it.place().where()).values().stream()
         .map(places -> Outsider.unlessInDoubt(facts, finding(facts, places, holders)))
         .toList();
   }
@@ -65,18 +59,14 @@ final class OutsideJob {
         .exposes(exposed)
         .saying(
             Words.sentences(
-                Words.capital(Outsider.title(facts, pids.get(0), first.user()))
-                    + " can open "
-                    + Gpu.describe(gpus)
-                    + " from "
-                    + Words.count(pids.size(), "process")
-                    + " outside every job, in "
-                    + first.where()
-                    + ". Process "
-                    + pids.get(0)
-                    + " "
-                    + origin.story()
-                    + ".",
+                "%s can open %s from %s outside every job, in %s. Process %s %s."
+                    .formatted(
+                        Words.capital(Outsider.title(facts, pids.get(0), first.user())),
+                        Gpu.describe(gpus),
+                        Words.count(pids.size(), "process"),
+                        first.where(),
+                        pids.get(0),
+                        origin.story()),
                 Witness.exposure(exposed)),
             Outsider.fix(facts, pids.get(0), origin));
   }

@@ -60,8 +60,7 @@ public final class SparedAdmins {
         facts.evidence().holders().stream().filter(holder -> pids.contains(holder.pid())).toList();
     if (!holders.isEmpty()) {
       boolean scheduled = groups.get(0).classification().origin() != null;
-      List<Gpu> held =
-          facts.gpusBehind(holders.stream().flatMap(holder -> holder.nodes().stream()).toList());
+      List<Gpu> held = facts.gpusBehind(Holder.nodesOf(holders));
       return Optional.of(
           "That user's process %s (%s) %s%s"
               .formatted(

@@ -46,8 +46,7 @@ final class Unattributed {
             .filter(holder -> pids.contains(holder.pid()))
             .filter(holder -> !facts.gpusBehind(holder.nodes()).isEmpty())
             .toList();
-    List<Gpu> held =
-        facts.gpusBehind(holders.stream().flatMap(holder -> holder.nodes().stream()).toList());
+    List<Gpu> held = facts.gpusBehind(Holder.nodesOf(holders));
     List<Gpu> reached = OutsideJob.reached(facts, places);
     List<Gpu> gpus =
         facts.gpusWhere(
@@ -101,11 +100,8 @@ final class Unattributed {
 
   private static String story(Manager.Task task) {
     Manager manager = task.manager();
-    return "is in "
-        + manager.title()
-        + "'s "
-        + (manager.setup() == null ? "task " : "container ")
-        + task.id();
+    return "is in %s's %s%s"
+        .formatted(manager.title(), manager.setup() == null ? "task " : "container ", task.id());
   }
 
   private static Fix fix(Manager.Task task) {

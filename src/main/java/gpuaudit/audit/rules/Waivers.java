@@ -107,6 +107,6 @@ public record Waivers(List<Finding> findings, List<Note> notes) {
   }
 
   public Status status() {
-    return findings.stream().map(Finding::status).reduce(Status.OK, Status::worse);
+    return Status.worst(findings, Finding::status);
   }
 }

@@ -230,9 +230,9 @@ final class Accept {
     for (List<CanarySource.Case> wave : byPool.values()) {
       tryCases(canaries, wave);
     }
-    Optional<CanarySource.Entrance> entrance = source.entrance();
-    if (entrance.isPresent()) {
-      SshWay ssh = new SshWay(entrance.get(), Budget.CANARIES.of(deadline));
+    Optional<CanarySource.Login> login = source.login();
+    if (login.isPresent()) {
+      SshWay ssh = new SshWay(login.get(), Budget.CANARIES.of(deadline));
       CanarySource.Pool pool = plan.pools().get(0);
       // It is the user's only canary by now, and must leave a GPU to be denied.
       record(

@@ -26,7 +26,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -66,10 +65,7 @@ final class BatchCanaries implements CanarySource {
     if (!host.auditor().root()) {
       throw new IOException("the acceptance test needs root");
     }
-    ProcessTable processes =
-        deadline.call(
-            "reading the process list",
-            () -> host.processes(Set.of(), Budget.PROCESSES.of(deadline)));
+    ProcessTable processes = host.allProcesses(deadline);
     return Schedulers.all().stream()
         .flatMap(scheduler -> scheduler.submitter(host, processes, options, user).stream())
         .findFirst()
@@ -127,8 +123,8 @@ final class BatchCanaries implements CanarySource {
   }
 
   @Override
-  public Optional<Entrance> entrance() {
-    return Optional.of(new Entrance(host, user, submitter.unadopted()));
+  public Optional<Login> login() {
+    return Optional.of(new Login(host, user, submitter.unadopted()));
   }
 
   @Override

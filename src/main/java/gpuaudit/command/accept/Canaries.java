@@ -1,13 +1,13 @@
 package gpuaudit.command.accept;
 
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Io;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.report.Report;
 import gpuaudit.scheduler.canary.Canary;
 import gpuaudit.scheduler.canary.CanarySource;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.time.Duration;

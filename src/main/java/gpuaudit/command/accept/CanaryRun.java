@@ -228,11 +228,8 @@ final class CanaryRun {
                     diagnosis.symptom() == Symptom.ANY_LEAK
                         && !(diagnosis instanceof Diagnosis.Hint));
     String message =
-        "A step of job "
-            + job.id().local()
-            + " asked for one GPU and can open "
-            + Gpu.describe(step)
-            + ".";
+        "A step of job %s asked for one GPU and can open %s."
+            .formatted(job.id().local(), Gpu.describe(step));
     return confined || step.isEmpty()
         ? CaseResult.failed(Cause.STEP_NOT_NARROWED, message)
         : CaseResult.skipped(

@@ -28,17 +28,17 @@ final class SshWay {
   static final String NAME = "ssh";
   private static final Duration PATIENCE = Duration.ofSeconds(20);
 
-  private final CanarySource.Entrance entrance;
+  private final CanarySource.Login login;
   private final Host host;
   private final String user;
   private final Deadline deadline;
   private final List<CanaryRun> runs = new ArrayList<>();
 
-  SshWay(CanarySource.Entrance entrance, Deadline deadline) {
-    this.entrance = entrance;
+  SshWay(CanarySource.Login login, Deadline deadline) {
+    this.login = login;
     this.deadline = deadline;
-    host = entrance.host();
-    user = entrance.user().name();
+    host = login.host();
+    user = login.user().name();
   }
 
   List<CanaryRun> runs() {
@@ -47,7 +47,7 @@ final class SshWay {
 
   /** {@code carrier} is the job that the login should be put into. */
   CaseResult run(Canaries canaries, Canary carrier, Inventory inventory) throws IOException {
-    Sshd sshd = Sshd.find(host, entrance.user(), deadline.atMost(PATIENCE)).orElse(null);
+    Sshd sshd = Sshd.find(host, login.user(), deadline.atMost(PATIENCE)).orElse(null);
     if (sshd == null) {
       return CaseResult.passed("No sshd runs here, so nobody logs in.");
     }
@@ -94,9 +94,9 @@ final class SshWay {
 
   private Optional<String> fix(Sshd sshd) {
     return sshd.usesPam() || !sshd.isKnown()
-        ? entrance.unadopted()
+        ? login.unadopted()
         : Optional.of(
-            Words.sentences("Set UsePAM yes in sshd_config.", entrance.unadopted().orElse("")));
+            Words.sentences("Set UsePAM yes in sshd_config.", login.unadopted().orElse("")));
   }
 
   private CaseResult bySettings(Sshd sshd, List<String> groups) {

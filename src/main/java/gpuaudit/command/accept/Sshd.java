@@ -1,6 +1,5 @@
 package gpuaudit.command.accept;
 
-import gpuaudit.host.Budget;
 import gpuaudit.host.Command;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Excerpt;
@@ -14,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -28,8 +26,7 @@ record Sshd(Host host, Account user, Map<String, List<String>> settings) {
 
   /** Nothing if none runs, and none waits behind a socket. */
   static Optional<Sshd> find(Host host, Account user, Deadline deadline) throws IOException {
-    Optional<Daemon> daemon =
-        Daemon.oldest(host, host.processes(Set.of(), Budget.PROCESSES.of(deadline)), "sshd");
+    Optional<Daemon> daemon = Daemon.oldest(host, host.allProcesses(deadline), "sshd");
     Optional<Path> program =
         daemon.flatMap(Daemon::executable).or(() -> host.find("sshd", List.of()));
     Map<String, List<String>> settings = new HashMap<>();

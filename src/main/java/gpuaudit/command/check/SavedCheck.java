@@ -11,6 +11,7 @@ import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.ReportSummary;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -92,17 +93,9 @@ public record SavedCheck(
 
   /** An OK with no finding names nobody, and the summary is far quicker to read than the report. */
   private Optional<Result> plainOk() {
-    try {
-      return SummaryFile.read(file)
-          .filter(
-              summary ->
-                  summary.status() == Status.OK
-                      && summary.findings().isEmpty()
-                      && summary.waived() == 0)
-          .map(summary -> new Result(summary, null, ""));
-    } catch (IOException e) {
-      return Optional.empty(); // the report itself decides
-    }
+    return Io.ifPossible(() -> SummaryFile.read(file))
+        .filter(it -> it.status() == Status.OK && it.findings().isEmpty() && it.waived() == 0)
+        .map(summary -> new Result(summary, null, ""));
   }
 
   private Optional<ReportSummary> summary(Deadline deadline) throws IOException {

@@ -7,9 +7,9 @@ import gpuaudit.model.evidence.SchedulerFacts;
 import gpuaudit.output.Page;
 import gpuaudit.output.Safe;
 import gpuaudit.output.Style;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -40,18 +40,19 @@ public final class DevicesTable {
 
   public static String render(Inventory inventory, List<SchedulerFacts> schedulers, Style style) {
     Page page = new Page().wrapped("", DevicesText.headline(inventory));
-    Map<String, List<Integer>> models = new LinkedHashMap<>();
-    for (List<Gpu> units : inventory.cards()) {
-      Gpu card = units.get(0);
-      models.computeIfAbsent(card.model(), model -> new ArrayList<>()).add(card.index());
-    }
+    Map<String, List<List<Gpu>>> models =
+        Lists.grouped(inventory.cards(), units -> units.get(0).model());
     models.forEach(
         (model, cards) ->
             page.wrapped(
                 "",
                 models.size() == 1
                     ? model
-                    : model + ": " + Words.plural(cards.size(), "GPU") + " " + Words.list(cards)));
+                    : model
+                        + ": "
+                        + Words.plural(cards.size(), "GPU")
+                        + " "
+                        + Words.list(cards.stream().map(units -> units.get(0).index()).toList())));
     if (!inventory.gpus().isEmpty()) {
       new DevicesTable(inventory, schedulers).print(page.blank(), style);
     }

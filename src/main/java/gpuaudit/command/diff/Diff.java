@@ -36,10 +36,6 @@ public final class Diff {
 
   private Diff() {}
 
-  public static Difference between(Report old, Report now) {
-    return between(old, now, null);
-  }
-
   /** {@code today} is when they are compared, for a note on reports that are old by then. */
   public static Difference between(Report old, Report now, @Nullable Instant today) {
     Map<Key, List<Finding>> before = keyed(old);

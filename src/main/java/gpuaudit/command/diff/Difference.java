@@ -43,7 +43,7 @@ public record Difference(
             + (notChecked.isEmpty() ? "" : ", " + notChecked.size() + " not checked")
             + (exempted.isEmpty() ? "" : ", " + exempted.size() + " exempted");
     return new Difference(
-        added.stream().map(Item::status).reduce(Status.OK, Status::worse),
+        Status.worst(added, Item::status),
         tally + ". " + outcome,
         added,
         fixed,

@@ -185,7 +185,7 @@ public final class FleetDiff {
   }
 
   private static Status worst(List<NodeSummary> nodes) {
-    return nodes.stream().map(NodeSummary::status).reduce(Status.OK, Status::worse);
+    return Status.worst(nodes, NodeSummary::status);
   }
 
   private static void note(

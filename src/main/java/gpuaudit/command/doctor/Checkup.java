@@ -55,7 +55,7 @@ public record Checkup(
   }
 
   static Checkup of(Host host, String config, List<Check> checks, List<String> vouching) {
-    Status status = checks.stream().map(Check::status).reduce(Status.OK, Status::worse);
+    Status status = Status.worst(checks, Check::status);
     List<String> failing =
         checks.stream().filter(check -> check.status() != Status.OK).map(Check::name).toList();
     return new Checkup(

@@ -20,6 +20,7 @@ import gpuaudit.model.snapshot.Account;
 import gpuaudit.model.snapshot.ProcessTable;
 import gpuaudit.node.process.Daemon;
 import gpuaudit.text.HostNames;
+import gpuaudit.text.Io;
 import gpuaudit.text.Times;
 import gpuaudit.text.Words;
 import java.io.IOException;
@@ -57,12 +58,11 @@ final class Monitoring {
     watch = runningWatch();
   }
 
+  /** If it can't be read, the check of the history says why. */
   private Optional<Mark> recorded() {
-    try {
-      return settings.retention().isOn() ? Segment.lastAudit(history) : Optional.empty();
-    } catch (IOException e) {
-      return Optional.empty(); // the check of the history says why
-    }
+    return settings.retention().isOn()
+        ? Io.ifPossible(() -> Segment.lastAudit(history))
+        : Optional.empty();
   }
 
   /**
@@ -123,7 +123,7 @@ final class Monitoring {
               "`watch` is running, and is stuck. " + when,
               "Run `systemctl restart gpu-audit-watch`.");
     }
-    boolean byWatch = recorded().filter(mark -> mark.pace().isWatch()).isPresent();
+    boolean byWatch = recorded().filter(mark -> mark.trigger().isWatch()).isPresent();
     return !byWatch && last.filter(this::isRecent).isPresent()
         ? Checkup.Check.ok(name, "`check` or a health check has run lately. " + when)
         : Checkup.Check.warning(name, "Nothing is auditing this node. " + when, START);

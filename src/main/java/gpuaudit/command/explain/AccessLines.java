@@ -5,12 +5,11 @@ import gpuaudit.audit.reach.JobReach;
 import gpuaudit.audit.reach.PlaceReach;
 import gpuaudit.model.evidence.DeviceNode;
 import gpuaudit.model.evidence.Gpu;
+import gpuaudit.text.Lists;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -30,18 +29,15 @@ final class AccessLines {
     this.job = job;
     this.gpus = gpus;
     this.brevity = brevity;
-    Map<Object, List<Gpu>> groups = new LinkedHashMap<>();
-    for (Gpu gpu : gpus) {
-      // A GPU whose side door is open needs its own example.
-      boolean sideDoor =
-          gpu.sideDoors().stream().anyMatch(path -> place.reaches(path) == Decision.ALLOW);
-      groups
-          .computeIfAbsent(
-              brevity.isVerbose() ? gpu : List.of(standing(gpu), sideDoor),
-              key -> new ArrayList<>())
-          .add(gpu);
-    }
-    alike = List.copyOf(groups.values());
+    alike =
+        List.copyOf(Lists.grouped(gpus, gpu -> brevity.isVerbose() ? gpu : likeness(gpu)).values());
+  }
+
+  /** A GPU whose side door is open needs its own example. */
+  private Object likeness(Gpu gpu) {
+    return List.of(
+        standing(gpu),
+        gpu.sideDoors().stream().anyMatch(path -> place.reaches(path) == Decision.ALLOW));
   }
 
   List<Gpu> detailed() {

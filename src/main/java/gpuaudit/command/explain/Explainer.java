@@ -39,12 +39,7 @@ public final class Explainer {
     policies = new PolicyLines(facts, disassemble, brevity);
   }
 
-  /** {@code shown} picks the places to go through. */
-  public Walkthrough explain(String target, Predicate<Place> shown) {
-    return explain(target, null, shown);
-  }
-
-  /** The same, with the class of the process that was asked about, if one was. */
+  /** {@code pid} is the process that was asked about, if one was. {@code shown} picks places. */
   public Walkthrough explain(String target, @Nullable Integer pid, Predicate<Place> shown) {
     List<JobReach> jobs =
         report.jobs().stream().flatMap(result -> facts.job(result.id()).stream()).toList();

@@ -112,14 +112,11 @@ record FleetCheckup(int schema, Status status, String summary, List<FleetCheckup
             .count();
     return new FleetCheckup(
         Report.SCHEMA,
-        shared.stream().map(Shared::status).reduce(Status.OK, Status::worse),
+        Status.worst(shared, Shared::status),
         failing == 0
             ? "gpu-audit is set up and working on " + Words.count(byNode.size(), "node") + "."
-            : "gpu-audit's set-up needs attention on "
-                + failing
-                + " of "
-                + Words.count(byNode.size(), "node")
-                + ".",
+            : "gpu-audit's set-up needs attention on %s of %s."
+                .formatted(failing, Words.count(byNode.size(), "node")),
         shared);
   }
 

@@ -28,10 +28,8 @@ final class DryRun implements Health.Node, HealthState {
     report.ifPresent(
         it ->
             log.accept(
-                "the scan is "
-                    + it.status()
-                    + ", and the node is "
-                    + (it.showsProof() ? "proven" : "not proven")));
+                "the scan is %s, and the node is %s"
+                    .formatted(it.status(), it.showsProof() ? "proven" : "not proven")));
     return report;
   }
 

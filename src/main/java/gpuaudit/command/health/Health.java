@@ -1,13 +1,13 @@
 package gpuaudit.command.health;
 
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Io;
 import gpuaudit.model.finding.Finding;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Status;
 import gpuaudit.model.report.Report;
 import gpuaudit.scheduler.Drainer;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;

@@ -45,12 +45,9 @@ public final class HealthCommand implements Subcommand {
     terminal.say(
         conf.rules().isEmpty()
             ? HealthConf.FILE + " lists no rule, so the node is never drained"
-            : HealthConf.FILE
-                + " asks for a drain on "
-                + Words.list(conf.rules())
-                + " after "
-                + Words.count(conf.after(), "scan")
-                + " in a row");
+            : "%s asks for a drain on %s after %s in a row"
+                .formatted(
+                    HealthConf.FILE, Words.list(conf.rules()), Words.count(conf.after(), "scan")));
     DryRun dry = new DryRun(node, HealthState.onDisk(), terminal::say);
     return new Health(conf, dry, dry, !nhc, node.deadline(), terminal::say);
   }

@@ -1,9 +1,9 @@
 package gpuaudit.command.health;
 
 import gpuaudit.host.Deadline;
-import gpuaudit.host.Io;
 import gpuaudit.host.live.Self;
 import gpuaudit.scheduler.Drainer;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;

@@ -92,20 +92,19 @@ final class TimelineWords {
                 : opens != null && opens > 1
                     ? "opened " + gpus + " " + opens + " times"
                     : "had " + gpus + " open";
-    return (holder.pid() == 0 ? "a process" : "pid " + holder.pid())
-        + (holder.name().isEmpty() ? "" : " (" + holder.name() + ")")
-        + " of user "
-        + holder.user()
-        + whose
-        + " "
-        + act
-        + " "
-        + during(holder.seen())
-        + switch (holder.standing()) {
-          case OTHER -> "; that was no finding";
-          case UNKNOWN -> "; whether that succeeded is unknown";
-          default -> "";
-        };
+    return "%s%s of user %s%s %s %s%s"
+        .formatted(
+            holder.pid() == 0 ? "a process" : "pid " + holder.pid(),
+            holder.name().isEmpty() ? "" : " (" + holder.name() + ")",
+            holder.user(),
+            whose,
+            act,
+            during(holder.seen()),
+            switch (holder.standing()) {
+              case OTHER -> "; that was no finding";
+              case UNKNOWN -> "; whether that succeeded is unknown";
+              default -> "";
+            });
   }
 
   /** Monitors hold every GPU all day, so they get one sentence together. */

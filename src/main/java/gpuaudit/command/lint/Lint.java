@@ -2,6 +2,7 @@ package gpuaudit.command.lint;
 
 import gpuaudit.audit.Reports;
 import gpuaudit.audit.SiteConfig;
+import gpuaudit.audit.config.ConfigError;
 import gpuaudit.command.fleet.merge.SavedFleets;
 import gpuaudit.command.health.HealthConf;
 import gpuaudit.command.saved.SavedReports;
@@ -36,7 +37,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -44,7 +44,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks Slurm's configuration and our own, on any machine. */
 public final class Lint {
-  private static final Pattern LOCATION = Pattern.compile("(:\\d+)?: (.*)", Pattern.DOTALL);
   private static final Pattern HEALTH_KEY =
       Pattern.compile("(?im)^\\h*(export +)?DRAIN_(RULES|AFTER)\\h*=");
   private static final String LIMITS =
@@ -147,17 +146,17 @@ public final class Lint {
       notes.add(
           "Only a node can show whether the config's users, groups and GPUs exist there, and"
               + " whether its copy is root's alone.");
+    } catch (ConfigError e) {
+      rejectOwn(file + ":" + Math.max(1, e.line()), e.problem());
     } catch (IOException e) {
-      String reason = Errors.reason(e);
-      Matcher rest =
-          LOCATION.matcher(
-              reason.startsWith(file.toString()) ? reason.substring(file.toString().length()) : "");
-      boolean placed = rest.matches();
-      reject(
-          file + (placed && rest.group(1) != null ? rest.group(1) : ":1"),
-          "Every node would be UNKNOWN under this config: "
-              + (placed ? rest.group(2) : reason).replaceFirst("(?<!\\?)$", "."));
+      rejectOwn(file + ":1", Errors.reason(e));
     }
+  }
+
+  private void rejectOwn(String location, String why) {
+    reject(
+        location,
+        "Every node would be UNKNOWN under this config: " + why + (why.endsWith("?") ? "" : "."));
   }
 
   /** By its name or, for a copy under another, by its keys. */
@@ -246,8 +245,7 @@ public final class Lint {
   public LintReport report() {
     List<LintFinding> worstFirst =
         findings.stream().sorted(Comparator.comparing(LintFinding::severity)).toList();
-    Status status =
-        findings.stream().map(item -> item.severity().status()).reduce(Status.OK, Status::worse);
+    Status status = Status.worst(findings, item -> item.severity().status());
     return new LintReport(
         Report.SCHEMA,
         Reports.version(),

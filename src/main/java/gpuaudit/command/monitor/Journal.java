@@ -90,7 +90,8 @@ public final class Journal {
       if (text.length() + whole.length() > MOST_WAITING) {
         text.append(
             HistoryEntry.ofEvents(
-                    List.of(), new Mark(entry.mark().time(), Mark.Kind.BLIND, entry.mark().pace()))
+                    List.of(),
+                    new Mark(entry.mark().time(), Mark.Kind.BLIND, entry.mark().trigger()))
                 .text());
         break;
       }

@@ -36,12 +36,12 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
               + " (?<weight>OK|UNKNOWN|WARNING|CRITICAL|waived)(?<unchecked> not-checked)?");
 
   /** A line of the state. */
-  private record Open(Changes.Fingerprint trace, String weight, boolean unchecked) {}
+  private record Open(Changes.Fingerprint fingerprint, String weight, boolean unchecked) {}
 
   static LogUpdate of(String state, Report report) {
     Map<String, Open> before = parse(state, report);
-    Map<String, List<Changes.Fingerprint>> traces = new LinkedHashMap<>();
-    before.forEach((key, open) -> traces.put(key, List.of(open.trace())));
+    Map<String, List<Changes.Fingerprint>> fingerprints = new LinkedHashMap<>();
+    before.forEach((key, open) -> fingerprints.put(key, List.of(open.fingerprint())));
     Map<String, List<Finding>> now = new LinkedHashMap<>();
     for (Finding finding : report.worstFirst()) {
       // One that the config has lowered to info since it was logged has not cleared.
@@ -53,7 +53,8 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
     BiConsumer<String, String> log =
         (level, line) -> lines.computeIfAbsent(level, unused -> new ArrayList<>()).add(line);
     List<String> after = new ArrayList<>();
-    Changes.between(traces, Changes.fingerprints(now), Changes.fateIn(report, Changes.About.JOB))
+    Changes.between(
+            fingerprints, Changes.fingerprints(now), Changes.fateIn(report, Changes.About.JOB))
         .forEach(
             (key, kind) -> {
               if (kind == Changes.Kind.CLEARED) {
@@ -89,7 +90,7 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
         String weight = line.group("weight");
         Status status = weight.equals(WAIVED) ? Status.OK : Status.valueOf(weight);
         String job = value(line.group("job"));
-        Changes.Fingerprint trace =
+        Changes.Fingerprint fingerprint =
             new Changes.Fingerprint(
                 line.group("rule"),
                 job == null ? null : jobs.getOrDefault(job, job),
@@ -98,7 +99,7 @@ record LogUpdate(Map<String, List<String>> lines, String state) {
                 List.of(),
                 status,
                 weight.equals(WAIVED));
-        open.put(line.group("key"), new Open(trace, weight, line.group("unchecked") != null));
+        open.put(line.group("key"), new Open(fingerprint, weight, line.group("unchecked") != null));
       }
     }
     return open;

@@ -12,13 +12,13 @@ import gpuaudit.host.AnswerCache;
 import gpuaudit.host.Budget;
 import gpuaudit.host.Deadline;
 import gpuaudit.host.Host;
-import gpuaudit.host.Io;
 import gpuaudit.host.live.RunLock;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.report.Report;
 import gpuaudit.model.report.Upkeep;
 import gpuaudit.model.settings.Settings;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -56,7 +56,7 @@ public final class Monitor {
    * @param events what else there is to record, once the audit is over
    */
   public record Occasion(
-      Trigger pace,
+      Trigger trigger,
       Set<JobId> confirmed,
       @Nullable Ledger opens,
       Function<Report, List<Fact>> events) {
@@ -99,9 +99,9 @@ public final class Monitor {
    * Adds events to the history, without an audit. False if another process's run kept it from that.
    */
   public boolean note(
-      List<Fact> events, Mark.Kind kind, Trigger pace, Settings settings, Deadline deadline) {
+      List<Fact> events, Mark.Kind kind, Trigger trigger, Settings settings, Deadline deadline) {
     HistoryEntry entry =
-        HistoryEntry.ofEvents(events, new Mark(host.now().getEpochSecond(), kind, pace));
+        HistoryEntry.ofEvents(events, new Mark(host.now().getEpochSecond(), kind, trigger));
     return alone(
             deadline, () -> awaitRecord(deadline.start(() -> record(entry, settings)), deadline))
         .isPresent();
@@ -148,11 +148,11 @@ public final class Monitor {
         deadline.start(
             () ->
                 record(
-                    HistoryEntry.ofAudit(report, request.settings(), events, occasion.pace()),
+                    HistoryEntry.ofAudit(report, request.settings(), events, occasion.trigger()),
                     request.settings()));
     Io.attempt(complaints, "the cache was not updated", () -> save(answers));
     Io.attempt(complaints, "the log was not updated", () -> log.update(host, report, deadline));
-    if (occasion.pace().isWatch()) {
+    if (occasion.trigger().isWatch()) {
       Io.attempt(
           complaints,
           "the time of the last CRITICAL was not kept",

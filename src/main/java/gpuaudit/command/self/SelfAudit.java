@@ -71,18 +71,18 @@ public final class SelfAudit {
       return new NodeCollector(host, others, deadline)
               .snapshot(
                   inventory, Settings.Exempt.NONE, new AnswerCache(host.now()), Set.of(), false)
-              .surveys()
+              .states()
               .stream()
-              .flatMap(survey -> survey.claims().stream())
+              .flatMap(state -> state.claims().stream())
               .filter(claim -> claim.processes().anyMatch(process -> process.pid() == pid))
-              .map(claim -> grant(claim, pid, inventory))
+              .map(claim -> allocation(claim, pid, inventory))
               .reduce((first, next) -> first.isKnown() || !next.isKnown() ? first : next);
     } catch (IOException | UncheckedIOException e) {
       return Optional.empty(); // the job's variables are left, and the report names its source
     }
   }
 
-  private static OwnAllocation grant(Claim claim, int pid, Inventory inventory) {
+  private static OwnAllocation allocation(Claim claim, int pid, Inventory inventory) {
     Allocation allocation = claim.job().allocation();
     if (allocation == null || (allocation.doubt() != null && !allocation.inferred())) {
       return OwnAllocation.unknown(claim.job().id());

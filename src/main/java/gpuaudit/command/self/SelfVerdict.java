@@ -1,5 +1,6 @@
 package gpuaudit.command.self;
 
+import gpuaudit.audit.Schedulers;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Errno;
 import gpuaudit.model.evidence.Gpu;
@@ -8,6 +9,7 @@ import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.finding.Rule;
 import gpuaudit.model.finding.Severity;
 import gpuaudit.model.finding.Status;
+import gpuaudit.scheduler.JobVariables;
 import gpuaudit.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,49 +26,49 @@ final class SelfVerdict {
       "Start the container with its GPUs: `docker run --gpus`, `podman run --device"
           + " nvidia.com/gpu=0`, `apptainer exec --nv` or `--rocm`, or a pod's GPU limit.";
 
-  private final OwnAllocation grant;
-  private final OwnReach doors;
+  private final OwnAllocation allocation;
+  private final OwnReach reach;
   private final boolean container;
   private final List<Gpu> gpus;
   private final List<Gpu> open;
   private final List<SelfReport.Trouble> troubles = new ArrayList<>();
 
-  private SelfVerdict(OwnAllocation grant, OwnReach doors, boolean container) {
-    this.grant = grant;
-    this.doors = doors;
+  private SelfVerdict(OwnAllocation allocation, OwnReach reach, boolean container) {
+    this.allocation = allocation;
+    this.reach = reach;
     this.container = container;
-    gpus = doors.inventory().gpus();
-    open = gpus.stream().filter(gpu -> doors.obstacle(gpu).isEmpty()).toList();
+    gpus = reach.inventory().gpus();
+    open = gpus.stream().filter(gpu -> reach.obstacle(gpu).isEmpty()).toList();
   }
 
   /** {@code claimed} is what a scheduler's own records say, if they can be read from here. */
   static SelfReport of(
       Optional<OwnAllocation> claimed,
-      OwnReach doors,
+      OwnReach reach,
       boolean container,
       Function<String, Optional<String>> environment) {
-    Variables variables = new Variables(environment, doors.inventory());
+    Variables variables = new Variables(environment, reach.inventory());
     Optional<OwnAllocation> told = variables.ofJob();
-    OwnAllocation grant =
+    OwnAllocation allocation =
         claimed
             .filter(OwnAllocation::isKnown)
             .or(() -> told)
             .or(() -> claimed)
             .or(
                 () ->
-                    container ? variables.ofContainer().or(() -> byNodes(doors)) : Optional.empty())
+                    container ? variables.ofContainer().or(() -> byNodes(reach)) : Optional.empty())
             .orElse(OwnAllocation.unknown(null));
-    return new SelfVerdict(grant, doors, container).report(environment);
+    return new SelfVerdict(allocation, reach, container).report(environment);
   }
 
   /**
    * An engine puts in the nodes that it gives. A privileged container has them all, given or not.
    */
-  private static Optional<OwnAllocation> byNodes(OwnReach doors) {
-    Inventory inventory = doors.inventory();
+  private static Optional<OwnAllocation> byNodes(OwnReach reach) {
+    Inventory inventory = reach.inventory();
     List<Gpu> present =
         inventory.gpusWhere(
-            gpu -> doors.obstacle(gpu).filter(it -> it.errno().equals(Errno.ENOENT)).isEmpty());
+            gpu -> reach.obstacle(gpu).filter(it -> it.errno().equals(Errno.ENOENT)).isEmpty());
     int all = inventory.gpus().size() + inventory.unavailable().size();
     return present.size() == all
         ? Optional.empty()
@@ -74,9 +76,9 @@ final class SelfVerdict {
   }
 
   private SelfReport report(Function<String, Optional<String>> environment) {
-    if (gpus.isEmpty() && grant.count() == 0) {
+    if (gpus.isEmpty() && allocation.count() == 0) {
       noGpuHere();
-    } else if (grant.isKnown()) {
+    } else if (allocation.isKnown()) {
       leak();
       lockOut();
       advice();
@@ -88,17 +90,16 @@ final class SelfVerdict {
     troubles.addAll(masks.troubles());
     rocmVariable(environment);
     troubles.sort(Comparator.comparing(SelfReport.Trouble::severity));
-    Status status =
-        troubles.stream().map(each -> each.severity().status()).reduce(Status.OK, Status::worse);
-    List<Gpu> given = grant.gpus();
+    Status status = Status.worst(troubles, each -> each.severity().status());
+    List<Gpu> given = allocation.gpus();
     return new SelfReport(
         status,
         status != Status.OK
             ? troubles.get(0).message()
-            : grant.sentence() + ", and this process can open " + Gpu.describe(open) + ".",
-        grant.job(),
+            : allocation.sentence() + ", and this process can open " + Gpu.describe(open) + ".",
+        allocation.job(),
         container,
-        grant.source(),
+        allocation.source(),
         gpus.stream()
             .map(
                 gpu ->
@@ -107,45 +108,46 @@ final class SelfVerdict {
                         gpu.label(),
                         gpu.model(),
                         given == null ? null : given.contains(gpu),
-                        doors.reaches(gpu),
-                        doors.obstacle(gpu).map(String::valueOf).orElse(null)))
+                        reach.reaches(gpu),
+                        reach.obstacle(gpu).map(String::valueOf).orElse(null)))
             .toList(),
         masks.masks(),
         troubles);
   }
 
   private void leak() {
-    List<Gpu> reached = gpus.stream().filter(doors::reaches).toList();
-    List<Gpu> given = Objects.requireNonNullElse(grant.gpus(), List.of());
+    List<Gpu> reached = gpus.stream().filter(reach::reaches).toList();
+    List<Gpu> given = Objects.requireNonNullElse(allocation.gpus(), List.of());
     List<Gpu> foreign = reached.stream().filter(gpu -> !given.contains(gpu)).toList();
-    if (!grant.exclusive() && foreign.size() > grant.count() - given.size()) {
+    if (!allocation.exclusive() && foreign.size() > allocation.count() - given.size()) {
       add(
           Rule.GPU_LEAK,
           reached.size() == gpus.size() ? Cause.NO_POLICY : Cause.PARTIAL_POLICY,
           foreign,
           "%s, but this process can %sopen %s."
-              .formatted(grant.sentence(), given.isEmpty() ? "" : "also ", Gpu.describe(foreign)),
+              .formatted(
+                  allocation.sentence(), given.isEmpty() ? "" : "also ", Gpu.describe(foreign)),
           "Use only what you were given, since the rest may be running other people's work. Tell"
               + " the admins: `gpu-audit scan`, as root on this node, names the setting at fault.");
     }
   }
 
   private void lockOut() {
-    List<Gpu> given = grant.gpus();
-    boolean isShort = grant.whole() && given == null && open.size() < grant.count();
+    List<Gpu> given = allocation.gpus();
+    boolean isShort = allocation.whole() && given == null && open.size() < allocation.count();
     // Where only the number is known, a cgroup's refusal may be of another job's GPU.
     List<Gpu> due =
         given != null
             ? given
-            : isShort || (open.isEmpty() && grant.count() > 0 && container) ? gpus : open;
+            : isShort || (open.isEmpty() && allocation.count() > 0 && container) ? gpus : open;
     Map<Cause, List<Gpu>> byCause = new LinkedHashMap<>();
     Map<Cause, OwnReach.Obstacle> examples = new LinkedHashMap<>();
     for (Gpu gpu : due) {
-      doors
+      reach
           .obstacle(gpu)
-          .or(() -> doors.sharedObstacle(gpu))
-          .filter(obstacle -> !doors.isUndecided(gpu))
-          .filter(obstacle -> grant.whole() || open.contains(gpu) || !isNarrowing(obstacle))
+          .or(() -> reach.sharedObstacle(gpu))
+          .filter(obstacle -> !reach.isUndecided(gpu))
+          .filter(obstacle -> allocation.whole() || open.contains(gpu) || !isNarrowing(obstacle))
           .ifPresent(
               obstacle -> {
                 byCause.computeIfAbsent(cause(obstacle), unused -> new ArrayList<>()).add(gpu);
@@ -160,17 +162,17 @@ final class SelfVerdict {
                 refused,
                 "%s, but this process can't use %s: %s%s."
                     .formatted(
-                        grant.sentence(),
+                        allocation.sentence(),
                         Gpu.describe(refused),
                         examples.get(cause),
                         cause.equals(Cause.NODE_NOT_IN_DEV) ? " from the container" : ""),
                 fix(cause)));
-    if (byCause.isEmpty() && isShort && gpus.stream().noneMatch(doors::isUndecided)) {
+    if (byCause.isEmpty() && isShort && gpus.stream().noneMatch(reach::isUndecided)) {
       add(
           Rule.LOCKED_OUT,
           Cause.DEVICE_NODE_MISSING,
           List.of(),
-          grant.sentence() + ", but this process can see " + Gpu.describe(open) + ".",
+          allocation.sentence() + ", but this process can see " + Gpu.describe(open) + ".",
           container ? START_WITH_GPUS : "Tell the admins: the driver may have lost a GPU.");
     }
   }
@@ -196,7 +198,7 @@ final class SelfVerdict {
       return "Compare `ls -l` of that node with `id`, and ask the admins for the node's group."
           + (container ? " A container needs it too, as by `--group-add`." : "");
     }
-    return (container && grant.job() == null
+    return (container && allocation.job() == null
             ? "Restart the container. If that fails, tell"
             : "Tell")
         + " the admins: `gpu-audit scan`, as root on this node, names the cause.";
@@ -207,23 +209,24 @@ final class SelfVerdict {
     if (!open.isEmpty() || !troubles.isEmpty()) {
       return;
     }
-    JobId job = grant.job();
+    JobId job = allocation.job();
     String how =
         job == null
             ? START_WITH_GPUS
-            : switch (job.scheduler()) {
-              case "slurm" -> "Ask for one, with `--gres=gpu:1` or `--gpus=1`.";
-              case "htcondor" -> "Ask for one, with `request_gpus = 1`.";
-              default -> "Ask for one when you submit the job.";
-            };
-    if (grant.count() == 0 || !grant.whole()) {
+            : Schedulers.variables().stream()
+                .filter(each -> each.scheduler().equals(job.scheduler()))
+                .findFirst()
+                .map(JobVariables::request)
+                .map(request -> "Ask for one, with " + request + ".")
+                .orElse("Ask for one when you submit the job.");
+    if (allocation.count() == 0 || !allocation.whole()) {
       troubles.add(
           new SelfReport.Trouble(
               "no-gpu",
               Severity.INFO,
-              grant.count() == 0 ? "none-asked-for" : "none-in-step",
+              allocation.count() == 0 ? "none-asked-for" : "none-in-step",
               List.of(),
-              grant.count() == 0
+              allocation.count() == 0
                   ? "No GPU was asked for, so programs here find none."
                   : "The job has a GPU, but this step was started with none of them.",
               how));
@@ -250,7 +253,7 @@ final class SelfVerdict {
   }
 
   private void nothingToCompare() {
-    JobId job = grant.job();
+    JobId job = allocation.job();
     add(
         Rule.UNVERIFIED,
         Cause.ALLOCATION_UNKNOWN,
@@ -273,7 +276,7 @@ final class SelfVerdict {
         Cause.NO_GPU,
         List.of(),
         "No GPU can be seen from here."
-            + doors.inventory().unavailable().stream()
+            + reach.inventory().unavailable().stream()
                 .findFirst()
                 .map(gpu -> " The one at " + gpu.pci() + " is unavailable: " + gpu.reason() + ".")
                 .orElse(""),
@@ -281,7 +284,7 @@ final class SelfVerdict {
   }
 
   private void undecided() {
-    List<Gpu> undecided = gpus.stream().filter(doors::isUndecided).toList();
+    List<Gpu> undecided = gpus.stream().filter(reach::isUndecided).toList();
     if (!undecided.isEmpty()) {
       add(
           Rule.UNVERIFIED,

@@ -35,7 +35,7 @@ record Variables(Function<String, Optional<String>> environment, Inventory inven
             counts == null ? Stream.empty() : counted(job, counts, whole).stream())
         .max(Comparator.comparing(OwnAllocation::count))
         .orElse(
-            names.always()
+            names.request() != null
                 ? OwnAllocation.counted(job, "the job's variables, which name no GPU", 0, whole)
                 : OwnAllocation.unknown(job));
   }

@@ -40,14 +40,14 @@ final class JobChanges {
   /** Of a process that can't be read. That is a change too, and the audit says what is wrong. */
   private static final Placement UNREAD = new Placement(Map.of(), Credentials.ROOT, -1);
 
-  /** {@code setting} is null for a kernel thread or a probe. */
-  private record Known(long firstPoll, @Nullable Placement setting) {}
+  /** {@code placement} is null for a kernel thread or a probe. */
+  private record Known(long firstPoll, @Nullable Placement placement) {}
 
   private final Map<Integer, Known> processes = new HashMap<>();
-  private Set<Placement> settings = Set.of();
+  private Set<Placement> placements = Set.of();
   private long polls;
 
-  /** Whether a setting has come into use, or gone out of use, since the last poll. */
+  /** Whether a placement has come into use, or gone out of use, since the last poll. */
   boolean poll(ProcessFeed feed) {
     polls++;
     List<Integer> pids = feed.pids();
@@ -55,9 +55,9 @@ final class JobChanges {
     for (Integer pid : pids) {
       Known known = processes.get(pid);
       if (known == null || isDue(polls - known.firstPoll())) {
-        Placement setting = settingOf(pid, feed);
-        if (known == null || !Objects.equals(setting, known.setting())) {
-          processes.put(pid, new Known(known == null ? polls : known.firstPoll(), setting));
+        Placement placement = placementOf(pid, feed);
+        if (known == null || !Objects.equals(placement, known.placement())) {
+          processes.put(pid, new Known(known == null ? polls : known.firstPoll(), placement));
           any = true;
         }
       }
@@ -68,16 +68,16 @@ final class JobChanges {
     if (!any) {
       return false;
     }
-    Set<Placement> before = settings;
-    settings =
+    Set<Placement> before = placements;
+    placements =
         processes.values().stream()
-            .map(Known::setting)
+            .map(Known::placement)
             .filter(Objects::nonNull)
             .collect(Collectors.toSet());
-    return !settings.equals(before);
+    return !placements.equals(before);
   }
 
-  private static @Nullable Placement settingOf(int pid, ProcessFeed feed) {
+  private static @Nullable Placement placementOf(int pid, ProcessFeed feed) {
     try {
       return feed.read(pid).filter(process -> !process.isProbe()).map(Placement::of).orElse(null);
     } catch (UncheckedIOException e) {

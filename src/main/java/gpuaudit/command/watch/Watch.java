@@ -194,7 +194,7 @@ final class Watch {
             .collect(Collectors.toSet());
   }
 
-  private Trigger pace() {
+  private Trigger trigger() {
     return new Trigger(
         (int) Math.min(999_999_999, Math.max(1, interval.toSeconds())),
         state.audits() == 0,
@@ -207,7 +207,7 @@ final class Watch {
     if ((kind == Mark.Kind.STOP || !unwritten.isEmpty())
         && state.audits() > 0
         && monitor.note(
-            List.copyOf(unwritten), kind, pace(), request.settings(), Deadline.in(timeout))) {
+            List.copyOf(unwritten), kind, trigger(), request.settings(), Deadline.in(timeout))) {
       unwritten.clear();
     }
   }
@@ -230,7 +230,7 @@ final class Watch {
     Optional<Report> result =
         monitor.audit(
             request,
-            new Monitor.Occasion(pace(), confirmed, opens.ledger(), this::eventsAfter),
+            new Monitor.Occasion(trigger(), confirmed, opens.ledger(), this::eventsAfter),
             Deadline.in(timeout));
     if (result.isPresent()) {
       Report report = result.get();
@@ -269,7 +269,7 @@ final class Watch {
     try {
       if (!whyNot.equals(announced) || !LocalFiles.touch(Heartbeat.FILE)) {
         announced = whyNot;
-        Heartbeat.write(pace().interval(), whyNot);
+        Heartbeat.write(trigger().interval(), whyNot);
       }
     } catch (IOException e) {
       complaints.add("the sign of life was not written: " + Errors.reason(e));

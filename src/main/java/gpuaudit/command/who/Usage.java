@@ -128,12 +128,7 @@ public final class Usage {
     Basis basis = first.classification().basis();
     List<String> names =
         pids.stream().map(pid -> ClassLines.nameOf(groupOf(pid))).distinct().toList();
-    boolean vouched =
-        facts.evidence().holders().stream()
-            .filter(holder -> holder.trace() != null && holder.trace().vouched())
-            .map(Holder::pid)
-            .toList()
-            .containsAll(pids);
+    boolean vouched = facts.evidence().vouchedHolders().containsAll(pids);
     String story = basis.story() + (vouched ? ", and was started by an exempt user" : "");
     return new GpuUse.Party(basis.kind(), basis, story, first.user(), names, pids, certain);
   }

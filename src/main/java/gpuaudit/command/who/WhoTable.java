@@ -66,7 +66,7 @@ final class WhoTable {
                   ? ", computing"
                   : ""));
     }
-    parts.add(intruders == 0 ? "" : intruders + " NOT GIVEN IT");
+    parts.add(intruders == 0 ? "" : Words.count(intruders, "intruder"));
     parts.add(site == 0 ? "" : site + (site == 1 ? " other" : " others"));
     parts.removeIf(String::isEmpty);
     return parts.isEmpty() ? "no process" : String.join(", ", parts);

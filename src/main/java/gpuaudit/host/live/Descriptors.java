@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Future;
+import java.util.stream.Collectors;
 
 /** Has the probe program search processes' descriptors, and their own /dev, for device nodes. */
 final class Descriptors {
@@ -31,14 +32,13 @@ final class Descriptors {
       List<Integer> threads,
       Set<Integer> vital,
       Deadline deadline) {
-    Map<List<String>, List<String>> paths = new HashMap<>();
-    for (DeviceNode node : nodes.stream().filter(OpenNodes::isSought).toList()) {
-      paths
-          .computeIfAbsent(
-              List.of(String.valueOf(node.major()), String.valueOf(node.minor())),
-              numbers -> new ArrayList<>())
-          .add(node.path());
-    }
+    Map<List<String>, List<String>> paths =
+        nodes.stream()
+            .filter(OpenNodes::isSought)
+            .collect(
+                Collectors.groupingBy(
+                    node -> List.of(String.valueOf(node.major()), String.valueOf(node.minor())),
+                    Collectors.mapping(DeviceNode::path, Collectors.toList())));
     int shares = ProcessList.readersFor(threads.size());
     List<Future<Wire.Response>> others = new ArrayList<>();
     for (int i = 1; i < shares; i++) {

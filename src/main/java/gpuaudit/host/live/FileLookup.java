@@ -1,6 +1,6 @@
 package gpuaudit.host.live;
 
-import gpuaudit.host.Io;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
@@ -45,7 +45,7 @@ final class FileLookup {
     return (e instanceof AccessDeniedException
             || says(e, "Permission denied")
             || says(e, "Operation not permitted"))
-        && Io.ifPossible(() -> Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
+        && Io.ifPossible(() -> Optional.of(Files.getAttribute(Path.of("/proc/self"), "unix:uid")))
             .filter(uid -> !uid.equals(0))
             .isPresent();
   }

@@ -5,6 +5,7 @@ import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.Manager;
 import gpuaudit.model.snapshot.Proc;
 import gpuaudit.model.snapshot.WellKnown;
+import gpuaudit.text.Io;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -88,11 +89,8 @@ final class HostRoot {
         return Optional.empty();
       }
     }
-    try {
-      return to(FIRST_ROOT);
-    } catch (IOException e) {
-      return Optional.empty(); // the scan then says what it can't see
-    }
+    // Failing that, the scan says what it can't see.
+    return Io.ifPossible(() -> to(FIRST_ROOT));
   }
 
   /** The scan reports a process that can't be read. */

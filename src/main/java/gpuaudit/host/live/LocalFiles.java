@@ -2,10 +2,10 @@ package gpuaudit.host.live;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpuaudit.host.Io;
 import gpuaudit.host.Stat;
 import gpuaudit.model.evidence.FileMode;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -144,7 +144,7 @@ public final class LocalFiles {
    * on is asked of a {@link LiveHost}, which tells a failure from absence.
    */
   public static Optional<Stat> stat(Path file, LinkOption... options) {
-    return Io.ifPossible(() -> attributes(file, options));
+    return Io.ifPossible(() -> Optional.of(attributes(file, options)));
   }
 
   static Stat attributes(Path file, LinkOption... options) throws IOException {
@@ -189,11 +189,11 @@ public final class LocalFiles {
   }
 
   public static Optional<Path> linkTarget(Path link) {
-    return Io.ifPossible(() -> Files.readSymbolicLink(link));
+    return Io.ifPossible(() -> Optional.of(Files.readSymbolicLink(link)));
   }
 
   public static Optional<Path> realPath(Path file) {
-    return Io.ifPossible(file::toRealPath);
+    return Io.ifPossible(() -> Optional.of(file.toRealPath()));
   }
 
   /** Says why in the shell's words. Java's own messages are often just the path. */

@@ -21,13 +21,17 @@ public final class RunLock {
     RunDirectory.prepare(file);
     FileChannel channel =
         FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-    while (channel.tryLock() == null) {
-      if (!deadline.pause(50)) {
+    boolean held = false;
+    try {
+      do {
+        held = channel.tryLock() != null;
+      } while (!held && deadline.pause(50));
+      return held ? Optional.of(new RunLock(channel)) : Optional.empty();
+    } finally {
+      if (!held) {
         channel.close();
-        return Optional.empty();
       }
     }
-    return Optional.of(new RunLock(channel));
   }
 
   public void release() throws IOException {

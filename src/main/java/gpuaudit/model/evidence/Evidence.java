@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,33 +28,6 @@ public record Evidence(
     List<Diagnosis> diagnoses,
     List<Problem> problems,
     @JsonInclude(JsonInclude.Include.NON_EMPTY) List<ProcessGroup> processes) {
-  /** Without the classes of the processes. */
-  public Evidence(
-      ProbeMode probe,
-      CgroupLayout cgroups,
-      Inventory inventory,
-      List<SchedulerFacts> schedulers,
-      List<Job> jobs,
-      List<JobId> passing,
-      List<Observation> observations,
-      List<Program> programs,
-      List<Holder> holders,
-      List<Diagnosis> diagnoses,
-      List<Problem> problems) {
-    this(
-        probe,
-        cgroups,
-        inventory,
-        schedulers,
-        jobs,
-        passing,
-        observations,
-        programs,
-        holders,
-        diagnoses,
-        problems,
-        List.of());
-  }
 
   /** For a look that ended before it came to the jobs. */
   public static Evidence incomplete(ProbeMode probe, Inventory inventory, List<Problem> problems) {
@@ -68,7 +42,8 @@ public record Evidence(
         List.of(),
         List.of(),
         List.of(),
-        problems);
+        problems,
+        List.of());
   }
 
   /** False if the audit ended before it came to the jobs. */
@@ -91,6 +66,14 @@ public record Evidence(
 
   public List<ProcessGroup> processes(ProcessClass kind) {
     return processes.stream().filter(group -> group.classification().kind() == kind).toList();
+  }
+
+  /** The holders that were traced to an exempt user. */
+  public Set<Integer> vouchedHolders() {
+    return holders.stream()
+        .filter(holder -> holder.trace() != null && holder.trace().vouched())
+        .map(Holder::pid)
+        .collect(Collectors.toSet());
   }
 
   /** The same, with these jobs counted as passing and nothing said about them. */

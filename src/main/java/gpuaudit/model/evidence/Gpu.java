@@ -142,7 +142,7 @@ public record Gpu(
   }
 
   /** The same, with more card nodes that lead to it and more that may. */
-  public Gpu withSpares(List<String> cards, List<String> doors) {
+  public Gpu withSpares(List<String> cards, List<String> spareNodes) {
     return new Gpu(
         id,
         pci,
@@ -155,7 +155,7 @@ public record Gpu(
         partition,
         nodes,
         sharedNodes,
-        doors,
+        spareNodes,
         drmCard,
         cards);
   }

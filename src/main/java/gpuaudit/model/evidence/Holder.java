@@ -37,4 +37,8 @@ public record Holder(
   public boolean computesOnAny(Collection<GpuId> gpus) {
     return !Collections.disjoint(computesOn(), gpus);
   }
+
+  public static List<String> nodesOf(List<Holder> holders) {
+    return holders.stream().flatMap(holder -> holder.nodes.stream()).toList();
+  }
 }

@@ -28,19 +28,12 @@ public record Settings(
     @Nullable Retention history,
     @Nullable String reportGroup,
     @Nullable Boolean opensOff) {
-  public static final Settings DEFAULT = new Settings(null, Exempt.NONE, Map.of(), List.of());
+  public static final Settings DEFAULT =
+      new Settings(null, Exempt.NONE, Map.of(), List.of(), List.of(), null);
 
   /** A bundle may be older than {@code ignored}. */
   public Settings {
     ignored = Objects.requireNonNullElse(ignored, List.of());
-  }
-
-  public Settings(
-      @Nullable Expected expected,
-      Exempt exempt,
-      Map<Rule, Severity> severities,
-      List<Waiver> waivers) {
-    this(expected, exempt, severities, waivers, List.of(), null);
   }
 
   /** Without a group for the reports, which is nothing to an audit. */

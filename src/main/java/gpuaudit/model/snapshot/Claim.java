@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * A job and its processes.
  *
  * @param members the job's own processes
- * @param staff processes that are in the job but not of it: the scheduler's helpers, root's sshd
+ * @param helpers processes that are in the job but not of it: the scheduler's helpers, root's sshd
  * @param workload null unless it is a container
  * @param since when it was given its GPUs, if its scheduler says
  */
@@ -24,8 +24,8 @@ public record Claim(
     Job job,
     Phase phase,
     List<Member> members,
-    List<Proc> staff,
-    Precedence standing,
+    List<Proc> helpers,
+    Precedence precedence,
     @Nullable Workload workload,
     @Nullable Instant since) {
   /** Where a job is in its life. */
@@ -68,10 +68,10 @@ public record Claim(
    * Sorts a job's processes. Root's are helpers beside the owner's. Where the owner has none, they
    * are all there is of the job, and a setuid program is judged with its user's ids.
    *
-   * @param helpers processes already known to be the scheduler's
+   * @param known processes already known to be the scheduler's
    */
   public static Claim of(
-      Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> helpers) {
+      Job job, Phase phase, boolean ownedByRoot, List<Member> found, List<Proc> known) {
     boolean onlyPrivileged = found.stream().allMatch(member -> member.process().privileged());
     Predicate<Member> own =
         member -> ownedByRoot || onlyPrivileged || !member.process().privileged();
@@ -93,7 +93,7 @@ public record Claim(
         job,
         phase,
         members,
-        Stream.concat(helpers.stream(), visitors).toList(),
+        Stream.concat(known.stream(), visitors).toList(),
         Precedence.FIRM,
         null,
         null);
@@ -119,15 +119,15 @@ public record Claim(
   }
 
   public Claim as(Precedence other) {
-    return new Claim(job, phase, members, staff, other, workload, since);
+    return new Claim(job, phase, members, helpers, other, workload, since);
   }
 
   public Claim running(Workload container) {
-    return new Claim(job, phase, members, staff, standing, container, since);
+    return new Claim(job, phase, members, helpers, precedence, container, since);
   }
 
   public Claim with(Job other, List<Member> others) {
-    return new Claim(other, phase, others, staff, standing, workload, since);
+    return new Claim(other, phase, others, helpers, precedence, workload, since);
   }
 
   public Claim given(@Nullable Allocation allocation) {
@@ -135,11 +135,11 @@ public record Claim(
   }
 
   public Claim in(Phase other) {
-    return new Claim(job, other, members, staff, standing, workload, since);
+    return new Claim(job, other, members, helpers, precedence, workload, since);
   }
 
   public Claim since(@Nullable Instant time) {
-    return new Claim(job, phase, members, staff, standing, workload, time);
+    return new Claim(job, phase, members, helpers, precedence, workload, time);
   }
 
   public Claim plus(List<Member> more) {
@@ -151,6 +151,6 @@ public record Claim(
   }
 
   public Stream<Proc> processes() {
-    return Stream.concat(members.stream().map(Member::process), staff.stream());
+    return Stream.concat(members.stream().map(Member::process), helpers.stream());
   }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param failure why more users or groups may be exempt than these
  */
 public record ExemptAccounts(
-    Settings.Exempt exempt,
+    Settings.Exempt listed,
     Set<Long> uids,
     Set<Long> gids,
     List<String> cgroups,

@@ -1,6 +1,7 @@
 package gpuaudit.model.snapshot;
 
 import gpuaudit.model.evidence.Cause;
+import gpuaudit.model.evidence.Cgroups;
 import gpuaudit.model.evidence.Problem;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Every live process at one moment. */
@@ -151,5 +153,13 @@ public final class ProcessTable {
 
   public Instant started(Proc process) {
     return boot.plusMillis(process.startTicks() * MILLIS_PER_TICK);
+  }
+
+  /** The cgroups that a process is in, and all above them. */
+  public Set<String> cgroupLevels(int pid) {
+    return find(pid).stream()
+        .flatMap(process -> process.cgroups().values().stream())
+        .flatMap(path -> Cgroups.levels(path).stream())
+        .collect(Collectors.toSet());
   }
 }

@@ -12,9 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param transientUnits the systemd units that were made at run time, not installed
  * @param schedulers the names of every scheduler that we know, present or not
- * @param surveys one for each that is present
- * @param missed set if a scheduler could not be surveyed, so that any process may be one of its
- *     jobs'
+ * @param states one for each that is present
+ * @param missed set if a scheduler could not be read, so that any process may be one of its jobs'
  * @param problems what the collectors could not establish
  */
 public record Snapshot(
@@ -24,20 +23,20 @@ public record Snapshot(
     ProcessTable processes,
     CgroupMounts mounts,
     Users users,
-    ExemptAccounts staff,
+    ExemptAccounts exempt,
     Set<String> transientUnits,
     List<SchedulerNames> schedulers,
-    List<SchedulerState> surveys,
+    List<SchedulerState> states,
     @Nullable Problem missed,
     List<Problem> problems) {
 
   /** Whether anything but a container engine hands out GPUs here. */
   public boolean isScheduled() {
-    return surveys.stream()
+    return states.stream()
         .anyMatch(
-            survey ->
+            state ->
                 schedulers.stream()
                     .anyMatch(
-                        names -> names.schedules() && names.id().equals(survey.facts().name())));
+                        names -> names.schedules() && names.id().equals(state.facts().name())));
   }
 }

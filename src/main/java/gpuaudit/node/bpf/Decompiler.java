@@ -51,10 +51,6 @@ public final class Decompiler {
     this.program = program;
   }
 
-  public static List<DeviceRule> rules(String hex) throws Undecidable {
-    return rules(hex, null);
-  }
-
   /** {@code maps} has the keys of its hash maps, by map id. */
   public static List<DeviceRule> rules(String hex, @Nullable Map<String, List<String>> maps)
       throws Undecidable {

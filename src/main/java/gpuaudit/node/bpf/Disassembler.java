@@ -79,13 +79,8 @@ public final class Disassembler {
   }
 
   private static String memory(Instruction now, int base) {
-    return "*(u"
-        + 8 * now.size()
-        + " *)(r"
-        + base
-        + (now.offset() < 0 ? " " : " +")
-        + now.offset()
-        + ")";
+    return "*(u%s *)(r%s%s%s)"
+        .formatted(8 * now.size(), base, now.offset() < 0 ? " " : " +", now.offset());
   }
 
   /** The context arrives in r1, and every generator loads from it there. */

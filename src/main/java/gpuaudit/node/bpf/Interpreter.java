@@ -50,12 +50,7 @@ public final class Interpreter {
   private boolean mixed;
   private long steps;
 
-  /** Takes the code in hexadecimal. An instance is for one thread. */
-  public Interpreter(String hex) {
-    this(hex, null);
-  }
-
-  /** {@code maps} has the keys of its hash maps, by map id. */
+  /** Takes the code in hexadecimal, and the keys of its hash maps by map id. For one thread. */
   public Interpreter(String hex, @Nullable Map<String, List<String>> maps) {
     code = Instruction.parse(hex);
     this.maps = maps == null ? Map.of() : maps;

@@ -29,9 +29,9 @@ public final class UnitDenials {
 
   /** These come first, since no other setting can give back what a unit above the job denies. */
   public static SchedulerState explained(
-      SchedulerState survey, Host host, Inventory inventory, CgroupMounts mounts) {
+      SchedulerState state, Host host, Inventory inventory, CgroupMounts mounts) {
     Map<String, Set<JobId>> jobsByUnit = new TreeMap<>();
-    for (Claim claim : survey.claims()) {
+    for (Claim claim : state.claims()) {
       Allocation given = claim.job().allocation();
       if (claim.isJudged() && given != null && given.count() > 0 && !claim.members().isEmpty()) {
         Cgroups cgroups = mounts.deciding(claim.members().get(0).process());
@@ -48,15 +48,15 @@ public final class UnitDenials {
         (name, jobs) ->
             SystemdUnit.read(host, name)
                 .ifPresent(
-                    unit -> addDenials(unit, List.copyOf(jobs), survey, host, inventory, all)));
-    all.addAll(survey.diagnoses());
-    return survey.diagnosing(all);
+                    unit -> addDenials(unit, List.copyOf(jobs), state, host, inventory, all)));
+    all.addAll(state.diagnoses());
+    return state.diagnosing(all);
   }
 
   private static void addDenials(
       SystemdUnit unit,
       List<JobId> jobs,
-      SchedulerState survey,
+      SchedulerState state,
       Host host,
       Inventory inventory,
       List<Diagnosis> all) {
@@ -72,7 +72,7 @@ public final class UnitDenials {
     denied.forEach(
         (setting, gpus) ->
             all.add(
-                Diagnosis.of(survey.facts().name(), Cause.UNIT_DENIES)
+                Diagnosis.of(state.facts().name(), Cause.UNIT_DENIES)
                     .gpus(gpus)
                     .jobs(jobs)
                     .saying(

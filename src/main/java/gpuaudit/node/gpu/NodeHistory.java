@@ -33,13 +33,13 @@ public final class NodeHistory {
 
   /** A setting that is wrong comes first, and the scheduler's guesses come after these. */
   public static SchedulerState explained(
-      SchedulerState survey, Inventory inventory, ProcessTable processes) {
+      SchedulerState state, Inventory inventory, ProcessTable processes) {
     List<Diagnosis> more = new ArrayList<>();
     List<GpuId> stale =
         gpusWith(inventory, inventory.nodes().stream().filter(node -> node.staleMajor() != null));
     if (!stale.isEmpty()) {
       more.add(
-          Diagnosis.of(survey.facts().name(), Cause.STALE_DEVICE_NODE)
+          Diagnosis.of(state.facts().name(), Cause.STALE_DEVICE_NODE)
               .gpus(stale)
               .saying(
                   "Their nodes have a major from before the driver was reloaded. Any user can have"
@@ -56,7 +56,7 @@ public final class NodeHistory {
             .mapToLong(NodeHistory::made)
             .max()
             .orElse(0);
-    for (Claim claim : survey.claims()) {
+    for (Claim claim : state.claims()) {
       long started =
           claim
               .processes()
@@ -70,7 +70,7 @@ public final class NodeHistory {
                   inventory, inventory.nodes().stream().filter(node -> made(node) > started));
       if (!younger.isEmpty()) {
         more.add(
-            Diagnosis.of(survey.facts().name(), Cause.JOB_PREDATES_NODES)
+            Diagnosis.of(state.facts().name(), Cause.JOB_PREDATES_NODES)
                 .gpus(younger)
                 .jobs(List.of(claim.job().id()))
                 .saying(
@@ -81,13 +81,13 @@ public final class NodeHistory {
       }
     }
     if (more.isEmpty()) {
-      return survey;
+      return state;
     }
-    List<Diagnosis> all = new ArrayList<>(survey.diagnoses());
+    List<Diagnosis> all = new ArrayList<>(state.diagnoses());
     long known =
         all.stream().takeWhile(each -> !each.cause().equals(Cause.POLICY_NOT_APPLIED)).count();
     all.addAll((int) known, more);
-    return survey.diagnosing(all);
+    return state.diagnosing(all);
   }
 
   private static long made(DeviceNode node) {

@@ -69,10 +69,10 @@ record SpareCards(NavigableMap<Integer, String> byRenderMinor) {
               .filter(card -> unowned.remove(card) && nodes.add(card, DeviceNode.Role.CARD, null))
               .toList());
     }
-    List<String> doors =
+    List<String> spareNodes =
         unowned.stream().filter(card -> nodes.add(card, DeviceNode.Role.SIDE_DOOR, null)).toList();
     return units.stream()
-        .map(unit -> unit.withSpares(owned.getOrDefault(unit, List.of()), doors))
+        .map(unit -> unit.withSpares(owned.getOrDefault(unit, List.of()), spareNodes))
         .toList();
   }
 }

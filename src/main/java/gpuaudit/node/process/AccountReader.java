@@ -83,7 +83,7 @@ public final class AccountReader {
         lookup.failure());
   }
 
-  public ExemptAccounts staff(Users present, CgroupMounts mounts) throws IOException {
+  public ExemptAccounts exempt(Users present, CgroupMounts mounts) throws IOException {
     Account.Search users = deadline.await("looking up the exempt users", exemptUsers);
     Account.Search groups = deadline.await("looking up the exempt groups", exemptGroups);
     List<String> unknown =

@@ -53,7 +53,7 @@ public interface CanarySource {
    *
    * @param unadopted what to do, unless the scheduler is set up to put a login into a job
    */
-  record Entrance(Host host, Account user, Optional<String> unadopted) {}
+  record Login(Host host, Account user, Optional<String> unadopted) {}
 
   /** How far a job that the scheduler still has is from starting. */
   enum Wait {
@@ -104,7 +104,7 @@ public interface CanarySource {
   List<String> notTested();
 
   /** Nothing where the users of the canaries have no accounts on the node. */
-  default Optional<Entrance> entrance() {
+  default Optional<Login> login() {
     return Optional.empty();
   }
 

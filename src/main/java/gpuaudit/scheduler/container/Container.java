@@ -14,8 +14,6 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -34,17 +32,15 @@ public record Container(String id, List<Proc> processes, boolean byPod, @Nullabl
 
   /** Those that root started. A rootless container's processes are simply its user's. */
   public static Collection<Container> find(NodeView view) {
-    if (!view.processes().anyCgroup(Container::hasId)) {
-      return List.of();
-    }
     Map<String, Container> found = new LinkedHashMap<>();
-    Function<Proc, Optional<Matcher>> container = view.belowRoot(Container::hasId, CGROUP);
-    for (Proc process : view.processes().all()) {
-      Matcher cgroup = container.apply(process).orElse(null);
-      if (cgroup != null) {
-        found.computeIfAbsent(cgroup.group("id"), id -> emptyAt(cgroup)).processes.add(process);
-      }
-    }
+    view.eachBelowRoot(
+        Container::hasId,
+        CGROUP,
+        (process, cgroup) ->
+            found
+                .computeIfAbsent(cgroup.group("id"), id -> emptyAt(cgroup))
+                .processes
+                .add(process));
     return found.values();
   }
 

@@ -1,6 +1,5 @@
 package gpuaudit.scheduler.container;
 
-import gpuaudit.host.Io;
 import gpuaudit.model.evidence.Allocation;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Diagnosis;
@@ -12,6 +11,7 @@ import gpuaudit.model.snapshot.Claim;
 import gpuaudit.scheduler.NodeView;
 import gpuaudit.scheduler.cdi.Cdi;
 import gpuaudit.text.Errors;
+import gpuaudit.text.Io;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -49,7 +49,7 @@ public final class Declared implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) throws IOException {
+  public Optional<SchedulerState> read(NodeView view) throws IOException {
     List<Path> files =
         view.host().list(DIRECTORY).stream()
             .filter(file -> !String.valueOf(file.getFileName()).matches("\\..*|.*(~|\\.tmp)"))

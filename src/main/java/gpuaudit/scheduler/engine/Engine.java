@@ -71,7 +71,7 @@ public abstract class Engine implements Scheduler {
       throws IOException;
 
   @Override
-  public final Optional<SchedulerState> survey(NodeView view) {
+  public final Optional<SchedulerState> read(NodeView view) {
     List<Claim> claims = new ArrayList<>();
     List<Problem> problems = new ArrayList<>();
     Collection<Container> containers = Container.find(view);

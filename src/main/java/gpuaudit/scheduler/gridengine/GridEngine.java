@@ -77,7 +77,7 @@ public final class GridEngine implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) {
+  public Optional<SchedulerState> read(NodeView view) {
     Collection<SpooledTask> tasks = SpooledTask.find(view.host(), view.processes());
     Optional<Daemon> daemon =
         view.daemon("sge_execd")
@@ -200,7 +200,7 @@ public final class GridEngine implements Scheduler {
                       : "Give out the GPUs with an RSMAP that has gpu in its name")
                   + ", or declare them in /run/gpu-audit/allocations."));
     }
-    return claim.with(job.given(byGroup), claim.members()).as(Claim.Precedence.PROVISIONAL);
+    return claim.given(byGroup).as(Claim.Precedence.PROVISIONAL);
   }
 
   /** The ids that several tasks hold, and may. The qmaster is asked only about those. */

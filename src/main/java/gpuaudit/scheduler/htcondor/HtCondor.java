@@ -77,11 +77,11 @@ public final class HtCondor implements Scheduler {
   public Optional<JobVariables> variables() {
     return Optional.of(
         JobVariables.of(names().id(), "_CONDOR_SLOT", "_CONDOR_SLOT", "_CONDOR_AssignedGPUs")
-            .alwaysSet());
+            .alwaysSetAfter("`request_gpus = 1`"));
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) {
+  public Optional<SchedulerState> read(NodeView view) {
     Optional<Daemon> startd = startd(view.host(), view.processes());
     if (startd.isEmpty() && SlotProcesses.bySlot(view, List.of()).isEmpty()) {
       return Optional.empty();

@@ -53,11 +53,8 @@ final class DraDrivers {
   /** For when a GPU has a claim of an unknown kind, and another owner. */
   Problem doubt(List<Gpu> gpus) {
     return Booking.doubt(
-        "Several pods have "
-            + Gpu.describe(gpus)
-            + ", and whether all but one have only adminAccess is unknown: "
-            + failure
-            + ".",
+        "Several pods have %s, and whether all but one have only adminAccess is unknown: %s."
+            .formatted(Gpu.describe(gpus), failure),
         "Look at `kubectl get resourceclaims -A -o yaml`, and restart the DRA driver.");
   }
 

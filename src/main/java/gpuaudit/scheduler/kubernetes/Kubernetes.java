@@ -40,7 +40,7 @@ public final class Kubernetes implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) {
+  public Optional<SchedulerState> read(NodeView view) {
     Optional<Daemon> kubelet = view.daemon("kubelet");
     boolean daemonSeen = kubelet.isPresent() || hasEmbeddedKubelet(view);
     Collection<Container> containers = Container.find(view);
@@ -68,7 +68,7 @@ public final class Kubernetes implements Scheduler {
         new PodClaims(
             view, books, new ContainerDiagnoser(Platform.KUBERNETES, view, cdi, mps), running);
     unread.forEach(claims::addUnread);
-    return Optional.of(claims.survey(daemonSeen));
+    return Optional.of(claims.state(daemonSeen));
   }
 
   private static PodContainer read(Container container, Optional<Path> spec, Mps mps, NodeView view)

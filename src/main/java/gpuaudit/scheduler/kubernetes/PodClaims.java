@@ -51,7 +51,7 @@ final class PodClaims {
     }
   }
 
-  SchedulerState survey(boolean daemonSeen) {
+  SchedulerState state(boolean daemonSeen) {
     List<Tenant> tenants = new ArrayList<>();
     for (PodContainer each : running) {
       try {

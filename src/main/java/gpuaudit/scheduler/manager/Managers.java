@@ -32,8 +32,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Surveys the tasks that no scheduler and no record has spoken for. A system container was given
- * what is in its /dev. What any other task was given is unknown.
+ * Reads the tasks that no scheduler and no record has spoken for. A system container was given what
+ * is in its /dev. What any other task was given is unknown.
  */
 public final class Managers {
   /** Those of the managers that set any. */
@@ -43,37 +43,37 @@ public final class Managers {
           JobVariables.of("flux", "FLUX_JOB_ID", "FLUX_JOB_ID"));
 
   private final NodeView view;
-  private final ExemptAccounts staff;
+  private final ExemptAccounts exempt;
   private final boolean scheduled;
   private final Set<Integer> claimed;
 
-  /** {@code scheduling} are the surveys of the schedulers and the records that are present. */
-  public Managers(NodeView view, ExemptAccounts staff, List<SchedulerState> scheduling) {
+  /** {@code scheduling} are the states of the schedulers and the records that are present. */
+  public Managers(NodeView view, ExemptAccounts exempt, List<SchedulerState> scheduling) {
     this.view = view;
-    this.staff = staff;
+    this.exempt = exempt;
     scheduled = !scheduling.isEmpty();
     claimed =
         scheduling.stream()
-            .flatMap(survey -> survey.claims().stream())
+            .flatMap(state -> state.claims().stream())
             .flatMap(Claim::processes)
             .map(Proc::pid)
             .collect(Collectors.toSet());
   }
 
   /** One for each manager that has such a task. */
-  public List<SchedulerState> surveys() {
+  public List<SchedulerState> states() {
     try {
       List<Tasks.Running> tasks =
           new Tasks(view, claimed).find().stream().filter(this::isAJob).toList();
-      List<SchedulerState> surveys = new ArrayList<>();
+      List<SchedulerState> states = new ArrayList<>();
       for (Manager manager : Manager.ALL) {
         List<Tasks.Running> own =
             tasks.stream().filter(each -> each.task().manager().id().equals(manager.id())).toList();
         if (!own.isEmpty()) {
-          surveys.add(survey(manager, own));
+          states.add(state(manager, own));
         }
       }
-      return surveys;
+      return states;
     } catch (UncheckedIOException e) {
       if (!isReplay()) {
         throw e;
@@ -106,17 +106,17 @@ public final class Managers {
     return (cgroup == null ? running.first().cgroups().values().stream() : Stream.of(cgroup))
         .flatMap(path -> Cgroups.levels(path).stream())
         .takeWhile(level -> !level.contains("/user@") || cgroup != null)
-        .anyMatch(level -> Glob.any(staff.cgroups(), level) || isExemptUnit(level));
+        .anyMatch(level -> Glob.any(exempt.cgroups(), level) || isExemptUnit(level));
   }
 
   private boolean isExemptUnit(String level) {
     String name = level.substring(level.lastIndexOf('/') + 1);
     String stem = name.replaceFirst("\\.(service|scope)$", "");
-    List<String> units = staff.exempt().units();
+    List<String> units = exempt.listed().units();
     return !stem.equals(name) && (Glob.any(units, name) || Glob.any(units, stem));
   }
 
-  private SchedulerState survey(Manager manager, List<Tasks.Running> tasks) {
+  private SchedulerState state(Manager manager, List<Tasks.Running> tasks) {
     List<Claim> claims = new ArrayList<>();
     List<Diagnosis> diagnoses = new ArrayList<>();
     List<Problem> problems = new ArrayList<>();
@@ -145,10 +145,10 @@ public final class Managers {
       }
     }
     SchedulerFacts facts = SchedulerNames.of(manager).facts(null).sealing(sealed);
-    SchedulerState survey = new SchedulerState(facts, claims, diagnoses, problems, false, null);
+    SchedulerState state = new SchedulerState(facts, claims, diagnoses, problems, false, null);
     return setup == null
-        ? survey
-        : UnitDenials.explained(survey, view.host(), view.inventory(), view.mounts());
+        ? state
+        : UnitDenials.explained(state, view.host(), view.inventory(), view.mounts());
   }
 
   private Job job(Tasks.Running running, long owner) {

@@ -102,11 +102,8 @@ record OldMajor(
 
   /** A shared node's driver has only shared nodes. Any other major also has other jobs' GPUs. */
   private static String rule(DeviceNode node) {
-    return "c "
-        + node.major()
-        + ":"
-        + (node.role() == DeviceNode.Role.SHARED ? "*" : node.minor())
-        + " rwm";
+    return "c %s:%s rwm"
+        .formatted(node.major(), node.role() == DeviceNode.Role.SHARED ? "*" : node.minor());
   }
 
   private static String quoted(Stream<String> lines) {

@@ -47,11 +47,7 @@ final class Tasks {
   Tasks(NodeView view, Set<Integer> claimed) {
     this.view = view;
     this.claimed = claimed;
-    ownLevels =
-        view.processes().find(view.host().auditor().pid()).stream()
-            .flatMap(self -> self.cgroups().values().stream())
-            .flatMap(path -> Cgroups.levels(path).stream())
-            .collect(Collectors.toSet());
+    ownLevels = view.processes().cgroupLevels(view.host().auditor().pid());
   }
 
   List<Running> find() {

@@ -31,7 +31,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -93,7 +92,7 @@ public final class Oar implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) throws IOException {
+  public Optional<SchedulerState> read(NodeView view) throws IOException {
     Map<String, Found> byJob = running(view);
     boolean serverHere =
         view.processes().all().stream()
@@ -126,8 +125,7 @@ public final class Oar implements Scheduler {
       Path file = runtime.resolve(job.getKey() + "_resources");
       try {
         List<String> gpudevices = gpudevices(file, account, host);
-        Job given = claim.job().given(allocation(file, gpudevices, view.inventory()));
-        claims.add(claim.with(given, claim.members()));
+        claims.add(claim.given(allocation(file, gpudevices, view.inventory())));
         // OAR 2.5 confines such a job too.
         if (gpudevices.isEmpty() && job.getValue().uid != null) {
           withoutGpu.add(claim.job().id());
@@ -176,16 +174,14 @@ public final class Oar implements Scheduler {
 
   private static Map<String, Found> running(NodeView view) {
     Map<String, Found> byJob = new TreeMap<>();
-    Function<Proc, Optional<Matcher>> jobCgroup =
-        view.belowRoot(path -> path.contains("-j") || path.contains("/oar/"), JOB_CGROUP);
-    for (Proc process : view.processes().all()) {
-      Matcher cgroup = jobCgroup.apply(process).orElse(null);
-      if (cgroup != null) {
-        String below = cgroup.group("below");
-        boolean narrowed = below != null && NARROWED.matcher(below).matches();
-        Found.in(byJob, cgroup).members.add(Claim.Member.of(process, "", !narrowed, false));
-      }
-    }
+    view.eachBelowRoot(
+        path -> path.contains("-j") || path.contains("/oar/"),
+        JOB_CGROUP,
+        (process, cgroup) -> {
+          String below = cgroup.group("below");
+          boolean narrowed = below != null && NARROWED.matcher(below).matches();
+          Found.in(byJob, cgroup).members.add(Claim.Member.of(process, "", !narrowed, false));
+        });
     return byJob;
   }
 

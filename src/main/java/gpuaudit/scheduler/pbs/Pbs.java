@@ -33,7 +33,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -78,16 +77,15 @@ public final class Pbs implements Scheduler {
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) throws IOException {
+  public Optional<SchedulerState> read(NodeView view) throws IOException {
     Map<String, List<Proc>> byJob = new TreeMap<>();
-    Function<Proc, Optional<Matcher>> jobCgroup =
-        view.belowRoot(path -> path.contains("jobid") || path.contains("pbs"), JOB_CGROUP);
-    for (Proc process : view.processes().all()) {
-      Matcher cgroup = jobCgroup.apply(process).orElse(null);
-      if (cgroup != null) {
-        byJob.computeIfAbsent(unescaped(cgroup.group("id")), id -> new ArrayList<>()).add(process);
-      }
-    }
+    view.eachBelowRoot(
+        path -> path.contains("jobid") || path.contains("pbs"),
+        JOB_CGROUP,
+        (process, cgroup) ->
+            byJob
+                .computeIfAbsent(unescaped(cgroup.group("id")), id -> new ArrayList<>())
+                .add(process));
     Optional<Daemon> mom = view.daemon("pbs_mom");
     if (mom.isEmpty() && byJob.isEmpty()) {
       return Optional.empty();
@@ -219,7 +217,7 @@ public final class Pbs implements Scheduler {
               .toList();
       Allocation allocation =
           GpuNames.allocation(record.toString(), units).withSharedNodesIf(false);
-      return claim.with(job.given(allocation), claim.members());
+      return claim.given(allocation);
     } catch (IOException e) {
       problems.add(
           Problem.noAllocation(

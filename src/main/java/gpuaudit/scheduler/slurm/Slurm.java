@@ -90,14 +90,14 @@ public final class Slurm implements Scheduler {
                 "SLURMD_NODENAME",
                 "SLURM_JOB_GPUS",
                 "SLURM_STEP_GPUS")
-            .alwaysSet()
+            .alwaysSetAfter("`--gres=gpu:1` or `--gpus=1`")
             .counting(
                 new JobVariables.Counts(
                     "SLURM_GPUS_ON_NODE", "SLURM_SHARDS_ON_NODE", "SLURM_STEP_ID")));
   }
 
   @Override
-  public Optional<SchedulerState> survey(NodeView view) throws IOException {
+  public Optional<SchedulerState> read(NodeView view) throws IOException {
     List<JobProcesses> jobs = JobProcesses.find(view);
     lastSeen = jobs;
     Host host = view.host();

@@ -11,14 +11,11 @@ import gpuaudit.model.evidence.Basis;
 import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.Classification;
 import gpuaudit.model.evidence.Credentials;
-import gpuaudit.model.evidence.Diagnosis;
-import gpuaudit.model.evidence.FileMode;
 import gpuaudit.model.evidence.JobId;
 import gpuaudit.model.evidence.Problem;
 import gpuaudit.model.evidence.ProcessGroup;
 import gpuaudit.model.snapshot.Claim;
 import gpuaudit.model.snapshot.Proc;
-import gpuaudit.model.snapshot.SchedulerState;
 import gpuaudit.model.snapshot.Workload;
 import java.util.List;
 import java.util.Map;
@@ -394,34 +391,5 @@ class ProcessClassifierTest {
                 .map(String::valueOf)
                 .collect(Collectors.joining(" ")))
         .isEqualTo(expected);
-  }
-
-  static final List<Arguments> SOCKETS =
-      List.of(
-          Arguments.of("open to all", node(), new FileMode(0666, 0, 0), true),
-          Arguments.of(
-              "open to all where nothing schedules",
-              node().unscheduled(),
-              new FileMode(0666, 0, 0),
-              false),
-          Arguments.of(
-              "open to a job owner's group", node().job(), new FileMode(0660, 0, ANA), true),
-          Arguments.of(
-              "the same owner is staff",
-              node().job().exempt("users", "4001"),
-              new FileMode(0660, 0, ANA),
-              false),
-          Arguments.of(
-              "open to a group that no job has", node().job(), new FileMode(0660, 0, 999), false));
-
-  @ParameterizedTest(name = "{0}")
-  @FieldSource("SOCKETS")
-  void anEnginesSocketIsAFaultIfJobOwnersCanWriteIt(
-      String name, TestSnapshot node, FileMode mode, boolean fault) {
-    node.socket = new SchedulerState.Socket("/run/docker.sock", mode);
-
-    assertThat(node.evidence().diagnoses())
-        .map(Diagnosis::cause)
-        .isEqualTo(fault ? List.of(Cause.ENGINE_SOCKET_OPEN) : List.of());
   }
 }

@@ -166,13 +166,13 @@ final class TestSnapshot {
             exempt("units"),
             exempt("containers"),
             exempt("pods"));
-    List<SchedulerState> surveys =
+    List<SchedulerState> states =
         new ArrayList<>(
             List.of(
                 new SchedulerState(
                     DOCKER.facts(null), containers, List.of(), List.of(), true, socket)));
     if (scheduled) {
-      surveys.add(0, new SchedulerState(SLURM.facts(null), jobs, List.of(), List.of(), true, null));
+      states.add(0, new SchedulerState(SLURM.facts(null), jobs, List.of(), List.of(), true, null));
     }
     Snapshot snapshot =
         new Snapshot(
@@ -194,7 +194,7 @@ final class TestSnapshot {
                 null),
             transientUnits,
             List.of(SLURM, DOCKER),
-            surveys,
+            states,
             missed,
             List.of());
     return Attribution.of(

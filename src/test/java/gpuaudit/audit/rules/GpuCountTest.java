@@ -38,9 +38,10 @@ class GpuCountTest {
   void findsExactly(String name, TestNode node, Integer gpus, Integer mig, List<String> expected) {
     Settings.Expected counts =
         gpus == null && mig == null ? null : new Settings.Expected(gpus, mig, null, "c.yaml:2");
-    Settings settings = new Settings(counts, Settings.DEFAULT.exempt(), Map.of(), List.of());
+    Settings settings =
+        new Settings(counts, Settings.DEFAULT.exempt(), Map.of(), List.of(), List.of(), null);
 
-    assertThat(new Judge(node.evidence()).inventoryFindings(settings))
+    assertThat(new Judge(node.evidence(), Map.of()).inventoryFindings(settings))
         .map(finding -> finding.rule() + " " + finding.cause())
         .isEqualTo(expected);
   }

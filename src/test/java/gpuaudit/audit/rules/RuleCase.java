@@ -6,6 +6,7 @@ import gpuaudit.model.evidence.Gpu;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.finding.Finding;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 
 /**
@@ -24,13 +25,13 @@ record RuleCase(String name, TestNode node, List<String> expected) {
 
   /** The node's only finding. */
   static Finding only(TestNode node) {
-    List<Finding> findings = new Judge(node.evidence()).findings();
+    List<Finding> findings = new Judge(node.evidence(), Map.of()).findings();
     assertThat(findings).hasSize(1);
     return findings.get(0);
   }
 
   void check() {
-    List<Finding> findings = new Judge(node.evidence()).findings();
+    List<Finding> findings = new Judge(node.evidence(), Map.of()).findings();
     assertThat(findings).map(this::brief).containsExactlyInAnyOrderElementsOf(expected);
     findings.forEach(finding -> assertThat(finding.rule().causes()).contains(finding.cause()));
   }

@@ -144,9 +144,9 @@ class ChangesTest {
   @Test
   void aLeakThatWentWithItsJobIsFixedOnlyOnAProvenNode() {
     Report idle = gpus(2).report();
-    assertThat(Diff.between(leaking().report(), idle).summary())
+    assertThat(Diff.between(leaking().report(), idle, null).summary())
         .startsWith("0 new, 0 fixed, 0 unchanged, 1 not checked.");
-    assertThat(Diff.between(leaking().report(), idle.provenIf(true)).summary())
+    assertThat(Diff.between(leaking().report(), idle.provenIf(true), null).summary())
         .startsWith("0 new, 1 fixed");
   }
 
@@ -157,7 +157,7 @@ class ChangesTest {
     Report before = gpus(2).outsider("bo", Origin.CRON, opens().holds("/dev/nvidia0")).report();
     Report after =
         node.site(exempt, Basis.EXEMPT_USER, exempt, opens().holds("/dev/nvidia0")).report();
-    assertThat(Diff.between(before, after).summary()).contains(tally);
+    assertThat(Diff.between(before, after, null).summary()).contains(tally);
     assertThat(
             FleetDiff.between(
                     List.of(Fleet.summarise("n", before)),
@@ -170,7 +170,7 @@ class ChangesTest {
   @Test
   void aDiffSaysWhatWasNotChecked() {
     Difference difference =
-        Diff.between(leaking().report(), gpus(2).problem(Cause.SCHEDULER_FAILED).report());
+        Diff.between(leaking().report(), gpus(2).problem(Cause.SCHEDULER_FAILED).report(), null);
     assertThat(DiffText.render(difference, Style.PLAIN))
         .startsWith("UNKNOWN: 1 new, 0 fixed, 0 unchanged, 1 not checked.")
         .contains("NOT CHECKED gpu-leak")
@@ -181,7 +181,8 @@ class ChangesTest {
   void aLapsedWaiverSetsTheStatusOfADiff() {
     assertThat(
             DiffText.render(
-                Diff.between(leaking().report(WAIVER.formatted("2027-01-12")), leaking().report()),
+                Diff.between(
+                    leaking().report(WAIVER.formatted("2027-01-12")), leaking().report(), null),
                 Style.PLAIN))
         .startsWith("CRITICAL: 1 new, 0 fixed")
         .contains("NEW gpu-leak (no-policy) on 0000:11:00.0, whose waiver has lapsed");

@@ -54,7 +54,7 @@ class DiffTest {
   @MethodSource("cases")
   void findingsAreMatchedByRuleCauseAndGpu(
       String name, TestNode old, TestNode now, String expected) {
-    Difference difference = Diff.between(old.report(), now.report().provenIf(true));
+    Difference difference = Diff.between(old.report(), now.report().provenIf(true), null);
 
     assertThat(difference.status() + ": " + difference.summary()).startsWith(expected);
     assertThat(difference.notes()).isEmpty();
@@ -63,7 +63,7 @@ class DiffTest {
 
   @Test
   void aLeakThatWentWithItsJobIsNotTakenOnTrust() {
-    assertThat(Diff.between(leaksTo("1").report(), gpus(4).report()).notes())
+    assertThat(Diff.between(leaksTo("1").report(), gpus(4).report(), null).notes())
         .singleElement()
         .asString()
         .contains("not proven");
@@ -74,7 +74,8 @@ class DiffTest {
     String card = "NVIDIA A100, GPU-abc00000-1111, minor 0";
 
     assertThat(
-            Diff.between(gpus(1).report(), mig().unavailable("excluded", true).report()).changes())
+            Diff.between(gpus(1).report(), mig().unavailable("excluded", true).report(), null)
+                .changes())
         .containsExactly(
             new Difference.Change("MIG instances", "0", "2"),
             new Difference.Change("GPU 0000:10:00.0", card, card + ", split into 7/0 and 8/0"),
@@ -88,7 +89,7 @@ class DiffTest {
         new SchedulerFacts(
             "other", "Other", seenWhenIdle, null, null, Map.of(), false, Map.of(), null);
 
-    assertThat(Diff.between(gpus(1).report(), gpus(1).scheduler(other).report()).changes())
+    assertThat(Diff.between(gpus(1).report(), gpus(1).scheduler(other).report(), null).changes())
         .hasSize(changes);
   }
 }

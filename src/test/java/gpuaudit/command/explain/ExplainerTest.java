@@ -32,7 +32,7 @@ class ExplainerTest {
   private static String explain(
       TestNode node, List<Gpu> gpus, boolean disassemble, Predicate<Place> shown) {
     return ExplainText.render(
-        new Explainer(node.report(), gpus, disassemble, true).explain("process 100", shown),
+        new Explainer(node.report(), gpus, disassemble, true).explain("process 100", null, shown),
         Style.PLAIN);
   }
 

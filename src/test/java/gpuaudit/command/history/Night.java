@@ -39,11 +39,11 @@ record Night(Path dir, Settings.Retention limits) {
     return twoJobs().outsider("cy", Origin.CRON, TestPlace.opens("0").holds("/dev/nvidia0"));
   }
 
-  Night audit(long minute, Report it, Trigger pace) throws IOException {
-    return audit(minute, it, pace, Settings.DEFAULT, List.of());
+  Night audit(long minute, Report it, Trigger trigger) throws IOException {
+    return audit(minute, it, trigger, Settings.DEFAULT, List.of());
   }
 
-  Night audit(long minute, Report it, Trigger pace, Settings settings, List<Fact> events)
+  Night audit(long minute, Report it, Trigger trigger, Settings settings, List<Fact> events)
       throws IOException {
     Report dated =
         new Report(
@@ -60,7 +60,7 @@ record Night(Path dir, Settings.Retention limits) {
             it.cases(),
             it.evidence());
     new HistoryWriter(dir, it.host().name(), limits)
-        .add(HistoryEntry.ofAudit(dated, settings, events, pace));
+        .add(HistoryEntry.ofAudit(dated, settings, events, trigger));
     List<Segment> files = Segment.in(dir);
     Files.setLastModifiedTime(files.get(files.size() - 1).file(), FileTime.from(at(minute)));
     return this;

@@ -41,7 +41,7 @@ class ProgramTest {
             hex(ALLOW),
             hex(EXIT),
             "")) {
-      assertThatThrownBy(() -> new Interpreter(code).allows('c', 195, 0, Access.READ))
+      assertThatThrownBy(() -> new Interpreter(code, null).allows('c', 195, 0, Access.READ))
           .as(code)
           .isInstanceOf(Undecidable.class);
     }
@@ -58,7 +58,7 @@ class ProgramTest {
             new int[] {0x2d, 2, 11, 1, 0}, // if r2 > r11 skip
             ALLOW,
             EXIT);
-    assertThat(Decompiler.rules(code))
+    assertThat(Decompiler.rules(code, null))
         .map(DeviceRule::toString)
         .containsExactly("allow a *:0-3 rwm", "deny a *:* rwm");
   }
@@ -66,15 +66,15 @@ class ProgramTest {
   @Test
   void arithmeticOnAMinorCanBeRunButHasNoRules() throws Undecidable {
     String oddMinors = hex(new int[] {0x61, 0, 1, 8, 0}, new int[] {0x57, 0, 0, 0, 1}, EXIT);
-    assertThat(new Interpreter(oddMinors).allows('c', 195, 3, Access.READ)).isTrue();
-    assertThat(new Interpreter(oddMinors).allows('c', 195, 2, Access.READ)).isFalse();
-    assertThatThrownBy(() -> Decompiler.rules(oddMinors)).hasMessageContaining("arithmetic");
+    assertThat(new Interpreter(oddMinors, null).allows('c', 195, 3, Access.READ)).isTrue();
+    assertThat(new Interpreter(oddMinors, null).allows('c', 195, 2, Access.READ)).isFalse();
+    assertThatThrownBy(() -> Decompiler.rules(oddMinors, null)).hasMessageContaining("arithmetic");
   }
 
   @Property(tries = 300, seed = "1")
   void rulesSayWhatTheProgramDoes(@ForAll long seed) throws Undecidable {
     String code = RandomProgram.hex(seed, false);
-    List<DeviceRule> rules = Decompiler.rules(code);
+    List<DeviceRule> rules = Decompiler.rules(code, null);
     Random random = new Random(seed);
     for (int i = 0; i < 200; i++) {
       char type = random.nextBoolean() ? 'c' : 'b';
@@ -86,7 +86,7 @@ class ProgramTest {
           RandomProgram.MINORS.get(random.nextInt(RandomProgram.MINORS.size())) + random.nextInt(2);
       Access way = Access.values()[random.nextInt(4)];
       assertThat(DeviceRule.deciding(rules, type, major, minor, way).orElseThrow().allow())
-          .isEqualTo(new Interpreter(code).allows(type, major, minor, way));
+          .isEqualTo(new Interpreter(code, null).allows(type, major, minor, way));
     }
   }
 
@@ -124,8 +124,8 @@ class ProgramTest {
     }
     code.addAll(List.of(ALLOW, EXIT));
 
-    Interpreter reused = new Interpreter(RandomProgram.assemble(code));
-    List<DeviceRule> rules = Decompiler.rules(RandomProgram.assemble(code));
+    Interpreter reused = new Interpreter(RandomProgram.assemble(code), null);
+    List<DeviceRule> rules = Decompiler.rules(RandomProgram.assemble(code), null);
     for (int i = 0; i < 300; i++) {
       int type = 1 + random.nextInt(2);
       int major = random.nextInt(7);
@@ -149,7 +149,7 @@ class ProgramTest {
     String code = HexFormat.of().formatHex(bytes);
     assertThat(Disassembler.lines(code)).hasSizeLessThanOrEqualTo(bytes.length / 8);
     try {
-      assertThat(Decompiler.rules(code)).isNotEmpty();
+      assertThat(Decompiler.rules(code, null)).isNotEmpty();
     } catch (Undecidable e) {
       assertThat(e).message().isNotBlank();
     }

@@ -369,7 +369,7 @@ public final class TestNode {
 
   /** Judged on 2027-01-12. */
   public Report report(String host, Settings settings, TestCase... cases) {
-    Judge judge = new Judge(evidence());
+    Judge judge = new Judge(evidence(), Map.of());
     Waivers ranked = Waivers.apply(judge.findings(), settings, LocalDate.of(2027, 1, 12));
     return new Report(
             Report.SCHEMA,

@@ -96,7 +96,7 @@ class MapLookupTest {
     String code = program(32, INLINED, DENY, EXIT);
     for (Interpreter program :
         List.of(
-            new Interpreter(code),
+            new Interpreter(code, null),
             new Interpreter(code, Map.of("7", List.of("no key"))),
             new Interpreter(program(32, new int[0][], DENY, EXIT), map(2)),
             new Interpreter(program(32, INLINED, new int[] {0x71, 0, 0, 0, 0}, EXIT), map(2)))) {

@@ -15,14 +15,14 @@ public final class ProgramFuzzer {
     String code = HexFormat.of().formatHex(bytes);
     Disassembler.lines(code);
     try {
-      List<DeviceRule> rules = Decompiler.rules(code);
-      Interpreter reused = new Interpreter(code);
+      List<DeviceRule> rules = Decompiler.rules(code, null);
+      Interpreter reused = new Interpreter(code, null);
       for (char type : new char[] {'c', 'b'}) {
         for (int major : new int[] {0, 1, 195, 508}) {
           for (int minor : new int[] {0, 1, 2, 255}) {
             for (Access way : Access.values()) {
               assertThat(DeviceRule.deciding(rules, type, major, minor, way).orElseThrow().allow())
-                  .isEqualTo(new Interpreter(code).allows(type, major, minor, way))
+                  .isEqualTo(new Interpreter(code, null).allows(type, major, minor, way))
                   .isEqualTo(reused.allows(type, major, minor, way));
             }
           }

@@ -14,14 +14,14 @@ import java.util.stream.Collectors;
  */
 public record HistoryEntry(Set<String> facts, List<String> events, Mark mark) {
   public static HistoryEntry ofAudit(
-      Report report, Settings settings, List<Fact> events, Trigger pace) {
+      Report report, Settings settings, List<Fact> events, Trigger trigger) {
     return new HistoryEntry(
         Facts.linesOf(report, settings),
         lines(events),
         new Mark(
             report.time().getEpochSecond(),
             report.evidence().coversJobs() ? Mark.Kind.WHOLE : Mark.Kind.BLIND,
-            pace));
+            trigger));
   }
 
   public static HistoryEntry ofEvents(List<Fact> events, Mark mark) {

@@ -107,7 +107,7 @@ public final class HistoryReader {
   private void giveUp(String problem) {
     problems.add(problem);
     endAll();
-    listener.marked(new Mark(lastAudit.time(), Mark.Kind.BLIND, lastAudit.pace()));
+    listener.marked(new Mark(lastAudit.time(), Mark.Kind.BLIND, lastAudit.trigger()));
   }
 
   /** Additions come first, so that a job whose verdict changes stays one stretch. */
@@ -122,9 +122,9 @@ public final class HistoryReader {
       // watch audits when a job or a login ends, so what has gone was there until just now.
       boolean prompt =
           mark.kind() == Mark.Kind.WHOLE
-              && mark.pace().isWatch()
-              && !mark.pace().resumed()
-              && !new Mark(lastAudit.time(), mark.kind(), mark.pace()).isOverdueAt(mark.time());
+              && mark.trigger().isWatch()
+              && !mark.trigger().resumed()
+              && !new Mark(lastAudit.time(), mark.kind(), mark.trigger()).isOverdueAt(mark.time());
       dropped.stream()
           .filter(text -> !step.added().containsKey(text))
           .forEach(text -> end(text, prompt ? mark.time() - 1 : 0));

@@ -9,7 +9,7 @@ import java.util.Locale;
  *
  * @param time in seconds since the epoch
  */
-public record Mark(long time, Kind kind, Trigger pace) {
+public record Mark(long time, Kind kind, Trigger trigger) {
   static final char SIGN = '@';
 
   /** The year 9999, up to which times sort as text. */
@@ -35,7 +35,7 @@ public record Mark(long time, Kind kind, Trigger pace) {
 
   /** Whether a {@code watch} that was running at this mark would have made another by then. */
   public boolean isOverdueAt(long later) {
-    return later - time > pace.interval() + SLACK;
+    return later - time > trigger.interval() + SLACK;
   }
 
   String line() {
@@ -44,9 +44,9 @@ public record Mark(long time, Kind kind, Trigger pace) {
             "\t",
             String.valueOf(time),
             Words.kebab(kind),
-            String.valueOf(pace.interval()),
-            pace.resumed() ? "start" : "-")
-        + (pace.opens() ? "\topens" : "");
+            String.valueOf(trigger.interval()),
+            trigger.resumed() ? "start" : "-")
+        + (trigger.opens() ? "\topens" : "");
   }
 
   /** Throws an IllegalArgumentException if the line is damaged. */

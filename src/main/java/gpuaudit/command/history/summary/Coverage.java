@@ -129,11 +129,7 @@ public record Coverage(
             .formatted(Words.number(watchedHours), Words.number(askedHours), share(watchedHours)),
         unread.isEmpty() || nodes == 1
             ? ""
-            : unread.size()
-                + " of "
-                + nodes
-                + " nodes "
-                + (unread.size() == 1 ? "was" : "were")
-                + " not read.");
+            : "%s of %s nodes %s not read."
+                .formatted(unread.size(), nodes, unread.size() == 1 ? "was" : "were"));
   }
 }

@@ -51,9 +51,9 @@ final class Gaps {
   void add(Mark mark) {
     if (mark.kind() == Mark.Kind.BLIND) {
       singleWasBlind = true;
-      watchWasBlind |= mark.pace().isWatch();
-    } else if (mark.pace().isWatch()) {
-      reach(mark.time(), mark.pace());
+      watchWasBlind |= mark.trigger().isWatch();
+    } else if (mark.trigger().isWatch()) {
+      reach(mark.time(), mark.trigger());
       watch = mark;
       watchWasBlind &= !mark.isAudit();
       singleWasBlind = false;
@@ -80,7 +80,7 @@ final class Gaps {
           time,
           watchWasBlind
               ? Kind.GAP
-              : before.pace().opens() && next.opens() ? Kind.OPENS_SEEN : Kind.WATCHED);
+              : before.trigger().opens() && next.opens() ? Kind.OPENS_SEEN : Kind.WATCHED);
     } else {
       singles.add(new Single(time, singleWasBlind));
       if (before != null && (singles.get(0).time() > before.time() || next.resumed())) {

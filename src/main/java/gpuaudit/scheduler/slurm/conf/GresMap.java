@@ -51,10 +51,6 @@ public record GresMap(
     this(managed, offered, inferred, fault, "off", Map.of(), Set.of());
   }
 
-  public static GresMap of(NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf) {
-    return of(config, inventory, nodeOf, Slurmd.UNKNOWN);
-  }
-
   public static GresMap of(
       NodeConfig config, Inventory inventory, UnaryOperator<String> nodeOf, Slurmd slurmd) {
     try {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param findsNvml whether it is likely to have loaded NVML; only asked where that matters
  */
 public record Slurmd(@Nullable String release, boolean dynamic, BooleanSupplier findsNvml) {
-  static final Slurmd UNKNOWN = new Slurmd(null, false, () -> true);
+  public static final Slurmd UNKNOWN = new Slurmd(null, false, () -> true);
 
   private static final Pattern MAPPED = Pattern.compile("/\\S*/gres_gpu\\.so|libnvidia-ml\\.so");
   private static final String LIBRARY = "libnvidia-ml.so";

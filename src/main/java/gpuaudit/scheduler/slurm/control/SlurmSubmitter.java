@@ -116,20 +116,14 @@ public final class SlurmSubmitter implements Submitter {
     String state = rows.get(0).get(1);
     String user = account.name();
     String fix =
-        "A node in that state starts no job, even in a reservation. To test it while keeping others"
-            + " off, run `scontrol create reservation ReservationName=accept-"
-            + node
-            + " Nodes="
-            + node
-            + " Users="
-            + user
-            + " StartTime=now Duration=30 Flags=MAINT,IGNORE_JOBS`, then `scontrol update NodeName="
-            + node
-            + " State=RESUME`, then `gpu-audit accept --as "
-            + user
-            + " --reservation accept-"
-            + node
-            + "`.";
+        """
+        A node in that state starts no job, even in a reservation. To test it while keeping \
+        others off, run `scontrol create reservation ReservationName=accept-%1$s Nodes=%1$s \
+        Users=%2$s StartTime=now Duration=30 Flags=MAINT,IGNORE_JOBS`, then `scontrol update \
+        NodeName=%1$s State=RESUME`, then `gpu-audit accept --as %2$s --reservation \
+        accept-%1$s`.\
+        """
+            .formatted(node, user);
     return UNUSABLE.matcher(state).matches()
         ? Optional.of(
             Problem.onNode(Cause.NODE_UNAVAILABLE, "Node " + node + " is " + state + ".", fix))

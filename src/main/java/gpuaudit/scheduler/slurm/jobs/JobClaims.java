@@ -129,7 +129,7 @@ public final class JobClaims {
         }
         JobRecord record = controller.job(id).orElse(null);
         if (record != null) {
-          List<Proc> helpers = same.stream().flatMap(claim -> claim.staff().stream()).toList();
+          List<Proc> helpers = same.stream().flatMap(claim -> claim.helpers().stream()).toList();
           JobProcesses idle = new JobProcesses(id, List.of(), helpers, Map.of());
           claims.add(of(idle, new Inquiry.JobLookup(record, null), view.host().now()));
         }

@@ -10,6 +10,7 @@ import gpuaudit.scheduler.slurm.conf.ConfSetting;
 import gpuaudit.scheduler.slurm.conf.Gres;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.Slurmd;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -68,7 +69,7 @@ final class FileCheck {
   }
 
   private static GresMap mapOf(NodeConfig config) {
-    return GresMap.of(config, Inventory.EMPTY, UnaryOperator.identity());
+    return GresMap.of(config, Inventory.EMPTY, UnaryOperator.identity(), Slurmd.UNKNOWN);
   }
 
   /** The node's Gres= and its lines of gres.conf, without their host names and places. */

@@ -20,6 +20,7 @@ import gpuaudit.output.TextReport;
 import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
+import gpuaudit.scheduler.slurm.conf.Slurmd;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -72,7 +73,7 @@ class FixesTest {
     SlurmDiagnoser diagnoser =
         new SlurmDiagnoser(
             config,
-            GresMap.of(config, inventory, UnaryOperator.identity()),
+            GresMap.of(config, inventory, UnaryOperator.identity(), Slurmd.UNKNOWN),
             inventory,
             new SlurmDiagnoser.SinceLoaded(null, null, Map.of()),
             true,

@@ -14,6 +14,7 @@ import gpuaudit.scheduler.slurm.conf.GresMap;
 import gpuaudit.scheduler.slurm.conf.Install;
 import gpuaudit.scheduler.slurm.conf.NodeConfig;
 import gpuaudit.scheduler.slurm.conf.SlurmNames;
+import gpuaudit.scheduler.slurm.conf.Slurmd;
 import gpuaudit.text.Words;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -70,7 +71,7 @@ class SlurmDiagnoserTest {
                 List.of(),
                 List.of()),
             List.of("n1"));
-    GresMap map = GresMap.of(config, inventory, UnaryOperator.identity());
+    GresMap map = GresMap.of(config, inventory, UnaryOperator.identity(), Slurmd.UNKNOWN);
     return new SlurmDiagnoser(
             config,
             map,

@@ -50,7 +50,7 @@ public final class ConfigFuzzer {
                 List.of(),
                 List.of()),
             List.of("gpu01"));
-    GresMap map = GresMap.of(config, inventory, file -> file);
+    GresMap map = GresMap.of(config, inventory, file -> file, Slurmd.UNKNOWN);
     SlurmDiagnoser diagnoser =
         new SlurmDiagnoser(
             config,

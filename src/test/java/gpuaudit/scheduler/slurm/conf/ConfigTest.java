@@ -52,7 +52,7 @@ class ConfigTest {
   }
 
   private static GresMap map(NodeConfig config, Inventory inventory) {
-    return GresMap.of(config, inventory, UnaryOperator.identity());
+    return GresMap.of(config, inventory, UnaryOperator.identity(), Slurmd.UNKNOWN);
   }
 
   private static List<String> order(GresMap map) {

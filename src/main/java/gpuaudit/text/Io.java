@@ -1,11 +1,9 @@
-package gpuaudit.host;
+package gpuaudit.text;
 
-import gpuaudit.text.Errors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Work that can fail as reading and writing do. */
 public final class Io {
@@ -35,9 +33,9 @@ public final class Io {
   }
 
   /** Nothing on any failure, for a caller that has a way on without the answer. */
-  public static <T> Optional<T> ifPossible(Call<@Nullable T> call) {
+  public static <T> Optional<T> ifPossible(Call<Optional<T>> call) {
     try {
-      return Optional.ofNullable(call.run());
+      return call.run();
     } catch (IOException e) {
       return Optional.empty();
     }
