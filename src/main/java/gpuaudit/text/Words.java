@@ -97,6 +97,22 @@ public final class Words {
         .orElseThrow();
   }
 
+  /** One letter is wrong, missing or extra, or two neighbours have changed places. */
+  public static boolean isOneSlipFrom(String typed, String word) {
+    if (Math.abs(typed.length() - word.length()) > 1) {
+      return false;
+    }
+    return distance(typed, word) == 1
+        || IntStream.range(1, word.length())
+            .mapToObj(
+                i ->
+                    word.substring(0, i - 1)
+                        + word.charAt(i)
+                        + word.charAt(i - 1)
+                        + word.substring(i + 1))
+            .anyMatch(swapped -> swapped.equals(typed) && !swapped.equals(word));
+  }
+
   /** Levenshtein's. */
   private static int distance(String from, String to) {
     int[] row = IntStream.rangeClosed(0, to.length()).toArray();

@@ -42,9 +42,9 @@ record Yaml(String file, int line, String name, @Nullable Node node) {
     } catch (MarkedYAMLException e) {
       Mark mark = e.getProblemMark();
       String hint =
-          mark != null && mark.get_snippet().contains("[")
+          mark != null && mark.get_snippet().matches("(?s).*\\w\\[.*")
               ? " (inside [ ] or { }, put a host range in quotes)"
-              : "";
+              : e.getProblem().contains("<block") ? " (check how the line is indented)" : "";
       throw new ConfigError(
           file, mark == null ? 0 : mark.getLine() + 1, "not valid YAML: " + e.getProblem() + hint);
     } catch (IllegalArgumentException e) {

@@ -127,7 +127,8 @@ public final class ForeignHolder {
                 who
                     + " "
                     + (past
-                        ? "opened " + Gpu.describe(gpus) + ", and has closed it again"
+                        ? "opened %s, and has closed %s again"
+                            .formatted(Gpu.describe(gpus), gpus.size() == 1 ? "it" : "them")
                         : Witness.act(holders, gpus))
                     + ".",
                 reason.message(),

@@ -157,6 +157,7 @@ class ConfigFileTest {
         Arguments.of("expect:\n- hosts: other[2-1]\n  gpus: 1", "c.yaml:2: bad range"),
         Arguments.of("expect:\n- gpus: eight", "c.yaml:2: gpus must be a whole number"),
         Arguments.of("expect: {hosts: gpu[1-2], gpus: 1}", "put a host range in quotes"),
+        Arguments.of("expect:\n  - hosts: [a]\n   gpus: 1", "(check how the line is indented)"),
         Arguments.of("report-group: \"\\UFFFFFFFF\"", "c.yaml: not valid YAML"),
         Arguments.of("report-group: \"\\x", "c.yaml: not valid YAML"),
         Arguments.of("!a%E", "c.yaml: not valid YAML"),

@@ -3,6 +3,7 @@ package gpuaudit.command.history;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpuaudit.command.Cli;
+import gpuaudit.command.history.store.Fact;
 import gpuaudit.command.history.store.Segment;
 import gpuaudit.command.history.store.Trigger;
 import gpuaudit.command.history.summary.Exposure;
@@ -16,6 +17,7 @@ import gpuaudit.model.evidence.Cause;
 import gpuaudit.model.evidence.TestNode;
 import gpuaudit.model.evidence.TestPlace;
 import gpuaudit.model.finding.Status;
+import gpuaudit.model.report.Report;
 import gpuaudit.model.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -89,6 +91,24 @@ class PeriodSummaryTest {
             new GpuHours("cy", 0, 0, 1, 1),
             new GpuHours("bo", 1, 1, 0, 0),
             new GpuHours("ana", 1, 0, 0, 0));
+  }
+
+  @Test
+  void aDescriptorThatWasInheritedIsNoFurtherOpen() throws IOException {
+    Report held = Night.intruded().report();
+    List<String> gpu = List.of(held.evidence().inventory().gpus().get(0).id().toString());
+    String time = String.valueOf(Night.at(5).getEpochSecond() - 1);
+    Fact byItsParent =
+        new Fact(Fact.Kind.OPEN, "", "cy", gpu, "foreign", 99, "sh", "2", List.of(time, time));
+    Night night =
+        node("a")
+            .checks(0, 0, Night.twoJobs())
+            .audit(5, held, Trigger.SINGLE, Settings.DEFAULT, List.of(byItsParent));
+    assertThat(summary(5, night).usage().get(0).opensNeverGiven()).isEqualTo(2);
+
+    // One that turns up later has been opened afresh.
+    night.checks(10, 10, Night.twoJobs()).checks(15, 15, Night.intruded());
+    assertThat(summary(15, night).usage().get(0).opensNeverGiven()).isEqualTo(3);
   }
 
   @Test

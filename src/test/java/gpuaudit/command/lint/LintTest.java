@@ -45,6 +45,9 @@ class LintTest {
           a template | cgroup.conf | yes | {{ confine }} | config-not-understood ALL cgroup.conf:1
           a word that Slurm refuses | cgroup.conf | yes | on | config-not-understood ALL cgroup.conf:1
           a missing include | slurm.conf | GresTypes=gpu | Include /etc/passwd | config-not-understood ALL slurm.conf:2
+          a key that lacks a letter | cgroup.conf | =yes | =yes~ConstrainDevice=yes | config-not-understood ALL cgroup.conf:2
+          a key with two letters swapped | gres.conf | Name=gpu | Name=gpu Tpye=a100 | config-not-understood ALL gres.conf:1
+          a key with a wrong letter | slurm.conf | Types=gpu | Types=gpu~TaskPlugon=x | config-not-understood ALL slurm.conf:3
           a bad count | slurm.conf | gpu:2 | gpu:a:b:2 | config-not-understood ALL slurm.conf:3
           a bad range | slurm.conf | wren[07-08] | wren[08-07] | config-not-understood ALL slurm.conf:3
           """)
@@ -63,6 +66,8 @@ class LintTest {
           AutoDetect with a type | gres.conf | File=/dev/nvidia[0-1] | Type=a100 AutoDetect=Full
           a node without GPUs | slurm.conf | gpu:2 | gpu:2~NodeName=cpu1
           a count on a DEFAULT line | slurm.conf | wren[07-08] Gres=gpu:2 | DEFAULT Gres=gpu:2~NodeName=wren[07-08]
+          keys like those that we read | slurm.conf | Types=gpu | Types=gpu~TaskPluginParam=x~TaskProlog=/x~KeyOfALaterRelease=1
+          the other name of File | gres.conf | File= | Cores=0 Files=
           shards | slurm.conf | gpu:2 | gpu:2,shard:8
           lines of a node that has gone | gres.conf | wren[07-08] | wren[07-09]
           """)

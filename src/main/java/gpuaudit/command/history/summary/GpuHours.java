@@ -2,6 +2,7 @@ package gpuaudit.command.history.summary;
 
 import gpuaudit.command.history.timeline.Timeline;
 import gpuaudit.model.evidence.GpuId;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
@@ -26,6 +27,9 @@ public record GpuHours(
     double givenNeverOpened,
     double openedNeverGiven,
     long opensNeverGiven) {
+  /** An audit that an open sets off comes within this time. */
+  private static final Duration SOON_AFTER = Duration.ofSeconds(10);
+
   static List<GpuHours> of(Timeline node, Timeline.Period asked) {
     Map<String, GpuHours> byUser = new HashMap<>();
     for (Timeline.Run run : node.jobs()) {
@@ -41,10 +45,13 @@ public record GpuHours(
     // Two processes of one user on one GPU at one time count once.
     Map<List<Object>, Instant> counted = new HashMap<>();
     for (Timeline.Holding holder : node.holdersOf(Timeline.Relation.FOREIGN)) {
-      long opens = Objects.requireNonNullElse(holder.opens(), 1L);
       for (GpuId gpu : holder.gpus()) {
         List<Object> key = List.of(holder.user(), gpu);
         Instant since = counted.getOrDefault(key, asked.from());
+        // What only an audit saw may have been inherited, from an open that is counted already.
+        boolean follows =
+            counted.containsKey(key) && !holder.seen().from().isAfter(since.plus(SOON_AFTER));
+        long opens = Objects.requireNonNullElse(holder.opens(), follows ? 0L : 1L);
         Timeline.Period fresh = holder.seen().within(new Timeline.Period(since, asked.to()));
         counted.put(key, Collections.max(List.of(fresh.from(), fresh.to())));
         double hours = fresh.seconds() / Coverage.HOUR;

@@ -25,7 +25,7 @@ public record ConfError(String file, int line, String text, boolean missingInclu
   }
 
   /** {@code what} follows the name of the place. */
-  static ConfError at(ConfSetting place, String what) {
+  public static ConfError at(ConfSetting place, String what) {
     return new ConfError(place.file(), place.line(), place.where() + what, false);
   }
 

@@ -93,6 +93,7 @@ public final class ConfigReview {
     inFiles = new FileCheck(findings);
     withReports = reports != null;
     files.faults().forEach(findings::notUnderstood);
+    Misspellings.in(files).forEach(findings::notUnderstood);
     if (cluster.nodes().size() == HostRange.LIMIT) {
       findings.notUnderstood(
           ConfError.in(
